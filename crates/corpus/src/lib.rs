@@ -1,0 +1,1 @@
+//! A streaming reader of veriqueue jobs from files as people save them.

@@ -1,0 +1,1 @@
+//! Scores a veriqueue judge on labelled rows.

@@ -1,0 +1,1 @@
+//! Judge providers, and the pipeline that runs a veriqueue job's checks.

@@ -1,0 +1,1 @@
+//! The local judge of veriqueue: an NLI model on the CPU.

@@ -1,0 +1,1 @@
+//! The HTTP API, console and webhooks of veriqueue.

@@ -1,0 +1,1 @@
+//! A scripted stand-in for hosted judges, for veriqueue's tests and benchmark.

@@ -1,0 +1,1 @@
+//! The veriqueue worker: claim, judge, commit, announce.

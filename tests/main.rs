@@ -1,0 +1,1 @@
+//! The integration tests, which drive the real binary against real servers.
