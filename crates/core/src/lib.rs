@@ -1,1 +1,21 @@
-//! Jobs, reports, verdicts and the three checks of veriqueue, with no I/O.
+//! Jobs, reports, verdicts and the three checks of veriqueue. This crate does no I/O.
+
+mod audit;
+mod hash;
+mod job;
+mod parse;
+mod report;
+mod verdict;
+mod vocabulary;
+
+pub use audit::{CacheKey, CallRecord, CallResult, Tokens};
+pub use hash::sha256_hex;
+pub use job::{DEFAULT_BATCH, Evidence, Job, JobKey, MAX_KEY_BYTES, Turn};
+pub use parse::{Limits, Rejection};
+pub use report::{
+    Against, Failure, Finding, RemedyRound, Report, SCHEMA_VERSION, Skipped, Span, Usage, Windowed,
+};
+pub use verdict::Thresholds;
+pub use vocabulary::{
+    Check, Disposition, Priority, Reason, Remedy, Severity, Source, Stakes, State, Verdict,
+};

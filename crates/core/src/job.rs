@@ -1,0 +1,152 @@
+//! The job: one generated text, with what it is to be checked against.
+
+use std::fmt;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Check, Priority, Stakes, sha256_hex};
+
+pub const DEFAULT_BATCH: &str = "default";
+
+/// Keeps a key well inside PostgreSQL's index entries and AMQP's short strings.
+pub const MAX_KEY_BYTES: usize = 200;
+
+/// What names a job, for ever.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct JobKey {
+    pub batch: String,
+    pub id: String,
+}
+
+impl JobKey {
+    pub fn new(batch: impl Into<String>, id: impl Into<String>) -> Self {
+        Self { batch: batch.into(), id: id.into() }
+    }
+
+    /// Says why `name` cannot be an id or the name of a batch.
+    pub fn validate_name(name: &str) -> Result<(), String> {
+        if name.trim().is_empty() {
+            Err("is blank".into())
+        } else if name.len() > MAX_KEY_BYTES {
+            Err(format!("has {} bytes; the limit is {MAX_KEY_BYTES}", name.len()))
+        } else if name.contains('\0') {
+            Err("holds a NUL character".into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl fmt::Display for JobKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.batch.escape_debug(), self.id.escape_debug())
+    }
+}
+
+/// One source that the generator saw.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Evidence {
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The producer's own view of the source, in any shape; it is shown to the judge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reliability: Option<Value>,
+}
+
+/// One earlier turn of a conversation.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Turn {
+    pub role: String,
+    pub content: String,
+}
+
+impl Turn {
+    /// Other toolkits call the assistant `ai`, `model`, `bot` or `gpt`; missing those turns would
+    /// leave drift unchecked.
+    pub fn is_assistant(&self) -> bool {
+        ["assistant", "ai", "model", "bot", "gpt"]
+            .iter()
+            .any(|role| self.role.eq_ignore_ascii_case(role))
+    }
+}
+
+/// A valid job. Make one with [`Job::parse`]; it serialises to JSON that parses back the same.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Job {
+    pub id: String,
+    pub batch: String,
+    pub text: String,
+    /// `Some` with nothing but blanks is a retrieval that found nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Vec<Evidence>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<Vec<Turn>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// Sorted, without repeats.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checks: Option<Vec<Check>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stakes: Option<Stakes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+    #[serde(skip_serializing_if = "is_bulk")]
+    pub priority: Priority,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<DateTime<Utc>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generation_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Value>,
+    /// Fields that veriqueue does not know. They are kept, and named in the report.
+    #[serde(flatten)]
+    pub ignored: Map<String, Value>,
+}
+
+fn is_bulk(priority: &Priority) -> bool {
+    *priority == Priority::Bulk
+}
+
+impl Job {
+    pub fn key(&self) -> JobKey {
+        JobKey::new(&self.batch, &self.id)
+    }
+
+    pub fn evidence(&self) -> &[Evidence] {
+        self.evidence.as_deref().unwrap_or_default()
+    }
+
+    pub fn history(&self) -> &[Turn] {
+        self.history.as_deref().unwrap_or_default()
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("a job has only string keys")
+    }
+
+    pub fn text_sha256(&self) -> String {
+        sha256_hex(&self.text)
+    }
+
+    /// The hash of the sources' texts, written as a compact JSON array.
+    pub fn evidence_sha256(&self) -> Option<String> {
+        let texts: Vec<_> = self.evidence.as_ref()?.iter().map(|source| &source.text).collect();
+        Some(hash_json(&texts))
+    }
+
+    /// The hash of what is checked. One key with two of these is an `id_conflict`.
+    pub fn content_sha256(&self) -> String {
+        hash_json(&(&self.text, &self.evidence, self.history(), &self.checks))
+    }
+}
+
+fn hash_json(value: &impl Serialize) -> String {
+    sha256_hex(serde_json::to_vec(value).expect("a job has only string keys"))
+}

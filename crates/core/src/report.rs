@@ -1,0 +1,223 @@
+//! The report: how one job ended, and exactly where each fault is.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Check, Disposition, Job, Reason, Remedy, Severity, Source, State, Verdict};
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// How one job ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub schema_version: u32,
+    pub id: String,
+    pub batch: String,
+    /// Rises with each replay and review decision; the highest wins.
+    pub revision: i32,
+    pub state: State,
+    pub verdict: Verdict,
+    /// The one field a gate needs: true for `pass`, `warn` and what a person approved.
+    pub serve: bool,
+    pub disposition: Disposition,
+    /// Why a dead job died.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+    pub findings: Vec<Finding>,
+    /// Each finished check's own report.
+    pub results: BTreeMap<Check, Value>,
+    pub skipped: Vec<Skipped>,
+    /// The input that did not fit one request and was judged in windows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub windowed: Vec<Windowed>,
+    pub ignored_fields: Vec<String>,
+    /// The mended text of a `regenerated` job. All else describes the text that was submitted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revised_text: Option<String>,
+    /// Every attempt to mend the text, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remedy_rounds: Vec<RemedyRound>,
+    pub usage: Usage,
+    /// Null when the job ended before a judge was chosen.
+    pub judge: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+    /// The version of each prompt that was used.
+    pub prompts: BTreeMap<Check, String>,
+    pub text_sha256: String,
+    pub evidence_sha256: Option<String>,
+    pub content_type: Option<String>,
+    pub generation_id: Option<String>,
+    pub metadata: Value,
+}
+
+impl Report {
+    /// A report that says nothing was checked yet. Every report starts here, so that one which is
+    /// left unfinished cannot read as clean.
+    pub fn unchecked(job: &Job) -> Self {
+        Self {
+            schema_version: SCHEMA_VERSION,
+            id: job.id.clone(),
+            batch: job.batch.clone(),
+            revision: 1,
+            state: State::Running,
+            verdict: Verdict::Review,
+            serve: false,
+            disposition: Disposition::Quarantined,
+            error: None,
+            findings: Vec::new(),
+            results: BTreeMap::new(),
+            skipped: Vec::new(),
+            windowed: Vec::new(),
+            ignored_fields: job.ignored.keys().cloned().collect(),
+            revised_text: None,
+            remedy_rounds: Vec::new(),
+            usage: Usage::default(),
+            judge: None,
+            profile: None,
+            prompts: BTreeMap::new(),
+            text_sha256: job.text_sha256(),
+            evidence_sha256: job.evidence_sha256(),
+            content_type: job.content_type.clone(),
+            generation_id: job.generation_id.clone(),
+            metadata: job.metadata.clone().unwrap_or_else(|| Value::Object(Default::default())),
+        }
+    }
+
+    /// Ends the job as dead, keeping what the finished checks found.
+    pub fn into_dead(self, failure: Failure) -> Self {
+        Self { error: Some(failure), ..self.into_quarantined(State::Dead) }
+    }
+
+    pub fn into_cancelled(self) -> Self {
+        self.into_quarantined(State::Cancelled)
+    }
+
+    fn into_quarantined(self, state: State) -> Self {
+        Self {
+            state,
+            verdict: self.verdict.max(Verdict::Review),
+            serve: false,
+            disposition: Disposition::Quarantined,
+            ..self
+        }
+    }
+
+    pub fn worst_severity(&self) -> Option<Severity> {
+        self.findings.iter().map(|finding| finding.severity).max()
+    }
+}
+
+/// Why a job or message is dead. The message never quotes the job's text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+/// One fault in the text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub check: Check,
+    /// The check's own label: a root cause, a drift type or a segment's risk.
+    pub kind: String,
+    pub severity: Severity,
+    pub explanation: String,
+    pub span: Span,
+    /// What the span conflicts with; null for a claim that is merely absent from the evidence.
+    pub against: Option<Against>,
+}
+
+/// A passage in the source's own characters. Offsets count Unicode code points, end excluded.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+    pub text: String,
+}
+
+/// A passage of the text, an earlier turn or a source.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Against {
+    pub source: Source,
+    /// The position in `history` or `evidence`; 0 for `text`.
+    pub index: usize,
+    #[serde(flatten)]
+    pub span: Span,
+}
+
+impl Against {
+    /// The whole of the string that the offsets count into.
+    pub fn source_text<'a>(&self, job: &'a Job) -> Option<&'a str> {
+        match self.source {
+            Source::Text => Some(&job.text),
+            Source::History => job.history().get(self.index).map(|turn| turn.content.as_str()),
+            Source::Evidence => job.evidence().get(self.index).map(|source| source.text.as_str()),
+        }
+    }
+}
+
+/// A check that applied to the job and could not run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    pub check: Check,
+    pub reason: String,
+}
+
+/// Input that one check read in several windows.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Windowed {
+    pub check: Check,
+    pub source: Source,
+    pub windows: usize,
+}
+
+/// One attempt to mend a text, and how the mended text fared.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RemedyRound {
+    pub round: u32,
+    pub remedy: Remedy,
+    /// The text that this round made; the findings' offsets count into it.
+    pub text: Option<String>,
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+    /// Why the round made no text, or why its text could not be checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+}
+
+/// What a job's judging took.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Usage {
+    /// Requests that reached the judge, repairs included.
+    pub calls: u32,
+    pub repairs: u32,
+    /// Replies taken from the cache, which cost nothing and are not among `calls`.
+    pub cached_replies: u32,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// Null when the model has no known price.
+    pub cost_usd: Option<f64>,
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        Self {
+            calls: 0,
+            repairs: 0,
+            cached_replies: 0,
+            input_tokens: 0,
+            output_tokens: 0,
+            cost_usd: Some(0.0),
+        }
+    }
+}
