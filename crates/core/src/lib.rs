@@ -1,6 +1,7 @@
 //! Jobs, reports, verdicts and the three checks of veriqueue. This crate does no I/O.
 
 mod audit;
+pub mod event;
 mod hash;
 mod job;
 mod parse;
