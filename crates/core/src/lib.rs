@@ -6,6 +6,7 @@ mod hash;
 mod job;
 mod parse;
 mod report;
+pub mod text;
 mod verdict;
 mod vocabulary;
 
@@ -20,3 +21,10 @@ pub use verdict::Thresholds;
 pub use vocabulary::{
     Check, Disposition, Priority, Reason, Remedy, Severity, Source, Stakes, State, Verdict,
 };
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}
