@@ -1,0 +1,80 @@
+//! Picks the few passages of the evidence that a claim should be read against.
+
+use std::collections::BTreeSet;
+
+use crate::text::{Claim, Index, Passage, keys, passages};
+
+/// How many of the nearest passages are considered for a premise.
+const SHORTLIST: usize = 40;
+
+pub struct Evidence<'a> {
+    pub passages: Vec<Passage<'a>>,
+    pub index: Index,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(sources: impl Iterator<Item = &'a str>) -> Self {
+        let passages: Vec<_> = sources.flat_map(passages).collect();
+        let index = Index::new(passages.iter().map(|passage| passage.plain.as_str()));
+        Self { passages, index }
+    }
+
+    /// Passages that together hold as many of the claim's words as `room` bytes allow, best first.
+    pub fn covering(&self, claim: &Claim, room: usize) -> Vec<usize> {
+        let mut wanted = keys(&claim.plain);
+        let mut shortlist: Vec<_> = self.nearest(&wanted).take(SHORTLIST).collect();
+        let mut picked = Vec::new();
+        loop {
+            // A short passage wins over a long one that adds as much.
+            let gain = |&at: &usize| {
+                self.index.weight(wanted.intersection(self.index.keys(at)))
+                    / (self.size(&[at]) as f32).powf(0.25)
+            };
+            shortlist.retain(|at| {
+                gain(at) > 0.0
+                    && (picked.is_empty() || self.size(&picked) + self.size(&[*at]) <= room)
+            });
+            let Some(&best) = shortlist.iter().rev().max_by(|a, b| gain(a).total_cmp(&gain(b)))
+            else {
+                return picked;
+            };
+            wanted.retain(|key| !self.index.keys(best).contains(key));
+            picked.push(best);
+        }
+    }
+
+    /// Fills what is left of `room` with the neighbours of the best passage, the next nearest
+    /// passages, the other neighbours and the opening, which is where a subject is named.
+    pub fn widened(&self, claim: &Claim, mut picked: Vec<usize>, room: usize) -> Vec<usize> {
+        let around = |at: &usize| [at.saturating_sub(1), at + 1];
+        let mut extras: Vec<_> = picked.iter().take(1).flat_map(around).collect();
+        extras.extend(self.nearest(&keys(&claim.plain)).take(6));
+        extras.extend(picked.iter().flat_map(around));
+        for at in extras.into_iter().chain(0..SHORTLIST).filter(|at| *at < self.passages.len()) {
+            if !picked.contains(&at)
+                && (picked.is_empty() || self.size(&picked) + self.size(&[at]) <= room)
+            {
+                picked.push(at);
+            }
+        }
+        picked
+    }
+
+    /// The passages as one text, in the order of their sources.
+    pub fn premise(&self, picked: &[usize]) -> String {
+        let in_order: BTreeSet<_> = picked.iter().collect();
+        let closed = |at: &usize| {
+            let plain = &self.passages[*at].plain;
+            if plain.ends_with(char::is_alphanumeric) { format!("{plain}.") } else { plain.clone() }
+        };
+        in_order.into_iter().map(closed).collect::<Vec<_>>().join(" ")
+    }
+
+    fn nearest(&self, keys: &BTreeSet<String>) -> impl Iterator<Item = usize> + use<> {
+        self.index.nearest(keys).into_iter().map(|(at, _)| at)
+    }
+
+    fn size(&self, picked: &[usize]) -> usize {
+        picked.iter().map(|at| self.passages[*at].plain.len()).sum()
+    }
+}

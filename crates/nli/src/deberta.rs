@@ -1,0 +1,80 @@
+//! The forward pass of a DeBERTa-v3 sequence classifier, on one core.
+
+mod config;
+mod layer;
+mod math;
+mod matrix;
+#[cfg(target_arch = "x86_64")]
+mod packed;
+mod weights;
+
+use std::path::Path;
+
+pub use config::Config;
+use layer::{Layer, Outputs};
+use matrix::Matrix;
+use veriqueue_core::sha256_hex;
+use weights::{Linear, Norm, Tensor, Weights};
+
+pub struct Deberta {
+    pub config: Config,
+    /// Tells fine-tuned models apart without reading hundreds of megabytes: training changes the
+    /// classifier whenever it changes anything.
+    pub fingerprint: String,
+    weights: Weights,
+    embedding_norm: Norm,
+    layers: Vec<Layer>,
+    pooler: Linear,
+    classifier: Linear,
+}
+
+impl Deberta {
+    pub fn load(config: Config, path: &Path) -> Result<Self, String> {
+        let weights = Weights::open(path)?;
+        let (hidden, labels) = (config.hidden_size, config.id2label.len());
+        let norm = |name| weights.norm(name, hidden, config.layer_norm_eps);
+        embeddings(&weights, &config)?;
+        let positions = weights.tensor(
+            "deberta.encoder.rel_embeddings.weight",
+            &[2 * config.position_buckets, hidden],
+        )?;
+        let positions = norm("deberta.encoder.LayerNorm")?
+            .apply(Matrix { values: positions.values(), columns: hidden });
+        Ok(Self {
+            fingerprint: sha256_hex(weights.tensor("classifier.weight", &[labels, hidden])?.bytes),
+            embedding_norm: norm("deberta.embeddings.LayerNorm")?,
+            layers: (0..config.num_hidden_layers)
+                .map(|number| Layer::load(&weights, &config, number, &positions))
+                .collect::<Result<_, _>>()?,
+            pooler: weights.linear("pooler.dense", hidden, hidden)?,
+            classifier: weights.linear("classifier", hidden, labels)?,
+            weights,
+            config,
+        })
+    }
+
+    /// The logits of each sequence. The sequences share every large matrix product, unpadded.
+    /// None may be empty or longer than `max_position_embeddings`.
+    pub fn logits(&self, sequences: &[&[u32]]) -> Vec<Vec<f32>> {
+        let table = embeddings(&self.weights, &self.config).expect("loading found the table");
+        let mut state = Matrix::zeros(0, self.config.hidden_size);
+        let mut rows = Vec::new();
+        for tokens in sequences {
+            rows.push(state.rows()..state.rows() + tokens.len());
+            state.values.extend(tokens.iter().flat_map(|token| table.row(*token as usize)));
+        }
+        state = self.embedding_norm.apply(state);
+        for (done, layer) in (1..).zip(&self.layers) {
+            let outputs = if done == self.layers.len() { Outputs::First } else { Outputs::All };
+            state = layer.apply(state, &rows, outputs);
+        }
+        let mut pooled = self.pooler.apply(&state);
+        math::gelu(&mut pooled.values);
+        self.classifier.apply(&pooled).rows_mut().map(|row| row.to_vec()).collect()
+    }
+}
+
+fn embeddings<'a>(weights: &'a Weights, config: &Config) -> Result<Tensor<'a>, String> {
+    let shape = [config.vocab_size, config.hidden_size];
+    weights.tensor("deberta.embeddings.word_embeddings.weight", &shape)
+}

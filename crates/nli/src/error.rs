@@ -1,0 +1,42 @@
+//! Why a model cannot be used.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{0}` is neither a folder nor a hub model (OWNER/NAME or OWNER/NAME@REVISION)")]
+    UnknownModel(String),
+    #[error("there is no home folder to keep the model in; set HF_HOME")]
+    NoHome,
+    #[error("cannot download {address}: {cause}; a model that is on disk runs as `local:FOLDER`")]
+    Download { address: String, cause: String },
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: String },
+    #[error("the tokenizer failed: {0}")]
+    Tokenizer(tokenizers::Error),
+    #[error("the material is not in the shape of the check: {0}")]
+    Material(#[from] serde_json::Error),
+    #[error("nobody is waiting for the reply")]
+    Abandoned,
+}
+
+impl Error {
+    pub fn at<E: Display>(path: &Path) -> impl Fn(E) -> Self {
+        move |cause| Self::File { path: path.into(), cause: cause.to_string() }
+    }
+
+    /// Leaves out a mirror's password, and the signed address that the hub redirects to.
+    pub fn download(address: &str, error: reqwest::Error) -> Self {
+        let address = reqwest::Url::parse(address).map_or_else(
+            |_| "from HF_ENDPOINT".into(),
+            |url| format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        );
+        let error = error.without_url();
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
+        Self::Download {
+            address,
+            cause: causes.last().map(ToString::to_string).unwrap_or_default(),
+        }
+    }
+}

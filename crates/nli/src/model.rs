@@ -1,0 +1,155 @@
+//! Scores pairs of passages with a loaded model.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tokenizers::Tokenizer;
+use veriqueue_core::sha256_hex;
+
+use crate::deberta::{Config, Deberta};
+use crate::saved::Saved;
+use crate::{Error, hub, off_the_runtime};
+
+/// Enough for the matrix products to run at full speed, and about a second's work.
+const BATCH_TOKENS: usize = 400;
+
+pub struct Pair<'a> {
+    pub premise: &'a str,
+    pub hypothesis: &'a str,
+}
+
+/// Log-odds: 0 is an even chance, and 4.6 is 99%.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Scores {
+    /// That the hypothesis follows from the premise.
+    pub support: f32,
+    /// That they cannot both hold.
+    pub conflict: f32,
+}
+
+pub struct Model {
+    network: Deberta,
+    tokenizer: Tokenizer,
+    start: u32,
+    separator: u32,
+    entailment: usize,
+    contradiction: usize,
+    saved: Saved,
+}
+
+impl Model {
+    pub async fn load(name: Option<&str>, scores: Option<PathBuf>) -> Result<Self, Error> {
+        let source = hub::Source::named(name)?;
+        // The small file comes first, so that an unfit model is refused before its download.
+        let path = source.file(hub::CONFIG).await?;
+        let config = tokio::fs::read(&path).await.map_err(Error::at(&path))?;
+        let config = Config::parse(&config).map_err(Error::at(&path))?;
+        let label = |name| config.label(name).map_err(Error::at(&path));
+        let (entailment, contradiction) = (label("entailment")?, label("contradiction")?);
+        let vocabulary = source.file(hub::TOKENIZER).await?;
+        let weights = source.file(hub::WEIGHTS).await?;
+        off_the_runtime(move || {
+            let tokenizer = tokenizer(&vocabulary, &config).map_err(Error::at(&vocabulary))?;
+            let token = |name| {
+                let id = tokenizer.token_to_id(name).ok_or(format!("it has no token {name}"));
+                id.map_err(Error::at(&vocabulary))
+            };
+            Ok(Self {
+                start: token("[CLS]")?,
+                separator: token("[SEP]")?,
+                network: Deberta::load(config, &weights).map_err(Error::at(&weights))?,
+                saved: Saved::open(scores)?,
+                tokenizer,
+                entailment,
+                contradiction,
+            })
+        })
+        .await
+    }
+
+    pub fn version(&self) -> String {
+        format!("nli.{}", &self.network.fingerprint[..12])
+    }
+
+    /// One result for each pair. Gives up between batches once the scores are not `wanted`.
+    pub fn score(&self, pairs: &[Pair], wanted: impl Fn() -> bool) -> Result<Vec<Scores>, Error> {
+        let grids = pairs.iter().map(|pair| self.encode(pair)).collect::<Result<Vec<_>, _>>()?;
+        let sequences: Vec<_> = grids.iter().flatten().flatten().map(Vec::as_slice).collect();
+        let mut scores = self.run(&sequences, wanted)?.into_iter();
+        // Each part of a hypothesis needs support from some part of the premise.
+        let merge = |support: fn(f32, f32) -> f32| {
+            move |a: Scores, b: Scores| Scores {
+                support: support(a.support, b.support),
+                conflict: a.conflict.max(b.conflict),
+            }
+        };
+        let mut best = |row: &Vec<_>| scores.by_ref().take(row.len()).reduce(merge(f32::max));
+        let mut worst = |grid: &Vec<_>| grid.iter().filter_map(&mut best).reduce(merge(f32::min));
+        Ok(grids.iter().map(|grid| worst(grid).expect("a pair has a sequence")).collect())
+    }
+
+    /// Each part of the hypothesis with each part of the premise. A pair that fits is one part.
+    fn encode(&self, pair: &Pair) -> Result<Vec<Vec<Vec<u32>>>, Error> {
+        let encode = |text| self.tokenizer.encode_fast(text, false).map_err(Error::Tokenizer);
+        let (premise, hypothesis) = (encode(pair.premise)?, encode(pair.hypothesis)?);
+        let room = self.network.config.max_position_embeddings - 3;
+        let (start, separator) = (&[self.start][..], &[self.separator][..]);
+        let with_premise = |hypothesis: &[u32]| {
+            parts(premise.get_ids(), room - hypothesis.len())
+                .map(|premise| [start, premise, separator, hypothesis, separator].concat())
+                .collect()
+        };
+        Ok(parts(hypothesis.get_ids(), room / 2).map(with_premise).collect())
+    }
+
+    fn run(&self, sequences: &[&[u32]], wanted: impl Fn() -> bool) -> Result<Vec<Scores>, Error> {
+        let keys: Vec<_> = sequences.iter().map(|tokens| self.key(tokens)).collect();
+        let mut scores: Vec<_> = keys.iter().map(|key| self.saved.get(key)).collect();
+        let unknown: Vec<_> = (0..scores.len()).filter(|&at| scores[at].is_none()).collect();
+        let mut tokens = 0;
+        let batches = unknown.split_inclusive(|&at| {
+            tokens = if tokens >= BATCH_TOKENS { 0 } else { tokens } + sequences[at].len();
+            tokens >= BATCH_TOKENS
+        });
+        for batch in batches {
+            if !wanted() {
+                return Err(Error::Abandoned);
+            }
+            let inputs: Vec<_> = batch.iter().map(|&at| sequences[at]).collect();
+            for (&at, logits) in batch.iter().zip(self.network.logits(&inputs)) {
+                let support = log_odds(&logits, self.entailment);
+                let score = Scores { support, conflict: log_odds(&logits, self.contradiction) };
+                self.saved.put(&keys[at], score)?;
+                scores[at] = Some(score);
+            }
+        }
+        Ok(scores.into_iter().flatten().collect())
+    }
+
+    fn key(&self, tokens: &[u32]) -> String {
+        sha256_hex(format!("{}{tokens:?}", self.network.fingerprint))
+    }
+}
+
+fn tokenizer(path: &Path, config: &Config) -> tokenizers::Result<Tokenizer> {
+    let mut tokenizer = Tokenizer::from_bytes(fs::read(path)?)?;
+    tokenizer.with_padding(None).with_truncation(None)?;
+    // A `[SEP]` in a user's text is text.
+    tokenizer.set_encode_special_tokens(true);
+    if tokenizer.get_vocab_size(false) > config.vocab_size {
+        return Err("it has more tokens than the model".into());
+    }
+    Ok(tokenizer)
+}
+
+/// As few parts of even length as `room` allows, and at least one.
+fn parts(tokens: &[u32], room: usize) -> impl Iterator<Item = &[u32]> {
+    let count = tokens.len().div_ceil(room).max(1);
+    let edge = move |part| part * tokens.len() / count;
+    (0..count).map(move |part| &tokens[edge(part)..edge(part + 1)])
+}
+
+fn log_odds(logits: &[f32], label: usize) -> f32 {
+    let others = logits.iter().enumerate().filter(|(other, _)| *other != label);
+    -others.map(|(_, logit)| (logit - logits[label]).exp()).sum::<f32>().ln()
+}

@@ -1,0 +1,107 @@
+//! Finds what a text asserts, leaving out questions, headings, courtesies and abstentions.
+
+use veriqueue_core::text::sentences;
+
+use super::passages::pieces;
+use super::{Cue, Kind, Word, words};
+
+/// A heading or lead-in with fewer words of content than this only names a topic.
+const LEAD_IN_WORDS: usize = 6;
+
+pub struct Claim<'a> {
+    /// The source's own characters.
+    pub quote: &'a str,
+    /// What the model reads: the assertion, without mark-up or asides.
+    pub plain: String,
+    /// The words of `plain`.
+    pub words: Vec<Word>,
+    /// A heading, or a line that ends in a colon.
+    pub leads_in: bool,
+    pub in_list: bool,
+}
+
+pub fn claims(text: &str) -> Vec<Claim<'_>> {
+    let sentences = sentences(text).into_iter().map(|sentence| sentence.text(text));
+    sentences.flat_map(pieces).filter_map(claim).collect()
+}
+
+fn claim(quote: &str) -> Option<Claim<'_>> {
+    let body = without_marker(quote);
+    let unmarked = without_citations(body).replace(['*', '`'], "");
+    let unmarked = unmarked.trim();
+    if unmarked.trim_end_matches(['"', '”', ')', '!']).ends_with(['?', '？']) {
+        return None;
+    }
+    let plain = asserted(unmarked);
+    let words = words(&plain);
+    let all_bold = body.starts_with("**") && body.ends_with("**") && !unmarked.ends_with('.');
+    let leads_in = quote.starts_with('#') || unmarked.ends_with(':') || all_bold;
+    let has_number = words.iter().any(|word| word.kind == Kind::Number);
+    let needed = if leads_in && !has_number { LEAD_IN_WORDS } else { 1 };
+    let in_list = body.len() < quote.len();
+    (words.len() >= needed).then_some(Claim { quote, plain, words, leads_in, in_list })
+}
+
+/// Drops a bullet, an item's number or a heading's hashes.
+fn without_marker(line: &str) -> &str {
+    let line = line
+        .strip_prefix("Step ")
+        .filter(|rest| rest.starts_with(char::is_numeric))
+        .unwrap_or(line);
+    let (marker, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let label = marker.strip_suffix(['.', ')', ':']).filter(|label| label.len() <= 2);
+    let numbered = label.is_some_and(|label| label.parse::<u8>().is_ok());
+    if numbered || marker.chars().all(|c| "#-*+•–>".contains(c)) { rest } else { line }
+}
+
+/// Drops `[1]`, `(Passage 2)` and `source 3`, whose numbers are not facts.
+fn without_citations(text: &str) -> String {
+    const SOURCES: [&str; 6] =
+        ["passage", "passages", "source", "sources", "document", "documents"];
+    let bare = |word: &str| word.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    let is_count = |word: &str| bare(word).parse::<u8>().is_ok();
+    let mut kept: Vec<&str> = Vec::new();
+    let mut tokens = text.split_whitespace().peekable();
+    while let Some(token) = tokens.next() {
+        if SOURCES.contains(&bare(token).as_str())
+            && tokens.peek().is_some_and(|next| is_count(next))
+        {
+            while tokens.next_if(|next| is_count(next) || matches!(*next, "and" | "&")).is_some() {}
+            kept.extend((!token.starts_with(['(', '['])).then_some("the passage,"));
+        } else {
+            kept.push(token);
+        }
+    }
+    let text = kept.join(" ");
+    let mut parts = text.split('[');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| match part.split_once(']') {
+        Some((inside, rest)) if inside.split(',').all(is_count) => {
+            text.trim_end().to_owned() + rest
+        }
+        _ => text + "[" + part,
+    })
+}
+
+/// The clauses that are left when courtesies and abstentions are dropped.
+fn asserted(sentence: &str) -> String {
+    let mut abstaining = false;
+    let mut asserts = |clause: &&str| {
+        // An abstention goes on through a list of what is unknown, up to a contrast.
+        let contrasts =
+            ["but ", "though ", "although "].iter().any(|link| clause.starts_with(link));
+        abstaining = Cue::Abstention.is_in(clause) || abstaining && !contrasts;
+        // A polite opening does not excuse a figure, unless it counts what follows.
+        let has_figure = clause.contains(char::is_numeric) && !clause.ends_with(':');
+        !abstaining && (has_figure || !Cue::Courtesy.opens(clause))
+    };
+    let mut clauses = Vec::new();
+    for part in sentence.split_inclusive(", ") {
+        clauses.extend(
+            part.split_inclusive(": ")
+                .flat_map(|part| part.split_inclusive("; "))
+                .filter(&mut asserts),
+        );
+    }
+    clauses.concat().trim_end_matches([',', ' ']).into()
+}

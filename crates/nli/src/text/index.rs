@@ -1,0 +1,55 @@
+//! Finds the passages that share a claim's rarer words.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::keys;
+
+/// A word in more passages than this tells none apart, and following it would take square time.
+const COMMON: usize = 200;
+
+pub struct Index {
+    passages: Vec<BTreeSet<String>>,
+    holders: HashMap<String, Vec<usize>>,
+}
+
+impl Index {
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let passages: Vec<_> = texts.into_iter().map(keys).collect();
+        let mut holders: HashMap<_, Vec<_>> = HashMap::new();
+        for (number, keys) in passages.iter().enumerate() {
+            keys.iter().for_each(|key| holders.entry(key.clone()).or_default().push(number));
+        }
+        Self { passages, holders }
+    }
+
+    pub fn keys(&self, passage: usize) -> &BTreeSet<String> {
+        &self.passages[passage]
+    }
+
+    pub fn holds(&self, key: &str) -> bool {
+        self.holders.contains_key(key)
+    }
+
+    /// The rarer a word, the more it counts.
+    pub fn weight<'a>(&self, keys: impl IntoIterator<Item = &'a String>) -> f32 {
+        let holders = |key| self.holders.get(key).map_or(1, Vec::len) as f32;
+        keys.into_iter().map(|key| (1.0 + self.passages.len() as f32 / holders(key)).ln()).sum()
+    }
+
+    /// The passages that hold any of these words, each with the cosine of the two, nearest first.
+    pub fn nearest(&self, keys: &BTreeSet<String>) -> Vec<(usize, f32)> {
+        let mut shared: BTreeMap<usize, f32> = BTreeMap::new();
+        for key in keys {
+            let weight = self.weight([key]);
+            for holder in self.holders.get(key).into_iter().flatten().take(COMMON) {
+                *shared.entry(*holder).or_default() += weight;
+            }
+        }
+        let own = self.weight(keys);
+        let cosine =
+            |(at, shared): (usize, f32)| (at, shared / (own * self.weight(self.keys(at))).sqrt());
+        let mut nearest: Vec<_> = shared.into_iter().map(cosine).collect();
+        nearest.sort_by(|a, b| b.1.total_cmp(&a.1));
+        nearest
+    }
+}
