@@ -1,1 +1,25 @@
-//! A streaming reader of veriqueue jobs from files as people save them.
+//! Reads jobs from files as people save them, one row at a time.
+//!
+//! No row is dropped: each becomes a job or a rejection that names its place. Memory holds a few
+//! rows, however large the corpus.
+
+mod cell;
+mod chat;
+mod columns;
+mod corpus;
+mod error;
+mod file;
+mod formats;
+mod options;
+mod python;
+mod record;
+mod row;
+mod stream;
+
+pub use corpus::{Corpus, Note, read_text};
+pub use error::CorpusError;
+pub use options::{ColumnChoice, Encoding, Format, Options};
+pub use row::{Place, Row};
+
+#[cfg(test)]
+mod tests;

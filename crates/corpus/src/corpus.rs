@@ -1,0 +1,201 @@
+//! A file, a pipe or a folder, as one run of rows.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::columns::Mapping;
+use crate::file::OpenFile;
+use crate::formats::{self, Origin};
+use crate::record::{Record, invalid};
+use crate::row::Position;
+use crate::stream::Stream;
+use crate::{CorpusError, Format, Options, Place, Row};
+
+/// A choice that the reader made, which the user should be told of.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Note {
+    pub file: String,
+    pub message: String,
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.file, self.message)
+    }
+}
+
+/// The rows of a corpus, read as they are asked for. Reading blocks.
+///
+/// An error ends the rows. In a folder, a file that cannot be read is one bad row instead, so that
+/// the other files still run.
+pub struct Corpus {
+    options: Options,
+    file: Option<OpenFile>,
+    folder: Option<Folder>,
+    notify: Box<dyn FnMut(Note) + Send>,
+    /// The pairs of field and column that the user has been shown.
+    shown: HashSet<(&'static str, String)>,
+}
+
+struct Folder {
+    root: PathBuf,
+    entries: Box<dyn Iterator<Item = walkdir::Result<DirEntry>> + Send>,
+}
+
+impl Corpus {
+    /// Opens a file, or every file of a known format in and under a folder, in order of name.
+    pub fn open(
+        path: &Path,
+        options: Options,
+        notify: impl FnMut(Note) + Send + 'static,
+    ) -> Result<Self, CorpusError> {
+        let mut corpus = Self::new(options, notify);
+        if path.is_dir() {
+            let is_hidden =
+                |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+            let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+            let entries =
+                Box::new(walk.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry)));
+            corpus.folder = Some(Folder { root: path.into(), entries });
+        } else {
+            let id = path.file_name().unwrap_or_default().to_string_lossy();
+            corpus.start(&name_of(path), Origin::File { path, id: &id }, Format::of(path))?;
+        }
+        Ok(corpus)
+    }
+
+    /// Reads a pipe, which messages call `name`.
+    pub fn from_reader(
+        name: &str,
+        reader: impl Read + Send + 'static,
+        options: Options,
+        notify: impl FnMut(Note) + Send + 'static,
+    ) -> Result<Self, CorpusError> {
+        let mut corpus = Self::new(options, notify);
+        corpus.start(name, Origin::Pipe(Box::new(reader)), None)?;
+        Ok(corpus)
+    }
+
+    fn new(options: Options, notify: impl FnMut(Note) + Send + 'static) -> Self {
+        Self { options, file: None, folder: None, notify: Box::new(notify), shown: HashSet::new() }
+    }
+
+    fn start(
+        &mut self,
+        name: &str,
+        origin: Origin,
+        by_name: Option<Format>,
+    ) -> Result<(), CorpusError> {
+        let format = self.options.format.or(by_name).unwrap_or(Format::JsonLines);
+        let file = OpenFile::open(name, origin, format, &self.options)?;
+        if file.title_lines() > 0 {
+            let message = format!(
+                "the header is line {}; what is above it is not read",
+                file.title_lines() + 1
+            );
+            (self.notify)(Note { file: name.into(), message });
+        }
+        self.file = Some(file);
+        self.show_mapping();
+        Ok(())
+    }
+
+    /// Shows the first mapping, and any later one that gives a column a new meaning.
+    fn show_mapping(&mut self) {
+        let Some(OpenFile { name, format, mapping, .. }) = &self.file else { return };
+        if mapping.fault.is_some() || *format == Format::Text {
+            return;
+        }
+        let mut is_news = self.shown.is_empty();
+        for (field, column) in mapping.used() {
+            is_news |= self.shown.insert((field, column.into())) && field != column;
+        }
+        if is_news {
+            let message = format!("reading {}", mapping.describe());
+            (self.notify)(Note { file: name.to_string(), message });
+        }
+    }
+
+    /// Opens the folder's next file, and says whether there was one.
+    fn start_next_file(&mut self) -> Result<bool, CorpusError> {
+        let Some(Folder { root, entries }) = &mut self.folder else { return Ok(false) };
+        for entry in entries {
+            let entry = entry.map_err(|error| CorpusError::new(&name_of(root), error))?;
+            let path = entry.path();
+            if !entry.file_type().is_file() || is_same_file(path, self.options.exclude.as_deref()) {
+                continue;
+            }
+            let (name, format) = (name_of(path), Format::of(path));
+            if format.or(self.options.format).is_none() {
+                (self.notify)(Note {
+                    file: name,
+                    message: "not a corpus file; passed over".into(),
+                });
+                continue;
+            }
+            let id = path.strip_prefix(&*root).unwrap_or(path).to_string_lossy();
+            return self.start(&name, Origin::File { path, id: &id }, format).map(|()| true);
+        }
+        Ok(false)
+    }
+
+    fn next_row(&mut self) -> Result<Option<Row>, CorpusError> {
+        while self.file.is_some() || self.start_next_file()? {
+            if let Some(mut file) = self.file.take()
+                && let Some(row) = file.next(&self.options)?
+            {
+                self.file = Some(file);
+                self.show_mapping();
+                return Ok(Some(row));
+            }
+        }
+        Ok(None)
+    }
+
+    fn unreadable_file(&self, error: CorpusError) -> Row {
+        let raw = error.to_string().into_bytes();
+        let fault = Some(invalid(error.cause));
+        let record = Record { position: Position::WholeFile, raw, columns: Vec::new(), fault };
+        Row::new(error.file.into(), record, &Mapping::default(), &self.options.limits)
+    }
+}
+
+impl Iterator for Corpus {
+    type Item = Result<Row, CorpusError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.next_row() {
+            Err(error) if self.folder.is_some() => Some(Ok(self.unreadable_file(error))),
+            next => next.transpose(),
+        }
+    }
+}
+
+/// A whole file as one string, decoded and limited as a corpus is.
+pub fn read_text(path: &Path, options: &Options) -> Result<String, CorpusError> {
+    let name = name_of(path);
+    let record = File::open(path)
+        .and_then(|file| Stream::open(Box::new(file), options.encoding))
+        .and_then(|stream| formats::whole_text(stream, None, options))
+        .map_err(|error| CorpusError::new(&name, error))?;
+    let place = Place { file: name.into(), position: record.position };
+    match record.fault {
+        Some(fault) => Err(CorpusError::new(&place.to_string(), fault.message)),
+        None => Ok(String::from_utf8_lossy(&record.raw).into_owned()),
+    }
+}
+
+/// A file's name ends up on terminals, where a control character would be obeyed.
+fn name_of(path: &Path) -> String {
+    path.to_string_lossy().replace(char::is_control, "\u{fffd}")
+}
+
+fn is_same_file(path: &Path, other: Option<&Path>) -> bool {
+    let other = other.and_then(|other| fs::canonicalize(other).ok());
+    other.is_some() && other == fs::canonicalize(path).ok()
+}

@@ -1,0 +1,188 @@
+//! JSON Lines, and JSON documents: an array of rows, or objects one after another.
+//!
+//! Rows are cut apart before any is parsed, so that a broken or huge one costs only itself.
+
+use std::{fmt, io};
+
+use serde::Deserializer;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use veriqueue_core::Limits;
+
+use super::Records;
+use crate::Format;
+use crate::error::ENCODING_ADVICE;
+use crate::record::{Content, Record};
+use crate::row::Position;
+use crate::stream::{Capped, Stream, is_line_end};
+
+/// How much of a file's start decides its layout.
+const HEAD: usize = 64 << 10;
+
+pub(super) struct Json {
+    stream: Stream,
+    limits: Limits,
+    one_row_a_line: bool,
+    /// Inside an array, how many items it has had.
+    items: Option<u64>,
+}
+
+fn is_space(byte: u8) -> bool {
+    byte.is_ascii_whitespace()
+}
+
+impl Json {
+    pub fn open(mut stream: Stream, format: Format, limits: Limits) -> io::Result<Self> {
+        stream.skip_while(is_space)?;
+        let head =
+            stream.peek_until(|head| head.len() >= HEAD || is_one_row_a_line(head).is_some())?;
+        let one_row_a_line = is_one_row_a_line(head).unwrap_or(format == Format::JsonLines);
+        Ok(Self { stream, limits, one_row_a_line, items: None })
+    }
+
+    /// Moves to the start of the next row, and shows its first byte.
+    fn advance(&mut self) -> io::Result<Option<u8>> {
+        if self.one_row_a_line {
+            return self.stream.skip_while(is_space);
+        }
+        loop {
+            match (self.stream.skip_while(|byte| is_space(byte) || byte == b',')?, self.items) {
+                (Some(b'['), None) => self.items = Some(0),
+                (Some(b']'), Some(_)) => self.items = None,
+                (next, _) => return Ok(next),
+            }
+            self.stream.consume(1);
+        }
+    }
+}
+
+/// Extensions mislead (pandas writes lines to `.json`, and jq writes documents to `.jsonl`), so the
+/// first lines decide where they can.
+fn is_one_row_a_line(head: &[u8]) -> Option<bool> {
+    let (first, rest) = head.split_first()?;
+    match first {
+        b'[' => matches!(rest.trim_ascii_start().first()?, b'{' | b']').then_some(false),
+        b'{' => {
+            let (line, rest) = head.split_at(head.iter().position(|&byte| is_line_end(byte))?);
+            if serde_json::from_slice::<IgnoredAny>(line).is_ok() {
+                return Some(true);
+            }
+            Some(*rest.iter().find(|&&byte| !is_line_end(byte))? == b'{')
+        }
+        _ => None,
+    }
+}
+
+impl Records for Json {
+    fn next(&mut self) -> io::Result<Option<Record>> {
+        let first = self.advance()?;
+        let line = self.stream.line();
+        let mut raw = Capped::new(self.limits.job_bytes);
+        let Some(first) = first else {
+            return Ok(self.items.take().map(|_| {
+                let mut record = Record::new(Position::Line(line), raw, &self.limits);
+                record.reject("the array is never closed, so the file may have been cut short");
+                record
+            }));
+        };
+        if self.one_row_a_line || (self.items.is_none() && first != b'{') {
+            self.stream.take_until(&mut raw, is_line_end)?;
+        } else {
+            let mut extent = Extent::default();
+            self.stream.take_until(&mut raw, |byte| extent.ends_before(byte))?;
+        }
+        let position = match &mut self.items {
+            None => Position::Line(line),
+            Some(items) => {
+                *items += 1;
+                Position::Item { line, item: *items }
+            }
+        };
+        let mut record = Record::new(position, raw, &self.limits);
+        read_columns(&mut record, line);
+        if record.fault.is_some() && self.items.is_some() && self.stream.peek()?.is_empty() {
+            // This row has told of the cut already.
+            self.items = None;
+        }
+        Ok(Some(record))
+    }
+}
+
+/// Finds where a JSON value ends, without judging what is in it.
+#[derive(Default)]
+struct Extent {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+    closed: bool,
+    /// The last byte outside strings that was not white space.
+    last: Option<u8>,
+    in_object: bool,
+}
+
+impl Extent {
+    fn ends_before(&mut self, byte: u8) -> bool {
+        if self.in_string {
+            // No string spans lines, so a lost quote spoils no more than its line.
+            self.in_string = !is_line_end(byte) && (self.escaped || byte != b'"');
+            self.escaped = !self.escaped && byte == b'\\';
+            return false;
+        }
+        match byte {
+            _ if self.closed => return true,
+            b',' | b']' | b'{' if self.depth == 0 && self.last.is_some() => return true,
+            // An object that is no member's value is the next row: this one lost its brace.
+            b'{' if self.in_object && self.depth == 1 && self.last != Some(b':') => return true,
+            b'{' | b'[' => self.depth += 1,
+            b'}' | b']' => {
+                self.depth = self.depth.saturating_sub(1);
+                self.closed = self.depth == 0;
+            }
+            b'"' => self.in_string = true,
+            _ if is_space(byte) => return false,
+            _ => {}
+        }
+        self.in_object |= self.last.is_none() && byte == b'{';
+        self.last = Some(byte);
+        false
+    }
+}
+
+fn read_columns(record: &mut Record, first_line: u64) {
+    // Files joined by `cat` have a byte-order mark in the middle.
+    let json = record.raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&record.raw);
+    let mut parser = serde_json::Deserializer::from_slice(json);
+    let read = parser.deserialize_map(Members(&mut record.columns)).and_then(|()| parser.end());
+    let Err(error) = read else { return };
+    let cause = if json.iter().take(2).any(|&byte| byte == 0) {
+        ENCODING_ADVICE.into()
+    } else if !json.starts_with(b"{") {
+        "not a JSON object".into()
+    } else {
+        // The parser counts lines from the row's start, and the user from the file's.
+        let error_text = error.to_string();
+        let cause = error_text.rsplit_once(" at line ").map_or(&*error_text, |(cause, _)| cause);
+        match error.line() as u64 {
+            ..=1 => format!("not JSON: {cause} at byte {} of the row", error.column()),
+            line => format!("not JSON: {cause} on line {}", first_line + line - 1),
+        }
+    };
+    record.reject(cause);
+}
+
+/// Collects an object's members as they come, so that those before a cut are not lost.
+struct Members<'a>(&'a mut Vec<(String, Content)>);
+
+impl<'de> Visitor<'de> for Members<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some((name, json)) = map.next_entry()? {
+            self.0.push((name, Content::Json(json)));
+        }
+        Ok(())
+    }
+}

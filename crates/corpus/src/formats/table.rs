@@ -1,0 +1,107 @@
+//! CSV and TSV: rows of cells under a header.
+
+use std::collections::HashSet;
+use std::io;
+
+use veriqueue_core::Limits;
+
+use super::delimited::{Cells, Splitter};
+use super::{Records, header};
+use crate::Options;
+use crate::columns::field_for;
+use crate::error::{ENCODING_ADVICE, unreadable};
+use crate::record::{Content, Record};
+use crate::row::Position;
+use crate::stream::Stream;
+
+pub(super) struct Table {
+    stream: Stream,
+    splitter: Splitter,
+    limits: Limits,
+    /// One for each cell up to the last that has a name; `None` for pandas' index.
+    names: Vec<Option<String>>,
+    title_lines: u64,
+}
+
+impl Table {
+    pub fn open(mut stream: Stream, usual_separator: u8, options: &Options) -> io::Result<Self> {
+        let header::Layout { separator, header_line } =
+            header::find(&mut stream, usual_separator, &options.map)?;
+        let mut splitter = Splitter::new(separator);
+        splitter.spaced = true;
+        let header = loop {
+            match splitter.next(&mut stream, options.limits.job_bytes)? {
+                Some(row) if row.line < header_line => {}
+                Some(row) if !row.is_blank() => break row,
+                _ => return Err(unreadable("the file is empty")),
+            }
+        };
+        let written = &header.raw.kept;
+        if written.contains(&0) || (!header.raw.is_cut() && str::from_utf8(written).is_err()) {
+            return Err(unreadable(format!("line {header_line}: {ENCODING_ADVICE}")));
+        }
+        splitter.spaced = written.windows(2).any(|pair| pair == [separator, b' ']);
+        let names = names(header.cells, options);
+        Ok(Self { stream, splitter, limits: options.limits, names, title_lines: header_line - 1 })
+    }
+
+    fn record(&self, row: Cells) -> Record {
+        let Cells { line, raw, cells, stray_quote } = row;
+        let is_cut = raw.is_cut();
+        let mut record = Record::new(Position::Line(line), raw, &self.limits);
+        let (wanted, found) = (self.names.len(), cells.len());
+        if stray_quote {
+            record.reject(
+                "a quote opens a cell and is not rightly closed; write a cell's own quotes twice",
+            );
+        } else if found < wanted {
+            record.reject(format!("the row has {found} of the header's {wanted} cells"));
+        } else if cells[wanted..].iter().any(|cell| !cell.trim().is_empty()) {
+            record.reject(format!(
+                "the row has {found} cells and the header {wanted}; quote a cell that holds the separator"
+            ));
+        }
+        if let Some(fault) = record.fault.as_mut().filter(|_| is_cut && self.stream.line() > line) {
+            fault.message += &format!("; the row runs to line {}", self.stream.line());
+        }
+        let named = self.names.iter().zip(cells);
+        record.columns =
+            named.filter_map(|(name, cell)| Some((name.clone()?, Content::Cell(cell)))).collect();
+        record
+    }
+}
+
+fn names(mut cells: Vec<String>, options: &Options) -> Vec<Option<String>> {
+    while cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}
+    let mut seen = HashSet::new();
+    let name = |(at, cell): (usize, &String)| match cell.trim() {
+        "" if at == 0 => None,
+        // What the index is called once pandas has read it back and saved it again.
+        name if name.starts_with("Unnamed: 0") => None,
+        "" => Some(format!("column {}", at + 1)),
+        name if seen.insert(name.to_owned()) || field_for(name, &options.map).is_some() => {
+            Some(name.into())
+        }
+        name => Some(format!("{name} (column {})", at + 1)),
+    };
+    cells.iter().enumerate().map(name).collect()
+}
+
+impl Records for Table {
+    fn next(&mut self) -> io::Result<Option<Record>> {
+        while let Some(row) = self.splitter.next(&mut self.stream, self.limits.job_bytes)? {
+            if !row.is_blank() {
+                return Ok(Some(self.record(row)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn header(&self) -> Option<Vec<String>> {
+        Some(self.names.iter().flatten().cloned().collect())
+    }
+
+    fn title_lines(&self) -> u64 {
+        self.title_lines
+    }
+}

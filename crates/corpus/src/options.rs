@@ -1,0 +1,89 @@
+//! What the user can say about a corpus.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use veriqueue_core::Limits;
+
+use crate::columns::FIELDS;
+
+/// How to read a corpus.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// By default a file's extension decides, and JSON is assumed where it does not.
+    pub format: Option<Format>,
+    /// By default UTF-8. A byte-order mark always wins.
+    pub encoding: Option<Encoding>,
+    pub map: Vec<ColumnChoice>,
+    pub limits: Limits,
+    /// A file of the folder that is not input, such as the one that reports go to.
+    pub exclude: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    JsonLines,
+    Json,
+    Csv,
+    Tsv,
+    Parquet,
+    /// The whole file is one text.
+    Text,
+}
+
+impl Format {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_string_lossy().to_lowercase();
+        name.trim_end_matches(".gz").rsplit_once('.')?.1.parse().ok()
+    }
+}
+
+impl FromStr for Format {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.to_lowercase().as_str() {
+            "jsonl" | "ndjson" => Ok(Self::JsonLines),
+            "json" => Ok(Self::Json),
+            "csv" => Ok(Self::Csv),
+            "tsv" => Ok(Self::Tsv),
+            "parquet" => Ok(Self::Parquet),
+            "txt" | "text" | "md" | "markdown" => Ok(Self::Text),
+            _ => Err("the formats are jsonl, json, csv, tsv, parquet and txt"),
+        }
+    }
+}
+
+/// A character encoding, parsed from any label that browsers know.
+#[derive(Debug, Clone, Copy)]
+pub struct Encoding(pub(crate) &'static encoding_rs::Encoding);
+
+impl FromStr for Encoding {
+    type Err = &'static str;
+
+    fn from_str(label: &str) -> Result<Self, Self::Err> {
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+            .map(Self)
+            .ok_or("try a label such as windows-1252, latin1, shift_jis, gbk or utf-16le")
+    }
+}
+
+/// `FIELD=COLUMN`: the column that holds a job's field. With no column, the field is left out.
+#[derive(Debug, Clone)]
+pub struct ColumnChoice {
+    pub(crate) field: &'static str,
+    pub(crate) column: String,
+}
+
+impl FromStr for ColumnChoice {
+    type Err = String;
+
+    fn from_str(choice: &str) -> Result<Self, String> {
+        let (name, column) =
+            choice.split_once('=').ok_or("write FIELD=COLUMN, such as text=summary")?;
+        let fields = FIELDS.map(|(field, _)| field);
+        let field = fields.into_iter().find(|field| field.eq_ignore_ascii_case(name.trim()));
+        let field = field.ok_or_else(|| format!("`{name}` is not one of {}", fields.join(", ")))?;
+        Ok(Self { field, column: column.trim().into() })
+    }
+}
