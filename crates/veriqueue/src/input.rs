@@ -1,0 +1,48 @@
+//! The arguments that name a corpus, which `check`, `submit` and `eval` share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use veriqueue_core::Limits;
+use veriqueue_corpus::{ColumnChoice, Corpus, Encoding, Format, Note, Options};
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct InputArgs {
+    /// JSON Lines, JSON, CSV, TSV, Parquet, .txt or .md, a gzip or folder of those, or - for stdin
+    #[arg(required = true)]
+    pub file: Option<PathBuf>,
+    /// The column that holds a field, such as text=summary; FIELD= leaves the field out
+    #[arg(long, value_name = "FIELD=COLUMN")]
+    map: Vec<ColumnChoice>,
+    /// The encoding of a file with no byte-order mark, such as windows-1252 [default: utf-8]
+    #[arg(long)]
+    encoding: Option<Encoding>,
+    /// jsonl, json, csv, tsv, parquet or txt [default: by extension, else JSON]
+    #[arg(long)]
+    format: Option<Format>,
+}
+
+impl InputArgs {
+    /// Opens the corpus. The columns that it uses are told on stderr.
+    pub fn open(&self, limits: Limits) -> anyhow::Result<Corpus> {
+        self.open_with(self.options(limits), |note| eprintln!("{note}"))
+    }
+
+    pub fn options(&self, limits: Limits) -> Options {
+        let Self { map, encoding, format, .. } = self.clone();
+        Options { format, encoding, map, limits, exclude: None }
+    }
+
+    pub fn open_with(
+        &self,
+        options: Options,
+        notify: impl FnMut(Note) + Send + 'static,
+    ) -> anyhow::Result<Corpus> {
+        let path = self.file.as_deref().context("name a file, or - for stdin")?;
+        Ok(if path == Path::new("-") {
+            Corpus::from_reader("stdin", std::io::stdin(), options, notify)?
+        } else {
+            Corpus::open(path, options, notify)?
+        })
+    }
+}
