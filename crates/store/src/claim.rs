@@ -1,0 +1,138 @@
+//! Leases: which worker may run a job, and end it.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use uuid::Uuid;
+use veriqueue_core::{Job, Priority};
+
+use crate::columns::stored_job;
+use crate::{JobNo, Result, Store};
+
+/// A worker's right to the jobs of one claim. It lasts while the worker's heartbeats do.
+#[derive(Debug, Clone, Copy)]
+pub struct Lease {
+    pub(crate) worker: Uuid,
+    pub(crate) token: i64,
+}
+
+impl Lease {
+    /// A claim that is sent again with the same lease finds the jobs that it got the first time.
+    pub fn new(worker: Uuid) -> Self {
+        let (high, low) = Uuid::new_v4().as_u64_pair();
+        Self { worker, token: (high ^ low) as i64 }
+    }
+}
+
+/// One run of a job, with all that is needed to end it.
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Run {
+    pub job: JobNo,
+    pub(crate) token: Option<i64>,
+    pub revision: i32,
+    #[sqlx(try_from = "String")]
+    pub priority: Priority,
+    pub traceparent: Option<String>,
+    /// Failures that were the job's own.
+    pub attempts: i32,
+    /// Workers that died holding it.
+    pub crashes: i32,
+    /// Workers that died running nothing else.
+    pub kills: i32,
+}
+
+impl Run {
+    pub(crate) fn first(
+        job: JobNo,
+        token: Option<i64>,
+        priority: Priority,
+        traceparent: Option<String>,
+    ) -> Self {
+        Self { job, token, revision: 1, priority, traceparent, attempts: 0, crashes: 0, kills: 0 }
+    }
+}
+
+/// What a run's batch, or its replay, asks of it.
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct Terms {
+    pub judge: Option<String>,
+    pub profile: Option<String>,
+    pub budgeted: bool,
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+/// A job that a worker holds.
+#[derive(Debug, Clone)]
+pub struct Claim {
+    pub run: Run,
+    pub job: Arc<Job>,
+    pub terms: Terms,
+}
+
+impl Claim {
+    pub(crate) fn first(
+        number: JobNo,
+        lease: Lease,
+        job: Arc<Job>,
+        traceparent: Option<String>,
+        terms: Terms,
+    ) -> Self {
+        Self { run: Run::first(number, Some(lease.token), job.priority, traceparent), job, terms }
+    }
+}
+
+#[derive(sqlx::FromRow)]
+struct Claimed {
+    #[sqlx(flatten)]
+    run: Run,
+    #[sqlx(flatten)]
+    terms: Terms,
+    body: Vec<u8>,
+}
+
+/// A job of a batch that is not active goes back to waiting, where the feeder leaves it.
+const CLAIM: &str = "
+    WITH claimed AS (
+        UPDATE runs SET due_at = NULL, (stage, worker, token) = (
+            SELECT CASE state WHEN 'active' THEN 'running' ELSE 'waiting' END,
+                   CASE state WHEN 'active' THEN $2 END, CASE state WHEN 'active' THEN $3 END
+            FROM batches WHERE name = runs.batch
+        )
+        WHERE job = ANY (ARRAY(
+            SELECT job FROM runs
+            WHERE job = ANY ($1) AND stage <> 'retrying' AND (stage <> 'running' OR token = $3)
+            ORDER BY job FOR UPDATE
+        ))
+        RETURNING *
+    )
+    SELECT job, token, revision, priority, attempts, crashes, kills, expires_at, j.*, b.budgeted,
+           CASE WHEN replayed THEN claimed.judge ELSE b.judge END AS judge,
+           CASE WHEN replayed THEN claimed.profile ELSE b.profile END AS profile
+    FROM claimed,
+    LATERAL (SELECT body, traceparent FROM jobs WHERE job = claimed.job LIMIT 1) AS j,
+    LATERAL (
+        SELECT judge, profile, budget_usd IS NOT NULL AS budgeted,
+               coalesce(claimed.judge, claimed.profile) IS NOT NULL AS replayed
+        FROM batches WHERE name = claimed.batch LIMIT 1
+    ) AS b
+    WHERE stage = 'running' AND body IS NOT NULL";
+
+impl Store {
+    /// Claims those of the jobs that are free. Each of the rest is finished, or held by another
+    /// worker, or will be given a new message, so its present one is no longer needed.
+    pub async fn claim(&self, jobs: &[JobNo], lease: Lease) -> Result<Vec<Claim>> {
+        let query = sqlx::query_as(CLAIM).bind(jobs).bind(lease.worker).bind(lease.token);
+        let claimed: Vec<Claimed> = query.fetch_all(&self.pool).await?;
+        let claims = claimed.into_iter().filter_map(|Claimed { run, terms, body }| {
+            Some(Claim { run, terms, job: Arc::new(stored_job(&body)?) })
+        });
+        Ok(claims.collect())
+    }
+
+    /// Notes that the worker runs nothing but this job, so that its death would be this job's doing.
+    pub async fn mark_alone(&self, run: &Run) -> Result<()> {
+        let query = sqlx::query("UPDATE runs SET alone = true WHERE job = $1 AND token = $2");
+        query.bind(run.job).bind(run.token).execute(&self.pool).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,26 @@
+//! Values on their way into and out of columns.
+
+use veriqueue_core::{Job, Limits};
+
+/// One column of `rows`, to bind as an array for `unnest`.
+pub(crate) fn column<'a, Row, Value>(
+    rows: &'a [Row],
+    value: impl FnMut(&'a Row) -> Value,
+) -> Vec<Value> {
+    rows.iter().map(value).collect()
+}
+
+/// A user's label as a text column and its index can hold it. The report keeps the original.
+pub(crate) fn label(text: &str) -> String {
+    storable(&text[..text.floor_char_boundary(500)])
+}
+
+/// Text without the NUL that PostgreSQL refuses.
+pub(crate) fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
+/// Reads `jobs.body` back. For an invalid job this is what could be read of it.
+pub(crate) fn stored_job(body: &[u8]) -> Option<Job> {
+    Job::parse(body, &Limits::NONE).map_or_else(|rejection| rejection.remains.map(|job| *job), Some)
+}

@@ -1,0 +1,46 @@
+//! What can go wrong, by what the caller should do about it.
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    /// The same request may work later.
+    #[error("the database is unavailable: {0}")]
+    Unavailable(sqlx::Error),
+    /// The database will never take these values.
+    #[error("the database refused the data: {0}")]
+    Refused(sqlx::Error),
+    /// The address, login, privileges or tables are wrong.
+    #[error("{0}")]
+    Misconfigured(String),
+    #[error("there is no {0}")]
+    NotFound(String),
+    /// The request does not fit the state that things are in.
+    #[error("{0}")]
+    Conflict(String),
+}
+
+impl StoreError {
+    pub(crate) fn no_batch(name: &str) -> Self {
+        Self::NotFound(format!("batch `{}`", name.escape_debug()))
+    }
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
+        match (code.get(..2), &error) {
+            _ if code == "42P01" => Self::Misconfigured(format!(
+                "the database lacks veriqueue's tables; run `veriqueue migrate` ({error})"
+            )),
+            (Some("28" | "3D" | "42"), _) | (_, sqlx::Error::Configuration(_)) => {
+                Self::Misconfigured(format!("the database at DATABASE_URL cannot be used: {error}"))
+            }
+            (Some("21" | "22" | "23" | "54"), _)
+            | (_, sqlx::Error::ColumnDecode { .. } | sqlx::Error::Encode(_)) => {
+                Self::Refused(error)
+            }
+            _ => Self::Unavailable(error),
+        }
+    }
+}

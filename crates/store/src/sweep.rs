@@ -1,0 +1,154 @@
+//! The upkeep that any worker may do at any time: each duty is safe beside another's.
+
+use serde_json::json;
+use veriqueue_core::event::Event;
+use veriqueue_core::{Failure, Report};
+
+use crate::ending::end_unchecked;
+use crate::outbox::announce;
+use crate::progress::status_of;
+use crate::{JobNo, Result, Store};
+
+/// Bodies of up to 4 MiB are read to end a job, so few are ended at a time.
+const ENDED_AT_ONCE: i64 = 200;
+
+impl Store {
+    /// Takes back the jobs of workers whose lease has run out. Returns how many.
+    pub async fn rescue(&self) -> Result<u64> {
+        let query = sqlx::query(
+            "WITH forgotten AS (
+                 DELETE FROM workers WHERE lease_until < now() - interval '1 hour'
+             ), moot AS (
+                 DELETE FROM outages
+                 WHERE worker NOT IN (SELECT worker FROM workers WHERE lease_until > now())
+             )
+             UPDATE runs SET stage = 'waiting', worker = NULL, token = NULL, alone = false,
+                             crashes = crashes + 1, kills = kills + alone::integer
+             WHERE job = ANY (ARRAY(
+                 SELECT job FROM runs WHERE stage = 'running'
+                 AND worker NOT IN (SELECT worker FROM workers WHERE lease_until > now())
+                 FOR UPDATE SKIP LOCKED
+             ))",
+        );
+        Ok(query.execute(&self.pool).await?.rows_affected())
+    }
+
+    /// Lets the retries that are due be fed. Returns how many.
+    pub async fn ripen_retries(&self) -> Result<u64> {
+        let query = sqlx::query(
+            "UPDATE runs SET stage = 'waiting', due_at = NULL
+             WHERE job = ANY (ARRAY(
+                 SELECT job FROM runs WHERE stage = 'retrying' AND due_at <= now()
+                 FOR UPDATE SKIP LOCKED
+             ))",
+        );
+        Ok(query.execute(&self.pool).await?.rows_affected())
+    }
+
+    /// Ends some of the jobs that are past `expires_at`; a running one is left to its worker.
+    pub async fn end_expired(&self, failure: &Failure) -> Result<Vec<Report>> {
+        let expired =
+            "SELECT job FROM runs WHERE expires_at <= now() AND stage <> 'running' LIMIT $1";
+        self.end_some(expired, |report| report.into_dead(failure.clone())).await
+    }
+
+    /// Ends some of the unfinished jobs of cancelled batches.
+    pub async fn end_cancelled(&self) -> Result<Vec<Report>> {
+        let cancelled = "
+            SELECT job FROM (SELECT DISTINCT bucket, batch FROM counts WHERE bucket = ANY (ARRAY(
+                     SELECT stage || '.' || priority
+                     FROM unnest('{waiting,sent,running,retrying}'::text[]) AS stage,
+                          unnest('{bulk,interactive}'::text[]) AS priority
+                 )) AND (SELECT state = 'cancelled' FROM batches WHERE name = batch)) AS lanes,
+            LATERAL (
+                SELECT job FROM runs
+                WHERE stage = split_part(bucket, '.', 1) AND priority = split_part(bucket, '.', 2)
+                  AND batch = lanes.batch LIMIT $1
+            ) AS lane
+            LIMIT $1";
+        self.end_some(cancelled, Report::into_cancelled).await
+    }
+
+    async fn end_some(
+        &self,
+        choice: &'static str,
+        finish: impl Fn(Report) -> Report,
+    ) -> Result<Vec<Report>> {
+        let chosen = sqlx::query_scalar(choice).bind(ENDED_AT_ONCE);
+        let jobs: Vec<JobNo> = chosen.fetch_all(&self.pool).await?;
+        if jobs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut tx = self.pool.begin().await?;
+        let reports = end_unchecked(&mut tx, &jobs, finish).await?;
+        tx.commit().await?;
+        Ok(reports)
+    }
+
+    /// Ends a job that no worker has taken up, as dead.
+    pub async fn end_as_dead(&self, job: JobNo, failure: &Failure) -> Result<Option<Report>> {
+        let mut tx = self.pool.begin().await?;
+        let finish = |report: Report| report.into_dead(failure.clone());
+        let report = end_unchecked(&mut tx, &[job], finish).await?.pop();
+        tx.commit().await?;
+        Ok(report)
+    }
+
+    /// Moves the tallies into the totals, which keeps `counts` quick to read.
+    pub async fn fold_tallies(&self) -> Result<()> {
+        let mut tx = self.pool.begin().await?;
+        let turn = "SELECT pg_try_advisory_xact_lock('totals'::regclass::oid::bigint)";
+        if sqlx::query_scalar(turn).fetch_one(&mut *tx).await? {
+            let fold = "
+                WITH moved AS (DELETE FROM tallies RETURNING *)
+                INSERT INTO totals SELECT bucket, batch, sum(amount) FROM moved GROUP BY 1, 2
+                ON CONFLICT (bucket, batch) DO UPDATE SET amount = totals.amount + excluded.amount";
+            if sqlx::query(fold).execute(&mut *tx).await?.rows_affected() > 0 {
+                sqlx::query("DELETE FROM totals WHERE amount = 0").execute(&mut *tx).await?;
+            }
+        }
+        Ok(tx.commit().await?)
+    }
+
+    /// Frees the room of the tallies and outbox rows that are gone. Every count and every relay
+    /// reads past them, and autovacuum comes only once a minute.
+    pub async fn vacuum_queues(&self) -> Result<()> {
+        sqlx::raw_sql("VACUUM (SKIP_LOCKED) tallies, outbox").execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Sends `batch.done` for each sealed batch whose last job has ended and been announced.
+    pub async fn announce_done_batches(&self) -> Result<()> {
+        let done: Vec<(String, i64, i64)> = sqlx::query_as(
+            "SELECT name, announced, endings::bigint
+             FROM batches JOIN (
+                 SELECT batch, coalesce(sum(amount) FILTER (WHERE bucket = 'endings'), 0) AS endings
+                 FROM counts GROUP BY batch
+                 HAVING coalesce(sum(amount) FILTER (WHERE bucket LIKE '%.%'), 0) = 0
+             ) AS idle ON batch = name
+             WHERE sealed AND endings > announced AND NOT EXISTS (
+                 SELECT FROM outbox WHERE name = (SELECT batch FROM events WHERE event = outbox.event)
+             )",
+        )
+        .fetch_all(&self.pool)
+        .await?;
+        for (name, announced, endings) in done {
+            let mut tx = self.pool.begin().await?;
+            let first =
+                "UPDATE batches SET announced = $3 WHERE name = $1 AND announced = $2 AND sealed";
+            let first = sqlx::query(first).bind(&name).bind(announced).bind(endings);
+            if first.execute(&mut *tx).await?.rows_affected() == 0 {
+                continue;
+            }
+            let status = status_of(&mut tx, &name).await?;
+            if status.counts.unfinished() == 0 {
+                let data =
+                    json!({ "batch": name, "counts": status.counts, "cost_usd": status.cost_usd });
+                let event = Event::named("batch.done", Some(&name), data);
+                announce(&mut tx, &event, Some(&name), None, None).await?;
+                tx.commit().await?;
+            }
+        }
+        Ok(())
+    }
+}
