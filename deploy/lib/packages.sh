@@ -23,7 +23,7 @@ fetch() {
         exec 8>"$prefix.lock"
         flock 8
         [[ -e $prefix/.complete ]] && exit
-        say "fetching $* ($source) into $prefix"
+        say "fetching $1 ($source) into $prefix"
         rm -rf "$prefix"
         "fetch_$source" "$prefix" "$@" >"$prefix.log" 2>&1 ||
             die "could not fetch $*: $(tail -n 15 "$prefix.log")"
@@ -50,8 +50,9 @@ fetch_debian() {
     rm -rf "$prefix/apt"
 }
 
+# The first "package" only names the environment; the rest are arguments for pip.
 fetch_pip() {
-    python3 -m venv "$1" && "$1/bin/pip" install --quiet "${@:2}"
+    python3 -m venv "$1" && "$1/bin/pip" install --quiet "${@:3}"
 }
 
 # Where the libraries under an unpacked Debian prefix are, as a value for LD_LIBRARY_PATH.

@@ -18,9 +18,10 @@ locate_rabbitmq() {
         else
             fetch debian rabbitmq-server erlang-base
             local erlang=$prefix/usr/lib/erlang
+            # Debian's launcher names the folder that the package would be installed in.
+            sed -i "s|ROOTDIR=/usr/lib/erlang|ROOTDIR=$erlang|" "$erlang/bin/erl"
             echo "PATH=$(echo "$prefix"/usr/lib/rabbitmq/lib/*/sbin):$erlang/bin:$system_path"
             echo "LD_LIBRARY_PATH=$(debian_libraries "$prefix")"
-            echo "ERL_ROOTDIR=$erlang"
             # Where the machine had a part of Erlang already, that part was not unpacked.
             echo "ERL_LIBS=$erlang/lib:/usr/lib/erlang/lib"
         fi
