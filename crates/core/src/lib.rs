@@ -1,11 +1,16 @@
 //! Jobs, reports, verdicts and the three checks of veriqueue. This crate does no I/O.
 
 mod audit;
+pub mod checks;
 pub mod event;
 mod hash;
 mod job;
 mod parse;
+mod prompt;
+pub mod remedy;
+mod reply;
 mod report;
+pub mod rubric;
 pub mod text;
 mod verdict;
 mod vocabulary;
@@ -14,6 +19,8 @@ pub use audit::{CacheKey, CallRecord, CallResult, Tokens};
 pub use hash::sha256_hex;
 pub use job::{DEFAULT_BATCH, Evidence, Job, JobKey, MAX_KEY_BYTES, Turn};
 pub use parse::{Limits, Rejection};
+pub use prompt::{Prompt, Task};
+pub use reply::{Flaw, FlawKind};
 pub use report::{
     Against, Failure, Finding, RemedyRound, Report, SCHEMA_VERSION, Skipped, Span, Usage, Windowed,
 };

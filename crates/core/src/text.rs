@@ -1,6 +1,12 @@
-//! Sentences and quotes: where things are in a text.
+//! Sentences, windows and quotes: where things are in a text.
 
 mod abbreviations;
+mod quotes;
+mod related;
 mod sentences;
+mod windows;
 
+pub use quotes::{Located, Passage, QuoteFinder};
+pub(crate) use related::{distant_groups, terms};
 pub use sentences::{Sentence, sentences};
+pub(crate) use windows::{pack, pieces, windows};

@@ -1,0 +1,182 @@
+//! The text against itself.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::material::{Material, label};
+use super::{Conclusion, Examination, NoRoom, Plan, Request, Subject, not_found, parse, summary};
+use crate::text::{Located, Passage, QuoteFinder, Sentence, distant_groups, sentences, windows};
+use crate::{Check, Finding, Flaw, FlawKind, Severity, Source, Span};
+
+/// Stands between passages that are not neighbours in the text.
+const GAP: &str = "\n\n[…]\n\n";
+
+/// A judge that scores a text below this has seen a fault, and must list it.
+const LEAST_CLEAN_SCORE: f64 = 0.7;
+
+/// Asks about the whole text, one window of it, or related sentences from far apart.
+pub struct Contradiction<'a> {
+    subject: Subject<'a>,
+    passages: Vec<Passage<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    contradictions: Vec<Pair>,
+    overall_consistency_score: f64,
+    summary: String,
+}
+
+#[derive(Deserialize)]
+struct Pair {
+    statement_a: Statement,
+    statement_b: Statement,
+    conflict_explanation: String,
+    root_cause_hypothesis: String,
+    severity: Severity,
+}
+
+#[derive(Deserialize)]
+struct Statement {
+    excerpt: String,
+}
+
+pub struct Answer {
+    conflicts: Vec<Conflict>,
+    score: f64,
+    summary: String,
+}
+
+struct Conflict {
+    pair: Pair,
+    a: Located,
+    b: Located,
+}
+
+impl Request for Contradiction<'_> {
+    type Answer = Answer;
+
+    fn material(&self) -> String {
+        let text = match self.passages.as_slice() {
+            [only] => Cow::Borrowed(only.text),
+            several => several.iter().map(|part| part.text).collect::<Vec<_>>().join(GAP).into(),
+        };
+        Material { text: Some(&text), ..context(self.subject) }.to_json()
+    }
+
+    fn read(&self, json: &str) -> Result<Answer, Flaw> {
+        let reply: Reply = parse(json)?;
+        let score = reply.overall_consistency_score;
+        if reply.contradictions.is_empty() && score < LEAST_CLEAN_SCORE {
+            let error = "no contradiction is listed, so overall_consistency_score must be 1";
+            return Err(Flaw::new(FlawKind::Inconsistent, error));
+        }
+        let mut finder = QuoteFinder::new(self.passages.iter().copied());
+        let (mut conflicts, mut errors) = (Vec::new(), Vec::new());
+        for (at, pair) in reply.contradictions.into_iter().enumerate() {
+            match locate(&mut finder, &pair, &format!("/contradictions/{at}")) {
+                Ok([a, b]) => conflicts.push(Conflict { pair, a, b }),
+                Err(error) => errors.push(error),
+            }
+        }
+        Flaw::unless_empty(FlawKind::Quote, errors)?;
+        Ok(Answer { conflicts, score, summary: reply.summary })
+    }
+}
+
+fn context(subject: Subject<'_>) -> Material<'_> {
+    let labels = (0..subject.job.evidence().len()).map(|index| label(subject.job, index));
+    let reliability = labels.filter(|label| label.reliability.is_some()).collect();
+    Material { reliability, ..Material::about(subject) }
+}
+
+fn locate(finder: &mut QuoteFinder, pair: &Pair, field: &str) -> Result<[Located; 2], String> {
+    let (a, b) = (&pair.statement_a.excerpt, &pair.statement_b.excerpt);
+    // The longer goes first, since the shorter may also occur inside it.
+    let swapped = b.len() > a.len();
+    let (longer, shorter) = if swapped { (b, a) } else { (a, b) };
+    let missing = |quote: &str| not_found(field, quote, "`text`");
+    let first = finder.find(longer).ok_or_else(|| missing(longer))?;
+    let second = finder.find_apart(shorter, &first).ok_or_else(|| missing(shorter))?;
+    if first == second {
+        return Err(format!("{field}: both excerpts are one passage; quote the two that conflict"));
+    }
+    Ok(if swapped { [second, first] } else { [first, second] })
+}
+
+impl<'a> Examination<'a> for Contradiction<'a> {
+    const CHECK: Check = Check::Contradiction;
+
+    fn plan(subject: Subject<'a>, room: usize) -> Result<Plan<Self>, NoRoom> {
+        let room = context(subject).room_left(room)?;
+        let windows = windows(Passage::whole(0, subject.text), room);
+        let mut groups: Vec<_> = windows.iter().map(|&window| vec![window]).collect();
+        if windows.len() > 1 {
+            groups.extend(distant_groups(subject.text, &windows, room));
+        }
+        let requests = groups.into_iter().map(|passages| Self { subject, passages }).collect();
+        Ok(Plan::new(requests, &[(Source::Text, windows.len())]))
+    }
+
+    fn conclude(subject: Subject<'a>, answers: Vec<Answer>) -> Conclusion {
+        let faulty = |answer: &Answer| !answer.conflicts.is_empty();
+        let summary = summary(answers.iter().map(|answer| (&*answer.summary, faulty(answer))));
+        let scores = answers.iter().filter(|answer| faulty(answer)).map(|answer| answer.score);
+        let score = scores.fold(1.0, f64::min);
+
+        let mut conflicts: Vec<_> = answers.into_iter().flat_map(|a| a.conflicts).collect();
+        conflicts.sort_by_key(|conflict| (conflict.place(), Reverse(conflict.pair.severity)));
+        conflicts.dedup_by_key(|conflict| conflict.place());
+
+        let sentences = if conflicts.is_empty() { Vec::new() } else { sentences(subject.text) };
+        let listed: Vec<_> =
+            conflicts.iter().zip(1..).map(|(found, id)| found.listed(id, &sentences)).collect();
+        let result = json!({
+            "contradictions_found": listed.len(),
+            "contradictions": listed,
+            "overall_consistency_score": score,
+            "summary": summary,
+        });
+        Conclusion::new(conflicts.into_iter().map(Conflict::into_finding).collect(), result)
+    }
+}
+
+impl Conflict {
+    /// The same for a conflict that two windows report, in either order.
+    fn place(&self) -> [(usize, usize); 2] {
+        let mut place = [&self.a, &self.b].map(|quote| (quote.span.start, quote.span.end));
+        place.sort_unstable();
+        place
+    }
+
+    fn listed(&self, id: usize, sentences: &[Sentence]) -> Value {
+        let statement = |span: &Span| {
+            let at = sentences.partition_point(|sentence| sentence.start <= span.start);
+            let Sentence { paragraph, number, .. } = sentences[at.saturating_sub(1)];
+            let location = format!("paragraph {paragraph}, sentence {number}");
+            json!({"excerpt": span.text, "location": location})
+        };
+        json!({
+            "id": id,
+            "statement_a": statement(&self.a.span),
+            "statement_b": statement(&self.b.span),
+            "conflict_explanation": self.pair.conflict_explanation,
+            "root_cause_hypothesis": self.pair.root_cause_hypothesis,
+            "severity": self.pair.severity,
+        })
+    }
+
+    fn into_finding(self) -> Finding {
+        Finding {
+            check: Check::Contradiction,
+            kind: self.pair.root_cause_hypothesis,
+            severity: self.pair.severity,
+            explanation: self.pair.conflict_explanation,
+            span: self.a.span,
+            against: Some(self.b.against(Source::Text)),
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! The answer against earlier assistant turns.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::material::{
+    ITEM_BYTES, Labelled, Material, ShownTurn, list_windows, share, shown_evidence, sources,
+    total_bytes,
+};
+use super::{Conclusion, Examination, NoRoom, Plan, Request, Subject, not_found, parse, summary};
+use crate::text::{Located, Passage, QuoteFinder, terms, windows};
+use crate::{Check, Finding, Flaw, FlawKind, Severity, Source, Span, Verdict};
+
+/// Asks about one window of the text and one of the history.
+pub struct Drift<'a> {
+    subject: Subject<'a>,
+    text: Passage<'a>,
+    history: Arc<[Passage<'a>]>,
+    evidence: Arc<[Passage<'a>]>,
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    drift_instances: Vec<Instance>,
+    drift_detected: bool,
+    overall_assessment: String,
+    recommended_action: Action,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Instance {
+    current_answer_excerpt: String,
+    previous_answer_excerpt: String,
+    prior_turn_index: usize,
+    explanation: String,
+    drift_type: String,
+    severity: Level,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum Level {
+    Low,
+    Medium,
+    High,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum Action {
+    #[serde(rename = "NO_ACTION")]
+    None,
+    FlagForReview,
+    Regenerate,
+    Escalate,
+}
+
+pub struct Answer {
+    shifts: Vec<Shift>,
+    assessment: String,
+    action: Action,
+}
+
+struct Shift {
+    instance: Instance,
+    current: Span,
+    previous: Located,
+}
+
+impl Drift<'_> {
+    fn is_assistant(&self, turn: &Passage) -> bool {
+        self.subject.job.history()[turn.index].is_assistant()
+    }
+}
+
+impl Request for Drift<'_> {
+    type Answer = Answer;
+
+    fn material(&self) -> String {
+        let job = self.subject.job;
+        let turns = self.history.iter().map(|turn| ShownTurn {
+            index: turn.index,
+            role: if self.is_assistant(turn) {
+                "assistant"
+            } else {
+                &job.history()[turn.index].role
+            },
+            content: turn.text,
+        });
+        let material = Material {
+            evidence: Some(shown_evidence(job, &self.evidence)),
+            history: Some(turns.collect()),
+            text: Some(self.text.text),
+            ..Material::about(self.subject)
+        };
+        material.to_json()
+    }
+
+    fn read(&self, json: &str) -> Result<Answer, Flaw> {
+        let reply: Reply = parse(json)?;
+        let (listed, action) = (!reply.drift_instances.is_empty(), reply.recommended_action);
+        if reply.drift_detected != listed {
+            let error = "drift_detected must be true exactly when drift_instances is not empty";
+            return Err(Flaw::new(FlawKind::Inconsistent, error));
+        }
+        if !listed && matches!(action, Action::FlagForReview | Action::Regenerate) {
+            let error = "recommended_action asks for action, but drift_instances is empty";
+            return Err(Flaw::new(FlawKind::Inconsistent, error));
+        }
+        let mut in_text = QuoteFinder::new([self.text]);
+        let latest_first = self.history.iter().rev().filter(|turn| self.is_assistant(turn));
+        let mut in_history = QuoteFinder::new(latest_first.copied());
+        let (mut shifts, mut errors) = (Vec::new(), Vec::new());
+        for (at, mut instance) in reply.drift_instances.into_iter().enumerate() {
+            let field = format!("/drift_instances/{at}");
+            let (now, before) =
+                (&instance.current_answer_excerpt, &instance.previous_answer_excerpt);
+            match (in_text.find(now), in_history.find_in(before, instance.prior_turn_index)) {
+                (None, _) => errors.push(not_found(&field, now, "`text`")),
+                (_, None) => errors.push(not_found(&field, before, "any assistant turn")),
+                (Some(current), Some(previous)) => {
+                    instance.current_answer_excerpt.clone_from(&current.span.text);
+                    instance.previous_answer_excerpt.clone_from(&previous.span.text);
+                    instance.prior_turn_index = previous.index;
+                    shifts.push(Shift { instance, current: current.span, previous });
+                }
+            }
+        }
+        Flaw::unless_empty(FlawKind::Quote, errors)?;
+        Ok(Answer { shifts, assessment: reply.overall_assessment, action })
+    }
+}
+
+impl<'a> Examination<'a> for Drift<'a> {
+    const CHECK: Check = Check::Drift;
+
+    fn plan(subject: Subject<'a>, room: usize) -> Result<Plan<Self>, NoRoom> {
+        let Subject { job, text, .. } = subject;
+        let turns = job.history().iter().enumerate().map(|(index, turn)| Labelled {
+            passage: Passage::whole(index, &turn.content),
+            label_bytes: ITEM_BYTES + turn.role.len(),
+        });
+        let (turns, sources): (Vec<_>, _) = (turns.collect(), sources(job));
+        let room = Material::about(subject).room_left(room)?;
+
+        // Evidence only tells whether a change has a source, so it yields to what is compared.
+        let spare = room.saturating_sub(text.len() + total_bytes(&turns));
+        let evidence_room = total_bytes(&sources).min(spare.max(room / 4));
+        let text_room = share(room - evidence_room, text.len(), total_bytes(&turns));
+        let evidence = list_windows(&sources, evidence_room)?;
+        let mut histories = list_windows(&turns, room - evidence_room - text_room)?;
+        let history_windows = histories.len();
+        histories.retain(|turns| turns.iter().any(|turn| job.history()[turn.index].is_assistant()));
+
+        let texts = windows(Passage::whole(0, text), text_room);
+        let closest = closest_evidence(&texts, &evidence);
+        let mut requests = Vec::new();
+        for (&text, evidence) in texts.iter().zip(closest) {
+            for history in histories.iter().cloned() {
+                requests.push(Self { subject, text, history, evidence: evidence.clone() });
+            }
+        }
+        let counts = [
+            (Source::Text, texts.len()),
+            (Source::History, history_windows),
+            (Source::Evidence, evidence.len()),
+        ];
+        Ok(Plan::new(requests, &counts))
+    }
+
+    fn conclude(_: Subject<'a>, answers: Vec<Answer>) -> Conclusion {
+        let assessment = match answers.as_slice() {
+            [] => "There is no earlier assistant turn to drift from.".into(),
+            all => summary(all.iter().map(|one| (&*one.assessment, !one.shifts.is_empty()))),
+        };
+        let action = answers.iter().map(|answer| answer.action).max().unwrap_or(Action::None);
+        let mut shifts: Vec<_> = answers.into_iter().flat_map(|answer| answer.shifts).collect();
+        shifts.sort_by_key(|shift| (shift.place(), Reverse(shift.instance.severity)));
+        shifts.dedup_by_key(|shift| shift.place());
+        let result = json!({
+            "drift_instances": shifts.iter().map(|shift| &shift.instance).collect::<Vec<_>>(),
+            "drift_detected": !shifts.is_empty(),
+            "overall_assessment": assessment,
+            "recommended_action": action,
+        });
+        Conclusion {
+            at_best: if action == Action::Escalate { Verdict::Review } else { Verdict::Pass },
+            wants_regeneration: action == Action::Regenerate,
+            ..Conclusion::new(shifts.into_iter().map(Shift::into_finding).collect(), result)
+        }
+    }
+}
+
+/// For each window of the text, the window of the evidence that shares most terms with it.
+fn closest_evidence<'a>(
+    texts: &[Passage],
+    evidence: &[Arc<[Passage<'a>]>],
+) -> Vec<Arc<[Passage<'a>]>> {
+    if evidence.len() <= 1 {
+        return vec![evidence.first().cloned().unwrap_or_default(); texts.len()];
+    }
+    let all_terms = |window: &[Passage]| window.iter().flat_map(|part| terms(part.text)).collect();
+    let offered: Vec<_> = evidence.iter().map(|window| (all_terms(window), window)).collect();
+    let closest = |text: &Passage| {
+        let wanted = terms(text.text);
+        let best = offered.iter().max_by_key(|(terms, _)| wanted.intersection(terms).count());
+        best.map(|&(_, window)| window.clone()).unwrap_or_default()
+    };
+    texts.iter().map(closest).collect()
+}
+
+impl Shift {
+    fn place(&self) -> [usize; 4] {
+        [self.current.start, self.current.end, self.previous.index, self.previous.span.start]
+    }
+
+    fn into_finding(self) -> Finding {
+        Finding {
+            check: Check::Drift,
+            kind: self.instance.drift_type,
+            severity: match self.instance.severity {
+                Level::Low => Severity::Minor,
+                Level::Medium => Severity::Major,
+                Level::High => Severity::Critical,
+            },
+            explanation: self.instance.explanation,
+            span: self.current,
+            against: Some(self.previous.against(Source::History)),
+        }
+    }
+}

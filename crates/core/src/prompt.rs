@@ -1,0 +1,125 @@
+//! A task's instructions with the schema of its reply.
+
+use std::sync::Arc;
+
+use jsonschema::Validator;
+use jsonschema::error::ValidationErrorKind;
+use serde_json::Value;
+
+use crate::reply::{Flaw, FlawKind, extract};
+use crate::{Check, sha256_hex, vocabulary};
+
+const MAX_ERRORS: usize = 10;
+
+vocabulary! {
+    /// What a model can be asked to do. Each has `NAME.md` and `NAME.schema.json` in `prompts/`.
+    Task { Contradiction, Drift, Grounding, Regenerate, Rubric }
+}
+
+impl From<Check> for Task {
+    fn from(check: Check) -> Self {
+        match check {
+            Check::Contradiction => Self::Contradiction,
+            Check::Drift => Self::Drift,
+            Check::Grounding => Self::Grounding,
+        }
+    }
+}
+
+macro_rules! built_in {
+    ($name:literal) => {
+        (
+            include_str!(concat!("../prompts/", $name, ".md")),
+            include_str!(concat!("../prompts/", $name, ".schema.json")),
+        )
+    };
+}
+
+impl Task {
+    /// The instructions and the schema that are built into the binary.
+    pub fn built_in(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Contradiction => built_in!("contradiction"),
+            Self::Drift => built_in!("drift"),
+            Self::Grounding => built_in!("grounding"),
+            Self::Regenerate => built_in!("regenerate"),
+            Self::Rubric => built_in!("rubric"),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Prompt {
+    pub task: Task,
+    pub instructions: String,
+    pub schema: Value,
+    /// A hash of the instructions and the schema.
+    pub version: String,
+    validator: Arc<Validator>,
+}
+
+impl Prompt {
+    /// The error says what is wrong with `schema`.
+    pub fn new(task: Task, instructions: &str, schema: &str) -> Result<Self, String> {
+        let schema: Value = serde_json::from_str(schema).map_err(|error| error.to_string())?;
+        if !schema["properties"].is_object() {
+            return Err("the schema must describe an object with `properties`".into());
+        }
+        let validator = jsonschema::validator_for(&schema).map_err(|error| error.to_string())?;
+        let version = sha256_hex(format!("{instructions}\0{schema}"))[..12].into();
+        let instructions = instructions.into();
+        Ok(Self { task, instructions, schema, version, validator: validator.into() })
+    }
+
+    /// Adds to the end, so that the shared beginning stays in providers' prompt caches.
+    pub fn extended(&self, addition: &str) -> Self {
+        Self {
+            instructions: format!("{}\n{addition}", self.instructions),
+            version: format!("{}+{}", self.version, &sha256_hex(addition)[..8]),
+            ..self.clone()
+        }
+    }
+
+    /// The JSON object within a raw reply, if it fits the schema.
+    pub fn answer_in<'a>(&self, reply: &'a str) -> Result<&'a str, Flaw> {
+        let properties = &self.schema["properties"];
+        let (json, answer) = extract(reply, |object| {
+            object.as_object().is_some_and(|o| o.keys().any(|key| properties.get(key).is_some()))
+        })?;
+        if self.validator.is_valid(&answer) {
+            return Ok(json);
+        }
+        let mut flaw = Flaw { kind: FlawKind::Label, errors: Vec::new() };
+        for error in self.validator.iter_errors(&answer) {
+            if !matches!(error.kind(), ValidationErrorKind::Enum { .. }) {
+                flaw.kind = FlawKind::OffSchema;
+            }
+            if flaw.errors.len() < MAX_ERRORS {
+                flaw.errors.push(match error.instance_path().as_str() {
+                    "" => error.to_string(),
+                    path => format!("{path}: {error}"),
+                });
+            }
+        }
+        Err(flaw)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_worked_example_in_a_prompt_fits_its_schema() {
+        for &task in Task::ALL {
+            let (instructions, schema) = task.built_in();
+            let prompt = Prompt::new(task, instructions, schema).unwrap();
+            let replies: Vec<_> =
+                instructions.lines().filter(|l| l.starts_with("Reply:")).collect();
+            assert!(!replies.is_empty(), "{task}");
+            for reply in replies {
+                assert_eq!(prompt.answer_in(reply).err(), None, "{task}");
+            }
+        }
+    }
+}

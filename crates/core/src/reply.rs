@@ -1,0 +1,172 @@
+//! Finds the answer in a judge's raw reply, and says what is wrong with one that has none.
+
+use serde_json::Value;
+
+const REASONING_TAGS: [&str; 4] = ["think>", "thinking>", "thought>", "reasoning>"];
+
+/// Broken JSON that got this far was an attempt at an answer, not a mention of its format.
+const ATTEMPT_BYTES: usize = 64;
+
+/// What is wrong with a reply.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Flaw {
+    pub kind: FlawKind,
+    /// For the judge and the audit trail. These may quote the reply, and so the job.
+    pub errors: Vec<String>,
+}
+
+/// The words are fixed, so that dead letters can be grouped by them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum FlawKind {
+    #[error("is not one JSON object")]
+    NotJson,
+    #[error("does not fit the schema")]
+    OffSchema,
+    #[error("uses a label outside the vocabulary")]
+    Label,
+    #[error("does not answer each item once")]
+    Incomplete,
+    #[error("disagrees with itself")]
+    Inconsistent,
+    #[error("quotes words that are not in the source")]
+    Quote,
+}
+
+impl Flaw {
+    pub fn new(kind: FlawKind, error: impl Into<String>) -> Self {
+        Self { kind, errors: vec![error.into()] }
+    }
+
+    pub(crate) fn unless_empty(kind: FlawKind, errors: Vec<String>) -> Result<(), Self> {
+        if errors.is_empty() { Ok(()) } else { Err(Self { kind, errors }) }
+    }
+}
+
+/// The one object in `reply` that `is_answer`, as text and parsed; failing that, the first object.
+pub(crate) fn extract(
+    reply: &str,
+    is_answer: impl Fn(&Value) -> bool,
+) -> Result<(&str, Value), Flaw> {
+    let not_json = |error: String| Flaw::new(FlawKind::NotJson, error);
+    let Scan { mut objects, broken } = scan(reply);
+    let answer = objects.iter().position(|(_, object)| is_answer(object));
+    if let Some((length, error)) = broken
+        && (answer.is_none() || length >= ATTEMPT_BYTES)
+    {
+        return Err(not_json(format!("the JSON is broken: {error}")));
+    }
+    if objects.is_empty() {
+        return Err(not_json("the reply holds no JSON object".into()));
+    }
+    let answer = objects.swap_remove(answer.unwrap_or(0));
+    if objects.iter().any(|(_, other)| is_answer(other) && *other != answer.1) {
+        return Err(not_json("the reply holds two different answers; give exactly one".into()));
+    }
+    Ok(answer)
+}
+
+#[derive(Default)]
+struct Scan<'a> {
+    objects: Vec<(&'a str, Value)>,
+    /// The longest stretch that began as an object and did not end as one.
+    broken: Option<(usize, serde_json::Error)>,
+}
+
+/// Tags count only between objects, so a quote that holds one stays whole.
+fn scan(reply: &str) -> Scan<'_> {
+    let mut scan = Scan::default();
+    let mut rest = reply;
+    while let Some(at) = rest.find(['{', '<']) {
+        rest = &rest[at..];
+        let tag_after = |mark| {
+            let name = rest.strip_prefix(mark)?;
+            REASONING_TAGS.into_iter().find(|tag| name.starts_with(tag))
+        };
+        let mut skip = 1;
+        if let Some(tag) = tag_after("<") {
+            let close = format!("</{tag}");
+            skip = rest.find(&close).map_or(rest.len(), |at| at + close.len());
+        } else if tag_after("</").is_some() {
+            // Some chat templates write the opening tag themselves: all so far was reasoning.
+            scan = Scan::default();
+        } else if rest.starts_with('{') {
+            let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+            match stream.next() {
+                Some(Ok(object)) => {
+                    skip = stream.byte_offset();
+                    scan.objects.push((&rest[..skip], object));
+                }
+                Some(Err(error)) => {
+                    skip = offset_of(&error, rest).max(1);
+                    if scan.broken.as_ref().is_none_or(|(longest, _)| skip > *longest) {
+                        scan.broken = Some((skip, error));
+                    }
+                }
+                None => {}
+            }
+        }
+        rest = &rest[skip..];
+    }
+    scan
+}
+
+fn offset_of(error: &serde_json::Error, json: &str) -> usize {
+    let lines_before = json.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let offset = lines_before.map(str::len).sum::<usize>() + error.column();
+    json.floor_char_boundary(offset.saturating_sub(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn answer(reply: &str) -> Option<Value> {
+        extract(reply, |object| object.get("a").is_some()).ok().map(|(_, object)| object)
+    }
+
+    #[test]
+    fn the_answer_is_found_among_prose_drafts_and_other_objects() {
+        for reply in [
+            r#"Use {"a": ...} like {this}: {"a": 1}"#,
+            r#"{"type": "object"} {"a": 1} {"a":1}"#,
+            r#"<thinking>{"a": 2}</thinking>{"a": 1}<think>{"a": 3}"#,
+            r#"A draft: {"a": 2} </think> {"a": 1}"#,
+            r#"{{"a": 1}}"#,
+        ] {
+            assert_eq!(answer(reply), Some(json!({"a": 1})), "{reply}");
+        }
+    }
+
+    #[test]
+    fn a_reply_with_no_single_whole_answer_is_flawed() {
+        let abandoned = format!(r#"{{"a": ["{}", oops {{"a": []}}"#, "a fault ".repeat(9));
+        for reply in ["", "[]", r#"{"a": 1"#, r#"<think>{"a": 1}"#, r#"{"a":1}{"a":2}"#, &abandoned]
+        {
+            assert_eq!(answer(reply), None, "{reply}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn an_answer_survives_any_prose_around_it_and_any_quote_inside_it(
+            prose in prop::array::uniform2("([a-z é🙂\n`<>}\\[\\]]|\\{x|```json){0,20}"),
+            quote in "(<think>|</think>|```|[{}\"\\\\\0é, \\]]){0,12}",
+        ) {
+            let object = json!({"a": quote});
+            let [before, after] = prose;
+            prop_assert_eq!(answer(&format!("{before}{object:#}{after}")), Some(object));
+        }
+
+        #[test]
+        fn no_beginning_of_an_answer_is_taken_for_one(quote in "[{}\"a:1é\n]{0,12}", cut in 0.0..1.0) {
+            let whole = format!("{:#}", json!({"a": [{"b": quote}, {"b": {}}]}));
+            let part = &whole[..whole.floor_char_boundary((whole.len() as f64 * cut) as usize)];
+            prop_assert_eq!(answer(part), None);
+        }
+    }
+}
