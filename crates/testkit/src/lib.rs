@@ -1,1 +1,26 @@
-//! A scripted stand-in for hosted judges, for veriqueue's tests and benchmark.
+//! A scripted stand-in for hosted judges. It listens on loopback and speaks the OpenAI, Anthropic
+//! and Gemini formats, so one script serves all three.
+//!
+//! ```no_run
+//! # use veriqueue_testkit::{Reply, ScriptedJudge};
+//! # async fn example() {
+//! let judge = ScriptedJudge::start(|call| match call.number {
+//!     1 => Reply::throttled(1),
+//!     _ if call.text().contains("$6") => call.faulty(),
+//!     _ => call.clean(),
+//! })
+//! .await;
+//! // Run veriqueue with `judge.env()` and `--judge openai:any`.
+//! judge.wait_for_calls(2).await;
+//! # }
+//! ```
+
+mod call;
+mod reply;
+mod server;
+mod wire;
+
+pub use call::Call;
+pub use reply::{Gate, Reply};
+pub use server::{KEY, ScriptedJudge};
+pub use wire::Wire;
