@@ -1,0 +1,165 @@
+//! One named judge, hosted or local, with what the process has learnt about it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use sha2::{Digest, Sha256};
+use tokio::sync::OnceCell;
+use veriqueue_core::{CacheKey, Prompt, Tokens};
+
+use crate::hosted::{Hosted, Variables};
+use crate::window::Window;
+use crate::wire::{Completion, Ending, Fault, FaultKind, Params, Query, WIRES, Wire};
+use crate::{JudgeSettings, LocalJudge, Outage, OutageKind, Price, SettingsError};
+
+/// A judge's name, understood.
+pub(crate) enum Spec<'a> {
+    Local(Option<&'a str>),
+    Hosted(&'static dyn Wire, &'a str),
+}
+
+impl<'a> Spec<'a> {
+    pub fn parse(name: &'a str) -> Result<Self, SettingsError> {
+        let is_model = |model: &str| !model.trim().is_empty() && !model.contains(char::is_control);
+        let spec = match name.split_once(':') {
+            None => (name == "local").then_some(Self::Local(None)),
+            Some((_, model)) if !is_model(model) => None,
+            Some(("local", model)) => Some(Self::Local(Some(model))),
+            Some((vendor, model)) => {
+                let wire = WIRES.into_iter().find(|wire| wire.vendor().name == vendor);
+                wire.map(|wire| Self::Hosted(wire, model))
+            }
+        };
+        spec.ok_or_else(|| {
+            let hosted = WIRES.map(|wire| format!("{}:MODEL", wire.vendor().name)).join(", ");
+            let name = name.escape_debug();
+            SettingsError(format!(
+                "`{name}` is not a judge; use one of local, local:MODEL, {hosted}"
+            ))
+        })
+    }
+}
+
+pub(crate) struct Judge {
+    pub name: String,
+    pub settings: JudgeSettings,
+    pub price: Option<Price>,
+    window: AtomicUsize,
+    /// A judge that cannot be set up can still be estimated, so its fault waits for a call.
+    backend: Result<Backend, String>,
+}
+
+enum Backend {
+    Hosted(Box<Hosted>),
+    Local { judge: Arc<dyn LocalJudge>, model: Option<String>, version: OnceCell<String> },
+}
+
+impl Judge {
+    pub fn new(
+        name: &str,
+        settings: JudgeSettings,
+        variables: &Variables,
+        local: Option<Arc<dyn LocalJudge>>,
+    ) -> Self {
+        let (backend, listed_price) = match Spec::parse(name) {
+            Ok(Spec::Hosted(wire, model)) => {
+                let hosted = Hosted::new(wire, model, &settings, variables);
+                (hosted.map(|hosted| Backend::Hosted(hosted.into())), Price::listed(model))
+            }
+            Ok(Spec::Local(model)) => {
+                let (model, version) = (model.map(String::from), OnceCell::new());
+                let backend = local.map(|judge| Backend::Local { judge, model, version });
+                (backend.ok_or("this build has no local judge".into()), Some(Price::default()))
+            }
+            Err(error) => (Err(error.0), None),
+        };
+        let (price, window) = (settings.price.or(listed_price), settings.window.into());
+        Self { name: name.into(), settings, price, window, backend }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.backend, Ok(Backend::Local { .. }))
+    }
+
+    /// False for an address that may never have been right.
+    pub fn has_connected(&self) -> bool {
+        matches!(&self.backend, Ok(Backend::Hosted(hosted)) if hosted.has_connected())
+    }
+
+    pub fn outage(&self, kind: OutageKind, message: impl Into<String>) -> Outage {
+        Outage { judge: self.name.clone(), kind, message: message.into() }
+    }
+
+    pub async fn prepare(&self) -> Result<(), Outage> {
+        match &self.backend {
+            Ok(Backend::Hosted(_)) => Ok(()),
+            Ok(Backend::Local { judge, model, version }) => {
+                let loaded = version.get_or_try_init(|| judge.load(model.as_deref())).await;
+                loaded.map(drop).map_err(|error| self.outage(OutageKind::Misconfigured, error))
+            }
+            Err(fault) => Err(self.outage(OutageKind::Misconfigured, fault)),
+        }
+    }
+
+    /// The local judge reads no prompt; its own version, known once it is loaded, stands in.
+    pub fn prompt_version<'a>(&'a self, prompt: &'a Prompt) -> &'a str {
+        match &self.backend {
+            Ok(Backend::Local { version, .. }) => version.get().map_or("unloaded", String::as_str),
+            _ => &prompt.version,
+        }
+    }
+
+    pub fn window(&self) -> Window {
+        Window { tokens: self.window.load(Ordering::Relaxed), max_output: self.settings.max_output }
+    }
+
+    pub fn remember(&self, window: Window) {
+        if self.window.fetch_min(window.tokens, Ordering::Relaxed) > window.tokens {
+            tracing::warn!(judge = self.name, tokens = window.tokens, "shrank the judge's window");
+        }
+    }
+
+    pub fn cost(&self, tokens: Tokens) -> Option<f64> {
+        self.price.map(|price| price.cost(tokens))
+    }
+
+    /// Two servers may give one name to different models, so the address is part of the key.
+    pub fn cache_key(&self, prompt: &Prompt, material: &str) -> CacheKey {
+        let address = match &self.backend {
+            Ok(Backend::Hosted(hosted)) => hosted.url.as_str(),
+            _ => "",
+        };
+        let mut hash = Sha256::new();
+        for part in
+            [&self.name, address, prompt.task.as_str(), self.prompt_version(prompt), material]
+        {
+            hash.update(part);
+            hash.update([0]);
+        }
+        CacheKey(*hash.finalize().first_chunk().expect("SHA-256 has 32 bytes"))
+    }
+
+    pub async fn send(
+        &self,
+        query: Query<'_>,
+        adapted: Option<Params>,
+    ) -> Result<Completion, Fault> {
+        let misconfigured = |summary: &str| Fault::new(FaultKind::Misconfigured, summary, "");
+        match self.backend.as_ref().map_err(|fault| misconfigured(fault))? {
+            Backend::Hosted(hosted) => hosted.send(query, adapted).await,
+            Backend::Local { judge, model, version } => {
+                let check = query.prompt.task.as_str().parse();
+                let check = check.map_err(|_| misconfigured("it can only run the checks"))?;
+                let material = serde_json::from_str(query.material).expect("material is JSON");
+                let reply = judge.reply(model.as_deref(), check, material).await;
+                let failed = |error| Fault::new(FaultKind::Unavailable, "the model failed", error);
+                Ok(Completion {
+                    text: reply.map_err(failed)?.to_string(),
+                    ending: Ending::Complete,
+                    model: version.get().cloned(),
+                    tokens: Some(Tokens::default()),
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! How long to wait after a transport fault, and when to stop trying.
+
+use std::time::{Duration, Instant};
+
+use backoff::backoff::Backoff;
+use backoff::{ExponentialBackoff, ExponentialBackoffBuilder};
+
+/// A longer wait than this is an outage, and holds no slot.
+const LONGEST_HINT: Duration = Duration::from_secs(120);
+
+/// The backoff of one request, from its first transport fault.
+pub(crate) struct Retry {
+    since: Instant,
+    intervals: ExponentialBackoff,
+}
+
+impl Retry {
+    pub fn new() -> Self {
+        let intervals = ExponentialBackoffBuilder::new()
+            .with_initial_interval(Duration::from_millis(250))
+            .with_multiplier(2.0)
+            .with_max_interval(Duration::from_secs(15))
+            .with_max_elapsed_time(None)
+            .build();
+        Self { since: Instant::now(), intervals }
+    }
+
+    /// The provider's `hint` is waited out even past the end of our `patience`.
+    pub fn next_wait(&mut self, hint: Option<Duration>, patience: Duration) -> Option<Duration> {
+        let left = patience.checked_sub(self.since.elapsed()).filter(|left| !left.is_zero())?;
+        let wait = self.intervals.next_backoff()?.min(left).max(hint.unwrap_or_default());
+        (wait <= LONGEST_HINT).then_some(wait)
+    }
+}

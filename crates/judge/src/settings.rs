@@ -1,0 +1,190 @@
+//! The `[judges]` and `[profiles]` tables of the settings.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+use veriqueue_core::{Check, Remedy, Stakes, Thresholds};
+
+use crate::Price;
+use crate::judge::Spec;
+
+#[derive(Debug, Clone, Default)]
+pub struct EngineSettings {
+    /// The judge of a job whose batch and profile name none; `local` if this is `None`.
+    pub judge: Option<String>,
+    /// A folder whose files replace the built-in prompts and schemas of the same name.
+    pub prompts: Option<PathBuf>,
+    pub judges: BTreeMap<String, JudgeSettings>,
+    /// The one named `default` applies to a job that names none.
+    pub profiles: BTreeMap<String, Profile>,
+}
+
+impl EngineSettings {
+    pub(crate) fn validate(&self) -> Result<(), SettingsError> {
+        self.judge.as_deref().map(Spec::parse).transpose()?;
+        for (name, judge) in &self.judges {
+            Spec::parse(name).map_err(|error| SettingsError(format!("judges: {error}")))?;
+            judge.validate().map_err(|fault| SettingsError(format!("judges.{name:?}.{fault}")))?;
+        }
+        for (name, profile) in &self.profiles {
+            profile
+                .validate()
+                .map_err(|fault| SettingsError(format!("profiles.{name}.{fault}")))?;
+            for judge in profile.judge.iter().chain(&profile.generator) {
+                Spec::parse(judge)
+                    .map_err(|error| SettingsError(format!("profiles.{name}: {error}")))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A setting that cannot be used. The message names it.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SettingsError(pub(crate) String);
+
+/// One `[judges."provider:model"]` table.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JudgeSettings {
+    /// Wins over the vendor's own variable.
+    pub base_url: Option<String>,
+    /// The variable that holds the key, if not the vendor's own.
+    pub key_variable: Option<String>,
+    /// The header that carries the bare key, if not the vendor's own.
+    pub key_header: Option<String>,
+    /// The deadline for one whole call.
+    #[serde(with = "humantime_serde")]
+    pub timeout: Duration,
+    /// How long a request backs off and tries again after its first transport fault.
+    #[serde(with = "humantime_serde")]
+    pub retry_for: Duration,
+    /// The tokens that a request and its reply may have together.
+    pub window: usize,
+    pub max_output: usize,
+    pub segments_per_call: usize,
+    pub price: Option<Price>,
+    pub output_mode: OutputMode,
+    pub cap_field: CapField,
+}
+
+impl Default for JudgeSettings {
+    fn default() -> Self {
+        Self {
+            base_url: None,
+            key_variable: None,
+            key_header: None,
+            timeout: Duration::from_secs(120),
+            retry_for: Duration::from_secs(60),
+            window: 32_000,
+            max_output: 4096,
+            segments_per_call: 20,
+            price: None,
+            output_mode: OutputMode::Schema,
+            cap_field: CapField::MaxCompletionTokens,
+        }
+    }
+}
+
+/// How a model is held to the schema. One that refuses a mode gets the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutputMode {
+    Schema,
+    /// JSON mode, or for Anthropic a forced tool call.
+    Json,
+    /// Only the instructions ask for JSON.
+    Text,
+}
+
+/// Where an OpenAI-style request puts its output cap. A server that refuses one gets the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CapField {
+    MaxCompletionTokens,
+    MaxTokens,
+    None,
+}
+
+impl JudgeSettings {
+    fn validate(&self) -> Result<(), &'static str> {
+        first_fault([
+            (self.timeout.is_zero(), "timeout must be more than 0"),
+            (!(1500..=100_000_000).contains(&self.window), "window must be 1500 to 100000000"),
+            (self.max_output == 0, "max_output must be at least 1"),
+            (self.segments_per_call == 0, "segments_per_call must be at least 1"),
+            (self.price.is_some_and(|price| !price.is_valid()), "price must not be negative"),
+        ])
+    }
+}
+
+/// One `[profiles.NAME]` table.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Profile {
+    pub judge: Option<String>,
+    /// A job may raise its stakes above these, and cannot lower them.
+    pub stakes: Stakes,
+    /// For a job that names no checks.
+    pub checks: Option<Vec<Check>>,
+    pub thresholds: Thresholds,
+    /// Rules of the domain, added to each check's instructions.
+    pub constraints: Vec<String>,
+    pub examples: Vec<Example>,
+    pub retries: Retries,
+    pub remedy: Option<Remedy>,
+    /// The model that the remedy `regenerate` calls.
+    pub generator: Option<String>,
+    /// The share of passes, from 0 to 1, that a person also reviews.
+    pub review_sample: f64,
+}
+
+/// A case from the user's own domain, added to one check's instructions.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Example {
+    pub check: Check,
+    pub text: String,
+    /// How the text should be judged, and why.
+    pub ruling: String,
+}
+
+/// How often a bad reply is asked for again, and a text is mended.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retries {
+    /// For every check but grounding.
+    pub repair: u32,
+    /// For grounding, after a wrong label or a missing segment.
+    pub ask_again: u32,
+    pub cut_off: u32,
+    pub remedy_rounds: u32,
+}
+
+impl Default for Retries {
+    fn default() -> Self {
+        Self { repair: 2, ask_again: 1, cut_off: 1, remedy_rounds: 2 }
+    }
+}
+
+impl Profile {
+    fn validate(&self) -> Result<(), &'static str> {
+        let generates = self.generator.as_ref().is_some_and(|name| !name.starts_with("local"));
+        first_fault([
+            (!(0.0..=1.0).contains(&self.review_sample), "review_sample must be from 0 to 1"),
+            (self.checks.as_ref().is_some_and(Vec::is_empty), "checks must name a check"),
+            (self.retries.remedy_rounds == 0, "retries.remedy_rounds must be at least 1"),
+            (
+                self.remedy == Some(Remedy::Regenerate) && !generates,
+                "generator must name a hosted model when the remedy is regenerate",
+            ),
+        ])
+    }
+}
+
+fn first_fault<const N: usize>(rules: [(bool, &'static str); N]) -> Result<(), &'static str> {
+    rules.into_iter().find(|(broken, _)| *broken).map_or(Ok(()), |(_, fault)| Err(fault))
+}

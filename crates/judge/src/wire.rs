@@ -1,0 +1,193 @@
+//! What the providers' formats have in common. Nothing here does I/O.
+
+mod anthropic;
+mod errors;
+mod gemini;
+mod openai;
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+pub(crate) use errors::fault_in;
+use serde_json::Value;
+use veriqueue_core::{Prompt, Tokens};
+
+use crate::{CapField, OutputMode};
+
+/// One vendor's API.
+pub(crate) trait Wire: Send + Sync {
+    fn vendor(&self) -> &'static Vendor;
+
+    /// The path of a call, below the base address.
+    fn path(&self, base_path: &str, model: &str) -> String;
+
+    /// Turns off what `model` is known to refuse, and turns on what it is known to take.
+    fn tune(&self, model: &str, host: &str, params: &mut Params);
+
+    fn body(&self, model: &str, query: &Query, params: Params) -> Value;
+
+    /// Reads the body of a 2xx answer. `None` if it holds no completion.
+    fn read(&self, body: &[u8]) -> Option<Completion>;
+
+    /// The tokens that the model read, if it dropped part of the prompt and did not say so.
+    fn silent_cut(&self, _query: &Query, _tokens: Tokens) -> Option<usize> {
+        None
+    }
+}
+
+pub(crate) struct Vendor {
+    pub name: &'static str,
+    pub key_variable: &'static str,
+    pub url_variable: &'static str,
+    pub default_url: &'static str,
+    /// `None` for a bearer token.
+    pub key_header: Option<&'static str>,
+    pub headers: &'static [(&'static str, &'static str)],
+}
+
+pub(crate) const WIRES: [&dyn Wire; 3] = [&openai::OpenAi, &anthropic::Anthropic, &gemini::Gemini];
+
+/// What one call asks.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'a> {
+    pub prompt: &'a Prompt,
+    pub material: &'a str,
+    pub repair: Option<&'a Repair>,
+    pub output_cap: usize,
+}
+
+/// A bad reply, sent back with what was wrong.
+pub(crate) struct Repair {
+    pub reply: String,
+    pub complaint: String,
+}
+
+impl Query<'_> {
+    /// The turns after the instructions, as role and content.
+    fn turns(&self, assistant: &'static str) -> Vec<(&'static str, &str)> {
+        let mut turns = vec![("user", self.material)];
+        if let Some(repair) = self.repair {
+            turns.extend([(assistant, &*repair.reply), ("user", &*repair.complaint)]);
+        }
+        turns
+    }
+
+    /// A model that is not given the schema as a parameter reads it here.
+    fn instructions(&self, mode: OutputMode) -> Cow<'_, str> {
+        let Prompt { instructions, schema, .. } = self.prompt;
+        match mode {
+            OutputMode::Schema => instructions.into(),
+            _ => format!("{instructions}\nThe reply must fit this JSON Schema:\n{schema}\n").into(),
+        }
+    }
+
+    /// The schema without the bounds that some providers refuse. They are still enforced here.
+    fn portable_schema(&self) -> Value {
+        fn strip(schema: &mut Value) {
+            const BOUNDS: [&str; 6] =
+                ["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"];
+            match schema {
+                Value::Object(members) => {
+                    members.retain(|key, value| !(value.is_number() && BOUNDS.contains(&&**key)));
+                    members.values_mut().for_each(strip);
+                }
+                Value::Array(items) => items.iter_mut().for_each(strip),
+                _ => {}
+            }
+        }
+        let mut schema = self.prompt.schema.clone();
+        strip(&mut schema);
+        schema
+    }
+
+    /// The bytes after the instructions.
+    pub fn bytes(&self) -> usize {
+        self.material.len() + self.repair.map_or(0, |r| r.reply.len() + r.complaint.len())
+    }
+}
+
+/// The optional parts of a request, each of which some model refuses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Params {
+    pub temperature: bool,
+    pub cache_hint: bool,
+    /// Asks OpenRouter for a route that enforces the schema.
+    pub strict_routing: bool,
+    pub mode: OutputMode,
+    pub cap_field: CapField,
+    pub most_output: usize,
+}
+
+impl Params {
+    /// Only what both of two calls found acceptable.
+    pub fn common(self, other: Self) -> Self {
+        Self {
+            temperature: self.temperature && other.temperature,
+            cache_hint: self.cache_hint && other.cache_hint,
+            strict_routing: self.strict_routing && other.strict_routing,
+            mode: self.mode.max(other.mode),
+            cap_field: self.cap_field.max(other.cap_field),
+            most_output: self.most_output.min(other.most_output),
+        }
+    }
+}
+
+/// What a model wrote.
+pub(crate) struct Completion {
+    pub text: String,
+    pub ending: Ending,
+    pub model: Option<String>,
+    pub tokens: Option<Tokens>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Complete,
+    CutOff,
+    Refused,
+    /// The prompt did not fit. The provider's limit in tokens, if it is known.
+    Overflowed(Option<usize>),
+    /// The provider says that the output is malformed, whatever it looks like.
+    Discarded,
+    /// The provider failed part of the way through.
+    Interrupted,
+}
+
+/// A call that gave no completion.
+pub(crate) struct Fault {
+    pub kind: FaultKind,
+    /// In our own words, so that it holds neither a key nor a job's text.
+    pub summary: String,
+    /// In the provider's words, for the audit trail.
+    pub detail: String,
+    /// How long the provider asks us to wait.
+    pub wait: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FaultKind {
+    Throttled,
+    /// No connection was made, so no job is to blame.
+    Unreachable,
+    Unavailable,
+    OutOfCredit,
+    Misconfigured,
+    TooLong(Option<usize>),
+    Filtered,
+    /// The request would do with these parameters.
+    Adapt(Params),
+    Rejected,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { kind, summary: summary.into(), detail: detail.into(), wait: None }
+    }
+}
+
+/// The 5.4 of `gpt-5.4-mini`, given the family `gpt-`.
+fn generation(model: &str, family: &str) -> Option<(u32, u32)> {
+    let version = model.strip_prefix(family)?.split('-').next()?;
+    let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}

@@ -1,0 +1,132 @@
+//! Gemini's `generateContent`.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use veriqueue_core::Tokens;
+
+use super::{Completion, Ending, Params, Query, Vendor, Wire, generation};
+use crate::{CapField, OutputMode};
+
+pub(super) struct Gemini;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Body {
+    candidates: Vec<Candidate>,
+    prompt_feedback: Feedback,
+    model_version: Option<String>,
+    usage_metadata: Option<Usage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Feedback {
+    block_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Candidate {
+    content: Content,
+    finish_reason: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Content {
+    parts: Vec<Part>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Part {
+    text: String,
+    thought: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Usage {
+    prompt_token_count: u32,
+    cached_content_token_count: u32,
+    candidates_token_count: u32,
+    thoughts_token_count: u32,
+}
+
+impl Wire for Gemini {
+    fn vendor(&self) -> &'static Vendor {
+        &Vendor {
+            name: "gemini",
+            key_variable: "GEMINI_API_KEY",
+            url_variable: "GOOGLE_GEMINI_BASE_URL",
+            default_url: "https://generativelanguage.googleapis.com",
+            key_header: Some("x-goog-api-key"),
+            headers: &[],
+        }
+    }
+
+    fn path(&self, base_path: &str, model: &str) -> String {
+        let (base, model) =
+            (base_path.trim_end_matches("/v1beta"), model.trim_start_matches("models/"));
+        format!("{base}/v1beta/models/{model}:generateContent")
+    }
+
+    fn tune(&self, model: &str, _: &str, params: &mut Params) {
+        params.temperature = generation(model, "gemini-") < Some((3, 6))
+            && !model.starts_with("gemini-3.5-flash-lite");
+        params.cap_field = CapField::None;
+    }
+
+    fn body(&self, _: &str, query: &Query, params: Params) -> Value {
+        let mut config = json!({"maxOutputTokens": query.output_cap});
+        if params.mode != OutputMode::Text {
+            config["responseMimeType"] = json!("application/json");
+        }
+        if params.mode == OutputMode::Schema {
+            config["responseJsonSchema"] = query.portable_schema();
+        }
+        if params.temperature {
+            config["temperature"] = json!(0);
+        }
+        let turns = query.turns("model").into_iter();
+        let turns = turns.map(|(role, text)| json!({"role": role, "parts": [{"text": text}]}));
+        json!({
+            "systemInstruction": {"parts": [{"text": query.instructions(params.mode)}]},
+            "contents": turns.collect::<Value>(),
+            "generationConfig": config,
+        })
+    }
+
+    fn read(&self, body: &[u8]) -> Option<Completion> {
+        let body: Body = serde_json::from_slice(body).ok()?;
+        let (model, tokens) = (body.model_version, body.usage_metadata.map(Usage::tokens));
+        let Some(candidate) = body.candidates.into_iter().next() else {
+            let text = body.prompt_feedback.block_reason?;
+            return Some(Completion { text, ending: Ending::Refused, model, tokens });
+        };
+        let ending = match &*candidate.finish_reason {
+            "STOP" => Ending::Complete,
+            "MAX_TOKENS" => Ending::CutOff,
+            "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "LANGUAGE" => {
+                Ending::Refused
+            }
+            _ => Ending::Discarded,
+        };
+        let said = candidate.content.parts.into_iter().filter(|part| !part.thought);
+        Some(Completion { text: said.map(|part| part.text).collect(), ending, model, tokens })
+    }
+}
+
+impl Usage {
+    /// Unlike the others, Gemini leaves thoughts out of its output count.
+    fn tokens(self) -> Tokens {
+        let reasoning = u64::from(self.thoughts_token_count);
+        Tokens {
+            input: self.prompt_token_count.into(),
+            cached_input: self.cached_content_token_count.into(),
+            cache_write: 0,
+            output: u64::from(self.candidates_token_count) + reasoning,
+            reasoning,
+        }
+    }
+}

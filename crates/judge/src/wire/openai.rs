@@ -1,0 +1,171 @@
+//! Chat Completions, as OpenAI and the servers that imitate it speak it.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use veriqueue_core::Tokens;
+
+use super::{Completion, Ending, Params, Query, Vendor, Wire, generation};
+use crate::{CapField, OutputMode};
+
+pub(super) struct OpenAi;
+
+#[derive(Deserialize)]
+struct Body {
+    choices: Vec<Choice>,
+    model: Option<String>,
+    usage: Option<Usage>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    message: Option<Message>,
+    finish_reason: Option<String>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+struct Message {
+    #[serde(default)]
+    content: Value,
+    refusal: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Usage {
+    prompt_tokens: Option<u32>,
+    completion_tokens: Option<u32>,
+    prompt_tokens_details: Option<Details>,
+    completion_tokens_details: Option<Details>,
+    /// DeepSeek's name for cached tokens.
+    prompt_cache_hit_tokens: Option<u32>,
+}
+
+#[derive(Default, Deserialize)]
+struct Details {
+    cached_tokens: Option<u32>,
+    cache_write_tokens: Option<u32>,
+    reasoning_tokens: Option<u32>,
+}
+
+impl Wire for OpenAi {
+    fn vendor(&self) -> &'static Vendor {
+        &Vendor {
+            name: "openai",
+            key_variable: "OPENAI_API_KEY",
+            url_variable: "OPENAI_BASE_URL",
+            default_url: "https://api.openai.com/v1",
+            key_header: None,
+            headers: &[],
+        }
+    }
+
+    fn path(&self, base_path: &str, _: &str) -> String {
+        format!("{}/chat/completions", base_path.trim_end_matches("/chat/completions"))
+    }
+
+    fn tune(&self, model: &str, host: &str, params: &mut Params) {
+        let gpt = generation(model, "gpt-");
+        params.temperature = gpt < Some((5, 0)) && generation(model, "o").is_none();
+        // These models charge for cache writes, and by default would write each one-off material.
+        params.cache_hint = gpt >= Some((5, 6)) && host == "api.openai.com";
+        params.strict_routing = host == "openrouter.ai";
+        if host == "api.deepseek.com" {
+            params.mode = params.mode.max(OutputMode::Json);
+            params.cap_field = params.cap_field.max(CapField::MaxTokens);
+        }
+    }
+
+    fn body(&self, model: &str, query: &Query, params: Params) -> Value {
+        let mut instructions = json!(query.instructions(params.mode));
+        let mut body = json!({"model": model});
+        if params.cache_hint {
+            let explicit = json!({"mode": "explicit"});
+            instructions = json!([{"type": "text", "text": instructions, "prompt_cache_breakpoint": explicit}]);
+            body["prompt_cache_options"] = explicit;
+            body["prompt_cache_key"] = json!(query.prompt.version);
+        }
+        let turns = query.turns("assistant").into_iter();
+        let turns = turns.map(|(role, content)| json!({"role": role, "content": content}));
+        let system = json!({"role": "system", "content": instructions});
+        body["messages"] = std::iter::once(system).chain(turns).collect();
+        match params.mode {
+            OutputMode::Schema => {
+                let schema = query.portable_schema();
+                let schema = json!({"name": query.prompt.task, "strict": true, "schema": schema});
+                body["response_format"] = json!({"type": "json_schema", "json_schema": schema});
+            }
+            OutputMode::Json => body["response_format"] = json!({"type": "json_object"}),
+            OutputMode::Text => {}
+        }
+        match params.cap_field {
+            CapField::MaxCompletionTokens => {
+                body["max_completion_tokens"] = json!(query.output_cap)
+            }
+            CapField::MaxTokens => body["max_tokens"] = json!(query.output_cap),
+            CapField::None => {}
+        }
+        if params.temperature {
+            body["temperature"] = json!(0);
+        }
+        if params.strict_routing {
+            body["provider"] = json!({"require_parameters": true});
+        }
+        body
+    }
+
+    fn read(&self, body: &[u8]) -> Option<Completion> {
+        let body: Body = serde_json::from_slice(body).ok()?;
+        let choice = body.choices.into_iter().next()?;
+        if body.error.is_some() || choice.error.is_some() {
+            return None;
+        }
+        let message = choice.message.unwrap_or_default();
+        let refusal = message.refusal.filter(|refusal| !refusal.is_empty());
+        let ending = match choice.finish_reason.as_deref() {
+            _ if refusal.is_some() => Ending::Refused,
+            Some("content_filter") => Ending::Refused,
+            Some("length") => Ending::CutOff,
+            Some("error" | "abort" | "aborted" | "insufficient_system_resource") => {
+                Ending::Interrupted
+            }
+            _ => Ending::Complete,
+        };
+        let text = refusal.unwrap_or_else(|| match message.content {
+            Value::String(text) => text,
+            Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+            _ => String::new(),
+        });
+        Some(Completion { text, ending, model: body.model, tokens: body.usage.map(Usage::tokens) })
+    }
+
+    /// Ollama drops what does not fit its context and answers 200. A word takes at least one
+    /// token, and about 1.3, so a lower count gives it away, the more so at a usual context size.
+    fn silent_cut(&self, query: &Query, tokens: Tokens) -> Option<usize> {
+        let read = tokens.input as usize;
+        let at_a_context_size = (9..20).any(|power| read.abs_diff(1 << power) <= 4);
+        if read < 2000 && !at_a_context_size {
+            return None;
+        }
+        let sent = [&query.prompt.instructions, query.material];
+        let words: usize = sent.iter().map(|text| text.split_ascii_whitespace().count()).sum();
+        let ideographs = query.material.matches(|c| matches!(c, '\u{3040}'..='\u{9fff}')).count();
+        let least = (words + ideographs / 3) * if at_a_context_size { 12 } else { 9 } / 10;
+        (read < least).then_some(read)
+    }
+}
+
+impl Usage {
+    fn tokens(self) -> Tokens {
+        let count = |tokens: Option<u32>| u64::from(tokens.unwrap_or(0));
+        let input = self.prompt_tokens_details.unwrap_or_default();
+        Tokens {
+            input: count(self.prompt_tokens),
+            cached_input: count(input.cached_tokens.or(self.prompt_cache_hit_tokens)),
+            cache_write: count(input.cache_write_tokens),
+            output: count(self.completion_tokens),
+            reasoning: count(self.completion_tokens_details.unwrap_or_default().reasoning_tokens),
+        }
+    }
+}
