@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use veriqueue_core::{CallRecord, CallResult, Failure, Prompt, Reason, Tokens, Usage};
+use veriqueue_core::{CallRecord, CallResult, Failure, Priority, Prompt, Reason, Tokens, Usage};
 
 use crate::judge::Judge;
 use crate::retry::Retry;
@@ -53,6 +53,7 @@ impl Stop {
 pub(crate) struct Caller<'a> {
     pub judge: &'a Judge,
     pub supervisor: &'a dyn Supervisor,
+    pub priority: Priority,
     pub retries: Retries,
     pub retry_for: Duration,
     pub text_sha256: &'a str,
@@ -80,6 +81,10 @@ impl<'a> Caller<'a> {
         loop {
             let planned = self.plan(query);
             self.supervisor.admit(planned).await.map_err(|_| Stop::Halted)?;
+            if let Some(pacer) = &self.judge.pacer {
+                // A call that is being tried again goes first too, so an outage shows in time.
+                pacer.turn(self.priority == Priority::Interactive || retry.is_some()).await;
+            }
             let started = Instant::now();
             let answer = self.judge.send(query, adapted).await;
             *attempts += 1;
@@ -90,6 +95,9 @@ impl<'a> Caller<'a> {
                 Ok(ending) => return Ok((sent, ending)),
                 Err(fault) => fault,
             };
+            if let (FaultKind::Throttled, Some(pacer)) = (fault.kind, &self.judge.pacer) {
+                pacer.throttled(started, fault.wait);
+            }
             let task = query.prompt.task.as_str();
             tracing::debug!(judge = self.judge.name, task, fault = fault.summary, "a call failed");
             let result = match fault.kind {

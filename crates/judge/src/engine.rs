@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use veriqueue_core::rubric::{Grade, Grading};
 use veriqueue_core::{
-    Check, Disposition, Failure, Finding, Job, Reason, Report, State, Task, Tokens, Usage,
+    Check, Disposition, Failure, Finding, Job, Priority, Reason, Report, State, Task, Tokens, Usage,
 };
 
 use crate::call::{Caller, Stop};
@@ -190,6 +190,7 @@ impl Engine {
         let usage = Mutex::new(Usage { cost_usd: judge.price.map(|_| 0.0), ..Usage::default() });
         let hashes = (report.text_sha256.clone(), report.evidence_sha256.clone());
         let caller = Caller {
+            priority: job.priority,
             retries: profile.retries,
             text_sha256: &hashes.0,
             evidence_sha256: hashes.1.as_deref(),
@@ -273,7 +274,7 @@ impl Engine {
     }
 }
 
-/// A caller with the default caps, whose records name no text.
+/// A caller that somebody waits for, with the default caps, whose records name no text.
 fn unaudited<'a>(
     judge: &'a Judge,
     supervisor: &'a dyn Supervisor,
@@ -282,6 +283,7 @@ fn unaudited<'a>(
     Caller {
         judge,
         supervisor,
+        priority: Priority::Interactive,
         retries: Retries::default(),
         retry_for: judge.settings.retry_for,
         text_sha256: "",

@@ -239,7 +239,9 @@ fn key_header(
 
 fn client(url: &Url, headers: HeaderMap) -> reqwest::Result<Client> {
     // A redirect would carry the key's header to another host.
+    // HTTP/2 would put all calls on one connection, whose server allows only some 100 at once.
     let mut client = Client::builder()
+        .http1_only()
         .redirect(reqwest::redirect::Policy::none())
         .user_agent(concat!("veriqueue/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)

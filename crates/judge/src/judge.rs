@@ -8,6 +8,7 @@ use tokio::sync::OnceCell;
 use veriqueue_core::{CacheKey, Prompt, Tokens};
 
 use crate::hosted::{Hosted, Variables};
+use crate::pacer::Pacer;
 use crate::window::Window;
 use crate::wire::{Completion, Ending, Fault, FaultKind, Params, Query, WIRES, Wire};
 use crate::{JudgeSettings, LocalJudge, Outage, OutageKind, Price, SettingsError};
@@ -44,6 +45,7 @@ pub(crate) struct Judge {
     pub name: String,
     pub settings: JudgeSettings,
     pub price: Option<Price>,
+    pub pacer: Option<Pacer>,
     window: AtomicUsize,
     /// A judge that cannot be set up can still be estimated, so its fault waits for a call.
     backend: Result<Backend, String>,
@@ -74,7 +76,9 @@ impl Judge {
             Err(error) => (Err(error.0), None),
         };
         let (price, window) = (settings.price.or(listed_price), settings.window.into());
-        Self { name: name.into(), settings, price, window, backend }
+        let is_paced = settings.adaptive_pace && matches!(backend, Ok(Backend::Hosted(_)));
+        let pacer = is_paced.then(Pacer::new);
+        Self { name: name.into(), settings, price, pacer, window, backend }
     }
 
     pub fn is_local(&self) -> bool {

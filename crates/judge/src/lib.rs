@@ -8,6 +8,8 @@ mod hosted;
 mod judge;
 mod local;
 mod outcome;
+mod pace;
+mod pacer;
 mod pipeline;
 mod price;
 mod prompts;

@@ -67,6 +67,8 @@ pub struct JudgeSettings {
     pub max_output: usize,
     pub segments_per_call: usize,
     pub price: Option<Price>,
+    /// Whether calls slow down to the rate that 429s reveal.
+    pub adaptive_pace: bool,
     pub output_mode: OutputMode,
     pub cap_field: CapField,
 }
@@ -83,6 +85,7 @@ impl Default for JudgeSettings {
             max_output: 4096,
             segments_per_call: 20,
             price: None,
+            adaptive_pace: true,
             output_mode: OutputMode::Schema,
             cap_field: CapField::MaxCompletionTokens,
         }

@@ -79,6 +79,8 @@ pub(crate) fn fault_in(
         ..500 if code != 401 && !error.is_null() && says(FILTERED) => {
             (FaultKind::Filtered, "a content filter stopped the request")
         }
+        // A firewall's page may be about this one text, so the job must be able to spend attempts.
+        403 if words.contains("<html") => (FaultKind::Unavailable, "a gateway blocked the request"),
         _ if matches!(code, 401 | 403) || says(BAD_KEY) => {
             (FaultKind::Misconfigured, "the key was refused")
         }

@@ -1,0 +1,164 @@
+//! Finds the rate that a provider allows from its 429s alone. Times are seconds on any clock.
+//!
+//! A 429 lowers the rate and pauses briefly; between 429s the rate creeps up, ever faster. Since a
+//! process that sends more draws more 429s, several of them settle on fair shares with no talk.
+
+#[cfg(test)]
+mod simulation;
+
+const CUT: f64 = 0.95;
+/// The most that one 429 takes off, when the calls let in since the last say that more is due.
+const DEEPEST_CUT: f64 = 0.75;
+/// The gain a second just after a 429.
+const GAIN: f64 = 0.004;
+/// After about this long with no 429 the limit has probably risen, and the gain quickens.
+const QUIET_SECONDS: f64 = 4.0;
+/// The calls a second that are added each second until a first guess draws a 429.
+const SEARCH_STEP: f64 = 8.0;
+/// The turns that a 429 gives up. Each further 429 in a row doubles them.
+const PAUSE_TURNS: f64 = 3.0;
+const LEAST_FIRST_RATE: f64 = 10.0;
+const LEAST_RATE: f64 = 0.2;
+/// Fewer 429s than this within about a second are strays.
+const STRAYS: f64 = 2.5;
+/// Above this share of 429s there is surely a limit.
+const DENSE: f64 = 0.35;
+/// A real limit yields to a few cuts. Sparse 429s that outlast this many come at any rate.
+const NOISE_FALL: f64 = 0.5;
+/// How long sparse 429s are ignored once slowing down has proved not to stop them.
+const NOISE_SECONDS: f64 = 60.0;
+/// Timers fire late; sends may catch up by this much.
+const SLACK: f64 = 0.01;
+
+#[derive(Debug, Default)]
+pub(crate) struct Pace {
+    /// `None` until a limit shows.
+    limit: Option<Limit>,
+    ignore_sparse_until: f64,
+    recent: Recent,
+    ramp: Ramp,
+}
+
+#[derive(Debug, Default)]
+struct Limit {
+    /// Calls a second.
+    rate: f64,
+    next_send: f64,
+    is_a_guess: bool,
+    slowed_at: f64,
+    sent_since_slowed: f64,
+    throttled_in_a_row: i32,
+    /// How far sparse 429s have pushed the rate down, as a logarithm.
+    sparse_fall: f64,
+}
+
+/// Counts that fade with a time constant of a second, and so read as rates.
+#[derive(Debug, Default)]
+struct Recent {
+    at: f64,
+    sent: f64,
+    throttled: f64,
+}
+
+impl Pace {
+    pub fn is_limited(&self) -> bool {
+        self.limit.is_some()
+    }
+
+    /// Counts a call as sent, or says how long to wait before asking again.
+    pub fn try_send(&mut self, now: f64, is_urgent: bool) -> Result<(), f64> {
+        self.recent.fade(now);
+        match &mut self.limit {
+            Some(limit) => limit.try_send(now)?,
+            None if is_urgent => {}
+            None => self.ramp.try_send(now)?,
+        }
+        self.recent.sent += 1.0;
+        Ok(())
+    }
+
+    /// `wait` is what the provider asked for.
+    pub fn throttled(&mut self, sent_at: f64, now: f64, wait: f64) {
+        self.recent.fade(now);
+        self.recent.throttled += 1.0;
+        let guess = (self.recent.sent - self.recent.throttled).max(LEAST_FIRST_RATE);
+        let is_dense = self.recent.throttled > DENSE * self.recent.sent;
+        let Some(limit) = &mut self.limit else {
+            if self.recent.throttled > STRAYS && (is_dense || now >= self.ignore_sparse_until) {
+                let first = Limit { rate: guess, is_a_guess: true, ..Limit::default() };
+                self.limit = Some(Limit { slowed_at: now, next_send: now + wait, ..first });
+            }
+            return;
+        };
+        if sent_at > limit.slowed_at {
+            limit.slow(now, wait);
+        } else if limit.is_a_guess {
+            limit.rate = limit.rate.min(guess);
+        } else {
+            limit.sent_since_slowed -= 1.0;
+        }
+        if limit.sparse_fall > NOISE_FALL {
+            *self = Self { ignore_sparse_until: now + NOISE_SECONDS, ..Self::default() };
+        }
+    }
+}
+
+impl Limit {
+    fn try_send(&mut self, now: f64) -> Result<(), f64> {
+        if self.next_send > now {
+            return Err(self.next_send - now);
+        }
+        self.next_send = self.next_send.max(now - SLACK) + 1.0 / self.rate;
+        self.sent_since_slowed += 1.0;
+        // Gaining by the call, not by the clock, keeps an idle process from gaining at all.
+        let quiet = self.sent_since_slowed.max(0.0) / self.rate.max(5.0) / QUIET_SECONDS;
+        let search = if self.is_a_guess { SEARCH_STEP / self.rate } else { 0.0 };
+        let gain = (search + GAIN * (1.0 + quiet.powi(4))).min(1.0) / self.rate.max(5.0);
+        self.rate *= 1.0 + gain;
+        self.sparse_fall = (self.sparse_fall - gain).max(0.0);
+        Ok(())
+    }
+
+    fn slow(&mut self, now: f64, wait: f64) {
+        let is_in_a_row = self.sent_since_slowed < 2.0;
+        self.throttled_in_a_row = if is_in_a_row { self.throttled_in_a_row + 1 } else { 0 };
+        // The provider had nothing to spare at either 429, so what it let in between is our share.
+        let elapsed = now - self.slowed_at;
+        let share = if elapsed > 1.0 { self.sent_since_slowed / elapsed / self.rate } else { 1.0 };
+        // A provider that refuses everything may be closed, which says little of its rate.
+        let cut = if is_in_a_row && elapsed >= wait { CUT } else { share.clamp(DEEPEST_CUT, CUT) };
+        if self.sent_since_slowed >= 3.0 {
+            self.sparse_fall -= CUT.ln();
+        }
+        self.rate = (self.rate * cut).max(LEAST_RATE);
+        let pause = PAUSE_TURNS * 2f64.powi(self.throttled_in_a_row) / self.rate;
+        self.next_send = self.next_send.max(now + pause.min(wait));
+        (self.is_a_guess, self.slowed_at, self.sent_since_slowed) = (false, now, 0.0);
+    }
+}
+
+impl Recent {
+    fn fade(&mut self, now: f64) {
+        let kept = (self.at - now).min(0.0).exp();
+        *self = Self { at: now, sent: self.sent * kept, throttled: self.throttled * kept };
+    }
+}
+
+/// Keeps a cold start from sending every slot's call before the first 429 can come back. It lets
+/// 100 calls through in a quarter of a second, and 10,000 in little over one.
+#[derive(Debug, Default)]
+struct Ramp {
+    sent: f64,
+    next_send: f64,
+}
+
+impl Ramp {
+    fn try_send(&mut self, now: f64) -> Result<(), f64> {
+        if self.next_send > now {
+            return Err(self.next_send - now);
+        }
+        self.next_send = self.next_send.max(now - SLACK) + 1.0 / (200.0 + 5.0 * self.sent);
+        self.sent += 1.0;
+        Ok(())
+    }
+}

@@ -1,0 +1,187 @@
+//! Texts, histories and evidence that do not fit one request.
+
+use serde_json::{Value, json};
+use veriqueue_core::{Reason, Source, Verdict};
+use veriqueue_judge::Choice;
+use veriqueue_testkit::{Call, Reply, ScriptedJudge, Wire};
+
+use crate::support::{Bench, COSTS, FREE, job, settings};
+
+const SMALL: &str = "[judge]\nwindow = 4000";
+
+/// Distinct sentences, many of which share a number with one far away.
+fn filler(bytes: usize) -> String {
+    let mut text = String::new();
+    for number in (0..).map_while(|number| (number * 60 < bytes).then_some(number)) {
+        let (gap, other) = (if number % 5 == 4 { "\n\n" } else { " " }, number * 7919 % 40_009);
+        text += &format!("In aisle {number} the café stocks crate {other} beside the door.{gap}");
+    }
+    text
+}
+
+/// Sees the conflict only when one request holds both sentences.
+fn sharp_eyed(call: &Call) -> Reply {
+    let text = call.text();
+    match text.contains(FREE) && text.contains(COSTS) {
+        true => Reply::json(&Call::contradiction_json(FREE, COSTS, "critical")),
+        false => call.clean(),
+    }
+}
+
+#[tokio::test]
+async fn the_first_and_last_paragraphs_of_two_megabytes_meet_in_one_request() {
+    let text = format!("{FREE}\n\n{}\n\n{COSTS}", filler(2_000_000));
+    let bench = Bench::scripted("", sharp_eyed).await;
+    let report = bench.report(&json!({"text": text})).await;
+    let [finding] = &report.findings[..] else { panic!("{:?}", report.findings) };
+    let end = finding.against.as_ref().unwrap().span.end;
+    assert_eq!((finding.span.start, end), (0, text.chars().count()));
+    assert_eq!(report.windowed[0].source, Source::Text);
+    assert!(bench.judge.call_count() <= 2 * report.windowed[0].windows);
+    assert!(bench.judge.calls().iter().all(|call| call.body.to_string().len() < 32_000 * 3));
+}
+
+#[tokio::test]
+async fn distant_sentences_that_share_a_rare_word_meet_wherever_they_are() {
+    let filler = filler(90_000);
+    let third = |n: usize| filler[..filler.floor_char_boundary(n * 30_000)].rfind('\n').unwrap();
+    let (start, middle, end) =
+        (&filler[..third(1)], &filler[third(1)..third(2)], &filler[third(2)..]);
+    let text = format!("{start} {FREE} {middle} {COSTS} {end}");
+    let report = Bench::scripted(SMALL, sharp_eyed).await.report(&json!({"text": text})).await;
+    assert_eq!(report.findings.len(), 1);
+}
+
+#[tokio::test]
+async fn ten_times_the_text_takes_about_ten_times_the_calls() {
+    let bench = Bench::scripted(SMALL, Call::clean).await;
+    let calls = |bytes| {
+        let job = job(&json!({"text": filler(bytes), "evidence": "Crates."}));
+        bench.engine.estimate(&job, &Choice::default()).calls
+    };
+    let (short, long) = (calls(30_000), calls(300_000));
+    assert!((8 * short..=12 * short).contains(&long), "{short} and {long}");
+}
+
+#[tokio::test]
+async fn a_false_last_sentence_is_found_past_the_window_even_with_no_full_stop() {
+    let bench = Bench::scripted(SMALL, |call| {
+        Reply::json(&call.grounding_json(|text| {
+            (if text.contains("$6") { "HIGH_RISK" } else { "NO_RISK" }, None)
+        }))
+    })
+    .await;
+    for filler in [filler(12_000), "and so on ".repeat(1200), "桥".repeat(4000)] {
+        let text = format!("{filler}{COSTS}");
+        let report =
+            bench.report(&json!({"text": text, "evidence": "e", "checks": ["grounding"]})).await;
+        assert_eq!(report.findings[0].span.end, text.chars().count());
+    }
+    assert!(bench.judge.calls().iter().all(|call| call.list("segments").count() <= 20));
+}
+
+#[tokio::test]
+async fn a_long_history_keeps_its_indexes_and_a_long_turn_its_offsets() {
+    let turn = |content: String| json!({"role": "assistant", "content": content});
+    let mut history = vec![turn(filler(600)); 40];
+    history[33] = turn(format!("{}{FREE}", filler(20_000)));
+    let bench = Bench::scripted(SMALL, |call| {
+        match call.list("history").find(|turn| turn["content"].as_str().unwrap().contains(FREE)) {
+            Some(turn) => {
+                Reply::json(&Call::drift_json(COSTS, FREE, turn["index"].as_u64().unwrap(), "HIGH"))
+            }
+            None => call.clean(),
+        }
+    });
+    let job =
+        json!({"text": COSTS, "history": history, "evidence": filler(20_000), "checks": ["drift"]});
+    let report = bench.await.report(&job).await;
+    let [finding] = &report.findings[..] else { panic!("{:?}", report.findings) };
+    assert_eq!(finding.against.as_ref().unwrap().index, 33);
+    let windowed: Vec<_> = report.windowed.iter().map(|windowed| windowed.source).collect();
+    assert_eq!(windowed, [Source::History, Source::Evidence]);
+}
+
+#[tokio::test]
+async fn a_claim_needs_one_window_of_evidence_for_it_and_none_against() {
+    let bench = Bench::scripted(SMALL, |call| {
+        let evidence = call.material["evidence"].to_string();
+        let rating = match (evidence.contains(FREE), evidence.contains(COSTS)) {
+            (true, _) => ("NO_RISK", None),
+            (_, true) => ("HIGH_RISK", Some(COSTS)),
+            _ => ("HIGH_RISK", None),
+        };
+        Reply::json(&call.grounding_json(|_| rating))
+    })
+    .await;
+    for (first, last, verdict) in [
+        (FREE, "", Verdict::Pass),
+        ("", FREE, Verdict::Pass),
+        ("", "", Verdict::Block),
+        ("", COSTS, Verdict::Block),
+        (FREE, COSTS, Verdict::Review),
+    ] {
+        let evidence = [first.into(), format!("{}{last}", filler(20_000))];
+        let report = bench
+            .report(&json!({"text": FREE, "evidence": evidence, "checks": ["grounding"]}))
+            .await;
+        assert_eq!(report.verdict, verdict, "{first} … {last}");
+        assert_eq!(report.findings.iter().any(|f| f.against.is_some()), last == COSTS);
+    }
+}
+
+fn ends_apart(bytes: usize) -> Value {
+    json!({"text": format!("{FREE}\n\n{}\n\n{COSTS}", filler(bytes))})
+}
+
+#[tokio::test]
+async fn a_context_that_is_too_long_shrinks_the_window_for_this_job_and_the_next() {
+    for wire in Wire::ALL {
+        let judge = ScriptedJudge::start(|call| match call.text().len() {
+            ..9000 => sharp_eyed(call),
+            _ => Reply::too_long(),
+        });
+        let bench = Bench::new(judge.await, settings(wire.judge(), ""));
+        let first = bench.story(&ends_apart(40_000)).await;
+        assert!(first.starts_with("block: rejected"), "{first}");
+        let second = bench.story(&ends_apart(30_000)).await;
+        assert!(second.starts_with("block") && !second.contains("rejected"), "{second}");
+    }
+}
+
+#[tokio::test]
+async fn a_stated_limit_is_taken_at_once() {
+    let bench = Bench::scripted("", |call| match call.text().len() {
+        ..9000 => sharp_eyed(call),
+        _ => Reply::error(400, "This model's maximum context length is 4096 tokens."),
+    });
+    let story = bench.await.story(&ends_apart(40_000)).await;
+    assert!(
+        story.starts_with("block: rejected valid") && story.matches("rejected").count() == 1,
+        "{story}"
+    );
+}
+
+#[tokio::test]
+async fn a_prompt_that_the_server_silently_cut_is_not_taken_as_clean() {
+    let bench = Bench::scripted("", |call| match call.body.to_string().len() / 4 {
+        ..4096 => sharp_eyed(call),
+        _ => call.clean().tokens(4096, 20),
+    });
+    assert_eq!(bench.await.report(&ends_apart(40_000)).await.verdict, Verdict::Block);
+}
+
+#[tokio::test]
+async fn what_can_never_fit_is_too_large_and_shrinks_nothing_for_others() {
+    let bench = Bench::scripted("", |call| match call.text().contains("cursed") {
+        true => Reply::too_long(),
+        false => call.clean(),
+    })
+    .await;
+    for job in
+        [json!({"text": "A cursed text."}), json!({"text": FREE, "question": filler(100_000)})]
+    {
+        assert_eq!(bench.report(&job).await.error.unwrap().reason, Reason::TooLarge);
+    }
+    assert!(bench.report(&ends_apart(40_000)).await.windowed.is_empty());
+}

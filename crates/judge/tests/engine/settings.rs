@@ -1,0 +1,143 @@
+//! Profiles, prompts from a folder, and the local judge's seam.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use veriqueue_core::{Check, Verdict};
+use veriqueue_judge::{Choice, Engine, EngineSettings, LocalJudge, Outcome, Unsupervised};
+use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+
+use crate::support::{Bench, COSTS, FREE, clean, job, returns, settings};
+
+#[tokio::test]
+async fn stakes_and_thresholds_turn_a_severity_into_a_verdict() {
+    let toml = "[profiles.clinic]\nstakes = 'high'\n[profiles.strict.thresholds]\nminor = 'block'";
+    for (severity, mut job, story) in [
+        ("minor", json!({}), "warn: valid"),
+        ("major", json!({}), "review: valid"),
+        ("critical", json!({}), "block: valid"),
+        ("minor", json!({"stakes": "high"}), "review: valid"),
+        ("minor", json!({"profile": "clinic", "stakes": "standard"}), "review: valid"),
+        ("minor", json!({"profile": "strict"}), "block: valid"),
+        ("minor", json!({"profile": "missing"}), "invalid_job: "),
+    ] {
+        job["text"] = returns()["text"].take();
+        let reply = Reply::json(&Call::contradiction_json(FREE, COSTS, severity));
+        assert_eq!(
+            Bench::scripted(toml, move |_| reply.clone()).await.story(&job).await,
+            story,
+            "{job}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_profile_adds_to_the_end_of_instructions_that_otherwise_never_vary() {
+    let toml = r#"
+        [profiles.clinic]
+        constraints = ["Doses are per day."]
+        examples = [
+            { check = "contradiction", text = "Two or three.", ruling = "A range is no fault." },
+            { check = "drift", text = "Unused.", ruling = "Unused." },
+        ]"#;
+    let bench = Bench::scripted(toml, Call::clean).await;
+    for job in [
+        returns(),
+        json!({"text": "Hi.", "stakes": "high"}),
+        json!({"text": "Hi.", "profile": "clinic"}),
+    ] {
+        bench.report(&job).await;
+    }
+    let calls = bench.judge.calls();
+    assert_eq!(calls[0].instructions, calls[1].instructions);
+    let added = calls[2].instructions.strip_prefix(&calls[0].instructions).unwrap();
+    assert!(
+        added.contains("Doses are per day.")
+            && added.contains("A range")
+            && !added.contains("Unused")
+    );
+    let records = bench.ledger.records.lock().unwrap();
+    assert!(records[2].prompt_version.starts_with(&format!("{}+", records[0].prompt_version)));
+}
+
+#[test]
+fn a_batchs_choice_wins_over_the_jobs_profile_which_wins_over_the_default() {
+    let toml = "[profiles.a]\njudge = 'gemini:a'\n[profiles.b]\njudge = 'gemini:b'";
+    let engine = Engine::with_variables(settings("openai:m", toml), None, |_| None).unwrap();
+    for (of_job, profile, judge, chosen) in [
+        (None, None, None, "openai:m"),
+        (Some("a"), None, None, "gemini:a"),
+        (Some("a"), Some("b"), None, "gemini:b"),
+        (Some("a"), Some("b"), Some("local"), "local"),
+    ] {
+        let choice = Choice { judge: judge.map(Into::into), profile: profile.map(Into::into) };
+        assert_eq!(
+            engine.judge_for(&job(&json!({"text": "t", "profile": of_job})), &choice),
+            chosen
+        );
+    }
+}
+
+#[test]
+fn a_setting_that_cannot_work_is_named() {
+    for (judge, toml, message) in [
+        ("gpt-4o", "", "`gpt-4o` is not a judge"),
+        ("openai:", "", "`openai:` is not a judge"),
+        ("openai:m", "[judge]\nwindow = 10", "judges.\"openai:m\".window"),
+        ("openai:m", "[judge]\nprice = { input = -1, output = 1 }", "judges.\"openai:m\".price"),
+        ("local", "[profiles.p]\nreview_sample = 5", "profiles.p.review_sample"),
+        ("local", "[profiles.p]\nchecks = []", "profiles.p.checks"),
+        ("local", "[profiles.p]\nremedy = 'regenerate'", "profiles.p.generator"),
+        ("local", "[profiles.p]\njudge = 'claude'", "profiles.p: `claude` is not a judge"),
+    ] {
+        let error = Engine::with_variables(settings(judge, toml), None, |_| None).err().unwrap();
+        assert!(error.to_string().starts_with(message), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_folder_replaces_the_prompts_that_it_holds_and_their_versions() {
+    let folder = tempfile::tempdir().unwrap();
+    let from_folder =
+        || EngineSettings { prompts: Some(folder.path().into()), ..settings("openai:m", "") };
+    let error = || Engine::with_variables(from_folder(), None, |_| None).err().unwrap().to_string();
+    assert!(error().contains("found no prompt"));
+
+    std::fs::write(folder.path().join("contradiction.md"), "Be strict.").unwrap();
+    let bench = Bench::new(ScriptedJudge::clean().await, from_folder());
+    let used = bench.report(&json!({"text": FREE, "evidence": FREE})).await.prompts;
+    let built_in = Bench::scripted("", Call::clean).await.engine.prompt_versions("openai:m");
+    assert!(bench.judge.calls().iter().any(|call| call.instructions == "Be strict."));
+    assert_ne!(used[&Check::Contradiction], built_in[&Check::Contradiction]);
+    assert_eq!(used[&Check::Grounding], built_in[&Check::Grounding]);
+
+    std::fs::write(folder.path().join("drift.schema.json"), "{").unwrap();
+    assert!(error().contains("drift.schema.json"));
+}
+
+struct Lenient;
+
+#[async_trait]
+impl LocalJudge for Lenient {
+    async fn load(&self, _: Option<&str>) -> Result<String, String> {
+        Ok("v1".into())
+    }
+
+    async fn reply(&self, _: Option<&str>, _: Check, _: Value) -> Result<Value, String> {
+        Ok(clean())
+    }
+}
+
+#[tokio::test]
+async fn the_local_judge_is_free_and_cannot_pass_a_text_at_high_stakes() {
+    let engine =
+        Engine::with_variables(Default::default(), Some(Arc::new(Lenient)), |_| None).unwrap();
+    for (stakes, verdict) in [("standard", Verdict::Pass), ("high", Verdict::Review)] {
+        let job = job(&json!({"text": FREE, "stakes": stakes}));
+        let outcome = engine.run(&job, &Choice::default(), &Unsupervised).await;
+        let Outcome::Finished(report) = outcome else { panic!("{outcome:?}") };
+        assert_eq!((report.verdict, report.usage.cost_usd), (verdict, Some(0.0)));
+        assert_eq!(report.prompts[&Check::Contradiction], "v1");
+    }
+}
