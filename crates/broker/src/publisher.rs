@@ -1,0 +1,102 @@
+//! Publishing, persistently and with confirms.
+
+use futures::future::try_join_all;
+use lapin::{BasicProperties, Channel, Confirmation, PublisherConfirm};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+use uuid::Uuid;
+use veriqueue_core::Priority;
+
+use crate::connect::{PATIENCE, depth};
+use crate::{Broker, BrokerError, EVENTS_EXCHANGE, Link, Queue, Result};
+
+/// The AMQP `type` of a message whose body is the number of a stored job. No text is in it, so
+/// erasing a job leaves no copy in the broker.
+pub(crate) const STORED_JOB: &str = "veriqueue.stored";
+
+pub enum Publication<'a> {
+    Event { id: Uuid, routing_key: &'a str, body: &'a str },
+    DeadNotice { body: &'a str },
+    StoredJob { number: i64, priority: Priority },
+}
+
+/// Publishes on a connection of its own, because the broker stalls those that publish when it is
+/// short of memory or disk. It connects when it needs to.
+pub struct Publisher {
+    broker: Broker,
+    open: Mutex<Option<(Link, Channel)>>,
+}
+
+impl Publisher {
+    pub fn new(broker: Broker) -> Self {
+        Self { broker, open: Mutex::default() }
+    }
+
+    /// Returns once the broker has confirmed them all. After an error, any of them may have arrived.
+    pub async fn publish(&self, publications: &[Publication<'_>]) -> Result<()> {
+        let channel = self.channel().await?;
+        let publishing = async {
+            let confirms = try_join_all(publications.iter().map(|it| send(&channel, it))).await?;
+            for confirm in confirms {
+                if !matches!(confirm.await?, Confirmation::Ack(None)) {
+                    return Err(BrokerError::Unavailable("a queue refused a message".into()));
+                }
+            }
+            Ok(())
+        };
+        match timeout(PATIENCE, publishing).await {
+            Ok(published) => published,
+            Err(elapsed) => {
+                self.close().await;
+                Err(elapsed.into())
+            }
+        }
+    }
+
+    /// How many messages wait in a queue that no consumer has yet.
+    pub async fn depth(&self, queue: Queue) -> Result<u32> {
+        depth(&self.channel().await?, queue).await
+    }
+
+    pub async fn close(&self) {
+        if let Some((link, _)) = self.open.lock().await.take() {
+            link.close().await;
+        }
+    }
+
+    async fn channel(&self) -> Result<Channel> {
+        let mut open = self.open.lock().await;
+        if let Some((_, channel)) = open.as_ref().filter(|(_, channel)| channel.status().connected()) {
+            return Ok(channel.clone());
+        }
+        *open = None;
+        let link = self.broker.connect("publisher").await?;
+        link.declare().await?;
+        let channel = link.channel().await?;
+        timeout(PATIENCE, channel.confirm_select(Default::default())).await??;
+        *open = Some((link, channel.clone()));
+        Ok(channel)
+    }
+}
+
+/// Nothing is mandatory: an event may have no subscriber, and a job whose message is lost gets another.
+async fn send(channel: &Channel, publication: &Publication<'_>) -> Result<PublisherConfirm> {
+    let persistent = BasicProperties::default().with_delivery_mode(2);
+    let (exchange, routing_key, body, properties) = match *publication {
+        Publication::Event { id, routing_key, body } => {
+            let properties = persistent
+                .with_content_type("application/cloudevents+json".into())
+                .with_message_id(id.to_string().into());
+            (EVENTS_EXCHANGE, routing_key, body, properties)
+        }
+        Publication::DeadNotice { body } => {
+            ("", Queue::Dead.name(), body, persistent.with_content_type("application/json".into()))
+        }
+        Publication::StoredJob { number, priority } => {
+            let queue = Queue::for_stored(priority).name();
+            ("", queue, &*number.to_string(), persistent.with_type(STORED_JOB.into()))
+        }
+    };
+    let (exchange, routing_key, options) = (exchange.into(), routing_key.into(), Default::default());
+    Ok(channel.basic_publish(exchange, routing_key, options, body.as_bytes(), properties).await?)
+}

@@ -1,0 +1,77 @@
+//! `veriqueue.toml` and the servers' addresses, read once.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use serde::Deserialize;
+use veriqueue_broker::Broker;
+use veriqueue_core::Limits;
+use veriqueue_judge::{Engine, EngineSettings, JudgeSettings, Profile};
+use veriqueue_nli::{LocalSettings, Nli};
+use veriqueue_store::Store;
+
+const DEFAULT_FILE: &str = "veriqueue.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The judge for jobs whose batch and profile name none. `VERIQUEUE_JUDGE` wins over it.
+    pub judge: Option<String>,
+    /// A folder of prompts and schemas that replace the built-in ones.
+    prompts: Option<PathBuf>,
+    pub limits: Limits,
+    local: LocalSettings,
+    judges: BTreeMap<String, JudgeSettings>,
+    profiles: BTreeMap<String, Profile>,
+}
+
+impl Settings {
+    pub fn read(path: Option<&Path>) -> anyhow::Result<Self> {
+        let path = path.or(Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists()));
+        let mut settings = path.map(Self::from_file).transpose()?.unwrap_or_default();
+        settings.judge = variable("VERIQUEUE_JUDGE").or(settings.judge);
+        Ok(settings)
+    }
+
+    fn from_file(path: &Path) -> anyhow::Result<Self> {
+        let text = veriqueue_corpus::read_text(path)?;
+        // The parser's own display repeats the line, which could hold a key put there by mistake.
+        let mut settings: Self = toml::from_str(&text).map_err(|error| {
+            let before = &text[..error.span().map_or(0, |span| span.start)];
+            let line = before.matches('\n').count() + 1;
+            anyhow::anyhow!("{}:{line}: {}", path.display(), error.message())
+        })?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        settings.prompts = settings.prompts.map(|prompts| folder.join(prompts));
+        Ok(settings)
+    }
+
+    pub fn engine(&self) -> anyhow::Result<Engine> {
+        let settings = EngineSettings {
+            judge: self.judge.clone(),
+            prompts: self.prompts.clone(),
+            judges: self.judges.clone(),
+            profiles: self.profiles.clone(),
+        };
+        Ok(Engine::new(settings, Some(Arc::new(Nli::new(self.local.clone()))))?)
+    }
+
+    pub fn database_url(&self) -> anyhow::Result<String> {
+        variable("DATABASE_URL").context("set DATABASE_URL to postgres://USER:PASSWORD@HOST/DATABASE")
+    }
+
+    pub async fn store(&self) -> anyhow::Result<Store> {
+        Ok(Store::connect(&self.database_url()?).await?)
+    }
+
+    pub fn broker(&self) -> anyhow::Result<Broker> {
+        let url = variable("AMQP_URL").context("set AMQP_URL to amqp://USER:PASSWORD@HOST/VHOST")?;
+        Ok(Broker::new(&url)?)
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
