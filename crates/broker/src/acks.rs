@@ -6,6 +6,7 @@ use futures::future::{join, join_all};
 use lapin::Channel;
 use lapin::options::{BasicAckOptions, BasicNackOptions};
 use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 
 /// The duty to settle one message. Dropped unsettled, it hands the message back to its queue.
 pub struct Receipt {
@@ -28,17 +29,25 @@ impl Drop for Receipt {
 }
 
 /// Settles one channel's messages. The prefetch bounds its queue.
-pub(crate) struct Acks(mpsc::UnboundedSender<(u64, bool)>);
+pub(crate) struct Acks {
+ settlements: mpsc::UnboundedSender<(u64, bool)>,
+ settling: JoinHandle<()>,
+}
 
 impl Acks {
     pub fn start(channel: Channel) -> Self {
-        let (sender, receiver) = mpsc::unbounded_channel();
-        tokio::spawn(settle(channel, receiver));
-        Self(sender)
+        let (settlements, receiver) = mpsc::unbounded_channel();
+        Self { settlements, settling: tokio::spawn(settle(channel, receiver)) }
+    }
+
+    /// Waits until every receipt is settled and the channel is closed.
+    pub async fn finish(self) {
+        drop(self.settlements);
+        self.settling.await.ok();
     }
 
     pub fn receipt(&self, tag: u64) -> Receipt {
-        Receipt { tag, acked: false, settlements: self.0.clone() }
+        Receipt { tag, acked: false, settlements: self.settlements.clone() }
     }
 }
 

@@ -35,7 +35,6 @@ impl Broker {
         if uri.vhost.is_empty() {
             uri.vhost = "/".into();
         }
-        rustls::crypto::ring::default_provider().install_default().ok();
         Ok(Self { uri })
     }
 

@@ -62,6 +62,12 @@ impl Link {
 }
 
 impl Intake {
+    /// Takes no more, and waits until the broker has heard about every message that was taken.
+    pub async fn finish(self) {
+        drop(self.deliveries);
+        self.acks.finish().await;
+    }
+
     /// The next message. After an error, subscribe again on a new link.
     pub async fn next(&mut self) -> Result<Message> {
         let ended = || BrokerError::Unavailable("the subscription has ended".into());

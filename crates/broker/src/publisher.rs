@@ -8,7 +8,7 @@ use uuid::Uuid;
 use veriqueue_core::Priority;
 
 use crate::connect::{PATIENCE, depth};
-use crate::{Broker, BrokerError, EVENTS_EXCHANGE, Link, Queue, Result};
+use crate::{Broker, EVENTS_EXCHANGE, Link, Queue, Result};
 
 /// The AMQP `type` of a message whose body is the number of a stored job. No text is in it, so
 /// erasing a job leaves no copy in the broker.
@@ -32,17 +32,17 @@ impl Publisher {
         Self { broker, open: Mutex::default() }
     }
 
-    /// Returns once the broker has confirmed them all. After an error, any of them may have arrived.
-    pub async fn publish(&self, publications: &[Publication<'_>]) -> Result<()> {
+    /// Says of each whether the broker confirmed it; a full queue may refuse one. After an error,
+    /// any of them may have arrived.
+    pub async fn publish(&self, publications: &[Publication<'_>]) -> Result<Vec<bool>> {
         let channel = self.channel().await?;
         let publishing = async {
             let confirms = try_join_all(publications.iter().map(|it| send(&channel, it))).await?;
+            let mut confirmed = Vec::with_capacity(confirms.len());
             for confirm in confirms {
-                if !matches!(confirm.await?, Confirmation::Ack(None)) {
-                    return Err(BrokerError::Unavailable("a queue refused a message".into()));
-                }
+                confirmed.push(matches!(confirm.await?, Confirmation::Ack(None)));
             }
-            Ok(())
+            Ok(confirmed)
         };
         match timeout(PATIENCE, publishing).await {
             Ok(published) => published,

@@ -56,7 +56,9 @@ impl Queue {
     fn arguments(self) -> FieldTable {
         let word = |word: &str| AMQPValue::LongString(word.into());
         let mut arguments = FieldTable::default();
-        let mut set = |name: &str, value| arguments.insert(name.into(), value);
+        let mut set = |name: &str, value| {
+ arguments.insert(name.into(), value);
+};
         set("x-queue-type", word("quorum"));
         match self {
             Self::Jobs | Self::Interactive | Self::Fed => {

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use veriqueue_core::{Failure, Job, Rejection, sha256_hex};
 
 use crate::claim::Terms;
-use crate::columns::{column, label};
+use crate::columns::{column, expiry, label};
 use crate::connect::wake;
 use crate::{Claim, JobNo, Lease, Result, Store, Wakeup};
 
@@ -34,6 +34,11 @@ impl Arrival {
         let content_sha256 = job.as_ref().map_or_else(|_| sha256_hex(&raw), Job::content_sha256);
         let (job, letter) = (job.map(Arc::new), Uuid::now_v7());
         Self { raw, job, content_sha256, letter, place: None, traceparent: None, repeated: false }
+    }
+
+    /// The same bytes, as something that is no job.
+    pub fn rejected(&self, rejection: Rejection) -> Self {
+        Self { job: Err(rejection), ..self.clone() }
     }
 
     /// The job, or what could be read of an invalid one.
@@ -207,7 +212,7 @@ async fn insert(
         .bind(column(rows, |row| row.job.owner.as_deref().map(label)))
         .bind(column(rows, |row| row.arrival.traceparent.as_deref()))
         .bind(column(rows, |row| row.job.to_json()))
-        .bind(column(rows, |row| row.job.expires_at))
+        .bind(column(rows, |row| expiry(row.job)))
         .bind(lease.map(|lease| lease.worker))
         .bind(lease.map(|lease| lease.token));
     Ok(query.fetch_all(connection).await?)

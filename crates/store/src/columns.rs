@@ -1,5 +1,6 @@
 //! Values on their way into and out of columns.
 
+use chrono::{DateTime, Utc};
 use veriqueue_core::{Job, Limits};
 
 /// One column of `rows`, to bind as an array for `unnest`.
@@ -18,6 +19,11 @@ pub(crate) fn label(text: &str) -> String {
 /// Text without the NUL that PostgreSQL refuses.
 pub(crate) fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
+}
+
+/// A job's `expires_at`, kept inside the range of a timestamp.
+pub(crate) fn expiry(job: &Job) -> Option<DateTime<Utc>> {
+    job.expires_at.map(|time| time.max(DateTime::UNIX_EPOCH))
 }
 
 /// Reads `jobs.body` back. For an invalid job this is what could be read of it.

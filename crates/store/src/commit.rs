@@ -30,7 +30,7 @@ pub struct Release {
 }
 
 impl Write {
-    fn job(&self) -> JobNo {
+    pub fn job(&self) -> JobNo {
         match self {
             Self::Call(call) => call.job,
             Self::End(ending) => ending.job,

@@ -7,6 +7,8 @@ pub enum StoreError {
     /// The same request may work later.
     #[error("the database is unavailable: {0}")]
     Unavailable(sqlx::Error),
+    #[error("the database did not answer in time")]
+    TimedOut,
     /// The database will never take these values.
     #[error("the database refused the data: {0}")]
     Refused(sqlx::Error),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use veriqueue_core::Priority;
 
-use crate::{JobNo, Result, Store};
+use crate::{JobNo, Result, Store, Terms};
 
 /// The window is what the live workers can hold, shared equally by the batches that have jobs
 /// waiting. `BETWEEN` keeps the planner on the index that starts with the stage.
@@ -59,13 +59,16 @@ impl Store {
         Ok(query.bind(priority.as_str()).bind(patience).execute(&self.pool).await?.rows_affected())
     }
 
-    /// Feeds none of a batch's jobs for a while, because its judge is down.
-    pub async fn hold_batch(&self, batch: &str, duration: Duration) -> Result<()> {
+    /// Feeds none of a batch's jobs for a while, if the judge that `terms` chose, which is down, is
+    /// the batch's own and not just a replay's.
+    pub async fn hold_batch(&self, batch: &str, terms: &Terms, duration: Duration) -> Result<()> {
         let query = sqlx::query(
             "UPDATE batches SET held_until = now() + $2
-             WHERE name = $1 AND coalesce(held_until < now(), true)",
+             WHERE name = $1 AND coalesce(held_until < now(), true)
+               AND (judge, profile) IS NOT DISTINCT FROM ($3, $4)",
         );
-        query.bind(batch).bind(duration).execute(&self.pool).await?;
+        let query = query.bind(batch).bind(duration).bind(&terms.judge).bind(&terms.profile);
+ query.execute(&self.pool).await?;
         Ok(())
     }
 }

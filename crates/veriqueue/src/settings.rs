@@ -36,7 +36,7 @@ impl Settings {
     }
 
     fn from_file(path: &Path) -> anyhow::Result<Self> {
-        let text = veriqueue_corpus::read_text(path)?;
+        let text = veriqueue_corpus::read_text(path, &Default::default())?;
         // The parser's own display repeats the line, which could hold a key put there by mistake.
         let mut settings: Self = toml::from_str(&text).map_err(|error| {
             let before = &text[..error.span().map_or(0, |span| span.start)];

@@ -6,7 +6,7 @@ use veriqueue_core::event::Event;
 use veriqueue_core::{Failure, Job, Reason, Report, sha256_hex};
 
 use super::{Admission, Arrival, firsts, holders, insert};
-use crate::columns::label;
+use crate::columns::{expiry, label};
 use crate::connect::wake;
 use crate::ending::{Ending, end_runs};
 use crate::letters::{NewLetter, Original, add_letters};
@@ -96,7 +96,7 @@ async fn take_over(
     .bind(job.owner.as_deref().map(label))
     .bind(&arrival.traceparent)
     .bind(job.to_json())
-    .bind(job.expires_at)
+    .bind(expiry(job))
     .execute(&mut *tx)
     .await?;
     wake(tx, Wakeup::Jobs).await?;

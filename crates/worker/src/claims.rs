@@ -1,0 +1,120 @@
+//! From a message to the right to run its job.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use veriqueue_core::{Reason, Rejection, Report};
+use veriqueue_store::{Admission, Arrival, Claim, JobNo, Lease};
+
+use crate::retry::{persist, together};
+use crate::worker::Core;
+
+pub enum Wanted {
+    Arrival(Box<Arrival>),
+    Stored(JobNo),
+}
+
+pub enum Claimed {
+    /// The database had not seen this job before.
+    New(Box<Claim>),
+    Known(Box<Claim>),
+    /// The database has all that the message held, and there is nothing to run now.
+    Nothing,
+}
+
+pub async fn claim_group(core: Arc<Core>, group: Vec<Wanted>) -> Vec<Claimed> {
+    let lease = Lease::new(core.id);
+    let arrivals = group.iter().filter_map(|wanted| match wanted {
+        Wanted::Arrival(arrival) => Some(&**arrival),
+        Wanted::Stored(_) => None,
+    });
+    let arrivals: Vec<_> = arrivals.collect();
+    let mut admissions = admit(&core, &arrivals, lease).await.into_iter();
+
+    let mut answers = Vec::with_capacity(group.len());
+    // Of two messages for one job, only the first gets it.
+    let mut known: HashMap<JobNo, usize> = HashMap::new();
+    let (mut new, mut repeated) = (Vec::new(), Vec::new());
+    for (position, wanted) in group.iter().enumerate() {
+        answers.push(Claimed::Nothing);
+        let number = match wanted {
+            Wanted::Stored(number) => *number,
+            Wanted::Arrival(_) => match admissions.next().flatten() {
+                Some(Admission::Claimed(claim)) => {
+                    new.push(claim.run.job);
+                    answers[position] = Claimed::New(claim);
+                    continue;
+                }
+                Some(Admission::Known(number)) => {
+                    repeated.push(number);
+                    number
+                }
+                _ => continue,
+            },
+        };
+        known.entry(number).or_insert(position);
+    }
+    known.retain(|number, _| !new.contains(number));
+
+    if !known.is_empty() {
+        let numbers: Vec<_> = known.keys().copied().collect();
+        let claims = persist("claim jobs", || core.store.claim(&numbers, lease)).await;
+        for claim in claims.into_iter().flatten() {
+            let position = known[&claim.run.job];
+            answers[position] = Claimed::Known(Box::new(claim));
+        }
+        core.feeder.took(numbers.len());
+    }
+    if !repeated.is_empty() {
+        persist("send events again", || core.store.announce_again(&repeated)).await.ok();
+    }
+    answers
+}
+
+async fn admit(core: &Core, arrivals: &[&Arrival], lease: Lease) -> Vec<Option<Admission>> {
+    if arrivals.is_empty() {
+        return Vec::new();
+    }
+    let task = "store jobs";
+    let admitted = together(task, arrivals, |arrivals| core.store.admit(arrivals, Some(lease))).await;
+    let mut admissions = Vec::with_capacity(arrivals.len());
+    for (arrival, admitted) in arrivals.iter().zip(admitted) {
+        let admission = match admitted {
+            Ok(admission) => Some(admission),
+            Err(refusal) => {
+                let bytes = arrival.rejected(Rejection::new(Reason::InvalidJob, refusal.to_string()));
+                let bytes = [&bytes];
+                let kept = persist(task, || core.store.admit(&bytes, None)).await;
+                kept.inspect_err(|error| tracing::error!(%error, "a message could not be kept"))
+                    .map_or(None, |mut kept| kept.pop())
+            }
+        };
+        if let Some(admission) = &admission {
+            tell_of_dead_letter(core, arrival, admission);
+        }
+        admissions.push(admission);
+    }
+    admissions
+}
+
+fn tell_of_dead_letter(core: &Core, arrival: &Arrival, admission: &Admission) {
+    let failure = match (admission, arrival.job()) {
+        (Admission::Dead(_, failure), Some(job)) => {
+            core.metrics.job_ended(&Report::unchecked(job).into_dead(failure.clone()));
+            failure
+        }
+        (Admission::Rejected(failure), _) => {
+            core.metrics.message_rejected(failure.reason);
+            failure
+        }
+        _ => return,
+    };
+    tracing::warn!(
+        batch = arrival.job().map(|job| job.batch.as_str()),
+        id = arrival.job().map(|job| job.id.as_str()),
+        queue = arrival.place,
+        reason = failure.reason.as_str(),
+        error = failure.message,
+        "a message became a dead letter"
+    );
+}

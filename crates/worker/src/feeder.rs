@@ -1,0 +1,64 @@
+//! Gives stored jobs their messages, a window at a time.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::timeout;
+use veriqueue_broker::Publication;
+use veriqueue_store::Wakeup;
+
+use crate::retry::{Waits, persist};
+use crate::worker::Core;
+
+pub struct Feeder {
+    pub wakeup: Notify,
+    taken: AtomicUsize,
+    refill_after: usize,
+}
+
+impl Feeder {
+    pub fn new(concurrency: usize) -> Self {
+        Self { wakeup: Notify::new(), taken: AtomicUsize::new(0), refill_after: concurrency / 3 }
+    }
+
+    /// Hears that stored jobs have left the window, and tops it up once that is worth a query.
+    pub fn took(&self, jobs: usize) {
+        if self.taken.fetch_add(jobs, Ordering::Relaxed) + jobs >= self.refill_after {
+            self.wakeup.notify_one();
+        }
+    }
+}
+
+pub async fn feed(core: Arc<Core>) {
+    loop {
+        core.feeder.taken.store(0, Ordering::Relaxed);
+        let jobs = persist("feed jobs", || core.store.feed()).await.unwrap_or_default();
+        let stored = jobs.into_iter().map(|(number, priority)| Publication::StoredJob { number, priority });
+        let publications: Vec<_> = stored.collect();
+        // What the broker refuses, or this worker dies with, is later presumed lost and fed again.
+        let mut waits = Waits::new();
+        while !publications.is_empty()
+            && let Err(error) = core.publisher.publish(&publications).await
+        {
+            waits.after("publish jobs", error).await;
+        }
+        timeout(Duration::from_secs(1), core.feeder.wakeup.notified()).await.ok();
+    }
+}
+
+/// Wakes the feeder and the relay when another process has given them something to do.
+pub async fn listen(core: Arc<Core>) {
+    loop {
+        if let Ok(mut wakeups) = persist("listen for jobs", || core.store.wakeups()).await {
+            while let Ok(wakeup) = wakeups.next().await {
+                match wakeup {
+                    Wakeup::Jobs => core.feeder.wakeup.notify_one(),
+                    Wakeup::Events => core.relay.wakeup.notify_one(),
+                }
+            }
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}

@@ -1,0 +1,41 @@
+//! Turns many small requests into few large ones, with no wait when there is only one.
+
+use tokio::sync::{mpsc, oneshot};
+
+const MOST_IN_A_GROUP: usize = 512;
+
+/// Handles requests in order, a group at a time: whatever came while it was busy with the last.
+pub struct Grouper<Request, Answer>(mpsc::Sender<(Request, oneshot::Sender<Answer>)>);
+
+impl<Request: Send + 'static, Answer: Send + 'static> Grouper<Request, Answer> {
+    /// `handle` gives one answer for each request.
+    pub fn start<Handling>(handle: impl Fn(Vec<Request>) -> Handling + Send + 'static) -> Self
+    where
+        Handling: Future<Output = Vec<Answer>> + Send,
+    {
+        let (sender, mut receiver) = mpsc::channel(2 * MOST_IN_A_GROUP);
+        tokio::spawn(async move {
+            let mut group = Vec::new();
+            while receiver.recv_many(&mut group, MOST_IN_A_GROUP).await > 0 {
+                let (requests, askers): (_, Vec<oneshot::Sender<_>>) = group.drain(..).unzip();
+                let handling = handle(requests);
+                for (asker, answer) in askers.into_iter().zip(handling.await) {
+                    asker.send(answer).ok();
+                }
+            }
+        });
+        Self(sender)
+    }
+
+    pub async fn ask(&self, request: Request) -> Answer {
+        // Without its grouper the worker can finish nothing, and the fleet must see it as dead.
+        self.tell(request).await.await.unwrap_or_else(|_| std::process::abort())
+    }
+
+    /// Queues a request, which is handled whether or not anybody waits for the answer.
+    pub async fn tell(&self, request: Request) -> oneshot::Receiver<Answer> {
+        let (asker, answer) = oneshot::channel();
+        self.0.send((request, asker)).await.ok();
+        answer
+    }
+}

@@ -1,0 +1,95 @@
+//! Publishes events: this worker's own straight after their commit, and any that the outbox holds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Notify, mpsc};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use veriqueue_broker::Publication;
+use veriqueue_store::Outgoing;
+
+use crate::retry::{Waits, once};
+use crate::worker::Core;
+
+/// How long an event is left to whoever is publishing it, before any relay may take it.
+pub const HEAD_START: Duration = Duration::from_secs(10);
+
+const MOST_AT_ONCE: usize = 1000;
+
+pub struct Relay {
+    committed: mpsc::Sender<Outgoing>,
+    pub wakeup: Notify,
+}
+
+impl Relay {
+    pub fn new() -> (Self, mpsc::Receiver<Outgoing>) {
+        let (committed, receiver) = mpsc::channel(8 * MOST_AT_ONCE);
+        (Self { committed, wakeup: Notify::new() }, receiver)
+    }
+
+    /// An event that does not fit is left in the outbox, and goes out from there.
+    pub fn send(&self, event: Outgoing) {
+        self.committed.try_send(event).ok();
+    }
+}
+
+/// Publishes this worker's events, until `finished` is cancelled and none is left.
+pub async fn relay_own(
+    core: Arc<Core>,
+    mut committed: mpsc::Receiver<Outgoing>,
+    finished: CancellationToken,
+) {
+    let mut events = Vec::new();
+    loop {
+        tokio::select! {
+            biased;
+            _ = committed.recv_many(&mut events, MOST_AT_ONCE) => {}
+            () = finished.cancelled() => return,
+        }
+        if let Err(error) = publish(&core, &events).await {
+            Waits::new().after("publish events", error).await;
+        }
+        events.clear();
+    }
+}
+
+/// Publishes what commands, the server and failed relays have left in the outbox.
+pub async fn relay_outbox(core: Arc<Core>) {
+    let mut waits = Waits::new();
+    loop {
+        let relayed = match once(core.store.take_outgoing(MOST_AT_ONCE as i64, HEAD_START)).await {
+            Ok(events) => publish(&core, &events).await.map(|()| events.len()),
+            Err(error) => Err(error.to_string()),
+        };
+        match relayed {
+            Err(error) => waits.after("relay events", error).await,
+            Ok(MOST_AT_ONCE) => {}
+            Ok(_) => {
+                waits = Waits::new();
+                timeout(Duration::from_secs(1), core.relay.wakeup.notified()).await.ok();
+            }
+        }
+    }
+}
+
+async fn publish(core: &Core, events: &[Outgoing]) -> Result<(), String> {
+    if events.is_empty() {
+        return Ok(());
+    }
+    let mut publications = Vec::with_capacity(events.len());
+    for Outgoing { id, routing_key, body, notice, .. } in events {
+        publications.push(Publication::Event { id: *id, routing_key, body });
+        publications.extend(notice.as_deref().map(|body| Publication::DeadNotice { body }));
+    }
+    let confirms = core.publisher.publish(&publications).await.map_err(|error| error.to_string())?;
+    let mut confirms = confirms.into_iter();
+    let mut next_confirmed = || confirms.next() == Some(true);
+    let confirmed = events.iter().filter(|it| next_confirmed() & (it.notice.is_none() || next_confirmed()));
+    let confirmed: Vec<_> = confirmed.map(|outgoing| outgoing.event).collect();
+    once(core.store.confirm_outgoing(&confirmed)).await.map_err(|error| error.to_string())?;
+    match events.len() - confirmed.len() {
+        0 => Ok(()),
+        refused => Err(format!("a queue that is bound to the events refused {refused} of them")),
+    }
+}
