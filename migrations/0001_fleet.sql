@@ -10,6 +10,9 @@ CREATE TABLE batches (
     profile      text,
     budget_usd   double precision,
     sealed       boolean NOT NULL DEFAULT false,
+    -- Sealed while jobs may be in the broker, and when the marker behind them was sent or seen.
+    in_broker    boolean NOT NULL DEFAULT false,
+    marked_at    timestamptz,
     -- The count of endings that the last `batch.done` told of.
     announced    bigint NOT NULL DEFAULT -1,
     -- While the batch's own judge is down, none of its jobs is fed to the broker.

@@ -30,8 +30,8 @@ impl Drop for Receipt {
 
 /// Settles one channel's messages. The prefetch bounds its queue.
 pub(crate) struct Acks {
- settlements: mpsc::UnboundedSender<(u64, bool)>,
- settling: JoinHandle<()>,
+    settlements: mpsc::UnboundedSender<(u64, bool)>,
+    settling: JoinHandle<()>,
 }
 
 impl Acks {

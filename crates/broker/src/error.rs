@@ -21,7 +21,10 @@ impl From<lapin::Error> for BrokerError {
         const NOT_ALLOWED: u16 = 530;
         match error.kind() {
             ErrorKind::ProtocolError(refusal)
-                if matches!(refusal.get_id(), ACCESS_REFUSED | PRECONDITION_FAILED | NOT_ALLOWED) =>
+                if matches!(
+                    refusal.get_id(),
+                    ACCESS_REFUSED | PRECONDITION_FAILED | NOT_ALLOWED
+                ) =>
             {
                 Self::Misconfigured(refusal.get_message().to_string())
             }

@@ -10,7 +10,7 @@ use veriqueue_core::event::valid_traceparent;
 
 use crate::acks::{Acks, Receipt};
 use crate::connect::PATIENCE;
-use crate::publisher::STORED_JOB;
+use crate::publisher::{BATCH_END, STORED_JOB};
 use crate::{BrokerError, Link, Queue, Result};
 
 /// A quorum queue gives one consumer no more than this, so a larger prefetch takes several.
@@ -21,6 +21,8 @@ pub enum Content {
     Body(Vec<u8>),
     /// The number of a job that the database has.
     Stored(i64),
+    /// All of this batch's jobs were ahead of this message.
+    BatchEnd(String),
 }
 
 pub struct Message {
@@ -53,7 +55,8 @@ impl Link {
             };
             let consumer = timeout(PATIENCE, subscribing).await??;
             // The broker cancels a consumer by ending its stream, with no error.
-            let cancelled = BrokerError::Unavailable(format!("it stopped delivering {}", queue.name()));
+            let cancelled =
+                BrokerError::Unavailable(format!("it stopped delivering {}", queue.name()));
             let stream = consumer.map(|delivery| Ok(delivery?));
             deliveries.push(stream.chain(futures::stream::iter([Err(cancelled)])).boxed());
         }
@@ -74,12 +77,16 @@ impl Intake {
         let delivery = self.deliveries.next().await.ok_or_else(ended)??;
         let Delivery { delivery_tag, redelivered, properties, data, .. } = delivery;
         let header = |name: &str| properties.headers().as_ref()?.inner().get(name);
-        let is_stored = properties.kind().as_ref().is_some_and(|kind| kind.as_str() == STORED_JOB);
-        let number = is_stored.then(|| str::from_utf8(&data).ok()?.parse().ok()).flatten();
+        let own =
+            match (properties.kind().as_ref().map(|kind| kind.as_str()), str::from_utf8(&data)) {
+                (Some(STORED_JOB), Ok(number)) => number.parse().ok().map(Content::Stored),
+                (Some(BATCH_END), Ok(batch)) => Some(Content::BatchEnd(batch.into())),
+                _ => None,
+            };
         let traceparent = header("traceparent").and_then(text).and_then(valid_traceparent);
         let first_death = |name| Some(text(header(name)?)?.to_owned());
         Ok(Message {
-            content: number.map_or(Content::Body(data), Content::Stored),
+            content: own.unwrap_or(Content::Body(data)),
             traceparent: traceparent.map(Into::into),
             redelivered,
             death: first_death("x-first-death-queue").zip(first_death("x-first-death-reason")),

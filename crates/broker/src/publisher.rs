@@ -14,10 +14,14 @@ use crate::{Broker, EVENTS_EXCHANGE, Link, Queue, Result};
 /// erasing a job leaves no copy in the broker.
 pub(crate) const STORED_JOB: &str = "veriqueue.stored";
 
+/// The AMQP `type` of a message whose body names a batch that has no jobs behind it in the queue.
+pub(crate) const BATCH_END: &str = "veriqueue.batch-end";
+
 pub enum Publication<'a> {
     Event { id: Uuid, routing_key: &'a str, body: &'a str },
     DeadNotice { body: &'a str },
     StoredJob { number: i64, priority: Priority },
+    BatchEnd { batch: &'a str },
 }
 
 /// Publishes on a connection of its own, because the broker stalls those that publish when it is
@@ -66,7 +70,9 @@ impl Publisher {
 
     async fn channel(&self) -> Result<Channel> {
         let mut open = self.open.lock().await;
-        if let Some((_, channel)) = open.as_ref().filter(|(_, channel)| channel.status().connected()) {
+        if let Some((_, channel)) =
+            open.as_ref().filter(|(_, channel)| channel.status().connected())
+        {
             return Ok(channel.clone());
         }
         *open = None;
@@ -92,11 +98,15 @@ async fn send(channel: &Channel, publication: &Publication<'_>) -> Result<Publis
         Publication::DeadNotice { body } => {
             ("", Queue::Dead.name(), body, persistent.with_content_type("application/json".into()))
         }
+        Publication::BatchEnd { batch } => {
+            ("", Queue::Jobs.name(), batch, persistent.with_type(BATCH_END.into()))
+        }
         Publication::StoredJob { number, priority } => {
             let queue = Queue::for_stored(priority).name();
             ("", queue, &*number.to_string(), persistent.with_type(STORED_JOB.into()))
         }
     };
-    let (exchange, routing_key, options) = (exchange.into(), routing_key.into(), Default::default());
+    let (exchange, routing_key, options) =
+        (exchange.into(), routing_key.into(), Default::default());
     Ok(channel.basic_publish(exchange, routing_key, options, body.as_bytes(), properties).await?)
 }

@@ -33,7 +33,8 @@ pub enum Queue {
 }
 
 impl Queue {
-    pub const ALL: [Self; 5] = [Self::Returned, Self::Dead, Self::Jobs, Self::Interactive, Self::Fed];
+    pub const ALL: [Self; 5] =
+        [Self::Returned, Self::Dead, Self::Jobs, Self::Interactive, Self::Fed];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -57,8 +58,8 @@ impl Queue {
         let word = |word: &str| AMQPValue::LongString(word.into());
         let mut arguments = FieldTable::default();
         let mut set = |name: &str, value| {
- arguments.insert(name.into(), value);
-};
+            arguments.insert(name.into(), value);
+        };
         set("x-queue-type", word("quorum"));
         match self {
             Self::Jobs | Self::Interactive | Self::Fed => {

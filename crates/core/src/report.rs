@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Check, Disposition, Job, Reason, Remedy, Severity, Source, State, Verdict};
+use crate::{CallRecord, CallResult, Check, Disposition, Job, Reason, Remedy, Severity, Source, State, Verdict};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -207,6 +207,21 @@ pub struct Usage {
     pub output_tokens: u64,
     /// Null when the model has no known price.
     pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    /// Counts one more call, or one more reply from the cache.
+    pub fn add(&mut self, call: &CallRecord) {
+        if call.result == CallResult::Cached {
+            self.cached_replies += 1;
+            return;
+        }
+        self.calls += 1;
+        self.repairs += u32::from(call.repair);
+        self.input_tokens = self.input_tokens.saturating_add(call.tokens.input);
+        self.output_tokens = self.output_tokens.saturating_add(call.tokens.output);
+        self.cost_usd = self.cost_usd.zip(call.cost_usd).map(|(sum, cost)| sum + cost);
+    }
 }
 
 impl Default for Usage {

@@ -1,4 +1,4 @@
-//! Opening, steering and sealing a batch.
+//! Opening and steering a batch.
 
 use serde_json::json;
 use sqlx::PgConnection;
@@ -58,15 +58,6 @@ impl Store {
             resume(&mut tx, name, None).await?;
         }
         Ok(tx.commit().await?)
-    }
-
-    /// Says that the batch has all its jobs, so that `batch.done` can follow the last.
-    pub async fn seal_batch(&self, name: &str) -> Result<()> {
-        let query = sqlx::query("UPDATE batches SET sealed = true WHERE name = $1").bind(name);
-        match query.execute(&self.pool).await?.rows_affected() {
-            0 => Err(StoreError::no_batch(name)),
-            _ => Ok(()),
-        }
     }
 
     /// Starts no more of the batch's jobs; those in flight finish.

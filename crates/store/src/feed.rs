@@ -68,7 +68,7 @@ impl Store {
                AND (judge, profile) IS NOT DISTINCT FROM ($3, $4)",
         );
         let query = query.bind(batch).bind(duration).bind(&terms.judge).bind(&terms.profile);
- query.execute(&self.pool).await?;
+        query.execute(&self.pool).await?;
         Ok(())
     }
 }

@@ -26,6 +26,7 @@ mod rate_limit;
 mod recheck;
 mod replay;
 mod reviews;
+mod sealing;
 mod sweep;
 mod tokens;
 mod watch;

@@ -1,12 +1,8 @@
 //! The upkeep that any worker may do at any time: each duty is safe beside another's.
 
-use serde_json::json;
-use veriqueue_core::event::Event;
 use veriqueue_core::{Failure, Report};
 
 use crate::ending::end_unchecked;
-use crate::outbox::announce;
-use crate::progress::status_of;
 use crate::{JobNo, Result, Store};
 
 /// Bodies of up to 4 MiB are read to end a job, so few are ended at a time.
@@ -114,41 +110,6 @@ impl Store {
     /// reads past them, and autovacuum comes only once a minute.
     pub async fn vacuum_queues(&self) -> Result<()> {
         sqlx::raw_sql("VACUUM (SKIP_LOCKED) tallies, outbox").execute(&self.pool).await?;
-        Ok(())
-    }
-
-    /// Sends `batch.done` for each sealed batch whose last job has ended and been announced.
-    pub async fn announce_done_batches(&self) -> Result<()> {
-        let done: Vec<(String, i64, i64)> = sqlx::query_as(
-            "SELECT name, announced, endings::bigint
-             FROM batches JOIN (
-                 SELECT batch, coalesce(sum(amount) FILTER (WHERE bucket = 'endings'), 0) AS endings
-                 FROM counts GROUP BY batch
-                 HAVING coalesce(sum(amount) FILTER (WHERE bucket LIKE '%.%'), 0) = 0
-             ) AS idle ON batch = name
-             WHERE sealed AND endings > announced AND NOT EXISTS (
-                 SELECT FROM outbox WHERE name = (SELECT batch FROM events WHERE event = outbox.event)
-             )",
-        )
-        .fetch_all(&self.pool)
-        .await?;
-        for (name, announced, endings) in done {
-            let mut tx = self.pool.begin().await?;
-            let first =
-                "UPDATE batches SET announced = $3 WHERE name = $1 AND announced = $2 AND sealed";
-            let first = sqlx::query(first).bind(&name).bind(announced).bind(endings);
-            if first.execute(&mut *tx).await?.rows_affected() == 0 {
-                continue;
-            }
-            let status = status_of(&mut tx, &name).await?;
-            if status.counts.unfinished() == 0 {
-                let data =
-                    json!({ "batch": name, "counts": status.counts, "cost_usd": status.cost_usd });
-                let event = Event::named("batch.done", Some(&name), data);
-                announce(&mut tx, &event, Some(&name), None, None).await?;
-                tx.commit().await?;
-            }
-        }
         Ok(())
     }
 }

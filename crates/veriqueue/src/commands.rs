@@ -1,7 +1,15 @@
 //! The commands, a module each.
 
+mod batch;
 mod completions;
+mod dlq;
+mod events;
+mod export;
 mod migrate;
+mod show;
+mod status;
+mod submit;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -11,6 +19,22 @@ use crate::settings::Settings;
 pub enum Command {
     /// Create or upgrade the tables and queues
     Migrate(migrate::Args),
+    /// Take jobs from the queues and check them
+    Worker(worker::Args),
+    /// Give a corpus to the fleet
+    Submit(submit::Args),
+    /// Show the batches' progress and cost, and the live workers
+    Status(status::Args),
+    /// Show one job with its audit trail
+    Show(show::Args),
+    /// Print the reports
+    Export(export::Args),
+    /// Print the events, for a consumer that was away
+    Events(events::Args),
+    /// Pause, resume, cancel, seal, recheck or compare batches
+    Batch(batch::Args),
+    /// Triage dead letters
+    Dlq(dlq::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -19,6 +43,14 @@ impl Command {
     pub async fn run(self, settings: Settings) -> anyhow::Result<ExitCode> {
         match self {
             Self::Migrate(args) => migrate::run(args, settings).await,
+            Self::Worker(args) => worker::run(args, settings).await,
+            Self::Submit(args) => submit::run(args, settings).await,
+            Self::Status(args) => status::run(args, settings).await,
+            Self::Show(args) => show::run(args, settings).await,
+            Self::Export(args) => export::run(args, settings).await,
+            Self::Events(args) => events::run(args, settings).await,
+            Self::Batch(args) => batch::run(args, settings).await,
+            Self::Dlq(args) => dlq::run(args, settings).await,
             Self::Completions(args) => completions::run(args),
         }
     }

@@ -4,6 +4,7 @@ mod commands;
 mod input;
 mod logging;
 mod output;
+mod plan;
 mod render;
 mod settings;
 
@@ -27,10 +28,22 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "veriqueue", version, after_help = "Example: veriqueue check answers.jsonl")]
 struct Cli {
     /// The settings file [default: veriqueue.toml, if there is one]
-    #[arg(long, global = true, env = "VERIQUEUE_CONFIG", value_name = "FILE", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        env = "VERIQUEUE_CONFIG",
+        value_name = "FILE",
+        help_heading = "Global options"
+    )]
     config: Option<PathBuf>,
     /// How logs are written to stderr; RUST_LOG chooses which
-    #[arg(long, global = true, env = "VERIQUEUE_LOG_FORMAT", default_value = "text", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        env = "VERIQUEUE_LOG_FORMAT",
+        default_value = "text",
+        help_heading = "Global options"
+    )]
     log_format: LogFormat,
     #[command(subcommand)]
     command: Command,

@@ -34,8 +34,8 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// Who the audit says did something from a terminal.
 pub fn actor() -> String {
-    let mut names = ["VERIQUEUE_ACTOR", "USER", "LOGNAME"].into_iter().flat_map(std::env::var);
-    names.find(|name| !name.is_empty()).unwrap_or_else(|| "command line".into())
+    let named = std::env::var("VERIQUEUE_ACTOR").ok().filter(|name| !name.is_empty());
+    named.or_else(|| whoami::username().ok()).unwrap_or_else(|| "command line".into())
 }
 
 /// Reads a time, a date, or an age such as `2h`.
@@ -46,7 +46,9 @@ pub fn parse_time(text: &str) -> Result<DateTime<Utc>, String> {
         Utc::now().checked_sub_signed(age)
     };
     let time = text.parse().ok().or_else(date).or_else(age);
-    time.ok_or_else(|| "give an age such as 2h, a date, or a time such as 2030-01-31T18:00:00Z".into())
+    time.ok_or_else(|| {
+        "give an age such as 2h, a date, or a time such as 2030-01-31T18:00:00Z".into()
+    })
 }
 
 pub fn show_time(time: DateTime<Utc>) -> String {

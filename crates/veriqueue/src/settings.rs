@@ -11,6 +11,7 @@ use veriqueue_core::Limits;
 use veriqueue_judge::{Engine, EngineSettings, JudgeSettings, Profile};
 use veriqueue_nli::{LocalSettings, Nli};
 use veriqueue_store::Store;
+use veriqueue_worker::WorkerSettings;
 
 const DEFAULT_FILE: &str = "veriqueue.toml";
 
@@ -22,6 +23,7 @@ pub struct Settings {
     /// A folder of prompts and schemas that replace the built-in ones.
     prompts: Option<PathBuf>,
     pub limits: Limits,
+    pub worker: WorkerSettings,
     local: LocalSettings,
     judges: BTreeMap<String, JudgeSettings>,
     profiles: BTreeMap<String, Profile>,
@@ -59,7 +61,8 @@ impl Settings {
     }
 
     pub fn database_url(&self) -> anyhow::Result<String> {
-        variable("DATABASE_URL").context("set DATABASE_URL to postgres://USER:PASSWORD@HOST/DATABASE")
+        variable("DATABASE_URL")
+            .context("set DATABASE_URL to postgres://USER:PASSWORD@HOST/DATABASE")
     }
 
     pub async fn store(&self) -> anyhow::Result<Store> {
@@ -67,7 +70,8 @@ impl Settings {
     }
 
     pub fn broker(&self) -> anyhow::Result<Broker> {
-        let url = variable("AMQP_URL").context("set AMQP_URL to amqp://USER:PASSWORD@HOST/VHOST")?;
+        let url =
+            variable("AMQP_URL").context("set AMQP_URL to amqp://USER:PASSWORD@HOST/VHOST")?;
         Ok(Broker::new(&url)?)
     }
 }

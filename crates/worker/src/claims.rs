@@ -76,13 +76,15 @@ async fn admit(core: &Core, arrivals: &[&Arrival], lease: Lease) -> Vec<Option<A
         return Vec::new();
     }
     let task = "store jobs";
-    let admitted = together(task, arrivals, |arrivals| core.store.admit(arrivals, Some(lease))).await;
+    let admitted =
+        together(task, arrivals, |arrivals| core.store.admit(arrivals, Some(lease))).await;
     let mut admissions = Vec::with_capacity(arrivals.len());
     for (arrival, admitted) in arrivals.iter().zip(admitted) {
         let admission = match admitted {
             Ok(admission) => Some(admission),
             Err(refusal) => {
-                let bytes = arrival.rejected(Rejection::new(Reason::InvalidJob, refusal.to_string()));
+                let bytes =
+                    arrival.rejected(Rejection::new(Reason::InvalidJob, refusal.to_string()));
                 let bytes = [&bytes];
                 let kept = persist(task, || core.store.admit(&bytes, None)).await;
                 kept.inspect_err(|error| tracing::error!(%error, "a message could not be kept"))

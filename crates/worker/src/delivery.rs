@@ -12,6 +12,7 @@ use veriqueue_store::{Arrival, Claim, Write};
 
 use crate::claims::{Claimed, Wanted};
 use crate::judging::{dead, judge};
+use crate::retry::persist;
 use crate::worker::Worker;
 
 /// The broker closes a channel that holds a message for 30 minutes. The database has the job
@@ -27,11 +28,16 @@ pub async fn deliver(worker: Arc<Worker>, queue: Queue, message: Message) {
 
     // Returning drops the receipt, which hands the message back.
     let slot = worker.shutdown.stop.run_until_cancelled(worker.slots.take(priority)).await;
-    if slot.is_none() || (matches!(queue, Queue::Jobs | Queue::Fed) && worker.own_judge().is_down()) {
+    if slot.is_none() || (matches!(queue, Queue::Jobs | Queue::Fed) && worker.own_judge().is_down())
+    {
         return;
     }
     let wanted = match content {
         Content::Stored(number) => Wanted::Stored(number),
+        Content::BatchEnd(batch) => {
+            persist("seal a batch", || worker.core.store.marker_arrived(&batch)).await.ok();
+            return receipt.ack();
+        }
         Content::Body(body) => {
             let mut arrival = read(&worker, body, priority);
             (arrival.traceparent, arrival.repeated) = (traceparent, redelivered);

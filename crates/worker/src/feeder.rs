@@ -35,7 +35,8 @@ pub async fn feed(core: Arc<Core>) {
     loop {
         core.feeder.taken.store(0, Ordering::Relaxed);
         let jobs = persist("feed jobs", || core.store.feed()).await.unwrap_or_default();
-        let stored = jobs.into_iter().map(|(number, priority)| Publication::StoredJob { number, priority });
+        let stored =
+            jobs.into_iter().map(|(number, priority)| Publication::StoredJob { number, priority });
         let publications: Vec<_> = stored.collect();
         // What the broker refuses, or this worker dies with, is later presumed lost and fed again.
         let mut waits = Waits::new();

@@ -35,7 +35,8 @@ pub async fn keep_alive(worker: Arc<Worker>) {
             if Instant::now() < trusted_from { Ok(0) } else { worker.core.store.rescue().await }
         };
         let rescued = timeout(lease / 2, beating).await.unwrap_or(Err(StoreError::TimedOut));
-        let taking = worker.connected.load(Ordering::Relaxed) && !worker.shutdown.stop.is_cancelled();
+        let taking =
+            worker.connected.load(Ordering::Relaxed) && !worker.shutdown.stop.is_cancelled();
         worker.core.metrics.set_ready(taking && rescued.is_ok());
         match rescued {
             Ok(0) => {}

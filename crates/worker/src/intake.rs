@@ -22,7 +22,11 @@ pub async fn take_from(worker: Arc<Worker>, queue: Queue) {
 }
 
 /// Returns `Ok` when the worker is stopping.
-async fn subscribe(worker: &Arc<Worker>, queue: Queue, waits: &mut Waits) -> Result<(), BrokerError> {
+async fn subscribe(
+    worker: &Arc<Worker>,
+    queue: Queue,
+    waits: &mut Waits,
+) -> Result<(), BrokerError> {
     let stop = &worker.shutdown.stop;
     let Some(link) = stop.run_until_cancelled(connect(worker, queue)).await.transpose()? else {
         return Ok(());

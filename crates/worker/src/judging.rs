@@ -31,7 +31,8 @@ pub async fn judge(worker: &Worker, claim: &Claim) -> Write {
     let choice = Choice { judge: claim.terms.judge.clone(), profile: claim.terms.profile.clone() };
     let health = worker.judges.health(&worker.engine.judge_for(&claim.job, &choice));
     let supervisor = FleetSupervisor::new(worker, claim, &health);
-    let running = AssertUnwindSafe(run(worker, claim, &choice, &health, &supervisor)).catch_unwind();
+    let running =
+        AssertUnwindSafe(run(worker, claim, &choice, &health, &supervisor)).catch_unwind();
     let write = tokio::select! {
         biased;
         () = expiry(claim) => end(claim, supervisor.account(unchecked(claim)).into_dead(expired()), false),

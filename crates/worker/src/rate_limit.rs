@@ -40,8 +40,10 @@ struct Turn {
 
 impl RateLimit {
     pub fn new(store: Store, settings: &WorkerSettings) -> Self {
-        let each = |a_minute: Option<u64>| a_minute.map_or(0.0, |limit| MARGIN * 60.0 / limit as f64);
-        let seconds = (each(settings.rpm.map(|rpm| rpm.get().into())), each(settings.tpm.map(Into::into)));
+        let each =
+            |a_minute: Option<u64>| a_minute.map_or(0.0, |limit| MARGIN * 60.0 / limit as f64);
+        let seconds =
+            (each(settings.rpm.map(|rpm| rpm.get().into())), each(settings.tpm.map(Into::into)));
         Self { store, seconds, providers: Mutex::default() }
     }
 
@@ -62,7 +64,8 @@ impl RateLimit {
     fn queues(&self, provider: &str) -> Queues {
         let mut providers = self.providers.lock().unwrap_or_else(PoisonError::into_inner);
         let queues = providers.entry(provider.into()).or_insert_with(|| {
-            let ((interactive, first), (bulk, second)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+            let ((interactive, first), (bulk, second)) =
+                (mpsc::unbounded_channel(), mpsc::unbounded_channel());
             tokio::spawn(pace(self.store.clone(), provider.into(), first, second));
             Queues { interactive, bulk }
         });

@@ -82,10 +82,12 @@ async fn publish(core: &Core, events: &[Outgoing]) -> Result<(), String> {
         publications.push(Publication::Event { id: *id, routing_key, body });
         publications.extend(notice.as_deref().map(|body| Publication::DeadNotice { body }));
     }
-    let confirms = core.publisher.publish(&publications).await.map_err(|error| error.to_string())?;
+    let confirms =
+        core.publisher.publish(&publications).await.map_err(|error| error.to_string())?;
     let mut confirms = confirms.into_iter();
     let mut next_confirmed = || confirms.next() == Some(true);
-    let confirmed = events.iter().filter(|it| next_confirmed() & (it.notice.is_none() || next_confirmed()));
+    let confirmed =
+        events.iter().filter(|it| next_confirmed() & (it.notice.is_none() || next_confirmed()));
     let confirmed: Vec<_> = confirmed.map(|outgoing| outgoing.event).collect();
     once(core.store.confirm_outgoing(&confirmed)).await.map_err(|error| error.to_string())?;
     match events.len() - confirmed.len() {

@@ -40,7 +40,9 @@ where
     let mut waits = Waits::new();
     loop {
         match once(query()).await {
-            Err(error) if !matches!(error, StoreError::Refused(_)) => waits.after(task, error).await,
+            Err(error) if !matches!(error, StoreError::Refused(_)) => {
+                waits.after(task, error).await
+            }
             settled => return settled,
         }
     }

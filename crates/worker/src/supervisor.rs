@@ -45,7 +45,11 @@ impl<'a> FleetSupervisor<'a> {
 
     /// Adds what was spent to the report of a run that was cut short.
     pub fn account(&self, report: Report) -> Report {
-        Report { usage: self.seen().usage.clone(), judge: Some(self.health.judge.clone()), ..report }
+        Report {
+            usage: self.seen().usage.clone(),
+            judge: Some(self.health.judge.clone()),
+            ..report
+        }
     }
 
     /// Gives up on the calls that never came back.

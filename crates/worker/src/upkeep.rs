@@ -1,10 +1,11 @@
 //! The duties that every worker does on a timer. Each is safe beside another worker's.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
-use veriqueue_broker::Queue;
+use veriqueue_broker::{Publication, Queue};
 use veriqueue_core::{Priority, Report};
 use veriqueue_store::StoreError;
 
@@ -20,7 +21,12 @@ type Done = Result<(), StoreError>;
 pub fn start(worker: &Arc<Worker>, services: &mut JoinSet<()>) {
     let second = Duration::from_secs(1);
     services.spawn(every(second / 2, "start retries", worker.clone(), ripen_retries));
-    services.spawn(every(second / 2, "end expired or cancelled jobs", worker.clone(), end_unwanted));
+    services.spawn(every(
+        second / 2,
+        "end expired or cancelled jobs",
+        worker.clone(),
+        end_unwanted,
+    ));
     services.spawn(every(second, "count jobs", worker.clone(), close_batches));
     services.spawn(every(worker.settings.lease / 4, "find lost jobs", worker.clone(), resend_lost));
     services.spawn(every(5 * second, "measure the backlog", worker.clone(), measure_backlog));
@@ -68,7 +74,14 @@ async fn end_unwanted(worker: Arc<Worker>) -> Done {
 
 async fn close_batches(worker: Arc<Worker>) -> Done {
     worker.core.store.fold_tallies().await?;
-    worker.core.store.announce_done_batches().await
+    worker.core.store.announce_done_batches().await?;
+    if worker.connected.load(Ordering::Relaxed) {
+        for batch in &worker.core.store.batches_to_mark().await? {
+            // The store asks for another marker if this one does not arrive.
+            worker.core.publisher.publish(&[Publication::BatchEnd { batch }]).await.ok();
+        }
+    }
+    Ok(())
 }
 
 /// A job whose queue is empty, and which nobody has claimed for a while, has no message.

@@ -212,7 +212,12 @@ async fn work(worker: &Arc<Worker>) -> JoinSet<()> {
             intakes.spawn(intake::take_from(worker.clone(), queue));
         }
         let judge = worker.engine.default_judge();
-        tracing::info!(name = worker.name, judge, concurrency = worker.slots.concurrency, "started");
+        tracing::info!(
+            name = worker.name,
+            judge,
+            concurrency = worker.slots.concurrency,
+            "started"
+        );
     }
 
     stop.cancelled().await;

@@ -32,7 +32,9 @@ pub async fn write_group(core: Arc<Core>, group: Vec<Write>) -> Vec<bool> {
 async fn give_up(core: &Core, write: &Write, refusal: StoreError) {
     tracing::error!(job = write.job(), error = %refusal, "a write was refused");
     let failure = Failure::new(Reason::Poison, "the database refused what the job's run produced");
-    if let Ok(Some(report)) = persist("end a job", || core.store.end_as_dead(write.job(), &failure)).await {
+    if let Ok(Some(report)) =
+        persist("end a job", || core.store.end_as_dead(write.job(), &failure)).await
+    {
         core.metrics.job_ended(&report);
     }
 }

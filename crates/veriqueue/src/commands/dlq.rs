@@ -1,0 +1,164 @@
+//! `veriqueue dlq`
+
+mod act;
+mod read;
+
+use std::process::ExitCode;
+
+use chrono::{DateTime, Utc};
+use veriqueue_core::Reason;
+use veriqueue_judge::Choice;
+use veriqueue_store::{Letter, LetterFilter, Replay, Store};
+
+use crate::output::{Listing, parse_time};
+use crate::settings::Settings;
+
+const PAGE: i64 = 500;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: veriqueue dlq replay --reason invalid_reply --since 12h --dry-run"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Count the open letters by reason and error
+    #[command(after_help = "Example: veriqueue dlq summary --batch june")]
+    Summary(Filter),
+    /// List the open letters, oldest first
+    #[command(after_help = "Example: veriqueue dlq list --reason refused --limit 20")]
+    List {
+        #[command(flatten)]
+        chosen: Chosen,
+        /// Those that were replayed, discarded or decided too
+        #[arg(long)]
+        closed: bool,
+    },
+    /// Show a letter with what came, and each attempt's reply and errors
+    #[command(after_help = "Example: veriqueue dlq show a-17 --batch june")]
+    Show {
+        /// The letter's id, or its job's
+        id: String,
+        /// The job's batch
+        #[arg(long, value_name = "NAME")]
+        batch: Option<String>,
+        /// Print only what came, byte for byte
+        #[arg(long)]
+        raw: bool,
+    },
+    /// Run the letters' jobs again
+    #[command(
+        after_help = "Example: veriqueue dlq replay --reason invalid_reply --profile careful"
+    )]
+    Replay {
+        #[command(flatten)]
+        target: Target,
+        /// Run them under this profile; the workers' settings must have it too
+        #[arg(long)]
+        profile: Option<String>,
+        /// Run them with this judge
+        #[arg(long)]
+        judge: Option<String>,
+    },
+    /// Close the letters; their jobs stay dead
+    #[command(after_help = "Example: veriqueue dlq discard --reason expired")]
+    Discard(Target),
+}
+
+#[derive(clap::Args)]
+struct Filter {
+    /// Only letters with this reason, such as invalid_reply
+    #[arg(long)]
+    reason: Option<Reason>,
+    /// Only letters with this error, as `dlq summary` prints it
+    #[arg(long, value_name = "TEXT")]
+    cause: Option<String>,
+    /// Only this batch's
+    #[arg(long, value_name = "NAME")]
+    batch: Option<String>,
+    /// Only from this time on: an age such as 2h, a date, or an RFC 3339 time
+    #[arg(long, value_name = "WHEN", value_parser = parse_time)]
+    since: Option<DateTime<Utc>>,
+}
+
+#[derive(clap::Args)]
+struct Chosen {
+    #[command(flatten)]
+    filter: Filter,
+    /// At most this many, oldest first
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true).multiple(true)
+    .args(["ids", "all", "reason", "cause", "batch", "since"]))]
+struct Target {
+    /// Letters' ids, or their jobs'
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Every open letter
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    chosen: Chosen,
+    /// Only say what would happen
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl From<Filter> for LetterFilter {
+    fn from(Filter { reason, cause, batch, since }: Filter) -> Self {
+        Self { reason, cause, batch, since, ..Self::default() }
+    }
+}
+
+/// Walks the chosen letters a page at a time.
+struct Pages {
+    filter: LetterFilter,
+    after: Option<uuid::Uuid>,
+    left: i64,
+}
+
+impl Pages {
+    fn new(chosen: Chosen) -> Self {
+        let left = chosen.limit.map_or(i64::MAX, i64::from);
+        Self { filter: chosen.filter.into(), after: None, left }
+    }
+
+    async fn next(&mut self, store: &Store) -> anyhow::Result<Option<Vec<Letter>>> {
+        let page = store.letters(&self.filter, self.after, self.left.min(PAGE)).await?;
+        self.left -= page.len() as i64;
+        self.after = page.last().map(|letter| letter.letter);
+        Ok(self.after.map(|_| page))
+    }
+}
+
+pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
+    let (store, listing) = (settings.store().await?, Listing { json: args.json });
+    match args.action {
+        Action::Summary(filter) => read::summary(&store, filter.into(), listing).await?,
+        Action::Show { id, batch, raw } => read::show(&store, id, batch, raw, listing).await?,
+        Action::List { chosen, closed } => {
+            let mut pages = Pages::new(chosen);
+            pages.filter.closed_too = closed;
+            read::list(&store, pages, listing).await?;
+        }
+        Action::Discard(target) => act::discard(&store, target, listing).await?,
+        Action::Replay { target, profile, judge } => {
+            let choice = Choice { judge, profile };
+            settings.engine()?.validate(&choice)?;
+            let (Choice { judge, profile }, dry_run) = (choice, target.dry_run);
+            let how = Replay { judge, profile, limits: settings.limits, dry_run };
+            act::replay(&store, target, &how, listing).await?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

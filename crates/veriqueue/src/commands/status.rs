@@ -1,0 +1,132 @@
+//! `veriqueue status`
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::HumanDuration;
+use serde::Serialize;
+use veriqueue_broker::Queue;
+use veriqueue_store::{BatchStatus, Counts, JudgeOutage, WorkerStatus};
+
+use crate::output::{Listing, show_cost, show_time};
+use crate::render::harmless;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example: veriqueue status june")]
+pub struct Args {
+    /// Only this batch; with --json, nothing else is printed
+    batch: Option<String>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Line {
+    Batch(Box<BatchStatus>),
+    Worker(WorkerStatus),
+    Outage(JudgeOutage),
+    Queue { queue: &'static str, messages: u32 },
+}
+
+pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
+    let store = settings.store().await?;
+    let batches = match &args.batch {
+        Some(name) => vec![store.batch(name).await?],
+        None => store.batches("", i64::MAX).await?,
+    };
+    if batches.is_empty() {
+        args.listing.remark("There are no batches yet.")?;
+    }
+    let mut lines: Vec<_> = batches.into_iter().map(|batch| Line::Batch(Box::new(batch))).collect();
+    let mut workers = None;
+    if args.batch.is_none() || !args.listing.json {
+        lines.extend(untaken(&settings).await);
+        lines.extend(store.outages().await?.into_iter().map(Line::Outage));
+        let alive = store.workers().await?;
+        workers = Some(alive.len());
+        lines.extend(alive.into_iter().map(Line::Worker));
+    }
+    for line in &lines {
+        args.listing.print(line, describe)?;
+    }
+    if workers == Some(0) {
+        args.listing.remark("No worker is alive.")?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Producers' messages are in no batch until a worker takes them. Without a broker they are left out.
+pub async fn untaken(settings: &Settings) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let asking = async {
+        let link = settings.broker()?.connect("status").await?;
+        for queue in [Queue::Jobs, Queue::Interactive] {
+            let messages = link.depth(queue).await?;
+            lines.extend((messages > 0).then_some(Line::Queue { queue: queue.name(), messages }));
+        }
+        link.close().await;
+        anyhow::Ok(())
+    };
+    tokio::time::timeout(Duration::from_millis(500), asking).await.ok();
+    lines
+}
+
+fn describe(line: &Line) -> String {
+    match line {
+        Line::Batch(status) => describe_batch(status),
+        Line::Queue { queue, messages } => {
+            format!("queue {queue}: {messages} messages wait for a worker")
+        }
+        Line::Outage(JudgeOutage { message, since, .. }) => {
+            format!("paused since {}: {}", show_time(*since), harmless(message))
+        }
+        Line::Worker(WorkerStatus { name, judge, in_flight, concurrency, paused, .. }) => {
+            let paused = if *paused { ", paused" } else { "" };
+            harmless(&format!(
+                "worker {name}: {judge}, {in_flight} of {concurrency} in flight{paused}"
+            ))
+        }
+    }
+}
+
+pub fn describe_batch(status: &BatchStatus) -> String {
+    let mut notes = vec![match (&status.pause_reason, status.sealed, status.counts.unfinished()) {
+        (Some(reason), ..) => format!("paused: {reason}"),
+        (None, true, 0) if status.counts.cancelled == 0 => "done".into(),
+        _ => status.state.to_string(),
+    }];
+    notes.extend((!status.sealed).then(|| "not sealed".into()));
+    notes.extend(status.judge.clone());
+    notes.extend(status.profile.as_ref().map(|profile| format!("profile {profile}")));
+    let heading = harmless(&format!("batch {} ({})", status.batch, notes.join(", ")));
+    let tokens = status.input_tokens + status.output_tokens;
+    let (counts, pace) = (describe_counts(&status.counts), describe_pace(status));
+    format!("{heading}\n  {counts}\n  {} calls, {tokens} tokens, {pace}", status.calls)
+}
+
+pub fn describe_counts(counts: &Counts) -> String {
+    let Counts { total, pass, warn, review, block, dead, .. } = counts;
+    let rarer = [
+        (counts.cancelled, "cancelled"),
+        (counts.running, "running"),
+        (counts.retrying, "retrying"),
+        (counts.queued, "queued"),
+    ];
+    let rarer = rarer.into_iter().filter(|(count, _)| *count > 0);
+    let rarer: String = rarer.map(|(count, state)| format!(", {count} {state}")).collect();
+    format!(
+        "{total} jobs: {pass} pass, {warn} warn, {review} review, {block} block, {dead} dead{rarer}"
+    )
+}
+
+/// The cost so far and, while jobs are ending, the rate and the time left.
+pub fn describe_pace(status: &BatchStatus) -> String {
+    let budget = status.budget_usd.map(|usd| format!(" of {}", show_cost(Some(usd))));
+    let motion = status.seconds_left.map(|seconds| {
+        let left = HumanDuration(Duration::from_secs(seconds as u64));
+        format!(", {:.1} jobs/s, {left} left", status.jobs_per_second)
+    });
+    show_cost(status.cost_usd) + &budget.unwrap_or_default() + &motion.unwrap_or_default()
+}

@@ -1,0 +1,169 @@
+//! Streams a corpus into the database. The workers give each job its message.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::Range;
+
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressStyle};
+use rangemap::RangeSet;
+use serde::Serialize;
+use tokio::sync::mpsc;
+use veriqueue_corpus::{Corpus, CorpusError, Row};
+use veriqueue_store::{Admission, Arrival, BatchPlan, JobNo, Store};
+
+use crate::render::harmless;
+
+const GROUP_ROWS: usize = 500;
+const GROUP_BYTES: usize = 4 << 20;
+
+/// Where every row of the corpus went.
+#[derive(Default, Serialize)]
+pub struct Rows {
+    total: u64,
+    queued: u64,
+    /// An earlier `submit` added them.
+    already_there: u64,
+    /// The same id and content as an earlier row; they share its job.
+    repeated: u64,
+    /// Invalid, and kept as dead jobs.
+    invalid: u64,
+    /// Their id belongs to another text; kept as dead letters.
+    pub rejected: u64,
+    erased: u64,
+}
+
+#[derive(Default)]
+pub struct Submitted {
+    pub rows: Rows,
+    pub batches: BTreeSet<String>,
+    /// Jobs are numbered as they come, so a million of them make few ranges.
+    jobs: RangeSet<JobNo>,
+}
+
+impl Submitted {
+    pub fn jobs(&self) -> Vec<Range<JobNo>> {
+        self.jobs.iter().cloned().collect()
+    }
+
+    /// Counts a row, and returns what the user should hear about it.
+    fn count(&mut self, arrival: &Arrival, admission: Admission) -> Option<String> {
+        let (rows, place) = (&mut self.rows, arrival.place.as_deref().unwrap_or_default());
+        let id = arrival.job().map_or("", |job| &job.id);
+        let (counter, job, warning) = match admission {
+            Admission::Queued(job) => (&mut rows.queued, Some(job), None),
+            Admission::Claimed(claim) => (&mut rows.queued, Some(claim.run.job), None),
+            Admission::Known(job) if self.jobs.contains(&job) => {
+                let warning =
+                    format!("{place}: repeats the row with id `{id}`; they share one job");
+                (&mut rows.repeated, None, Some(warning))
+            }
+            Admission::Known(job) => (&mut rows.already_there, Some(job), None),
+            Admission::Dead(job, failure) => (&mut rows.invalid, Some(job), Some(failure.message)),
+            Admission::Rejected(failure) if failure.message.starts_with(place) => {
+                (&mut rows.rejected, None, Some(failure.message))
+            }
+            Admission::Rejected(failure) => {
+                (&mut rows.rejected, None, Some(format!("{place}: `{id}`: {}", failure.message)))
+            }
+            Admission::Erased => (&mut rows.erased, None, None),
+        };
+        *counter += 1;
+        rows.total += 1;
+        self.jobs.extend(job.map(|job| job..job + 1));
+        warning
+    }
+}
+
+/// Admits every row, then seals the batches. If it is cut short, running it again adds the rest.
+pub async fn enqueue(
+    store: &Store,
+    corpus: Corpus,
+    batch: Option<String>,
+    plan: &BatchPlan,
+) -> anyhow::Result<Submitted> {
+    let (sender, mut groups) = mpsc::channel(2);
+    let reading = tokio::task::spawn_blocking(move || read(corpus, batch, sender));
+    let progress = ProgressBar::no_length();
+    progress.set_style(ProgressStyle::with_template("{spinner} {human_pos} rows submitted")?);
+
+    let mut submitted = Submitted::default();
+    while let Some(group) = groups.recv().await {
+        for job in group.iter().filter_map(Arrival::job) {
+            if !submitted.batches.contains(&job.batch) {
+                store.open_batch(&job.batch, plan).await?;
+                submitted.batches.insert(job.batch.clone());
+            }
+        }
+        let admissions = store.admit(&group.iter().collect::<Vec<_>>(), None).await;
+        let admissions = admissions.with_context(|| cut_short(&submitted.rows))?;
+        for (arrival, admission) in group.iter().zip(admissions) {
+            if let Some(warning) = submitted.count(arrival, admission) {
+                progress.suspend(|| eprintln!("{}", harmless(&warning)));
+            }
+        }
+        progress.set_position(submitted.rows.total);
+    }
+    progress.finish_and_clear();
+    reading.await?.with_context(|| cut_short(&submitted.rows))?;
+    for batch in &submitted.batches {
+        store.seal_batch(batch).await?;
+    }
+    Ok(submitted)
+}
+
+fn cut_short(rows: &Rows) -> String {
+    format!("stopped after {} rows, which a second run will not add again", rows.total)
+}
+
+fn read(
+    corpus: Corpus,
+    batch: Option<String>,
+    groups: mpsc::Sender<Vec<Arrival>>,
+) -> Result<(), CorpusError> {
+    let (mut group, mut bytes, mut ending) = (Vec::new(), 0, Ok(()));
+    for row in corpus {
+        let row = match row {
+            Ok(row) => row,
+            Err(error) => {
+                ending = Err(error);
+                break;
+            }
+        };
+        bytes += row.raw.len();
+        group.push(arrival(row, batch.as_ref()));
+        if group.len() == GROUP_ROWS || bytes > GROUP_BYTES {
+            bytes = 0;
+            if groups.blocking_send(std::mem::take(&mut group)).is_err() {
+                break;
+            }
+        }
+    }
+    groups.blocking_send(group).ok();
+    ending
+}
+
+fn arrival(Row { place, raw, mut job }: Row, batch: Option<&String>) -> Arrival {
+    let readable = job.as_mut().map_or_else(|rejection| rejection.remains.as_deref_mut(), Some);
+    if let Some((job, batch)) = readable.zip(batch) {
+        job.batch.clone_from(batch);
+    }
+    let mut arrival = Arrival::new(raw, job);
+    (arrival.place, arrival.repeated) = (Some(place.to_string()), true);
+    arrival
+}
+
+impl fmt::Display for Rows {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} rows: {} queued", self.total, self.queued)?;
+        let others = [
+            (self.already_there, "already there"),
+            (self.repeated, "repeated"),
+            (self.invalid, "invalid (see `veriqueue dlq list`)"),
+            (self.rejected, "with an id that is taken (see `veriqueue dlq list`)"),
+            (self.erased, "erased before, and left out"),
+        ];
+        let mut others = others.into_iter().filter(|(count, _)| *count > 0);
+        others.try_for_each(|(count, what)| write!(f, ", {count} {what}"))
+    }
+}
