@@ -1,12 +1,14 @@
 //! The crate's front door: settings in, and for each job an outcome.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, RwLock};
-use std::time::Duration;
+mod grade;
+mod probe;
 
-use veriqueue_core::rubric::{Grade, Grading};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, RwLock};
+
+pub use grade::GradeError;
 use veriqueue_core::{
-    Check, Disposition, Failure, Finding, Job, Priority, Reason, Report, State, Task, Tokens, Usage,
+    Check, Disposition, Failure, Job, Priority, Reason, Report, State, Tokens, Usage,
 };
 
 use crate::call::{Caller, Stop};
@@ -17,8 +19,8 @@ use crate::prompts::Prompts;
 use crate::remedies::{Mender, remedy_for};
 use crate::wire::WIRES;
 use crate::{
-    Choice, EngineSettings, Estimate, JudgeSettings, LocalJudge, Outage, OutageKind, Outcome,
-    Profile, Retries, SettingsError, Supervisor, Unsupervised,
+    Choice, EngineSettings, Estimate, JudgeSettings, LocalJudge, Outage, Outcome, Profile, Retries,
+    SettingsError, Supervisor,
 };
 
 const DEFAULT_PROFILE: &str = "default";
@@ -34,16 +36,6 @@ pub struct Engine {
     variables: Variables,
     local: Option<Arc<dyn LocalJudge>>,
     judges: RwLock<HashMap<String, Arc<Judge>>>,
-}
-
-/// Why findings were not graded.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum GradeError {
-    /// Other jobs may still be graded.
-    #[error("{}", .0.message)]
-    Failed(Failure),
-    #[error(transparent)]
-    Outage(Outage),
 }
 
 impl Engine {
@@ -107,6 +99,13 @@ impl Engine {
         &self.default_judge
     }
 
+    /// The default judge, and each judge and generator that a profile names.
+    pub fn judges_in_use(&self) -> BTreeSet<&str> {
+        let of_profiles =
+            self.profiles.values().flat_map(|(p, _)| p.judge.iter().chain(&p.generator));
+        of_profiles.chain([&self.default_judge]).map(String::as_str).collect()
+    }
+
     pub fn judge_for(&self, job: &Job, choice: &Choice) -> String {
         let of_profile = self.profile(job, choice).and_then(|(profile, _)| profile.judge.as_ref());
         choice.judge.as_ref().or(of_profile).unwrap_or(&self.default_judge).clone()
@@ -129,28 +128,6 @@ impl Engine {
     /// Loads a local model, or checks that a hosted one has a key. Makes no call.
     pub async fn prepare(&self, judge: &str) -> Result<(), Outage> {
         self.judge(judge).prepare().await
-    }
-
-    /// Runs one tiny real check, with no cache and no backoff.
-    pub async fn probe(&self, judge: &str) -> Result<(), Outage> {
-        let judge = self.judge(judge);
-        judge.prepare().await?;
-        let job = Job { text: "The shop opens at nine. It sells bread.".into(), ..Job::default() };
-        let (profile, usage) = (Profile::default(), Mutex::default());
-        let caller =
-            Caller { retry_for: Duration::ZERO, ..unaudited(&judge, &Unsupervised, &usage) };
-        let pipeline = Pipeline::new(&job, &judge, &profile, &self.prompts);
-        match pipeline.check(&caller, &job.text).await.stop {
-            Some(Stop::Outage(outage) | Stop::Unavailable(outage)) => Err(outage),
-            Some(Stop::Dead(Failure {
-                reason: Reason::InvalidReply | Reason::Refused,
-                message,
-            })) => Err(judge.outage(OutageKind::InvalidReplies, message)),
-            Some(Stop::Dead(failure)) => {
-                Err(judge.outage(OutageKind::Misconfigured, failure.message))
-            }
-            Some(Stop::TooLong { .. } | Stop::Halted) | None => Ok(()),
-        }
     }
 
     /// Leaves remedies out, since they depend on what is found.
@@ -225,26 +202,6 @@ impl Engine {
             }
             Some(stop) => Outcome::Finished(report.into_dead(stop.into_failure())),
         }
-    }
-
-    /// Has `judge` grade each of a job's findings. The grades are in the findings' order.
-    pub async fn grade(
-        &self,
-        judge: &str,
-        job: &Job,
-        findings: &[Finding],
-        supervisor: &dyn Supervisor,
-    ) -> Result<Vec<Grade>, GradeError> {
-        if findings.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (judge, usage, text_sha256) = (self.judge(judge), Mutex::default(), job.text_sha256());
-        let caller = Caller { text_sha256: &text_sha256, ..unaudited(&judge, supervisor, &usage) };
-        let (prompt, cap) = (self.prompts.get(Task::Rubric), judge.window().output_cap());
-        caller.ask(prompt, &Grading { job, findings }, cap).await.map_err(|stop| match stop {
-            Stop::Outage(outage) => GradeError::Outage(outage),
-            stop => GradeError::Failed(stop.into_failure()),
-        })
     }
 
     fn profile(&self, job: &Job, choice: &Choice) -> Option<&(Profile, Prompts)> {
