@@ -9,9 +9,8 @@ else
     cache=${VERIQUEUE_TOOLS_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/veriqueue/tools}
 fi
 
-say() { echo "${0##*/}: $*" >&2; }
-die() { say "$@"; exit 2; }
-have() { command -v "$1" >/dev/null; }
+# shellcheck source=deploy/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 # fetch SOURCE PACKAGE...: fills "$cache/SOURCE-<first package>", unless that was done before.
 fetch() {
