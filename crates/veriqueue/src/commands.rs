@@ -1,6 +1,7 @@
 //! The commands, a module each.
 
 mod batch;
+mod check;
 mod completions;
 mod dlq;
 mod events;
@@ -17,6 +18,8 @@ use crate::settings::Settings;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Check a corpus in this process, with no servers
+    Check(check::Args),
     /// Create or upgrade the tables and queues
     Migrate(migrate::Args),
     /// Take jobs from the queues and check them
@@ -42,6 +45,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, settings: Settings) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Check(args) => check::run(args, settings).await,
             Self::Migrate(args) => migrate::run(args, settings).await,
             Self::Worker(args) => worker::run(args, settings).await,
             Self::Submit(args) => submit::run(args, settings).await,

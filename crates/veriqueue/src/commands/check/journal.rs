@@ -1,0 +1,160 @@
+//! The `--out` file, from which a later run goes on.
+//!
+//! Reports are appended as jobs end, so a kill loses only the jobs in flight. A run that reaches the
+//! end puts the file in the order of the rows, without the reports that newer ones replaced.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde::{Deserialize, Serialize};
+use veriqueue_core::{Job, Reason, Report, State, sha256_hex};
+
+use super::judging::Judging;
+use super::repeats::short_hash;
+
+const REPORT_START: &[u8] = br#"{"schema_version":"#;
+
+/// One line of output.
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub report: Report,
+    /// A report's own hashes would not show that the history or the stakes have been edited.
+    #[serde(default)]
+    job_sha256: String,
+}
+
+impl Entry {
+    pub fn new(job: &Job, report: Report) -> Self {
+        Self { report, job_sha256: sha256_hex(job.to_json()) }
+    }
+
+    pub fn settles(&self, job: &Job) -> bool {
+        self.report.state == State::Done && self.job_sha256 == sha256_hex(job.to_json())
+    }
+
+    pub fn to_line(&self) -> String {
+        serde_json::to_string(self).expect("a report has only string keys") + "\n"
+    }
+}
+
+/// Where a line of the file starts.
+pub type Offset = u64;
+
+pub struct Journal {
+    path: PathBuf,
+    file: File,
+    length: Offset,
+    /// The latest report of each key from earlier runs, and whether this run has met that key.
+    earlier: HashMap<u64, (Offset, bool)>,
+    lines: usize,
+    /// This run's reports, each with the number of its row.
+    current: Vec<(u64, Offset)>,
+}
+
+impl Journal {
+    /// Changes nothing unless every line is a report that this run could have made.
+    pub async fn open(path: &Path, judging: &Judging) -> anyhow::Result<Self> {
+        ensure!(!path.exists() || path.is_file(), "not a regular file; --json prints to stdout");
+        let file = File::options().read(true).append(true).create(true).open(path)?;
+        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+            bail!("another check is writing to this file");
+        }
+        let (mut earlier, mut length, mut lines) = (HashMap::new(), 0, 0);
+        let (mut reader, mut line) = (BufReader::new(&file), Vec::new());
+        while reader.read_until(b'\n', &mut line)? > 0 && !is_torn(&line) {
+            lines += 1;
+            if !line.trim_ascii().is_empty() {
+                let Entry { report, .. } = serde_json::from_slice(&line)
+                    .map_err(|_| anyhow!("line {lines} is not a report; name a new file"))?;
+                judging.vet(&report).await.with_context(|| format!("line {lines}"))?;
+                // A conflict shares its key with the first row's report, and does not replace it.
+                if report.error.is_none_or(|error| error.reason != Reason::IdConflict) {
+                    earlier.insert(short_hash((&report.batch, &report.id)), (length, false));
+                }
+            }
+            length += line.len() as Offset;
+            line.clear();
+        }
+        file.set_len(length)?;
+        Ok(Self {
+            path: fs::canonicalize(path)?,
+            file,
+            length,
+            earlier,
+            lines,
+            current: Vec::new(),
+        })
+    }
+
+    /// An earlier run's report for this key. It leaves the file unless it is given to `keep`.
+    pub fn recall(&mut self, job: &Job) -> io::Result<Option<(Offset, Entry)>> {
+        let Some((offset, is_met)) = self.earlier.get_mut(&short_hash((&job.batch, &job.id)))
+        else {
+            return Ok(None);
+        };
+        *is_met = true;
+        let offset = *offset;
+        Ok(Some((offset, serde_json::from_slice(&self.line_at(offset)?)?)))
+    }
+
+    pub fn keep(&mut self, row: u64, offset: Offset) {
+        self.current.push((row, offset));
+    }
+
+    pub fn append(&mut self, row: u64, entry: &Entry) -> anyhow::Result<()> {
+        let line = entry.to_line();
+        self.file.write_all(line.as_bytes()).with_context(|| self.cannot_write())?;
+        self.keep(row, self.length);
+        self.length += line.len() as Offset;
+        self.lines += 1;
+        Ok(())
+    }
+
+    /// Reports of rows that this run did not meet, from another corpus, stay at the top.
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        let mut order: Vec<_> = self
+            .earlier
+            .values()
+            .filter(|(_, is_met)| !is_met)
+            .map(|(offset, _)| *offset)
+            .collect();
+        order.sort_unstable();
+        self.current.sort_unstable();
+        order.extend(self.current.iter().map(|(_, offset)| offset));
+        let is_tidy = order.len() == self.lines && order.is_sorted();
+        if is_tidy { self.file.sync_all() } else { self.rewrite(&order) }
+            .with_context(|| self.cannot_write())
+    }
+
+    fn rewrite(&self, order: &[Offset]) -> io::Result<()> {
+        let folder = self.path.parent().expect("a canonical file has a folder");
+        let tidy = tempfile::NamedTempFile::new_in(folder)?;
+        let mut writer = BufWriter::new(tidy.as_file());
+        order.iter().try_for_each(|&offset| writer.write_all(&self.line_at(offset)?))?;
+        let written = writer.into_inner()?;
+        written.set_permissions(self.file.metadata()?.permissions())?;
+        written.sync_all()?;
+        tidy.persist(&self.path)?;
+        Ok(())
+    }
+
+    fn line_at(&self, offset: Offset) -> io::Result<Vec<u8>> {
+        let mut line = Vec::new();
+        (&self.file).seek(SeekFrom::Start(offset))?;
+        BufReader::new(&self.file).read_until(b'\n', &mut line)?;
+        Ok(line)
+    }
+
+    fn cannot_write(&self) -> String {
+        format!("cannot write to {}", self.path.display())
+    }
+}
+
+/// Only the start of a report is ever cut off, so that naming the corpus as `--out` destroys nothing.
+fn is_torn(line: &[u8]) -> bool {
+    !line.ends_with(b"\n") && line.iter().zip(REPORT_START).all(|(found, wanted)| found == wanted)
+}

@@ -1,0 +1,184 @@
+//! Takes rows to the judge, a bounded number at a time, and their reports to the outputs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use veriqueue_core::{Failure, Job, Reason, Report, State};
+use veriqueue_corpus::{Corpus, CorpusError, Place, Row};
+use veriqueue_judge::Outcome;
+
+use super::console::Console;
+use super::journal::{Entry, Journal};
+use super::judging::Judging;
+use super::repeats::{Repeat, Repeats};
+
+/// Rows are printed in order. This many may wait, for each slot, behind a slow one.
+const WAITING_PER_SLOT: usize = 16;
+
+/// When so many jobs one after another find the judge unavailable, the fault is the judge's.
+const MOST_UNAVAILABLE: u32 = 5;
+
+pub struct Runner {
+    judging: Arc<Judging>,
+    journal: Option<Journal>,
+    repeats: Repeats,
+    in_flight: JoinSet<Judged>,
+    /// By the row's number, until all the rows before it have been printed.
+    ended: BTreeMap<u64, Ended>,
+    unavailable_in_a_row: u32,
+}
+
+struct Judged {
+    number: u64,
+    job: Job,
+    revision: i32,
+    outcome: Outcome,
+}
+
+struct Ended {
+    job: Job,
+    ending: Ending,
+}
+
+enum Ending {
+    Reported { entry: Box<Entry>, is_resumed: bool },
+    Repeated(Place),
+}
+
+impl Runner {
+    pub fn new(judging: Judging, journal: Option<Journal>) -> Self {
+        Self {
+            judging: Arc::new(judging),
+            journal,
+            repeats: Repeats::default(),
+            in_flight: JoinSet::new(),
+            ended: BTreeMap::new(),
+            unavailable_in_a_row: 0,
+        }
+    }
+
+    pub async fn run(
+        &mut self,
+        corpus: Corpus,
+        slots: usize,
+        console: &mut Console,
+    ) -> anyhow::Result<()> {
+        let mut rows = read_ahead(corpus);
+        let (mut started, mut printed) = (0, 0);
+        let (mut is_reading, mut unreadable) = (true, None);
+        while is_reading || !self.in_flight.is_empty() {
+            let has_room =
+                self.in_flight.len() < slots && self.ended.len() < slots * WAITING_PER_SLOT;
+            tokio::select! {
+                biased;
+                Some(judged) = self.in_flight.join_next() => self.conclude(judged?)?,
+                row = rows.recv(), if is_reading && has_room => match row {
+                    Some(Ok(row)) => {
+                        self.start(started, row)?;
+                        started += 1;
+                    }
+                    // The jobs in flight are paid for, so they end before the error is told.
+                    Some(Err(error)) => unreadable = Some(error),
+                    None => is_reading = false,
+                },
+            }
+            while let Some(Ended { job, ending }) = self.ended.remove(&printed) {
+                match ending {
+                    Ending::Reported { entry, is_resumed } => {
+                        console.report(&job, &entry, is_resumed)?
+                    }
+                    Ending::Repeated(place) => console.repeat(&place, &job),
+                }
+                printed += 1;
+            }
+        }
+        self.journal.take().map(Journal::finish).transpose()?;
+        unreadable.map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    fn start(&mut self, number: u64, row: Row) -> anyhow::Result<()> {
+        let Row { place, job, .. } = row;
+        let (job, mut failure) = match job {
+            Ok(job) => (job, None),
+            Err(rejection) => (*rejection.remains.unwrap_or_default(), Some(rejection.failure)),
+        };
+        match failure.is_none().then(|| self.repeats.note(&job)).flatten() {
+            Some(Repeat::Same) => {
+                self.ended.insert(number, Ended { job, ending: Ending::Repeated(place) });
+                return Ok(());
+            }
+            Some(Repeat::Conflicting) => {
+                let cause =
+                    "an earlier row has this id, with another text, evidence, history or checks";
+                failure = Some(Failure::new(Reason::IdConflict, format!("{place}: {cause}")));
+            }
+            None => {}
+        }
+        let earlier =
+            self.journal.as_mut().map(|journal| journal.recall(&job)).transpose()?.flatten();
+        match (failure, earlier, &mut self.journal) {
+            (Some(failure), ..) => {
+                let report = Report::unchecked(&job).into_dead(failure);
+                self.report(number, job, report)?;
+            }
+            (None, Some((offset, entry)), Some(journal)) if entry.settles(&job) => {
+                self.judging
+                    .vet_origin(&entry.report, &job)
+                    .with_context(|| format!("--out, at {place}"))?;
+                journal.keep(number, offset);
+                let ending = Ending::Reported { entry: Box::new(entry), is_resumed: true };
+                self.ended.insert(number, Ended { job, ending });
+            }
+            (None, earlier, _) => {
+                let revision = earlier.map_or(1, |(_, entry)| entry.report.revision + 1);
+                let judging = self.judging.clone();
+                self.in_flight.spawn(async move {
+                    let outcome = judging.run(&job).await;
+                    Judged { number, job, revision, outcome }
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn conclude(&mut self, judged: Judged) -> anyhow::Result<()> {
+        let Judged { number, job, revision, outcome } = judged;
+        let report = match outcome {
+            Outcome::Finished(report) => {
+                if report.state == State::Done {
+                    self.unavailable_in_a_row = 0;
+                }
+                report
+            }
+            Outcome::Unavailable { report, .. }
+                if self.unavailable_in_a_row + 1 < MOST_UNAVAILABLE =>
+            {
+                self.unavailable_in_a_row += 1;
+                report
+            }
+            Outcome::Unavailable { outage, .. } | Outcome::Outage(outage) => bail!(outage),
+            Outcome::Halted => unreachable!("nothing halts an unsupervised run"),
+        };
+        self.report(number, job, Report { revision, ..report })
+    }
+
+    fn report(&mut self, number: u64, job: Job, report: Report) -> anyhow::Result<()> {
+        let entry = Box::new(Entry::new(&job, report));
+        if let Some(journal) = &mut self.journal {
+            journal.append(number, &entry)?;
+        }
+        self.ended
+            .insert(number, Ended { job, ending: Ending::Reported { entry, is_resumed: false } });
+        Ok(())
+    }
+}
+
+/// A thread of its own, since reading blocks, and on a pipe may do so for ever.
+fn read_ahead(mut corpus: Corpus) -> mpsc::Receiver<Result<Row, CorpusError>> {
+    let (rows, received) = mpsc::channel(16);
+    std::thread::spawn(move || corpus.try_for_each(|row| rows.blocking_send(row).map_err(drop)));
+    received
+}
