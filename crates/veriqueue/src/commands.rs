@@ -4,6 +4,7 @@ mod batch;
 mod check;
 mod completions;
 mod dlq;
+mod doctor;
 mod events;
 mod export;
 mod migrate;
@@ -38,6 +39,8 @@ pub enum Command {
     Batch(batch::Args),
     /// Triage dead letters
     Dlq(dlq::Args),
+    /// Try the judge, the database and the broker, and say how to mend what fails
+    Doctor(doctor::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -55,6 +58,7 @@ impl Command {
             Self::Events(args) => events::run(args, settings).await,
             Self::Batch(args) => batch::run(args, settings).await,
             Self::Dlq(args) => dlq::run(args, settings).await,
+            Self::Doctor(args) => doctor::run(args, settings).await,
             Self::Completions(args) => completions::run(args),
         }
     }

@@ -1,0 +1,195 @@
+//! `veriqueue doctor`
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use serde::Serialize;
+use veriqueue_broker::{BrokerError, Queue};
+use veriqueue_judge::{Choice, Engine, OutageKind};
+use veriqueue_store::StoreError;
+
+use crate::output::Listing;
+use crate::render::harmless;
+use crate::settings::Settings;
+
+const MIGRATE: &str = "Run `veriqueue migrate`, or start a worker.";
+
+#[derive(clap::Args)]
+#[command(after_help = "Each judge gets one tiny real call. Exits 1 if anything failed.\n\n\
+                        Example: veriqueue doctor --judge openai:gpt-6-luna")]
+pub struct Args {
+    /// The judge to try [default: each one that the settings use]
+    #[arg(long)]
+    judge: Option<String>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+#[derive(Serialize)]
+struct Diagnosis {
+    part: &'static str,
+    status: Status,
+    detail: String,
+    advice: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Ok,
+    Warning,
+    Skipped,
+    Failed,
+}
+
+pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
+    let engine = settings.engine()?;
+    engine.validate(&Choice { judge: args.judge.clone(), profile: None })?;
+    let judges = args.judge.as_deref().map_or_else(|| engine.judges_in_use(), |one| [one].into());
+    let judges = futures::future::join_all(judges.into_iter().map(|name| judge(&engine, name)));
+    let (mut diagnoses, mut database, mut broker) =
+        tokio::join!(judges, database(&settings), broker(&settings));
+    // With neither address there is no fleet; with only one, the other was forgotten.
+    if (database.status == Status::Skipped) != (broker.status == Status::Skipped) {
+        for part in [&mut database, &mut broker].into_iter().filter(|p| p.status == Status::Skipped)
+        {
+            part.status = Status::Failed;
+        }
+    }
+    diagnoses.extend([database, broker]);
+    for diagnosis in &diagnoses {
+        args.listing.print(diagnosis, Diagnosis::lines)?;
+    }
+    Ok(u8::from(diagnoses.iter().any(|diagnosis| diagnosis.status == Status::Failed)).into())
+}
+
+async fn judge(engine: &Engine, name: &str) -> Diagnosis {
+    let started = Instant::now();
+    let Err(outage) = engine.probe(name).await else {
+        let detail = format!("{name} gave a valid reply in {:.1?}", started.elapsed());
+        if engine.is_priced(name) {
+            return Diagnosis::ok("judge", detail);
+        }
+        let advice = format!("For costs and budgets, set `price` under [judges.{name:?}].");
+        return Diagnosis::new(
+            "judge",
+            Status::Warning,
+            detail + ", and has no known price",
+            &advice,
+        );
+    };
+    let advice = match outage.kind {
+        _ if name.starts_with("local") => {
+            "Check that huggingface.co can be reached, or set `model` under [local] to a folder."
+        }
+        OutageKind::Down => {
+            "Start the server or correct its address. If it is slow, raise `timeout`."
+        }
+        OutageKind::Throttled => "Wait, or lower the workers' --rpm and --tpm.",
+        OutageKind::OutOfCredit => "Add credit, or raise the account's limit.",
+        OutageKind::Misconfigured => "Correct the key, the model's name or the address.",
+        OutageKind::InvalidReplies => {
+            "Use a stronger model, or a server that enforces JSON Schema."
+        }
+    };
+    Diagnosis::new("judge", Status::Failed, outage, advice)
+}
+
+async fn database(settings: &Settings) -> Diagnosis {
+    let diagnosis =
+        |status, detail: String, advice| Diagnosis::new("database", status, detail, advice);
+    let url = match settings.database_url() {
+        Ok(url) => url,
+        Err(unset) => return Diagnosis::unset("database", &unset),
+    };
+    let connected = async {
+        let store = veriqueue_store::Store::connect(&url).await?;
+        Ok((store.ping().await?, store))
+    };
+    match connected.await {
+        Ok((version, store)) => match store.workers().await {
+            Ok(workers) => Diagnosis::ok(
+                "database",
+                format!("PostgreSQL {version}; live workers: {}", workers.len()),
+            ),
+            Err(error) => diagnosis(Status::Warning, error.to_string(), MIGRATE),
+        },
+        Err(error @ StoreError::Misconfigured(_)) => {
+            let advice = "Correct the user, the password or the database's name in DATABASE_URL.";
+            diagnosis(Status::Failed, error.to_string(), advice)
+        }
+        Err(error) => {
+            let advice = "Start PostgreSQL, or correct the host and port in DATABASE_URL.";
+            diagnosis(Status::Failed, error.to_string(), advice)
+        }
+    }
+}
+
+async fn broker(settings: &Settings) -> Diagnosis {
+    let connected = match settings.broker().map_err(anyhow::Error::downcast::<BrokerError>) {
+        Ok(broker) => broker.connect("doctor").await,
+        Err(Ok(malformed)) => Err(malformed),
+        Err(Err(unset)) => return Diagnosis::unset("broker", &unset),
+    };
+    let link = match connected {
+        Ok(link) => link,
+        Err(error) => {
+            let advice = match error {
+                BrokerError::Unavailable(_) => {
+                    "Start RabbitMQ, or correct the host and port in AMQP_URL."
+                }
+                BrokerError::Misconfigured(_) => {
+                    "Correct the user, the password or the vhost in AMQP_URL."
+                }
+            };
+            return Diagnosis::new("broker", Status::Failed, error, advice);
+        }
+    };
+    let diagnosis = match link.depth(Queue::Jobs).await {
+        Err(_) => {
+            Diagnosis::new("broker", Status::Warning, "RabbitMQ lacks veriqueue's queues", MIGRATE)
+        }
+        // Declaring again is the only way to learn that a queue has other settings.
+        Ok(waiting) => match link.declare().await {
+            Ok(()) => Diagnosis::ok(
+                "broker",
+                format!("RabbitMQ; waiting in {}: {waiting}", Queue::Jobs.name()),
+            ),
+            Err(error) => {
+                let advice = "Let this user configure `veriqueue.*`. Drain and delete a queue that \
+                              was declared with other settings, then run `veriqueue migrate`.";
+                Diagnosis::new("broker", Status::Failed, error, advice)
+            }
+        },
+    };
+    link.close().await;
+    diagnosis
+}
+
+impl Diagnosis {
+    fn new(part: &'static str, status: Status, detail: impl ToString, advice: &str) -> Self {
+        Self { part, status, detail: detail.to_string(), advice: Some(advice.into()) }
+    }
+
+    fn ok(part: &'static str, detail: String) -> Self {
+        Self { part, status: Status::Ok, detail, advice: None }
+    }
+
+    fn unset(part: &'static str, how: &anyhow::Error) -> Self {
+        Self::new(part, Status::Skipped, "no address is set", &format!("For the fleet, {how}."))
+    }
+
+    fn lines(&self) -> String {
+        let status = match self.status {
+            Status::Ok => "ok",
+            Status::Warning => "warning",
+            Status::Skipped => "skipped",
+            Status::Failed => "FAILED",
+        };
+        let line = format!("{status:9}{:10}{}", self.part, harmless(&self.detail));
+        match &self.advice {
+            Some(advice) => format!("{line}\n{:19}{advice}", ""),
+            None => line,
+        }
+    }
+}
