@@ -209,24 +209,19 @@ impl<'a> Caller<'a> {
     }
 
     pub async fn record(&self, sent: Sent<'_>, result: CallResult, errors: Vec<String>) {
-        let record = CallRecord { result, errors, ..sent.record };
-        self.tally(|usage| {
-            usage.calls += 1;
-            usage.repairs += u32::from(record.repair);
-            usage.input_tokens += record.tokens.input;
-            usage.output_tokens += record.tokens.output;
-            usage.cost_usd = usage.cost_usd.zip(record.cost_usd).map(|(sum, cost)| sum + cost);
-        });
-        self.supervisor.record(Some(sent.planned), record).await;
+        self.enter(Some(sent.planned), CallRecord { result, errors, ..sent.record }).await;
     }
 
     pub async fn record_cached(&self, prompt: &Prompt, reply: String) {
-        self.tally(|usage| usage.cached_replies += 1);
-        let record = CallRecord { reply: Some(reply), ..self.blank_record(prompt, 1) };
-        self.supervisor.record(None, record).await;
+        self.enter(None, CallRecord { reply: Some(reply), ..self.blank_record(prompt, 1) }).await;
     }
 
-    fn tally(&self, add: impl FnOnce(&mut Usage)) {
-        add(&mut self.usage.lock().expect("no panic holds this lock"));
+    fn enter<'b>(
+        &'b self,
+        admitted: Option<PlannedCall<'b>>,
+        record: CallRecord,
+    ) -> impl Future<Output = ()> + 'b {
+        self.usage.lock().expect("no panic holds this lock").add(&record);
+        self.supervisor.record(admitted, record)
     }
 }

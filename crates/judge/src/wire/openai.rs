@@ -8,6 +8,9 @@ use veriqueue_core::Tokens;
 use super::{Completion, Ending, Params, Query, Vendor, Wire, generation};
 use crate::{CapField, OutputMode};
 
+/// No server cuts a prompt shorter than this, so usual calls are spared the counting of words.
+const SMALLEST_CONTEXT: usize = 2000;
+
 pub(super) struct OpenAi;
 
 #[derive(Deserialize)]
@@ -144,14 +147,14 @@ impl Wire for OpenAi {
     /// token, and about 1.3, so a lower count gives it away, the more so at a usual context size.
     fn silent_cut(&self, query: &Query, tokens: Tokens) -> Option<usize> {
         let read = tokens.input as usize;
-        let at_a_context_size = (9..20).any(|power| read.abs_diff(1 << power) <= 4);
-        if read < 2000 && !at_a_context_size {
+        if read < SMALLEST_CONTEXT {
             return None;
         }
+        let at_a_context_size = (11..20).any(|power| read.abs_diff(1 << power) <= 4);
         let sent = [&query.prompt.instructions, query.material];
         let words: usize = sent.iter().map(|text| text.split_ascii_whitespace().count()).sum();
         let ideographs = query.material.matches(|c| matches!(c, '\u{3040}'..='\u{9fff}')).count();
-        let least = (words + ideographs / 3) * if at_a_context_size { 12 } else { 9 } / 10;
+        let least = (words + ideographs / 3) * if at_a_context_size { 11 } else { 9 } / 10;
         (read < least).then_some(read)
     }
 }
