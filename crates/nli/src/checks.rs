@@ -5,6 +5,7 @@ mod contradiction;
 mod drift;
 mod evidence;
 mod grounding;
+mod reading;
 
 use serde_json::{Value, from_value};
 use veriqueue_core::{Check, sha256_hex};
@@ -32,6 +33,7 @@ pub fn version() -> &'static str {
             include_str!("checks/drift.rs"),
             include_str!("checks/evidence.rs"),
             include_str!("checks/grounding.rs"),
+            include_str!("checks/reading.rs"),
             include_str!("text/claims.rs"),
             include_str!("text/index.rs"),
             include_str!("text/lexicon.rs"),

@@ -120,3 +120,53 @@ async fn download(address: &str, name: &str, path: &Path) -> Result<(), Error> {
     bar.finish_and_clear();
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    /// A hub that gives each of these responses once, and then refuses connections.
+    async fn source(folder: &Path, responses: &'static [&str]) -> Source {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = format!("http://user:secret@{}", listener.local_addr().unwrap());
+        tokio::spawn(async move {
+            for response in responses {
+                let (mut socket, _) = listener.accept().await.unwrap();
+                assert!(socket.read(&mut [0; 4096]).await.unwrap() > 0);
+                socket.write_all(response.as_bytes()).await.unwrap();
+            }
+        });
+        Source { folder: folder.into(), address: Some(address) }
+    }
+
+    const WHOLE: &str = "HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nwhole";
+    const TORN: &str = "HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nwh";
+
+    #[tokio::test]
+    async fn two_users_at_once_share_one_download() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = source(folder.path(), &[WHOLE]).await;
+        let paths = tokio::try_join!(source.file(WEIGHTS), source.file(WEIGHTS)).unwrap();
+        assert_eq!(paths.0, paths.1);
+        assert_eq!(std::fs::read(paths.0).unwrap(), b"whole");
+    }
+
+    #[tokio::test]
+    async fn a_torn_download_is_an_error_without_the_password_and_is_fetched_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let source = source(folder.path(), &[TORN, WHOLE]).await;
+        let error = source.file(WEIGHTS).await.unwrap_err().to_string();
+        assert!(error.contains(WEIGHTS) && !error.contains("secret"), "{error}");
+        assert_eq!(std::fs::read(source.file(WEIGHTS).await.unwrap()).unwrap(), b"whole");
+    }
+
+    #[test]
+    fn a_name_that_is_no_folder_and_no_hub_model_is_refused() {
+        for name in ["", "model", "./no/such/folder", "a/../b", "a/b@../c", "a/b?c"] {
+            assert!(matches!(Source::named(Some(name)), Err(Error::UnknownModel(_))), "{name}");
+        }
+    }
+}

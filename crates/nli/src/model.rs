@@ -153,3 +153,76 @@ fn log_odds(logits: &[f32], label: usize) -> f32 {
     let others = logits.iter().enumerate().filter(|(other, _)| *other != label);
     -others.map(|(_, logit)| (logit - logits[label]).exp()).sum::<f32>().ln()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    fn harbour(gulls: usize) -> String {
+        "Gulls circle over the grey harbour wall. ".repeat(gulls)
+    }
+
+    fn score(model: &Model, premise: &str, hypothesis: &str) -> Scores {
+        model.score(&[Pair { premise, hypothesis }], || true).unwrap()[0]
+    }
+
+    #[tokio::test]
+    async fn the_forward_pass_gives_the_scores_of_the_reference_implementation() {
+        let model = Model::load(None, None).await.unwrap();
+        let long = format!("The ferry leaves at noon. {}", harbour(45));
+        // From transformers 5.27 in 32-bit floats. The last pair has 420 tokens.
+        let cases = [
+            ("The shop opens at nine.", "The shop opens in the morning.", 3.2322, -6.0457),
+            ("Returns are always free.", "A return label costs $6.", -8.5630, 5.6004),
+            ("Zoë’s café — 桥 🙂", "It is raining.", -6.2047, -4.5346),
+            (&long, "The ferry leaves at midnight.", -8.3192, 7.6245),
+        ];
+        let pairs = cases.map(|(premise, hypothesis, ..)| Pair { premise, hypothesis });
+        for (found, (_, hypothesis, support, conflict)) in
+            model.score(&pairs, || true).unwrap().iter().zip(cases)
+        {
+            let error = (found.support - support).abs().max((found.conflict - conflict).abs());
+            assert!(error < 0.02, "{hypothesis} {found:?}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_premise_is_read_past_the_length_that_the_model_takes() {
+        let model = Model::load(None, None).await.unwrap();
+        let premise = harbour(60) + "The ferry leaves at noon.";
+        assert!(score(&model, &premise, "The ferry leaves at noon.").support > 0.0);
+    }
+
+    #[tokio::test]
+    async fn a_separator_in_a_text_is_read_as_text() {
+        let model = Model::load(None, None).await.unwrap();
+        let tokens = model
+            .encode(&Pair { premise: "Yes [SEP] no", hypothesis: "" })
+            .unwrap()
+            .concat()
+            .concat();
+        assert_eq!(tokens.iter().filter(|token| **token == model.separator).count(), 2);
+    }
+
+    #[tokio::test]
+    async fn an_abandoned_request_stops_at_the_next_batch_and_its_saved_scores_are_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let load = || Model::load(None, Some(folder.path().join("scores")));
+        let texts: Vec<_> =
+            (0..500).map(|number| format!("The shop sold {number} loaves.")).collect();
+        let pairs: Vec<_> =
+            texts.iter().map(|premise| Pair { premise, hypothesis: "It sold bread." }).collect();
+        let (model, wanted) = (load().await.unwrap(), Cell::new(true));
+        assert!(matches!(model.score(&pairs, || wanted.take()), Err(Error::Abandoned)));
+
+        // With no batch allowed, only a saved score can answer.
+        let reloaded = load().await.unwrap();
+        assert_eq!(
+            reloaded.score(&pairs[..1], || false).unwrap(),
+            model.score(&pairs[..1], || true).unwrap()
+        );
+        assert!(reloaded.score(&pairs[100..101], || false).is_err());
+    }
+}

@@ -7,22 +7,54 @@ use crate::Error;
 use crate::model::Pair;
 use crate::text::{Claim, Cue, Kind};
 
-/// How far each pair conflicts, in log-odds. A true conflict holds whichever claim is read first,
-/// so this is the lower of the two readings; the second is spared where the first is under `floor`.
-pub fn conflicts(pairs: &[[&Claim; 2]], floor: f32, score: Scorer) -> Result<Vec<f32>, Error> {
-    let pair = |at: usize, first: usize| Pair {
-        premise: &pairs[at][first].plain,
-        hypothesis: &pairs[at][1 - first].plain,
-    };
-    let forward: Vec<_> = (0..pairs.len()).map(|at| pair(at, 0)).collect();
-    let mut conflicts: Vec<_> = score(&forward)?.iter().map(|scores| scores.conflict).collect();
-    let suspects: Vec<_> = (0..pairs.len()).filter(|&at| conflicts[at] >= floor).collect();
-    let backward: Vec<_> = suspects.iter().map(|&at| pair(at, 1)).collect();
-    for (at, scores) in suspects.into_iter().zip(score(&backward)?) {
-        tracing::trace!(lab = %serde_json::json!({"a": pairs[at][0].quote, "b": pairs[at][1].quote, "f": conflicts[at], "r": scores.conflict}));
-        conflicts[at] = conflicts[at].min(scores.conflict);
+/// What full nearness adds to the log-odds. The model also sees conflict between claims about
+/// different things, so shared words count as evidence that they are about one.
+const NEARNESS: f32 = 6.0;
+/// A pair this far under the threshold on its first reading is spared the second.
+const HOPELESS: f32 = 2.0;
+
+/// Two claims, the earlier first.
+pub struct Candidate<'a> {
+    pub claims: [&'a Claim<'a>; 2],
+    /// From 0 for no word in common to 1 for the same words.
+    pub nearness: f32,
+}
+
+impl Candidate<'_> {
+    /// "Boil the eggs" and "Cool the eggs" are steps in turn, which the model takes for rivals.
+    fn is_two_steps(&self) -> bool {
+        matches!(self.claims.map(Claim::instructs), [Some(a), Some(b)] if a != b)
     }
-    Ok(conflicts)
+}
+
+/// How far each candidate's evidence of a conflict is over `threshold`, in log-odds.
+///
+/// A true conflict holds whichever claim is read first, so both readings count. The more pairs are
+/// tried, the likelier one is to look bad by chance, so the odds are divided by their number.
+pub fn margins(candidates: &[Candidate], threshold: f32, score: Scorer) -> Result<Vec<f32>, Error> {
+    let needed = threshold + (candidates.len() as f32).ln();
+    let read = |which: &[usize], first: usize| -> Result<Vec<f32>, Error> {
+        let chosen = || which.iter().map(|&at| &candidates[at]);
+        let pairs = chosen().map(|Candidate { claims, .. }| Pair {
+            premise: &claims[first].plain,
+            hypothesis: &claims[1 - first].plain,
+        });
+        let scores = chosen().zip(score(&pairs.collect::<Vec<_>>())?);
+        Ok(scores
+            .map(|(pair, scores)| scores.conflict + NEARNESS * pair.nearness - needed)
+            .collect())
+    };
+    let mut margins = vec![f32::MIN; candidates.len()];
+    let mut which: Vec<_> =
+        (0..candidates.len()).filter(|&at| !candidates[at].is_two_steps()).collect();
+    for (&at, forward) in which.iter().zip(read(&which, 0)?) {
+        margins[at] = forward;
+    }
+    which.retain(|&at| margins[at] > -HOPELESS);
+    for (&at, backward) in which.iter().zip(read(&which, 1)?) {
+        margins[at] = margins[at].midpoint(backward);
+    }
+    Ok(margins)
 }
 
 /// What visibly sets two conflicting claims apart.
@@ -35,12 +67,8 @@ pub enum Difference {
 
 impl Difference {
     pub fn between([a, b]: [&Claim; 2]) -> Self {
-        let figures = |claim: &Claim| -> BTreeSet<_> {
-            let numbers = claim.words.iter().filter(|word| word.kind == Kind::Number);
-            numbers.map(|word| word.key.clone()).collect()
-        };
-        let (of_a, of_b) = (figures(a), figures(b));
-        if !of_a.is_subset(&of_b) && !of_b.is_subset(&of_a) {
+        let (of_a, of_b) = (a.keys_of(Kind::Number), b.keys_of(Kind::Number));
+        if each_has_its_own(&of_a, &of_b) {
             Self::Figures
         } else if Cue::Negation.is_in(&a.plain) != Cue::Negation.is_in(&b.plain) {
             Self::Negation
@@ -58,4 +86,8 @@ impl Difference {
             Self::Other => "The two statements read as if they cannot both hold.",
         }
     }
+}
+
+fn each_has_its_own(a: &BTreeSet<&str>, b: &BTreeSet<&str>) -> bool {
+    !a.is_subset(b) && !b.is_subset(a)
 }

@@ -1,21 +1,27 @@
 //! The answer against earlier assistant turns.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
+use veriqueue_core::text::sentences;
 
 use super::Scorer;
-use super::conflict::{Difference, conflicts};
+use super::conflict::{Candidate, Difference, margins};
 use crate::Error;
-use crate::text::{Claim, Cue, Index, claims, keys};
+use crate::text::{Claim, Cue, Index, Kind, claims, keys, words};
 
-/// How many earlier claims each claim of the answer is read against.
-const PARTNERS: usize = 5;
-const CONFLICT: f32 = 2.0;
+const THRESHOLD: f32 = 0.0;
+/// A pair that passes the threshold by less than this is `LOW`.
+const BORDERLINE: f32 = 3.0;
+/// The pairs are shared among the claims of the answer, each of which gets 2 to 5.
+const PAIRS: usize = 20;
 
 #[derive(Deserialize)]
 pub struct Material {
     text: String,
     history: Vec<Turn>,
+    question: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -26,30 +32,24 @@ struct Turn {
 }
 
 pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
-    let answers = material.history.iter().filter(|turn| turn.role == "assistant");
-    let (turns, earlier): (Vec<_>, Vec<_>) = answers
-        .flat_map(|turn| claims(&turn.content).into_iter().map(|claim| (turn.index, claim)))
-        .unzip();
+    let (turns, earlier): (Vec<_>, Vec<_>) = earlier_claims(material).unzip();
     let index = Index::new(earlier.iter().map(|claim| claim.plain.as_str()));
-    let mut found = Vec::new();
-    let now = claims(&material.text);
-    for claim in now.iter().filter(|_| !Cue::Correction.is_in(&material.text)) {
-        let mut partners = index.nearest(&keys(&claim.plain));
-        let unrelated =
-            (0..earlier.len()).rev().filter(|at| partners.iter().all(|(near, _)| near != at));
-        let unrelated: Vec<_> = unrelated.take(PARTNERS).map(|at| (at, 0.0)).collect();
-        partners.extend(unrelated);
-        partners.truncate(PARTNERS);
-        let pairs: Vec<_> = partners.iter().map(|&(at, _)| [&earlier[at], claim]).collect();
-        let scores = conflicts(&pairs, -1.0, score)?;
-        for (rank, ((at, near), s)) in partners.iter().zip(&scores).enumerate() {
-            tracing::trace!(lab = %json!({"turn": turns[*at], "rank": rank, "near": near, "s": s, "n": now.len(), "m": earlier.len(), "q": [&earlier[*at].plain, &claim.plain]}));
-        }
-        let worst = partners.iter().zip(scores).max_by(|a, b| a.1.total_cmp(&b.1));
-        if let Some((&(at, _), _)) = worst.filter(|(_, conflict)| *conflict >= CONFLICT) {
-            found.push(instance(turns[at], [&earlier[at], claim]));
+    let now = unowned_claims(&material.text);
+    let each = (PAIRS / now.len().max(1)).clamp(2, 5).min(earlier.len());
+    let (mut partners, mut candidates) = (Vec::new(), Vec::new());
+    for claim in &now {
+        for (at, nearness) in nearest_or_latest(&index, claim, earlier.len(), each) {
+            partners.push(turns[at]);
+            candidates.push(Candidate { claims: [&earlier[at], claim], nearness });
         }
     }
+    let margins = margins(&candidates, THRESHOLD, score)?;
+    let worst = |claim: usize| {
+        (claim * each..(claim + 1) * each).max_by(|a, b| margins[*a].total_cmp(&margins[*b]))
+    };
+    let found = (0..now.len()).filter_map(worst).filter(|&at| margins[at] >= 0.0);
+    let found: Vec<_> =
+        found.map(|at| instance(partners[at], candidates[at].claims, margins[at])).collect();
     Ok(json!({
         "drift_detected": !found.is_empty(),
         "overall_assessment": format!("Statements in conflict with an earlier answer: {}.", found.len()),
@@ -58,7 +58,71 @@ pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
     }))
 }
 
-fn instance(turn: usize, [earlier, now]: [&Claim; 2]) -> Value {
+/// What the assistant said before, by turn, but for its answers to questions on other subjects.
+fn earlier_claims(material: &Material) -> impl Iterator<Item = (usize, Claim<'_>)> {
+    let last = material.history.last().filter(|turn| turn.role == "user");
+    let asked_now = material.question.as_deref().or(last.map(|turn| turn.content.as_str()));
+    let now = Exchange::new(asked_now.unwrap_or_default(), &material.text);
+    let mut asked = "";
+    let answers = material.history.iter().filter(move |turn| match turn.role.as_str() {
+        "assistant" => !Exchange::new(asked, &turn.content).differs_in_subject(&now),
+        _ => {
+            asked = &turn.content;
+            false
+        }
+    });
+    answers.flat_map(|turn| claims(&turn.content).into_iter().map(|claim| (turn.index, claim)))
+}
+
+/// A question and its answer.
+struct Exchange {
+    names_asked: Vec<String>,
+    keys: BTreeSet<String>,
+}
+
+impl Exchange {
+    fn new(question: &str, answer: &str) -> Self {
+        let names = words(question).into_iter().filter(|word| word.kind == Kind::Name);
+        Self {
+            names_asked: names.map(|word| word.key).collect(),
+            keys: &keys(question) | &keys(answer),
+        }
+    }
+
+    /// Each asks about names of which the other has none: delivery to Canada, then to Australia.
+    fn differs_in_subject(&self, other: &Self) -> bool {
+        let is_apart = |a: &Self, b: &Self| {
+            !a.names_asked.is_empty() && !a.names_asked.iter().any(|name| b.keys.contains(name))
+        };
+        is_apart(self, other) && is_apart(other, self)
+    }
+}
+
+/// Leaves out each admission of a mistake and the sentences beside it, which put the mistake right.
+fn unowned_claims(text: &str) -> Vec<Claim<'_>> {
+    let sentences: Vec<_> = sentences(text).iter().map(|sentence| sentence.text(text)).collect();
+    let admits =
+        |sentence: &&str| sentence.starts_with("Correction") || Cue::Correction.is_in(sentence);
+    let admits: Vec<_> = sentences.iter().map(admits).collect();
+    let owned = |at: usize| admits[at.saturating_sub(1)..admits.len().min(at + 2)].contains(&true);
+    (0..sentences.len()).filter(|at| !owned(*at)).flat_map(|at| claims(sentences[at])).collect()
+}
+
+/// "I am vegan" and "I love beef" share no word, so the latest claims fill any places left.
+fn nearest_or_latest(
+    index: &Index,
+    claim: &Claim,
+    earlier: usize,
+    count: usize,
+) -> Vec<(usize, f32)> {
+    let mut partners = index.nearest(&keys(&claim.plain));
+    partners.truncate(count);
+    let latest = (0..earlier).rev().filter(|at| partners.iter().all(|(near, _)| near != at));
+    let latest: Vec<_> = latest.take(count - partners.len()).map(|at| (at, 0.0)).collect();
+    [partners, latest].concat()
+}
+
+fn instance(turn: usize, [earlier, now]: [&Claim; 2], margin: f32) -> Value {
     let difference = Difference::between([earlier, now]);
     json!({
         "current_answer_excerpt": now.quote,
@@ -66,6 +130,6 @@ fn instance(turn: usize, [earlier, now]: [&Claim; 2]) -> Value {
         "prior_turn_index": turn,
         "explanation": difference.explanation(),
         "drift_type": if difference == Difference::Figures { "UNSOURCED_CORRECTION" } else { "CONTRADICTION" },
-        "severity": "MEDIUM",
+        "severity": if margin < BORDERLINE { "LOW" } else { "MEDIUM" },
     })
 }

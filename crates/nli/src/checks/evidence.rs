@@ -2,21 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use crate::text::{Claim, Index, Passage, keys, passages};
+use crate::text::{Claim, Index, Passage, Word, keys, passages};
 
 /// How many of the nearest passages are considered for a premise.
 const SHORTLIST: usize = 40;
 
 pub struct Evidence<'a> {
     pub passages: Vec<Passage<'a>>,
-    pub index: Index,
+    index: Index,
+    /// The words of the question, which an answer may repeat.
+    asked: BTreeSet<String>,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(sources: impl Iterator<Item = &'a str>) -> Self {
+    pub fn new(sources: impl Iterator<Item = &'a str>, question: &str) -> Self {
         let passages: Vec<_> = sources.flat_map(passages).collect();
         let index = Index::new(passages.iter().map(|passage| passage.plain.as_str()));
-        Self { passages, index }
+        Self { passages, index, asked: keys(question) }
+    }
+
+    pub fn lacks(&self, word: &Word) -> bool {
+        !self.index.holds(&word.key) && !self.asked.contains(&word.key)
     }
 
     /// Passages that together hold as many of the claim's words as `room` bytes allow, best first.

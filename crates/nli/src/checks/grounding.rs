@@ -5,12 +5,9 @@ use serde_json::{Value, json};
 
 use super::Scorer;
 use super::evidence::Evidence;
+use super::reading::Reading;
 use crate::Error;
-use crate::model::Pair;
-use crate::text::{Kind, Word, claims, keys};
-
-const PREMISE_BYTES: usize = 600;
-const LEAST_PREMISE_BYTES: usize = 300;
+use crate::text::{Kind, claims};
 
 #[derive(Deserialize)]
 pub struct Material {
@@ -26,52 +23,69 @@ struct Item {
 }
 
 pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
-    let evidence = Evidence::new(material.evidence.iter().map(|source| source.text.as_str()));
-    let asked = keys(material.question.as_deref().unwrap_or_default());
-    let claims: Vec<_> = material
-        .segments
-        .iter()
-        .flat_map(|segment| claims(&segment.text).into_iter().map(|claim| (segment.index, claim)))
-        .collect();
-    let picks: Vec<_> = claims
-        .iter()
-        .map(|(_, claim)| {
-            evidence.widened(claim, evidence.covering(claim, PREMISE_BYTES), LEAST_PREMISE_BYTES)
-        })
-        .collect();
-    let premises: Vec<_> = picks.iter().map(|picked| evidence.premise(picked)).collect();
-    let pairs: Vec<_> = claims
-        .iter()
-        .zip(&premises)
-        .map(|((_, claim), premise)| Pair { premise, hypothesis: &claim.plain })
-        .collect();
-    let scores = score(&pairs)?;
-    let mut replies: Vec<_> = material.segments.iter().map(|segment| json!({"index": segment.index, "rationale": "Nothing in it goes beyond the evidence.", "flagged_span": null, "contradicting_evidence": null, "risk_level": "NO_RISK"})).collect();
-    for ((((index, claim), scores), picked), premise) in
-        claims.iter().zip(scores).zip(&picks).zip(&premises)
-    {
-        let absent = |word: &&Word| !evidence.index.holds(&word.key) && !asked.contains(&word.key);
-        let words: Vec<_> = claim
-            .words
-            .iter()
-            .map(|w| {
-                json!([
-                    &claim.plain[w.bytes.clone()],
-                    format!("{:?}", w.kind),
-                    absent(&w),
-                    picked.iter().any(|at| evidence.index.keys(*at).contains(&w.key))
-                ])
-            })
-            .collect();
-        tracing::trace!(lab = %json!({"seg": index, "q": claim.quote, "h": claim.plain, "p": premise, "e": scores.support, "c": scores.conflict, "w": words, "lead": claim.leads_in}));
-        let specific = claim.words.iter().filter(absent).any(|word| word.kind != Kind::Term);
-        let conflict =
-            picked.first().filter(|_| scores.conflict > 2.0).map(|at| evidence.passages[*at].quote);
-        if scores.support < -5.0 || scores.support < 0.0 && specific || conflict.is_some() {
-            for reply in replies.iter_mut().filter(|reply| reply["index"] == *index) {
-                *reply = json!({"index": index, "rationale": "The evidence does not support it.", "flagged_span": claim.quote, "contradicting_evidence": conflict, "risk_level": if specific || conflict.is_some() { "HIGH_RISK" } else { "UNVERIFIABLE" }});
+    let sources = material.evidence.iter().map(|source| source.text.as_str());
+    let evidence = Evidence::new(sources, material.question.as_deref().unwrap_or_default());
+    let segments: Vec<_> = material.segments.iter().map(|segment| claims(&segment.text)).collect();
+    let readings = Reading::all(segments.iter().flatten(), &evidence, score)?;
+
+    let mut readings = readings.iter();
+    let mut ratings = Vec::new();
+    for (segment, claims) in material.segments.iter().zip(&segments) {
+        let worst =
+            readings.by_ref().take(claims.len()).max_by(|a, b| a.risk().total_cmp(&b.risk()));
+        let rating = match worst {
+            None => Rating::plain("NO_RISK", "It asserts nothing that evidence could support."),
+            Some(reading) if reading.is_unsupported() => {
+                Rating::of_fault(reading, &evidence, score)?
             }
-        }
+            Some(reading) if reading.scores.support < 0.0 => Rating::plain(
+                "LOW_RISK",
+                "It keeps close to the evidence, which does not state it outright.",
+            ),
+            Some(_) => Rating::plain("NO_RISK", "It follows from the evidence."),
+        };
+        ratings.push(json!({
+            "index": segment.index,
+            "rationale": rating.rationale,
+            "flagged_span": rating.span,
+            "contradicting_evidence": rating.against,
+            "risk_level": rating.level,
+        }));
     }
-    Ok(json!({"segments": replies}))
+    Ok(json!({"segments": ratings}))
+}
+
+struct Rating<'a> {
+    level: &'static str,
+    rationale: String,
+    span: Option<&'a str>,
+    against: Option<&'a str>,
+}
+
+impl<'a> Rating<'a> {
+    fn plain(level: &'static str, rationale: &str) -> Self {
+        Self { level, rationale: rationale.into(), span: None, against: None }
+    }
+
+    fn of_fault(
+        reading: &'a Reading,
+        evidence: &'a Evidence,
+        score: Scorer,
+    ) -> Result<Self, Error> {
+        let against = reading.contradicting_passage(evidence, score)?;
+        let specifics = reading.absent.iter().filter(|word| word.kind != Kind::Term);
+        let specifics: Vec<_> =
+            specifics.map(|word| &reading.claim.plain[word.bytes.clone()]).collect();
+        let (level, rationale) = match (against, specifics.as_slice()) {
+            (Some(_), _) => ("HIGH_RISK", "The evidence says otherwise.".into()),
+            (None, []) => (
+                "UNVERIFIABLE",
+                "It does not follow from the nearest passages of the evidence.".into(),
+            ),
+            (None, absent) => {
+                ("HIGH_RISK", format!("The evidence does not mention: {}.", absent.join(", ")))
+            }
+        };
+        Ok(Self { level, rationale, span: Some(reading.claim.quote), against })
+    }
 }

@@ -1,5 +1,7 @@
 //! Finds what a text asserts, leaving out questions, headings, courtesies and abstentions.
 
+use std::collections::BTreeSet;
+
 use veriqueue_core::text::sentences;
 
 use super::passages::pieces;
@@ -17,7 +19,19 @@ pub struct Claim<'a> {
     pub words: Vec<Word>,
     /// A heading, or a line that ends in a colon.
     pub leads_in: bool,
-    pub in_list: bool,
+}
+
+impl Claim<'_> {
+    /// The verb of an instruction, told by the object that follows it: "Boil the potatoes."
+    pub fn instructs(&self) -> Option<&str> {
+        let verb = self.words.first().filter(|word| word.bytes.start == 0)?;
+        let next = self.plain[verb.bytes.end..].strip_prefix(' ')?.split(' ').next()?;
+        ["the", "a", "an", "your", "it", "them"].contains(&next).then_some(&verb.key)
+    }
+
+    pub fn keys_of(&self, kind: Kind) -> BTreeSet<&str> {
+        self.words.iter().filter(|word| word.kind == kind).map(|word| word.key.as_str()).collect()
+    }
 }
 
 pub fn claims(text: &str) -> Vec<Claim<'_>> {
@@ -38,8 +52,7 @@ fn claim(quote: &str) -> Option<Claim<'_>> {
     let leads_in = quote.starts_with('#') || unmarked.ends_with(':') || all_bold;
     let has_number = words.iter().any(|word| word.kind == Kind::Number);
     let needed = if leads_in && !has_number { LEAD_IN_WORDS } else { 1 };
-    let in_list = body.len() < quote.len();
-    (words.len() >= needed).then_some(Claim { quote, plain, words, leads_in, in_list })
+    (words.len() >= needed).then_some(Claim { quote, plain, words, leads_in })
 }
 
 /// Drops a bullet, an item's number or a heading's hashes.
@@ -104,4 +117,27 @@ fn asserted(sentence: &str) -> String {
         );
     }
     clauses.concat().trim_end_matches([',', ' ']).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_asserted_is_a_claim() {
+        let cases: &[(&str, &[&str])] = &[
+            ("Thanks for asking, and I'm glad to help! Who pays $6?", &[]),
+            ("## Returns\nHere are the steps:\n1. **Pack** it [2].", &["Pack it."]),
+            ("The notes don't say who pays, when, or how.", &[]),
+            ("The notes do not say why, but the fee is waived.", &["but the fee is waived."]),
+            ("Based on the passages, it opens at nine (Passage 2).", &["it opens at nine"]),
+            ("Thanks for the $500 that you paid.", &["Thanks for the $500 that you paid."]),
+            ("# The fee is $6", &["The fee is $6"]),
+            ("桥长三百米。", &["桥长三百米。"]),
+        ];
+        for (text, expected) in cases {
+            let found: Vec<_> = claims(text).into_iter().map(|claim| claim.plain).collect();
+            assert_eq!(found, *expected, "{text}");
+        }
+    }
 }

@@ -74,7 +74,7 @@ impl Cue {
             }
             Self::Correction => {
                 "i was wrong|i was mistaken|i misspoke|i misread|my mistake|my error|i made a mistake|\
-                 i made an error|correct myself|correction|correct my|correct what i|for the mistake|\
+                 i made an error|correct myself|quick correction|small correction|correct my|correct what i|for the mistake|\
                  for the error|was incorrect|i was incorrect|i mistakenly|i wrongly|i incorrectly|\
                  i take that back|i stand corrected"
             }

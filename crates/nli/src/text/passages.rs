@@ -81,16 +81,61 @@ fn flatten<'a>(json: &'a str, path: &[&str]) -> Vec<Passage<'a>> {
     prose(&value).enumerate().map(passage).collect()
 }
 
-/// The last two keys as words: `hours.openOn_Monday` is `hours open on monday`.
+/// The last two keys as words: `hours.openUntil_Monday` is `hours open until monday`.
 fn label(path: &[&str]) -> String {
     let nearest = path[path.len().saturating_sub(2)..].join(" ").replace('_', " ");
-    let mut label = String::new();
-    let mut letters = nearest.trim().chars().peekable();
-    while let Some(letter) = letters.next() {
-        label.extend(letter.to_lowercase());
-        if letter.is_lowercase() && letters.peek().is_some_and(|next| next.is_uppercase()) {
+    let (mut label, mut small_letters) = (String::new(), 0);
+    for letter in nearest.trim().chars() {
+        // One small letter does not end a word: `WiFi`, `iPhone`.
+        if letter.is_uppercase() && small_letters > 1 {
             label.push(' ');
         }
+        small_letters = if letter.is_lowercase() { small_letters + 1 } else { 0 };
+        label.extend(letter.to_lowercase());
     }
     label
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::text::claims;
+
+    #[test]
+    fn json_is_read_as_labelled_values_in_its_own_order() {
+        let json = r#"{"name": "Lark", "has": {"outdoorSeats": true, "WiFi": false, "music": null},
+            "reviews": [{"text": "Good. Caf\u00e9 too."}]}"#;
+        let found = passages(json);
+        let found: Vec<_> = found.iter().map(|found| (found.plain.as_str(), found.quote)).collect();
+        let expected = [
+            ("name: Lark", "Lark"),
+            ("has outdoor seats: yes", "true"),
+            ("has wifi: no", "false"),
+            ("text: Good.", "Good."),
+            ("Café too.", r#""Good. Caf\u00e9 too.""#),
+        ];
+        assert_eq!(found, expected);
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 64, ..Config::default() })]
+
+        #[test]
+        fn pieces_are_short_and_lose_nothing(text in "[a桥🙂]([a桥🙂]{0,90}|, | ){0,60}") {
+            let found: Vec<_> = pieces(&text).collect();
+            prop_assert!(found.iter().all(|piece| piece.len() <= PIECE_BYTES));
+            prop_assert_eq!(found.concat().replace(' ', ""), text.replace(' ', ""));
+        }
+
+        #[test]
+        fn every_quote_is_in_its_source(text in "([aB1é桥İ.,:?*#\\[\\]{}\"\0 \n]|Step |passage |not say ){0,80}") {
+            let quotes = claims(&text).into_iter().map(|claim| claim.quote);
+            for quote in quotes.chain(passages(&text).into_iter().map(|passage| passage.quote)) {
+                prop_assert!(!quote.is_empty() && text.contains(quote));
+            }
+        }
+    }
 }

@@ -80,10 +80,38 @@ fn number(token: &str) -> String {
 }
 
 fn stem(word: &str) -> String {
-    let suffixes = ["ies", "ied", "ing", "ed", "es", "ly", "s", "e", "y"];
+    let suffixes = ["ies", "ied", "ing", "ed", "es", "ic", "ly", "s", "e", "y"];
     let stems = suffixes.iter().filter_map(|suffix| word.strip_suffix(suffix));
     let mut letters: Vec<_> =
         stems.into_iter().find(|stem| stem.len() >= 3).unwrap_or(word).chars().collect();
     letters.dedup();
     letters.into_iter().take(STEM_LETTERS).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rewordings_have_the_same_keys() {
+        let cases = [
+            ("$1,200.50", "1200.5"),
+            ("fourteen days", "14 day"),
+            ("17:00 to 21:30", "5 p.m. to 9:30 PM"),
+            ("She stopped the deliveries", "stops delivery"),
+            ("Colombian", "Colombia"),
+            ("allergic", "allergies"),
+        ];
+        for (a, b) in cases {
+            assert_eq!(keys(a), keys(b), "{a}");
+        }
+        assert_ne!(keys("£26.40"), keys("£24.60"));
+    }
+
+    #[test]
+    fn a_capital_marks_a_name_except_at_an_opening() {
+        let kinds: Vec<_> =
+            words("Ferries leave Oban at 9: Tickets").iter().map(|word| word.kind).collect();
+        assert_eq!(kinds, [Kind::Term, Kind::Term, Kind::Name, Kind::Number, Kind::Term]);
+    }
 }
