@@ -1,1 +1,3 @@
 //! The integration tests, which drive the real binary against real servers.
+
+mod eval;

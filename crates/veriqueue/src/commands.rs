@@ -5,6 +5,7 @@ mod check;
 mod completions;
 mod dlq;
 mod doctor;
+mod eval;
 mod events;
 mod export;
 mod migrate;
@@ -21,6 +22,8 @@ use crate::settings::Settings;
 pub enum Command {
     /// Check a corpus in this process, with no servers
     Check(check::Args),
+    /// Score a judge on labelled rows
+    Eval(eval::Args),
     /// Create or upgrade the tables and queues
     Migrate(migrate::Args),
     /// Take jobs from the queues and check them
@@ -49,6 +52,7 @@ impl Command {
     pub async fn run(self, settings: Settings) -> anyhow::Result<ExitCode> {
         match self {
             Self::Check(args) => check::run(args, settings).await,
+            Self::Eval(args) => eval::run(args, settings).await,
             Self::Migrate(args) => migrate::run(args, settings).await,
             Self::Worker(args) => worker::run(args, settings).await,
             Self::Submit(args) => submit::run(args, settings).await,

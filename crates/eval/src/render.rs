@@ -1,0 +1,159 @@
+//! A run as text for a terminal or a CI log. Missed faults come first.
+
+use std::fmt::{Display, Formatter, Result};
+
+use crate::run::Group;
+use crate::{Comparison, Grades, Measures, Row, Run};
+
+const ACCURACY: [&str; 9] = [
+    "rows",
+    "missed",
+    "false alarms",
+    "dead",
+    "recall",
+    "precision",
+    "F1",
+    "balanced",
+    "95% interval",
+];
+const DETAIL: [&str; 6] = ["span hit", "span overlap", "right turn", "cost", "median", "p95"];
+
+impl Display for Run {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let counts = self.overall.measures.counts;
+        let rows = |is: fn(&Row) -> bool| self.rows.iter().filter(move |row| is(row)).map(describe);
+        writeln!(f, "Missed faults: {} of {}", counts.missed, counts.missed + counts.caught)?;
+        rows(Row::is_missed).try_for_each(|row| writeln!(f, "  {}", printable(&row)))?;
+        list(f, "Dead jobs, which count as neither clean nor flagged", rows(Row::is_dead))?;
+        list(f, "Unusable lines", self.unusable.iter().cloned())?;
+        list(f, "False alarms", rows(Row::is_false_alarm))?;
+
+        let judges: Vec<_> = self.judges.iter().map(|judge| printable(judge)).collect();
+        writeln!(f, "\nJudge: {}", judges.join(", "))?;
+        let checks = || self.by_check.iter().map(|(name, group)| (name.as_str(), group));
+        let checks = || checks().chain([("all rows", &self.overall)]);
+        let types = || self.by_content_type.iter().map(|(name, group)| (name.as_str(), group));
+        table(
+            f,
+            "check",
+            ACCURACY,
+            checks().map(|(name, group)| (name, accuracy(&group.measures))),
+        )?;
+        table(
+            f,
+            "content type",
+            ACCURACY,
+            types().map(|(name, group)| (name, accuracy(&group.measures))),
+        )?;
+        let thresholds =
+            self.thresholds.iter().map(|(least, measures)| (least.as_str(), accuracy(measures)));
+        table(f, "flagging from", ACCURACY, thresholds)?;
+        table(f, "check", DETAIL, checks().map(|(name, group)| (name, detail(group))))?;
+        self.rubric.iter().try_for_each(|grades| grades.fmt(f))?;
+        self.comparison.iter().try_for_each(|comparison| comparison.fmt(f))
+    }
+}
+
+impl Display for Grades {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let Self { sound, partly, wrong, severity_right, too_high, too_low, ungraded, cost_usd } =
+            self;
+        writeln!(f, "\nRubric (cost {}; findings left ungraded: {ungraded})", cost(*cost_usd))?;
+        writeln!(f, "  explanations: {sound} sound, {partly} partly sound, {wrong} wrong")?;
+        writeln!(f, "  severities: {severity_right} right, {too_high} too high, {too_low} too low")
+    }
+}
+
+impl Display for Comparison {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let Self { shared, only_saved, only_now, .. } = self;
+        writeln!(
+            f,
+            "\nRows shared with the saved run: {shared} ({only_saved} only there, {only_now} only here)"
+        )?;
+        let runs = [("saved", accuracy(&self.before)), ("now", accuracy(&self.now))];
+        table(f, "run", ACCURACY, runs.into_iter())?;
+        list(f, "Newly missed", self.newly_missed.iter().cloned())?;
+        list(f, "New false alarms", self.new_false_alarms.iter().cloned())?;
+        if self.regressions.is_empty() {
+            writeln!(f, "\nNo regression.")?;
+        }
+        list(f, "Regressions", self.regressions.iter().cloned())
+    }
+}
+
+fn describe(row: &Row) -> String {
+    let about = [Some(&row.check), row.content_type.as_ref(), row.kind.as_ref()];
+    let about: Vec<_> = about.into_iter().flatten().map(String::as_str).collect();
+    let error = row.error.as_ref().map(|error| format!(" {}: {}", error.reason, error.message));
+    format!("{}  ({}){}", row.id, about.join(", "), error.unwrap_or_default())
+}
+
+fn accuracy(measures: &Measures) -> [String; 9] {
+    let interval = measures.interval.map(|ends| ends.map(|end| percent(Some(end))).join(" to "));
+    [
+        measures.rows.to_string(),
+        measures.counts.missed.to_string(),
+        measures.counts.false_alarms.to_string(),
+        measures.counts.dead.to_string(),
+        percent(measures.recall),
+        percent(measures.precision),
+        percent(measures.f1),
+        percent(measures.balanced_accuracy),
+        interval.unwrap_or_else(|| "-".into()),
+    ]
+}
+
+fn detail(Group { detail, .. }: &Group) -> [String; 6] {
+    let seconds = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.2} s"));
+    [
+        percent(detail.span_hit),
+        percent(detail.span_overlap),
+        percent(detail.right_turn),
+        cost(detail.cost_usd),
+        seconds(detail.median_seconds),
+        seconds(detail.p95_seconds),
+    ]
+}
+
+fn percent(share: Option<f64>) -> String {
+    share.map_or("-".into(), |share| format!("{:.1}", 100.0 * share.abs()))
+}
+
+fn cost(usd: Option<f64>) -> String {
+    usd.map_or("unknown".into(), |usd| format!("${usd:.4}"))
+}
+
+/// Prints nothing for an empty list.
+fn list(f: &mut Formatter, title: &str, items: impl Iterator<Item = String>) -> Result {
+    let items: Vec<_> = items.collect();
+    if !items.is_empty() {
+        writeln!(f, "\n{title}: {}", items.len())?;
+    }
+    items.iter().try_for_each(|item| writeln!(f, "  {}", printable(item)))
+}
+
+fn table<'a, const N: usize>(
+    f: &mut Formatter,
+    title: &'a str,
+    headings: [&str; N],
+    rows: impl Iterator<Item = (&'a str, [String; N])>,
+) -> Result {
+    let rows = [(title, headings.map(String::from))].into_iter().chain(rows);
+    let rows: Vec<_> = rows.map(|(name, cells)| (printable(name), cells)).collect();
+    let names = rows.iter().map(|(name, _)| name.chars().count().min(40)).max().unwrap_or(0);
+    let widths: [_; N] =
+        std::array::from_fn(|at| rows.iter().fold(0, |width, row| row.1[at].len().max(width)));
+    for (name, cells) in &rows {
+        write!(f, "\n{name:names$}")?;
+        cells.iter().zip(widths).try_for_each(|(cell, width)| write!(f, "  {cell:>width$}"))?;
+    }
+    writeln!(f)
+}
+
+/// A row's id or content type must not be able to steer a terminal.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_debug().to_string() } else { c.into() })
+        .collect()
+}

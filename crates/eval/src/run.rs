@@ -1,0 +1,85 @@
+//! A whole evaluation, as `--json` prints it and `--save` keeps it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use veriqueue_core::Severity;
+
+use crate::measures::Detail;
+use crate::{Comparison, Counts, Grades, Measures, Row};
+
+#[derive(Debug, Serialize)]
+pub struct Run {
+    /// The ids of the faulty rows that passed.
+    pub missed: Vec<String>,
+    pub judges: BTreeSet<String>,
+    pub overall: Group,
+    pub by_check: BTreeMap<String, Group>,
+    pub by_content_type: BTreeMap<String, Group>,
+    /// The figures if only findings of at least this severity flagged a row.
+    pub thresholds: BTreeMap<Severity, Measures>,
+    pub rubric: Option<Grades>,
+    pub comparison: Option<Comparison>,
+    /// The place and fault of each line that is no labelled job.
+    pub unusable: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+/// What a comparison reads back from a saved [`Run`].
+#[derive(Debug, Deserialize)]
+pub struct Saved {
+    pub rows: Vec<Row>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Group {
+    #[serde(flatten)]
+    pub measures: Measures,
+    #[serde(flatten)]
+    pub detail: Detail,
+}
+
+impl Group {
+    fn of(rows: &[&Row]) -> Self {
+        Self { measures: Measures::of(rows.iter().copied()), detail: Detail::of(rows) }
+    }
+
+    fn by(rows: &[Row], name: impl Fn(&Row) -> &str) -> BTreeMap<String, Self> {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        rows.iter().for_each(|row| groups.entry(name(row)).or_default().push(row));
+        groups.into_iter().map(|(name, rows)| (name.into(), Self::of(&rows))).collect()
+    }
+}
+
+impl Run {
+    pub fn new(rows: Vec<Row>, unusable: Vec<String>) -> Self {
+        let at_least = |least: &Severity| {
+            let flagged = |row: &Row| row.flagged.map(|_| row.severity >= Some(*least));
+            (*least, Counts::of(rows.iter().map(|row| (row.faulty, flagged(row)))).into())
+        };
+        Self {
+            missed: rows.iter().filter(|row| row.is_missed()).map(|row| row.id.clone()).collect(),
+            judges: rows.iter().filter_map(|row| row.judge.clone()).collect(),
+            overall: Group::of(&rows.iter().collect::<Vec<_>>()),
+            by_check: Group::by(&rows, |row| &row.check),
+            by_content_type: Group::by(&rows, |row| {
+                row.content_type.as_deref().unwrap_or("(none)")
+            }),
+            thresholds: Severity::ALL.iter().map(at_least).collect(),
+            rubric: rows.iter().filter_map(|row| row.grades).reduce(Grades::plus),
+            comparison: None,
+            unusable,
+            rows,
+        }
+    }
+
+    /// Whether every line was judged, and every finding graded that was to be.
+    pub fn is_complete(&self) -> bool {
+        let ungraded = self.rubric.map_or(0, |grades| grades.ungraded);
+        self.overall.measures.counts.dead + self.unusable.len() + ungraded == 0
+    }
+
+    pub fn has_regressed(&self) -> bool {
+        self.comparison.as_ref().is_some_and(|comparison| !comparison.regressions.is_empty())
+    }
+}

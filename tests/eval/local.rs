@@ -1,0 +1,60 @@
+use serde_json::{Value, json};
+
+use super::{Desk, golden};
+
+/// The real model gets every row right, and finds each fault where its label says.
+async fn assert_judged_rightly(rows: &[Value]) {
+    let run = Desk::with_rows(rows).eval(None, "--json").await.exited(0).json();
+    for row in run["rows"].as_array().unwrap() {
+        assert_eq!(row["flagged"], row["faulty"], "{row}");
+        assert!(row["span_overlap"] != 0.0 && row["right_turn"] != false, "{row}");
+    }
+}
+
+fn first_golden(check: &str, kinds: &str) -> Vec<Value> {
+    let rows = golden::rows();
+    let first =
+        |kind| rows.iter().find(|row| row["checks"][0] == check && row["expected"]["kind"] == kind);
+    kinds.split(' ').map(|kind| first(kind).unwrap().clone()).collect()
+}
+
+#[tokio::test]
+async fn the_local_judge_tells_a_contradiction_from_a_supposition() {
+    let kinds = "negation_error other hypothetical rhetorical_question flourish";
+    assert_judged_rightly(&first_golden("contradiction", kinds)).await;
+}
+
+#[tokio::test]
+async fn the_local_judge_tells_drift_from_an_owned_correction_or_another_subject() {
+    let kinds = "CONTRADICTION UNSOURCED_CORRECTION owned_correction different_question rewording";
+    assert_judged_rightly(&first_golden("drift", kinds)).await;
+}
+
+#[tokio::test]
+async fn the_local_judge_holds_claims_to_the_evidence_and_lets_courtesies_be() {
+    let kinds = "contradicts_evidence true_but_absent polite_no_claim honest_not_stated structured_evidence";
+    assert_judged_rightly(&first_golden("grounding", kinds)).await;
+}
+
+#[tokio::test]
+async fn the_local_judge_finds_the_passage_at_the_end_of_long_evidence() {
+    let days = (0..300).map(|day| format!("On day {day} the harbour was calm. "));
+    let evidence = days.collect::<String>() + "The lighthouse is painted red.";
+    let row = |colour: &str| {
+        json!({"text": format!("The lighthouse is {colour}."), "evidence": evidence,
+            "expected": {"flagged": colour != "red"}})
+    };
+    assert_judged_rightly(&[row("red"), row("blue")]).await;
+}
+
+#[tokio::test]
+async fn a_folder_with_another_kind_of_model_is_refused_by_name() {
+    let desk = Desk::with_rows(&golden::rows()[..1]);
+    desk.write("config.json", r#"{"model_type": "bart"}"#);
+    let ran = desk.eval(None, "--judge local:.").await.exited(2);
+    assert!(
+        ran.stderr.contains("config.json") && ran.stderr.contains("DeBERTa-v3"),
+        "{}",
+        ran.stderr
+    );
+}
