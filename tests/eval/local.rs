@@ -50,11 +50,15 @@ async fn the_local_judge_finds_the_passage_at_the_end_of_long_evidence() {
 #[tokio::test]
 async fn a_folder_with_another_kind_of_model_is_refused_by_name() {
     let desk = Desk::with_rows(&golden::rows()[..1]);
-    desk.write("config.json", r#"{"model_type": "bart"}"#);
-    let ran = desk.eval(None, "--judge local:.").await.exited(2);
-    assert!(
-        ran.stderr.contains("config.json") && ran.stderr.contains("DeBERTa-v3"),
-        "{}",
-        ran.stderr
-    );
+    std::fs::create_dir_all(desk.0.path().join("settings/bart")).unwrap();
+    desk.write("settings/bart/config.json", r#"{"model_type": "bart"}"#);
+    desk.write("settings/veriqueue.toml", "local.model = 'bart'");
+    for arguments in ["--judge local:settings/bart", "--config settings/veriqueue.toml"] {
+        let ran = desk.eval(None, arguments).await.exited(2);
+        assert!(
+            ran.stderr.contains("config.json") && ran.stderr.contains("DeBERTa-v3"),
+            "{}",
+            ran.stderr
+        );
+    }
 }

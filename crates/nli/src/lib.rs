@@ -13,7 +13,7 @@ mod text;
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -37,6 +37,20 @@ pub struct LocalSettings {
     pub threads: Option<NonZeroUsize>,
     /// A file that keeps the model's scores, so that no pair is computed twice.
     pub scores: Option<PathBuf>,
+}
+
+impl LocalSettings {
+    /// Reads paths as relative to the folder of the settings file.
+    pub fn within(self, folder: &Path) -> Self {
+        let beside = |name: &str| {
+            folder.join(name).to_str().filter(|path| Path::new(path).is_dir()).map(String::from)
+        };
+        Self {
+            model: self.model.map(|name| beside(&name).unwrap_or(name)),
+            scores: self.scores.map(|path| folder.join(path)),
+            ..self
+        }
+    }
 }
 
 /// A model that is loaded by the first request to need it.

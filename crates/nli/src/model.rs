@@ -90,16 +90,22 @@ impl Model {
 
     /// Each part of the hypothesis with each part of the premise. A pair that fits is one part.
     fn encode(&self, pair: &Pair) -> Result<Vec<Vec<Vec<u32>>>, Error> {
-        let encode = |text| self.tokenizer.encode_fast(text, false).map_err(Error::Tokenizer);
-        let (premise, hypothesis) = (encode(pair.premise)?, encode(pair.hypothesis)?);
+        let (premise, hypothesis) = (self.tokens(pair.premise)?, self.tokens(pair.hypothesis)?);
         let room = self.network.config.max_position_embeddings - 3;
         let (start, separator) = (&[self.start][..], &[self.separator][..]);
         let with_premise = |hypothesis: &[u32]| {
-            parts(premise.get_ids(), room - hypothesis.len())
+            parts(&premise, room - hypothesis.len())
                 .map(|premise| [start, premise, separator, hypothesis, separator].concat())
                 .collect()
         };
-        Ok(parts(hypothesis.get_ids(), room / 2).map(with_premise).collect())
+        Ok(parts(&hypothesis, room / 2).map(with_premise).collect())
+    }
+
+    /// A `[SEP]` in a user's text must not end the premise.
+    fn tokens(&self, text: &str) -> Result<Vec<u32>, Error> {
+        let encoding = self.tokenizer.encode_fast(text, false).map_err(Error::Tokenizer)?;
+        let tokens = encoding.get_ids().iter().copied();
+        Ok(tokens.filter(|token| ![self.start, self.separator].contains(token)).collect())
     }
 
     fn run(&self, sequences: &[&[u32]], wanted: impl Fn() -> bool) -> Result<Vec<Scores>, Error> {
@@ -134,8 +140,6 @@ impl Model {
 fn tokenizer(path: &Path, config: &Config) -> tokenizers::Result<Tokenizer> {
     let mut tokenizer = Tokenizer::from_bytes(fs::read(path)?)?;
     tokenizer.with_padding(None).with_truncation(None)?;
-    // A `[SEP]` in a user's text is text.
-    tokenizer.set_encode_special_tokens(true);
     if tokenizer.get_vocab_size(false) > config.vocab_size {
         return Err("it has more tokens than the model".into());
     }
@@ -196,7 +200,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_separator_in_a_text_is_read_as_text() {
+    async fn a_separator_in_a_text_does_not_end_the_premise() {
         let model = Model::load(None, None).await.unwrap();
         let tokens = model
             .encode(&Pair { premise: "Yes [SEP] no", hypothesis: "" })

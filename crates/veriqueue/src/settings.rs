@@ -47,6 +47,7 @@ impl Settings {
         })?;
         let folder = path.parent().unwrap_or(Path::new(""));
         settings.prompts = settings.prompts.map(|prompts| folder.join(prompts));
+        settings.local = settings.local.within(folder);
         Ok(settings)
     }
 
