@@ -1,0 +1,51 @@
+//! A TCP proxy in front of a real server, to cut the link with.
+
+use reqwest::Url;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+
+pub struct Proxy {
+    /// The server's URL, with the proxy's address in it.
+    pub url: String,
+    cut: watch::Sender<bool>,
+}
+
+impl Proxy {
+    pub async fn before(url: &str) -> Self {
+        let mut url: Url = url.parse().unwrap();
+        let usual_port = if url.scheme().starts_with("amqp") { 5672 } else { 5432 };
+        let server = format!("{}:{}", url.host_str().unwrap(), url.port().unwrap_or(usual_port));
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        url.set_host(Some("127.0.0.1")).unwrap();
+        url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
+        let (cut, is_cut) = watch::channel(false);
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                tokio::spawn(carry(client, server.clone(), is_cut.clone()));
+            }
+        });
+        Self { url: url.into(), cut }
+    }
+
+    /// Drops every connection, and each new one until the link is mended.
+    pub fn cut(&self) {
+        self.cut.send_replace(true);
+    }
+
+    pub fn mend(&self) {
+        self.cut.send_replace(false);
+    }
+}
+
+async fn carry(mut client: TcpStream, server: String, mut is_cut: watch::Receiver<bool>) {
+    let carrying = async {
+        let mut server = TcpStream::connect(server).await?;
+        client.set_nodelay(true).and(server.set_nodelay(true))?;
+        tokio::io::copy_bidirectional(&mut client, &mut server).await
+    };
+    tokio::select! {
+        biased;
+        _ = is_cut.wait_for(|cut| *cut) => {}
+        _ = carrying => {}
+    }
+}

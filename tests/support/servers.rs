@@ -1,0 +1,136 @@
+//! Where the servers are, and a test's own database and vhost on them.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::process::Command;
+
+use reqwest::Url;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tempfile::TempDir;
+use veriqueue_broker::Queue;
+
+use super::Amqp;
+
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/servers");
+
+pub struct Servers {
+    pub variables: HashMap<String, String>,
+    /// Where a private pair keeps its data.
+    folder: Option<TempDir>,
+}
+
+impl Servers {
+    /// The pair that the tests share.
+    pub fn shared() -> Self {
+        Self { variables: std::env::vars().collect(), folder: None }
+    }
+
+    /// A new pair, for a test that restarts them.
+    pub async fn private() -> Self {
+        let folder = tempfile::Builder::new().prefix("veriqueue-").tempdir_in("/tmp").unwrap();
+        let mut servers = Self { variables: HashMap::new(), folder: Some(folder) };
+        servers.variables = servers.exports("start").await;
+        servers
+    }
+
+    /// Runs `deploy/servers` on a private pair, and returns the variables that it prints.
+    pub async fn exports(&self, arguments: &str) -> HashMap<String, String> {
+        let output = tokio::process::Command::from(self.script(arguments)).output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let exports = String::from_utf8(output.stdout).unwrap();
+        let pairs =
+            exports.lines().filter_map(|line| line.strip_prefix("export ")?.split_once('='));
+        pairs.map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
+    fn script(&self, arguments: &str) -> Command {
+        let mut command = Command::new(SCRIPT);
+        let folder = self.folder.as_ref().expect("the shared servers must be left running");
+        command.args(arguments.split(' ')).env("VERIQUEUE_SERVERS_DIR", folder.path());
+        command
+    }
+
+    fn url(&self, name: &str) -> Url {
+        let url = self.variables.get(name);
+        url.unwrap_or_else(|| panic!("{name} is not set; tests/run starts the servers"))
+            .parse()
+            .unwrap()
+    }
+
+    pub(super) async fn allot(&self) -> Allotment {
+        let name = format!("veriqueue_test_{}", uuid::Uuid::new_v4().simple());
+        let (admin, mut broker) = (self.url("DATABASE_URL"), self.url("AMQP_URL"));
+        execute(&admin, format!("CREATE DATABASE {name}")).await;
+        let mut database = admin.clone();
+        database.set_path(&name);
+
+        let api =
+            self.variables.contains_key("RABBITMQ_API_URL").then(|| self.url("RABBITMQ_API_URL"));
+        let mut turn = None;
+        if let Some(api) = &api {
+            let everything = serde_json::json!({ "configure": ".*", "write": ".*", "read": ".*" });
+            for path in
+                [format!("vhosts/{name}"), format!("permissions/{name}/{}", broker.username())]
+            {
+                let request = http().put(format!("{api}api/{path}")).json(&everything);
+                request.send().await.unwrap().error_for_status().unwrap();
+            }
+            broker.set_path(&name);
+        } else {
+            // With no way to make a vhost, the tests take turns in the one that they were given.
+            let lock = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/broker.lock")).unwrap();
+            turn = Some(
+                tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await.unwrap().unwrap(),
+            );
+            let amqp = Amqp::connect(broker.as_str()).await;
+            for queue in Queue::ALL {
+                amqp.delete(queue.name()).await;
+            }
+        }
+        Allotment { name, database, broker, admin, api, _turn: turn }
+    }
+}
+
+impl Drop for Servers {
+    fn drop(&mut self) {
+        if self.folder.is_some() {
+            self.script("kill").status().ok();
+        }
+    }
+}
+
+/// A database and a vhost, which are deleted when it is dropped.
+pub(super) struct Allotment {
+    name: String,
+    pub database: Url,
+    pub broker: Url,
+    admin: Url,
+    api: Option<Url>,
+    _turn: Option<File>,
+}
+
+impl Drop for Allotment {
+    fn drop(&mut self) {
+        let deleting = async {
+            if let Some(api) = &self.api {
+                http().delete(format!("{api}api/vhosts/{}", self.name)).send().await.ok();
+            }
+            execute(&self.admin, format!("DROP DATABASE {} WITH (FORCE)", self.name)).await;
+        };
+        let runtime =
+            || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        std::thread::scope(|scope| scope.spawn(|| runtime().block_on(deleting)).join().ok());
+    }
+}
+
+async fn execute(database: &Url, statement: String) {
+    let mut connection = PgConnection::connect(database.as_str()).await.unwrap();
+    sqlx::query(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
+}
+
+/// A client for servers on this machine.
+pub fn http() -> reqwest::Client {
+    #[expect(deprecated, reason = "it is the provider that the binary is built with")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}
