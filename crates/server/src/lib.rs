@@ -1,1 +1,103 @@
-//! The HTTP API, console and webhooks of veriqueue.
+//! The HTTP API, the console, webhooks and rate-shift alerts. This crate holds no SQL and never
+//! talks to the broker; all that lasts is in the store, so any number of servers may run.
+
+mod access;
+mod api;
+mod console;
+mod problem;
+mod request;
+mod telemetry;
+mod triage;
+mod waiting;
+mod watch;
+pub mod webhooks;
+
+use std::io;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::map_response_with_state;
+use axum::response::Response;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use veriqueue_core::Limits;
+use veriqueue_judge::Engine;
+use veriqueue_store::Store;
+
+pub use crate::access::new_token;
+use crate::problem::Problem;
+use crate::telemetry::Telemetry;
+use crate::waiting::Waiting;
+
+/// What a server is made from.
+pub struct Setup {
+    pub store: Store,
+    /// Only for estimates and to check profiles; a server calls no judge.
+    pub engine: Engine,
+    pub limits: Limits,
+    /// How many jobs make one window of the rate-shift detector.
+    pub shift_window: u32,
+    /// Stops the server. Requests that wait for a verdict answer 202 at once.
+    pub stop: CancellationToken,
+}
+
+type App = Arc<Shared>;
+
+struct Shared {
+    store: Store,
+    engine: Engine,
+    limits: Limits,
+    stop: CancellationToken,
+    waiting: Waiting,
+    telemetry: Telemetry,
+}
+
+/// Answers on `listener`, delivers webhooks and watches rates, until it is stopped.
+pub async fn serve(setup: Setup, listener: TcpListener) -> io::Result<()> {
+    let Setup { store, engine, limits, shift_window, stop } = setup;
+    let (waiting, telemetry) = (Waiting::default(), Telemetry::new());
+    let app = Arc::new(Shared { store, engine, limits, stop: stop.clone(), waiting, telemetry });
+
+    let mut services = tokio::task::JoinSet::new();
+    services.spawn(waiting::run(app.clone()));
+    services.spawn(watch::run(app.clone(), shift_window));
+    services.spawn(webhooks::run(app.clone(), webhooks::client().map_err(io::Error::other)?));
+
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let serving = axum::serve(listener, routes(app)).with_graceful_shutdown(stop.cancelled_owned());
+    tokio::select! {
+        served = serving => served,
+        // These never return. Going on after one has panicked would lose alerts in silence.
+        Some(Err(panic)) = services.join_next() => Err(io::Error::other(panic)),
+    }
+}
+
+fn routes(app: App) -> Router {
+    let unknown = async || Problem::new(StatusCode::NOT_FOUND, "/openapi.json lists the routes");
+    let wrong_method =
+        async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the Allow header lists the methods");
+    api::routes(&app)
+        .merge(console::routes())
+        .fallback(unknown)
+        .method_not_allowed_fallback(wrong_method)
+        .layer(map_response_with_state(app.clone(), finish))
+        .with_state(app)
+}
+
+async fn finish(State(app): State<App>, mut response: Response) -> Response {
+    let policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                  connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, policy),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    app.telemetry.answered(response.status());
+    response
+}

@@ -23,6 +23,7 @@ vocabulary! {
 pub struct Stretch {
     after: i64,
     until: i64,
+    pub events: i64,
     pub detectors: String,
     pub endings: Vec<WatchedEnding>,
 }
@@ -56,8 +57,8 @@ impl Store {
     /// Up to `most` events that no server has taken in yet.
     pub async fn next_stretch(&self, most: i64) -> Result<Option<Stretch>> {
         let horizon = self.event_horizon().await?;
-        let found: Option<(i64, String, i64)> = sqlx::query_as(
-            "SELECT after_event, detectors, max(event) FROM watch, LATERAL (
+        let found: Option<(i64, String, i64, i64)> = sqlx::query_as(
+            "SELECT after_event, detectors, max(event), count(*) FROM watch, LATERAL (
                  SELECT event FROM events WHERE event > after_event AND event <= $1
                  ORDER BY event LIMIT $2
              ) AS unread GROUP BY single",
@@ -66,7 +67,7 @@ impl Store {
         .bind(most)
         .fetch_optional(&self.pool)
         .await?;
-        let Some((after, detectors, until)) = found else { return Ok(None) };
+        let Some((after, detectors, until, events)) = found else { return Ok(None) };
         let endings = sqlx::query_as(
             r#"SELECT date_trunc('minute', at) AS minute, report, calls FROM events,
                LATERAL (SELECT report FROM reports WHERE job = events.job AND event = events.event LIMIT 1) AS r,
@@ -82,7 +83,7 @@ impl Store {
                WHERE event > $1 AND event <= $2 ORDER BY event"#,
         );
         let endings = endings.bind(after).bind(until).fetch_all(&self.pool).await?;
-        Ok(Some(Stretch { after, until, detectors, endings }))
+        Ok(Some(Stretch { after, until, events, detectors, endings }))
     }
 
     /// Keeps what was learned from a stretch, unless another server got there first. No two of

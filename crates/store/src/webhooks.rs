@@ -48,7 +48,7 @@ pub struct Delivery {
     pub next_attempt_at: Option<DateTime<Utc>>,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct DeliveryFilter {
     pub delivery: Option<i64>,
     pub webhook: Option<Uuid>,

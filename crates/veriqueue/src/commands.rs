@@ -5,13 +5,19 @@ mod check;
 mod completions;
 mod dlq;
 mod doctor;
+mod erase;
 mod eval;
 mod events;
 mod export;
 mod migrate;
+mod prune;
+mod review;
+mod serve;
 mod show;
 mod status;
 mod submit;
+mod token;
+mod webhook;
 mod worker;
 
 use std::process::ExitCode;
@@ -44,6 +50,18 @@ pub enum Command {
     Dlq(dlq::Args),
     /// Try the judge, the database and the broker, and say how to mend what fails
     Doctor(doctor::Args),
+    /// Work through the review queue, and export the decisions
+    Review(review::Args),
+    /// Run the HTTP API, the console and webhooks
+    Serve(serve::Args),
+    /// Create, list or revoke tokens for the API and the console
+    Token(token::Args),
+    /// Register endpoints for events, and follow their deliveries
+    Webhook(webhook::Args),
+    /// Remove every copy of an owner's or a job's text
+    Erase(erase::Args),
+    /// Delete old jobs and events
+    Prune(prune::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -63,6 +81,12 @@ impl Command {
             Self::Batch(args) => batch::run(args, settings).await,
             Self::Dlq(args) => dlq::run(args, settings).await,
             Self::Doctor(args) => doctor::run(args, settings).await,
+            Self::Review(args) => review::run(args, settings).await,
+            Self::Serve(args) => serve::run(args, settings).await,
+            Self::Token(args) => token::run(args, settings).await,
+            Self::Webhook(args) => webhook::run(args, settings).await,
+            Self::Erase(args) => erase::run(args, settings).await,
+            Self::Prune(args) => prune::run(args, settings).await,
             Self::Completions(args) => completions::run(args),
         }
     }

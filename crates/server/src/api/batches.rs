@@ -1,0 +1,170 @@
+//! Watching and steering batches. Each action answers with the batch as it then stands.
+
+use axum::extract::State;
+use axum::{Extension, Json};
+use futures::{StreamExt, TryStreamExt};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use veriqueue_core::{Job, JobKey, Report};
+use veriqueue_judge::Choice;
+use veriqueue_store::{BatchPlan, BatchStatus, Token, VerdictChange};
+
+use super::extract::{At, Listing, Options, Page};
+use crate::App;
+use crate::problem::{Problem, Result};
+
+type Answer = Result<Json<BatchStatus>>;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct BatchPath {
+    pub batch: String,
+}
+
+pub fn valid_name(batch: &str) -> Result<()> {
+    JobKey::validate_name(batch).map_err(|fault| Problem::bad_request(format!("the batch {fault}")))
+}
+
+fn valid_budget(app: &App, choice: &Choice, usd: Option<f64>) -> Result<Option<f64>> {
+    let judge = app.engine.judge_for(&Job::default(), choice);
+    match usd {
+        Some(usd) if usd < 0.0 => Err(Problem::bad_request("`budget_usd` is negative")),
+        Some(_) if !app.engine.is_priced(&judge) => {
+            Err(Problem::bad_request(format!("a budget needs a price, and {judge} has none")))
+        }
+        usd => Ok(usd),
+    }
+}
+
+async fn status(app: &App, batch: &str) -> Answer {
+    Ok(Json(app.store.batch(batch).await?))
+}
+
+pub async fn list(State(app): State<App>, listing: Listing) -> Result<Json<Page<BatchStatus>>> {
+    let batches = app.store.batches(&listing.after::<String>()?, listing.limit).await?;
+    Ok(listing.page(batches, |status| status.batch.clone()))
+}
+
+pub async fn show(State(app): State<App>, At(path): At<BatchPath>) -> Answer {
+    status(&app, &path.batch).await
+}
+
+pub async fn reports(
+    State(app): State<App>,
+    At(path): At<BatchPath>,
+    listing: Listing,
+) -> Result<Json<Page<Report>>> {
+    app.store.batch(&path.batch).await?;
+    let after: String = listing.after()?;
+    let reports = app.store.reports_by_id(&path.batch, &after, listing.limit).await?;
+    Ok(listing.page(reports, |report| report.id.clone()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct DiffPath {
+    batch: String,
+    other: String,
+}
+
+pub async fn diff(
+    State(app): State<App>,
+    At(DiffPath { batch, other }): At<DiffPath>,
+    listing: Listing,
+) -> Result<Json<Page<VerdictChange>>> {
+    tokio::try_join!(app.store.batch(&batch), app.store.batch(&other))?;
+    let after: String = listing.after()?;
+    let changes = app.store.diff(&batch, &other, &after).take(listing.limit as usize);
+    Ok(listing.page(changes.try_collect().await?, |change| change.id.clone()))
+}
+
+/// What is left out stays as the batch has it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    judge: Option<String>,
+    profile: Option<String>,
+    budget_usd: Option<f64>,
+}
+
+impl Plan {
+    fn validate(self, app: &App) -> Result<BatchPlan> {
+        let choice = Choice { judge: self.judge, profile: self.profile };
+        app.engine.validate(&choice).map_err(Problem::bad_request)?;
+        let budget_usd = valid_budget(app, &choice, self.budget_usd)?;
+        Ok(BatchPlan { judge: choice.judge, profile: choice.profile, budget_usd })
+    }
+}
+
+pub async fn open(
+    State(app): State<App>,
+    At(path): At<BatchPath>,
+    Options(plan): Options<Plan>,
+) -> Answer {
+    valid_name(&path.batch)?;
+    app.store.open_batch(&path.batch, &plan.validate(&app)?).await?;
+    status(&app, &path.batch).await
+}
+
+pub async fn seal(State(app): State<App>, At(path): At<BatchPath>) -> Answer {
+    app.store.batch(&path.batch).await?;
+    app.store.seal_published_batch(&path.batch).await?;
+    status(&app, &path.batch).await
+}
+
+pub async fn pause(
+    State(app): State<App>,
+    Extension(token): Extension<Token>,
+    At(path): At<BatchPath>,
+) -> Answer {
+    app.store.pause_batch(&path.batch, &token.name).await?;
+    status(&app, &path.batch).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Resume {
+    /// The batch's new total.
+    budget_usd: Option<f64>,
+}
+
+pub async fn resume(
+    State(app): State<App>,
+    Extension(token): Extension<Token>,
+    At(path): At<BatchPath>,
+    Options(resume): Options<Resume>,
+) -> Answer {
+    let BatchStatus { judge, profile, .. } = app.store.batch(&path.batch).await?;
+    let budget_usd = valid_budget(&app, &Choice { judge, profile }, resume.budget_usd)?;
+    app.store.resume_batch(&path.batch, budget_usd, &token.name).await?;
+    status(&app, &path.batch).await
+}
+
+pub async fn cancel(
+    State(app): State<App>,
+    Extension(token): Extension<Token>,
+    At(path): At<BatchPath>,
+) -> Answer {
+    app.store.cancel_batch(&path.batch, &token.name).await?;
+    status(&app, &path.batch).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Recheck {
+    /// The name of the new batch.
+    r#as: String,
+    judge: Option<String>,
+    profile: Option<String>,
+    budget_usd: Option<f64>,
+}
+
+pub async fn recheck(
+    State(app): State<App>,
+    Extension(token): Extension<Token>,
+    At(path): At<BatchPath>,
+    Options(Recheck { r#as: new, judge, profile, budget_usd }): Options<Recheck>,
+) -> Answer {
+    valid_name(&new)?;
+    let plan = Plan { judge, profile, budget_usd }.validate(&app)?;
+    app.store.recheck(&path.batch, &new, &plan, &token.name).await?;
+    status(&app, &new).await
+}

@@ -1,0 +1,143 @@
+//! Submitting many jobs as JSON Lines.
+
+use axum::Json;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use veriqueue_core::{Failure, Job};
+use veriqueue_store::{Admission, Arrival, BatchPlan};
+
+use super::batches::{BatchPath, valid_name};
+use super::extract::{At, Params, Traceparent};
+use super::jobs::JobBody;
+use super::openapi::{Documented, JSON, Operation};
+use crate::App;
+use crate::problem::{Problem, Result};
+use crate::request::read_body;
+
+const MAX_BYTES: usize = 32 << 20;
+const MAX_JOBS: usize = 10_000;
+const GROUP: usize = 500;
+
+pub struct Lines(Vec<u8>);
+
+impl FromRequest<App> for Lines {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        read_body(request, MAX_BYTES.max(app.limits.job_bytes)).await.map(Self)
+    }
+}
+
+impl Documented for Lines {
+    fn document(operation: &mut Operation) {
+        operation.body::<JobBody>("application/jsonl", true);
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Sealing {
+    /// These are the batch's last jobs, so `batch.done` may follow them.
+    #[serde(default)]
+    seal: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Receipt {
+    batch: String,
+    /// One for each line that is not blank, in order.
+    lines: Vec<LineReceipt>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LineReceipt {
+    /// Counts from 1.
+    line: usize,
+    id: Option<String>,
+    outcome: LineOutcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum LineOutcome {
+    Queued,
+    /// The same job was submitted before.
+    Known,
+    /// The line is kept as a dead letter.
+    Rejected,
+    /// The id is an erased job's, and nothing was kept.
+    Erased,
+}
+
+impl IntoResponse for Receipt {
+    fn into_response(self) -> Response {
+        (StatusCode::ACCEPTED, Json(self)).into_response()
+    }
+}
+
+impl Documented for Receipt {
+    fn document(operation: &mut Operation) {
+        operation.response::<Self>("202", JSON, "What became of each line");
+    }
+}
+
+pub async fn submit(
+    State(app): State<App>,
+    At(BatchPath { batch }): At<BatchPath>,
+    Params(Sealing { seal }): Params<Sealing>,
+    Traceparent(traceparent): Traceparent,
+    Lines(body): Lines,
+) -> Result<Receipt> {
+    valid_name(&batch)?;
+    let numbered = body.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).zip(1..);
+    let lines: Vec<_> = numbered.filter(|(line, _)| !line.is_empty()).take(MAX_JOBS + 1).collect();
+    if lines.is_empty() {
+        return Err(Problem::bad_request("the body has no jobs; send one JSON object a line"));
+    } else if lines.len() > MAX_JOBS {
+        let detail = format!("the body has over {MAX_JOBS} jobs; send them in several requests");
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+    }
+
+    app.store.open_batch(&batch, &BatchPlan::default()).await?;
+    let mut receipts = Vec::with_capacity(lines.len());
+    for group in lines.chunks(GROUP) {
+        let arrivals = group.iter().map(|&(line, number)| {
+            let mut arrival = read_line(&app, &batch, line);
+            arrival.place = Some(format!("line {number} of a request"));
+            (arrival.traceparent, arrival.repeated) = (traceparent.clone(), true);
+            arrival
+        });
+        let arrivals: Vec<_> = arrivals.collect();
+        let admissions = app.store.admit(&arrivals.iter().collect::<Vec<_>>(), None).await?;
+        for ((admission, arrival), &(_, line)) in admissions.into_iter().zip(&arrivals).zip(group) {
+            let (outcome, error) = match admission {
+                Admission::Queued(_) | Admission::Claimed(_) => (LineOutcome::Queued, None),
+                Admission::Known(_) => (LineOutcome::Known, None),
+                Admission::Dead(_, why) | Admission::Rejected(why) => {
+                    (LineOutcome::Rejected, Some(why))
+                }
+                Admission::Erased => (LineOutcome::Erased, None),
+            };
+            let id = arrival.job().map(|job| job.id.clone());
+            receipts.push(LineReceipt { line, id, outcome, error });
+        }
+    }
+    if seal {
+        app.store.seal_batch(&batch).await?;
+    }
+    Ok(Receipt { batch, lines: receipts })
+}
+
+fn read_line(app: &App, batch: &str, line: &[u8]) -> Arrival {
+    let mut parsed = Job::parse(line, &app.limits);
+    let job = parsed.as_mut().map_or_else(|rejection| rejection.remains.as_deref_mut(), Some);
+    if let Some(job) = job {
+        job.batch = batch.into();
+    }
+    Arrival::new(line.into(), parsed)
+}

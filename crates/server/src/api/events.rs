@@ -1,0 +1,72 @@
+//! The event log, and its deliveries to webhooks.
+
+use axum::Json;
+use axum::extract::State;
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use uuid::Uuid;
+use veriqueue_core::event::CloudEvent;
+use veriqueue_store::{Delivery, DeliveryFilter, DeliveryState, EventFilter, StoreError};
+
+use super::extract::{At, Listing, Page};
+use crate::App;
+use crate::problem::Result;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WhichEvents {
+    since: Option<DateTime<Utc>>,
+    batch: Option<String>,
+}
+
+/// An event as it was published.
+#[derive(Serialize, JsonSchema)]
+pub struct Event(#[schemars(with = "CloudEvent<Value>")] Box<RawValue>);
+
+/// The log has no end, so `next` is always there, and an empty page means "nothing yet".
+pub async fn list(
+    State(app): State<App>,
+    listing: Listing<WhichEvents>,
+) -> Result<Json<Page<Event>>> {
+    let after = listing.after()?;
+    let filter = EventFilter { since: listing.filter.since, batch: listing.filter.batch };
+    let page = app.store.events(&filter, after, listing.limit).await?;
+    let event = |body| Event(RawValue::from_string(body).expect("the column holds JSON"));
+    let items = page.events.into_iter().map(|stored| event(stored.body)).collect();
+    Ok(Json(Page { items, next: Some(page.cursor.to_string()) }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WhichDeliveries {
+    webhook: Option<Uuid>,
+    state: Option<DeliveryState>,
+}
+
+pub async fn deliveries(
+    State(app): State<App>,
+    listing: Listing<WhichDeliveries>,
+) -> Result<Json<Page<Delivery>>> {
+    let WhichDeliveries { webhook, state } = listing.filter;
+    let filter = DeliveryFilter { delivery: None, webhook, state };
+    let deliveries = app.store.deliveries(filter, listing.after()?, listing.limit).await?;
+    Ok(listing.page(deliveries, |delivery| delivery.delivery.to_string()))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct DeliveryPath {
+    delivery: i64,
+}
+
+pub async fn resend(
+    State(app): State<App>,
+    At(DeliveryPath { delivery }): At<DeliveryPath>,
+) -> Result<Json<Delivery>> {
+    let filter = DeliveryFilter { delivery: Some(delivery), ..DeliveryFilter::default() };
+    app.store.resend(filter).await?;
+    let found = app.store.deliveries(filter, 0, 1).await?.pop();
+    Ok(Json(found.ok_or_else(|| StoreError::NotFound(format!("delivery {delivery}")))?))
+}

@@ -1,0 +1,156 @@
+//! The parts of a request that handlers take. Each fails with a problem, and documents itself.
+
+use std::str::FromStr;
+
+use axum::Json;
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use veriqueue_core::event::valid_traceparent;
+
+use super::openapi::{Documented, JSON, Operation};
+use crate::App;
+use crate::problem::{Problem, Result};
+use crate::request::{read_body, read_query};
+
+const DEFAULT_PAGE: i64 = 100;
+const MAX_PAGE: i64 = 1000;
+const MAX_OPTIONS_BYTES: usize = 64 << 10;
+
+/// The parameters in the path.
+pub struct At<T>(pub T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for At<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let path = Path::from_request_parts(parts, app).await;
+        path.map(|Path(path)| Self(path)).map_err(|no| Problem::bad_request(no.body_text()))
+    }
+}
+
+impl<T: JsonSchema> Documented for At<T> {
+    fn document(operation: &mut Operation) {
+        operation.parameters::<T>("path");
+    }
+}
+
+/// The parameters in the query. An unknown one is refused, or a misspelt filter would select all.
+pub struct Params<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
+        read_query(&parts.uri, |_, _| true).map(Self)
+    }
+}
+
+impl<T: JsonSchema> Documented for Params<T> {
+    fn document(operation: &mut Operation) {
+        operation.parameters::<T>("query");
+    }
+}
+
+/// A small JSON body, which may be left out if `T` needs nothing.
+pub struct Options<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<App> for Options<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &App) -> Result<Self> {
+        let body = read_body(request, MAX_OPTIONS_BYTES).await?;
+        let options = Json::from_bytes(if body.is_empty() { b"{}" } else { &body });
+        options
+            .map(|Json(options)| Self(options))
+            .map_err(|no| Problem::bad_request(no.body_text()))
+    }
+}
+
+impl<T: JsonSchema> Documented for Options<T> {
+    fn document(operation: &mut Operation) {
+        operation.body::<T>(JSON, false);
+    }
+}
+
+/// The producer's W3C trace context, if it sent a valid one.
+pub struct Traceparent(pub Option<String>);
+
+impl FromRequestParts<App> for Traceparent {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
+        let header = parts.headers.get("traceparent").and_then(|value| value.to_str().ok());
+        Ok(Self(header.and_then(valid_traceparent).map(Into::into)))
+    }
+}
+
+impl Documented for Traceparent {
+    fn document(operation: &mut Operation) {
+        operation.parameter("traceparent", "header", false, json!({ "type": "string" }));
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Paging {
+    /// The `next` of the page before.
+    after: Option<String>,
+    #[schemars(range(min = 1, max = MAX_PAGE))]
+    limit: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Unfiltered {}
+
+/// The query of a listing: where its page starts, how long it is, and a filter.
+pub struct Listing<Filter = Unfiltered> {
+    after: Option<String>,
+    pub limit: i64,
+    pub filter: Filter,
+}
+
+/// One page of a listing.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "PageOf{T}")]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass this as `after` to go on. Null at the end of a listing that has one.
+    pub next: Option<String>,
+}
+
+impl<Filter> Listing<Filter> {
+    pub fn after<Cursor: FromStr + Default>(&self) -> Result<Cursor> {
+        let cursor = self.after.as_deref().map_or_else(|| Ok(Cursor::default()), str::parse);
+        cursor.map_err(|_| Problem::bad_request("`after` must be the `next` of an earlier page"))
+    }
+
+    pub fn page<T>(&self, items: Vec<T>, cursor: impl Fn(&T) -> String) -> Json<Page<T>> {
+        let next = items.last().filter(|_| items.len() as i64 == self.limit).map(cursor);
+        Json(Page { items, next })
+    }
+}
+
+impl<Filter: DeserializeOwned> FromRequestParts<App> for Listing<Filter> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
+        let Paging { after, limit } = read_query(&parts.uri, |_, value| !value.is_empty())?;
+        let limit = limit.unwrap_or(DEFAULT_PAGE);
+        if !(1..=MAX_PAGE).contains(&limit) {
+            return Err(Problem::bad_request(format!("`limit` must be from 1 to {MAX_PAGE}")));
+        }
+        let filter = read_query(&parts.uri, |name, _| !matches!(name, "after" | "limit"))?;
+        Ok(Self { after, limit, filter })
+    }
+}
+
+impl<Filter: JsonSchema> Documented for Listing<Filter> {
+    fn document(operation: &mut Operation) {
+        operation.parameters::<Filter>("query");
+        operation.parameters::<Paging>("query");
+    }
+}

@@ -1,0 +1,229 @@
+//! Submitting one job, waiting for it, and reading it back.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use veriqueue_core::{Check, Job, JobKey, Priority, Report, Stakes};
+use veriqueue_store::{Admission, Arrival, JobNo, JobStatus, Store, StoreError, Trail};
+
+use super::extract::{At, Params, Traceparent};
+use super::openapi::{Documented, JSON, Operation};
+use crate::App;
+use crate::problem::{Problem, Result};
+use crate::request::read_body;
+
+const MAX_WAIT_SECONDS: f64 = 120.0;
+const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+#[derive(Deserialize, JsonSchema)]
+pub struct JobPath {
+    batch: String,
+    id: String,
+}
+
+impl JobPath {
+    pub fn key(self) -> JobKey {
+        JobKey::new(self.batch, self.id)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Wait {
+    /// Seconds to wait for the report. A job that is submitted with this runs as interactive.
+    #[schemars(range(min = 0, max = MAX_WAIT_SECONDS))]
+    wait: Option<f64>,
+}
+
+impl Wait {
+    fn duration(&self) -> Result<Option<Duration>> {
+        match self.wait {
+            Some(seconds) if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) => {
+                Err(Problem::bad_request(format!("`wait` must be 0 to {MAX_WAIT_SECONDS} seconds")))
+            }
+            wait => Ok(wait.map(Duration::from_secs_f64)),
+        }
+    }
+}
+
+/// A job as it came.
+pub struct JobBody(Vec<u8>);
+
+impl FromRequest<App> for JobBody {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        read_body(request, app.limits.job_bytes).await.map(Self)
+    }
+}
+
+impl Documented for JobBody {
+    fn document(operation: &mut Operation) {
+        operation.body::<Self>(JSON, true);
+    }
+}
+
+/// Written out, because a job is read field by field and not by a derived parser.
+impl JsonSchema for JobBody {
+    fn schema_name() -> Cow<'static, str> {
+        "Job".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let (string, label) =
+            (json_schema!({ "type": "string" }), json_schema!({ "type": ["string", "number"] }));
+        json_schema!({
+            "type": "object",
+            "required": ["text"],
+            "properties": {
+                "text": string, "id": label, "batch": label, "question": string,
+                "evidence": { "type": ["string", "array"], "items": {
+                    "type": ["string", "object"], "required": ["text"],
+                    "properties": { "text": string, "id": label, "reliability": {} },
+                } },
+                "history": { "type": "array", "items": {
+                    "type": "object", "required": ["role", "content"],
+                    "properties": { "role": string, "content": string },
+                } },
+                "checks": generator.subschema_for::<Vec<Check>>(),
+                "stakes": generator.subschema_for::<Stakes>(),
+                "priority": generator.subschema_for::<Priority>(),
+                "expires_at": { "type": "string", "format": "date-time" },
+                "profile": string, "owner": label, "content_type": label, "generation_id": label,
+                "metadata": {},
+            },
+        })
+    }
+}
+
+/// A finished job's report, or else where the job stands.
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum JobView {
+    Finished(Box<Report>),
+    Unfinished {
+        id: String,
+        batch: String,
+        revision: i32,
+        state: veriqueue_core::State,
+        /// Always false: what is not yet checked may not be served.
+        serve: bool,
+    },
+}
+
+impl JobView {
+    fn unfinished(
+        JobKey { batch, id }: JobKey,
+        state: veriqueue_core::State,
+        revision: i32,
+    ) -> Self {
+        Self::Unfinished { id, batch, revision, state, serve: false }
+    }
+}
+
+pub struct Submitted {
+    status: StatusCode,
+    key: JobKey,
+    view: JobView,
+}
+
+impl IntoResponse for Submitted {
+    fn into_response(self) -> Response {
+        let [batch, id] =
+            [&self.key.batch, &self.key.id].map(|it| utf8_percent_encode(it, PATH_SEGMENT));
+        let location = [(header::LOCATION, format!("/v1/batches/{batch}/jobs/{id}"))];
+        (self.status, location, Json(self.view)).into_response()
+    }
+}
+
+impl Documented for Submitted {
+    fn document(operation: &mut Operation) {
+        operation.response::<Report>("200", JSON, "The job ended within `wait`");
+        operation.response::<JobView>("202", JSON, "The job is accepted; `Location` says where");
+    }
+}
+
+pub async fn submit(
+    State(app): State<App>,
+    Params(wait): Params<Wait>,
+    Traceparent(traceparent): Traceparent,
+    JobBody(body): JobBody,
+) -> Result<Submitted> {
+    let wait = wait.duration()?;
+    let mut job = Job::parse(&body, &app.limits).map_err(|rejection| rejection.failure)?;
+    if wait.is_some() {
+        job.priority = Priority::Interactive;
+    }
+    let key = job.key();
+    let mut arrival = Arrival::new(body, Ok(job));
+    (arrival.place, arrival.repeated) = (Some("POST /v1/jobs".into()), true);
+    arrival.traceparent = traceparent;
+    let view = match app.store.admit(&[&arrival], None).await?.pop() {
+        Some(Admission::Rejected(failure)) => return Err(failure.into()),
+        Some(Admission::Queued(number)) => {
+            tracing::debug!(job = %key, traceparent = arrival.traceparent, "accepted");
+            let queued = JobView::unfinished(key.clone(), veriqueue_core::State::Queued, 1);
+            match wait {
+                // The job is accepted whatever becomes of the wait.
+                Some(wait) => view_after(&app, &key, number, wait).await.unwrap_or(queued),
+                None => queued,
+            }
+        }
+        _ => view(&app, &key, wait).await?,
+    };
+    let ended = wait.is_some() && matches!(view, JobView::Finished(_));
+    Ok(Submitted { status: if ended { StatusCode::OK } else { StatusCode::ACCEPTED }, key, view })
+}
+
+pub async fn show(
+    State(app): State<App>,
+    At(path): At<JobPath>,
+    Params(wait): Params<Wait>,
+) -> Result<Json<JobView>> {
+    view(&app, &path.key(), wait.duration()?).await.map(Json)
+}
+
+async fn find(store: &Store, key: &JobKey) -> Result<JobStatus> {
+    Ok(store.job_status(key).await?.ok_or_else(|| StoreError::NotFound(format!("job {key}")))?)
+}
+
+async fn view(app: &App, key: &JobKey, wait: Option<Duration>) -> Result<JobView> {
+    let status = find(&app.store, key).await?;
+    match (status.report, wait) {
+        _ if status.erased => Err(Problem::new(StatusCode::GONE, format!("{key} was erased"))),
+        (Some(report), _) => Ok(JobView::Finished(Box::new(report))),
+        (None, Some(wait)) => Box::pin(view_after(app, key, status.number, wait)).await,
+        (None, None) => Ok(JobView::unfinished(key.clone(), status.state, status.revision)),
+    }
+}
+
+async fn view_after(app: &App, key: &JobKey, job: JobNo, wait: Duration) -> Result<JobView> {
+    tokio::select! {
+        () = app.waiting.finished(job) => {}
+        () = tokio::time::sleep(wait) => {}
+        () = app.stop.cancelled() => {}
+    }
+    view(app, key, None).await
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct JobTrail {
+    /// Null once erased.
+    #[schemars(with = "Option<JobBody>")]
+    job: Option<Job>,
+    #[serde(flatten)]
+    trail: Trail,
+}
+
+pub async fn trail(State(app): State<App>, At(path): At<JobPath>) -> Result<Json<JobTrail>> {
+    let number = find(&app.store, &path.key()).await?.number;
+    let (job, trail) = tokio::try_join!(app.store.job(number), app.store.trail(number))?;
+    Ok(Json(JobTrail { job, trail }))
+}

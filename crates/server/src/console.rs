@@ -1,0 +1,41 @@
+//! The console: pages rendered here, with one style sheet and one small script. Templates escape
+//! all that they show. Users' ids travel in queries, where no character needs a special case.
+
+mod chart;
+mod job;
+mod letter;
+mod marks;
+mod overview;
+mod page;
+mod review;
+mod session;
+mod show;
+mod triage;
+
+use axum::Router;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::{get, post};
+
+use crate::App;
+
+pub fn routes() -> Router<App> {
+    let asset =
+        |media_type: &'static str, text: &'static str| get(([(CONTENT_TYPE, media_type)], text));
+    Router::new()
+        .route("/", get(overview::show))
+        .route("/batch", post(overview::steer))
+        .route("/sign-in", post(session::sign_in))
+        .route("/sign-out", post(session::sign_out))
+        .route("/triage", get(triage::causes))
+        .route("/triage/letters", get(triage::letters))
+        .route("/triage/replay", get(triage::preview_replay).post(triage::replay))
+        .route("/triage/discard", get(triage::preview_discard).post(triage::discard))
+        .route("/triage/outcome", get(triage::outcome))
+        .route("/triage/letter", get(letter::show).post(letter::submit_copy))
+        .route("/review", get(review::queue))
+        .route("/review/export", get(review::export))
+        .route("/job", get(job::show).post(job::decide))
+        .route("/assets/console.css", asset("text/css", include_str!("../assets/console.css")))
+        .route("/assets/console.js", asset("text/javascript", include_str!("../assets/console.js")))
+        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
+}

@@ -1,0 +1,185 @@
+//! Signing in with a token, and proving that a form came from the console's own page.
+
+use std::time::Duration;
+
+use askama::Template;
+use axum::extract::{FromRequest, FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use veriqueue_core::sha256_hex;
+use veriqueue_store::{Role, Token};
+
+use super::page::{ErrorPage, Page, render};
+use crate::App;
+use crate::access::{OPERATE, READ, new_secret, permit};
+use crate::problem::Problem;
+use crate::request::read_body;
+
+const COOKIE: &str = "veriqueue_session";
+const SESSION: Duration = Duration::from_secs(12 * 60 * 60);
+const SMALL_FORM_BYTES: usize = 64 << 10;
+
+/// Whoever is signed in.
+pub struct Viewer {
+    pub token: Token,
+    session: String,
+}
+
+impl Viewer {
+    /// What each of this session's forms must carry. Another site cannot read or derive it.
+    pub fn csrf(&self) -> String {
+        sha256_hex(format!("csrf:{}", self.session))
+    }
+
+    pub fn operates(&self) -> bool {
+        self.token.role == Role::Operate
+    }
+
+    /// The fields of a form that this session's own page sent.
+    async fn form<T: DeserializeOwned>(
+        &self,
+        request: Request,
+        limit: usize,
+    ) -> Result<T, ErrorPage> {
+        #[derive(Default, Deserialize)]
+        struct Proof {
+            csrf: String,
+        }
+        let body = form_body(request, limit).await?;
+        let proof: Proof = serde_urlencoded::from_bytes(&body).unwrap_or_default();
+        // Comparing hashes keeps the time taken from saying how much of it was right.
+        if sha256_hex(proof.csrf) != sha256_hex(self.csrf()) {
+            return Err(ErrorPage::forbidden(
+                "The form is not from this session; load its page again.",
+            ));
+        }
+        Ok(serde_urlencoded::from_bytes(&body).map_err(Problem::bad_request)?)
+    }
+}
+
+impl FromRequestParts<App> for Viewer {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Response> {
+        let cookies = parts.headers.get_all(header::COOKIE).iter().flat_map(|line| line.to_str());
+        let mut cookies = cookies.flat_map(|line| line.split(';'));
+        let session = cookies.find_map(|it| it.trim().strip_prefix(COOKIE)?.strip_prefix('='));
+        let back = Some(&parts.uri).filter(|_| parts.method.is_safe());
+        let ask = || SignIn::page(back.map_or("/".into(), Uri::to_string), None);
+        let session = session.ok_or_else(ask)?;
+        let token = app.store.session_token(session).await;
+        let token = token.map_err(|error| ErrorPage::from(error).into_response())?;
+        Ok(Self { token: token.ok_or_else(ask)?, session: session.into() })
+    }
+}
+
+/// A form that an operator sent from one of the console's pages.
+pub struct Operated<T>(pub Viewer, pub T);
+
+impl<T: DeserializeOwned> FromRequest<App> for Operated<T> {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Response> {
+        let (mut parts, body) = request.into_parts();
+        let viewer = Viewer::from_request_parts(&mut parts, app).await?;
+        permit(&viewer.token, OPERATE).map_err(|no| ErrorPage::from(no).into_response())?;
+        // Encoding an edited job as a form can triple it.
+        let limit = app.limits.job_bytes.saturating_mul(3).saturating_add(SMALL_FORM_BYTES);
+        let form = viewer.form(Request::from_parts(parts, body), limit).await;
+        form.map(|form| Self(viewer, form)).map_err(IntoResponse::into_response)
+    }
+}
+
+/// Refuses a form that the browser says another site sent. This also guards signing in, which has
+/// no session to tie a proof to.
+async fn form_body(request: Request, limit: usize) -> Result<Vec<u8>, ErrorPage> {
+    let headers = request.headers();
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let is_own = match (header("sec-fetch-site"), header("origin")) {
+        (Some(site), _) => site == "same-origin",
+        (None, Some(origin)) => origin.split_once("://").map(|(_, host)| host) == header("host"),
+        (None, None) => true,
+    };
+    if !is_own {
+        return Err(ErrorPage::forbidden("The form came from another site."));
+    }
+    Ok(read_body(request, limit).await?)
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn {
+    back: String,
+    complaint: Option<&'static str>,
+}
+
+impl SignIn {
+    fn page(back: String, complaint: Option<&'static str>) -> Response {
+        let challenge = [(header::WWW_AUTHENTICATE, "Cookie")];
+        (StatusCode::UNAUTHORIZED, challenge, render(&Self { back, complaint })).into_response()
+    }
+}
+
+#[derive(Deserialize)]
+struct Credentials {
+    token: String,
+    #[serde(default)]
+    back: String,
+}
+
+pub async fn sign_in(State(app): State<App>, headers: HeaderMap, request: Request) -> Page {
+    let body = form_body(request, SMALL_FORM_BYTES).await?;
+    let Credentials { token, back } =
+        serde_urlencoded::from_bytes(&body).map_err(Problem::bad_request)?;
+    let Some(token) = app.store.live_token(token.trim()).await? else {
+        return Ok(SignIn::page(back, Some("That token is unknown or revoked.")));
+    };
+    permit(&token, READ)?;
+    let session = new_secret();
+    app.store.start_session(&session, token.id, SESSION).await?;
+    Ok((cookie(&headers, &session, SESSION), Redirect::to(own_page(&back))).into_response())
+}
+
+#[derive(Deserialize)]
+pub struct NoFields {}
+
+pub async fn sign_out(
+    State(app): State<App>,
+    viewer: Viewer,
+    headers: HeaderMap,
+    request: Request,
+) -> Page {
+    let NoFields {} = viewer.form(request, SMALL_FORM_BYTES).await?;
+    app.store.end_session(&viewer.session).await?;
+    Ok((cookie(&headers, "", Duration::ZERO), Redirect::to("/")).into_response())
+}
+
+fn cookie(request: &HeaderMap, value: &str, lasts: Duration) -> [(header::HeaderName, String); 1] {
+    let over_tls = request.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
+    let (seconds, secure) = (lasts.as_secs(), if over_tls { "; Secure" } else { "" });
+    let cookie =
+        format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+    [(header::SET_COOKIE, cookie)]
+}
+
+/// `back` if it is a page of this site, so that signing in cannot lead to another.
+fn own_page(back: &str) -> &str {
+    let is_own = back.starts_with('/')
+        && !back[1..].starts_with(['/', '\\'])
+        && back.bytes().all(|byte| byte.is_ascii_graphic());
+    if is_own { back } else { "/" }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn signing_in_leads_only_to_the_consoles_own_pages() {
+        assert_eq!(super::own_page("/job?batch=a&id=%2F"), "/job?batch=a&id=%2F");
+        for other in ["", "//a.invalid", "/\\a.invalid", "/\t/a.invalid", "https://a.invalid/"] {
+            assert_eq!(super::own_page(other), "/");
+        }
+    }
+}

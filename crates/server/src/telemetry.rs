@@ -1,0 +1,86 @@
+//! The server's metrics: what it did, and how the whole fleet stands.
+
+use std::sync::atomic::AtomicU64;
+
+use axum::http::StatusCode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use veriqueue_core::{Check, Reason};
+use veriqueue_metrics::{encode, register};
+use veriqueue_store::{DeliveryState, LetterFilter, Result, Store};
+
+type By<const LABELS: usize, M> = Family<[(&'static str, String); LABELS], M>;
+
+pub struct Telemetry {
+    requests: By<1, Counter>,
+    attempts: By<1, Counter>,
+    shifts: By<2, Counter>,
+}
+
+impl Telemetry {
+    pub fn new() -> Self {
+        let shifts = By::default();
+        // `increase()` cannot see the step from an absent series to 1.
+        for (check, direction) in Check::ALL.iter().flat_map(|&it| [(it, "up"), (it, "down")]) {
+            drop(shifts.get_or_create(&shift_labels(check, direction)));
+        }
+        Self { requests: By::default(), attempts: By::default(), shifts }
+    }
+
+    pub fn answered(&self, status: StatusCode) {
+        self.requests.get_or_create(&[("status", status.as_str().into())]).inc();
+    }
+
+    pub fn attempted(&self, state: DeliveryState) {
+        self.attempts.get_or_create(&[("state", state.to_string())]).inc();
+    }
+
+    pub fn shifted(&self, check: Check, direction: &str) {
+        self.shifts.get_or_create(&shift_labels(check, direction)).inc();
+    }
+
+    /// The gauges are read afresh, so a server that has lost the database reports none as current.
+    pub async fn scrape(&self, store: &Store) -> Result<String> {
+        let mut registry = Registry::with_prefix("veriqueue");
+        let r = &mut registry;
+        r.register("http_requests", "Requests answered", self.requests.clone());
+        r.register("webhook_attempts", "Attempts, by the state they left", self.attempts.clone());
+        r.register("rate_shifts", "Rate-shift alerts raised", self.shifts.clone());
+
+        let backlog = store.backlog().await?;
+        let (workers, reviews) = (store.workers().await?.len(), store.review_queue_length().await?);
+        for (name, help, value) in [
+            ("backlog_jobs", "Unfinished jobs of the whole fleet", backlog.jobs as f64),
+            ("outbox_lag_seconds", "Age of the oldest unsent event", backlog.outbox_lag_seconds),
+            ("live_workers", "Workers whose lease holds", workers as f64),
+            ("review_queue_jobs", "Jobs that wait for a person", reviews as f64),
+            (
+                "webhook_lag_seconds",
+                "Age of the oldest undelivered event",
+                store.webhook_lag().await?,
+            ),
+        ] {
+            register::<Gauge<f64, AtomicU64>>(r, name, help).set(value);
+        }
+
+        let paused: By<1, Gauge> =
+            register(r, "judge_paused", "1 while a worker waits for the judge");
+        for outage in store.outages().await? {
+            paused.get_or_create(&[("judge", outage.judge)]).set(1);
+        }
+        let open: By<1, Gauge> = register(r, "open_dead_letters", "Dead letters in triage");
+        let causes = store.letter_causes(&LetterFilter::default()).await?;
+        for reason in Reason::ALL {
+            let count =
+                causes.iter().filter(|cause| cause.reason == *reason).map(|cause| cause.count);
+            open.get_or_create(&[("reason", reason.to_string())]).set(count.sum());
+        }
+        Ok(encode(&registry))
+    }
+}
+
+fn shift_labels(check: Check, direction: &str) -> [(&'static str, String); 2] {
+    [("check", check.to_string()), ("direction", direction.into())]
+}

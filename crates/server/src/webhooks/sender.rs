@@ -1,0 +1,92 @@
+//! Sends one endpoint its deliveries, and decides when to try again.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::{Client, StatusCode, header, redirect};
+use tokio::task::JoinSet;
+use veriqueue_store::{Attempt, DeliveryState, Result, Webhook};
+
+use super::{AFTER_FAILURE, IDLE, signature};
+use crate::App;
+
+const IN_FLIGHT: usize = 16;
+const TIMEOUT: Duration = Duration::from_secs(15);
+/// After this, another server takes up what a stopped one was sending.
+const LEASE: Duration = Duration::from_secs(30);
+/// The seconds from each failed attempt to the next: about two days in all.
+const BACKOFF: [u64; 11] = [1, 3, 10, 30, 120, 600, 1800, 7200, 21_600, 43_200, 86_400];
+
+/// Call this after an `Engine` is made, which chooses the process's TLS provider.
+pub fn client() -> reqwest::Result<Client> {
+    let agent = concat!("veriqueue/", env!("CARGO_PKG_VERSION"));
+    Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT).user_agent(agent).build()
+}
+
+pub async fn run(app: App, client: Client, webhook: Webhook) {
+    let webhook = Arc::new(webhook);
+    let mut sending = JoinSet::new();
+    loop {
+        while sending.try_join_next().is_some() {}
+        let room = IN_FLIGHT - sending.len();
+        match app.store.take_attempts(webhook.id, room as i64, LEASE).await {
+            Ok(attempts) => attempts.into_iter().for_each(|attempt| {
+                sending.spawn(deliver(app.clone(), client.clone(), webhook.clone(), attempt));
+            }),
+            Err(error) => {
+                tracing::warn!(%error, webhook = %webhook.id, "cannot take deliveries");
+                tokio::time::sleep(AFTER_FAILURE).await;
+            }
+        }
+        tokio::select! {
+            Some(_) = sending.join_next() => {}
+            () = tokio::time::sleep(IDLE), if sending.len() < IN_FLIGHT => {}
+        }
+    }
+}
+
+async fn deliver(app: App, client: Client, webhook: Arc<Webhook>, attempt: Attempt) {
+    let (id, timestamp) = (attempt.event_id.to_string(), chrono::Utc::now().timestamp());
+    let request = client
+        .post(&webhook.url)
+        .header(header::CONTENT_TYPE, "application/json")
+        .header("webhook-signature", signature::sign(&webhook.key, &id, timestamp, &attempt.body))
+        .header("webhook-id", id)
+        .header("webhook-timestamp", timestamp)
+        .body(attempt.body.clone());
+    let answer = request.send().await.map(|response| response.status()).map_err(root_cause);
+    if let Err(error) = settle(&app, &webhook, &attempt, answer).await {
+        tracing::warn!(%error, attempt.delivery, "cannot record a delivery; it will be sent again");
+    }
+}
+
+async fn settle(
+    app: &App,
+    webhook: &Webhook,
+    attempt: &Attempt,
+    answer: Result<StatusCode, String>,
+) -> Result<()> {
+    let gone = answer == Ok(StatusCode::GONE);
+    let (state, seconds) = match BACKOFF.get(attempt.attempts as usize - 1) {
+        _ if answer.as_ref().is_ok_and(StatusCode::is_success) => (DeliveryState::Delivered, 0),
+        Some(&seconds) if !gone => (DeliveryState::Pending, seconds),
+        _ => (DeliveryState::Failed, 0),
+    };
+    app.telemetry.attempted(state);
+    let delay = Duration::from_secs(seconds).mul_f64(rand::random_range(0.8..1.2));
+    let answer = answer.as_ref().map(StatusCode::as_u16).map_err(String::as_str);
+    app.store.end_attempt(attempt, answer, state, delay).await?;
+    if gone {
+        tracing::warn!(webhook = %webhook.id, "the endpoint answered 410 Gone, and is disabled");
+        app.store.disable_webhook(webhook.id).await?;
+    }
+    Ok(())
+}
+
+/// Leaves the URL out, since its path may be a secret.
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}

@@ -1,0 +1,72 @@
+//! `veriqueue token`
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::builder::NonEmptyStringValueParser;
+use veriqueue_store::{Role, Token};
+
+use crate::output::{Listing, show_time};
+use crate::render::harmless;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example: veriqueue token create --role operate --name ana")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a token and print it; it cannot be shown again
+    #[command(after_help = "Example: TOKEN=$(veriqueue token create --role submit --name shop)")]
+    Create {
+        /// submit (send jobs, read their reports), read (see everything) or operate (do everything)
+        #[arg(long)]
+        role: Role,
+        /// Who holds it; the audit records this
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        name: Option<String>,
+    },
+    /// List the tokens, without their secrets
+    #[command(after_help = "Example: veriqueue token list --json")]
+    List(Listing),
+    /// Revoke a token at once, and end its console sessions
+    #[command(after_help = "Example: veriqueue token revoke shop")]
+    Revoke {
+        /// Its id, the token itself, or a name, which revokes every token that has it
+        token: String,
+        #[command(flatten)]
+        listing: Listing,
+    },
+}
+
+pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
+    let store = settings.store().await?;
+    let (tokens, listing) = match args.action {
+        Action::Create { role, name } => {
+            store.migrate().await?;
+            let secret = veriqueue_server::new_token();
+            let token = store.add_token(&secret, role, name.as_deref()).await?;
+            writeln!(io::stdout(), "{secret}")?;
+            eprintln!("{}", describe(&token));
+            return Ok(ExitCode::SUCCESS);
+        }
+        Action::List(listing) => (store.tokens().await?, listing),
+        Action::Revoke { token, listing } => (store.revoke_tokens(&token).await?, listing),
+    };
+    tokens.iter().try_for_each(|token| listing.print(token, describe))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(token: &Token) -> String {
+    let (what, when) = token.revoked_at.map_or(("created", token.created_at), |at| ("revoked", at));
+    format!(
+        "{}  {:<7}  {what} {}  {}",
+        token.id,
+        token.role,
+        show_time(when),
+        harmless(&token.name)
+    )
+}

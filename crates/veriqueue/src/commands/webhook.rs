@@ -1,0 +1,138 @@
+//! `veriqueue webhook`
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{anyhow, ensure};
+use serde_json::json;
+use uuid::Uuid;
+use veriqueue_server::webhooks;
+use veriqueue_store::{Delivery, DeliveryFilter, DeliveryState, Store, Webhook};
+
+use crate::output::{Listing, show_time};
+use crate::render::harmless;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: veriqueue webhook add http://127.0.0.1:9000/hook --events 'alert.#'"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Register an endpoint and print its signing secret; `veriqueue serve` delivers to it
+    #[command(
+        after_help = "Example: veriqueue webhook add http://127.0.0.1:9000/hook --events 'job.*.block.*,alert.#'"
+    )]
+    Add {
+        url: String,
+        /// Routing keys, in which * is one word and # is any number
+        #[arg(long, value_name = "FILTERS", default_value = "#", value_delimiter = ',')]
+        #[arg(value_parser = webhooks::parse_filter)]
+        events: Vec<String>,
+    },
+    /// List the endpoints
+    #[command(after_help = "Example: veriqueue webhook list")]
+    List,
+    /// Remove an endpoint and its deliveries
+    #[command(
+        after_help = "Example: veriqueue webhook remove 5b0c7c1e-9d3a-4a57-8a55-0d1f2c6e7b90"
+    )]
+    Remove { id: Uuid },
+    /// List deliveries, oldest first
+    #[command(after_help = "Example: veriqueue webhook deliveries --state failed")]
+    Deliveries(Which),
+    /// Send deliveries again, and enable an endpoint that was disabled
+    #[command(after_help = "Example: veriqueue webhook resend --state failed")]
+    #[command(arg_required_else_help = true)]
+    Resend(Which),
+}
+
+#[derive(clap::Args)]
+struct Which {
+    /// One delivery's number
+    delivery: Option<i64>,
+    /// Only this endpoint's
+    #[arg(long, value_name = "ID")]
+    webhook: Option<Uuid>,
+    /// Only those that are pending, delivered or failed
+    #[arg(long)]
+    state: Option<DeliveryState>,
+}
+
+impl From<Which> for DeliveryFilter {
+    fn from(Which { delivery, webhook, state }: Which) -> Self {
+        Self { delivery, webhook, state }
+    }
+}
+
+pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
+    let (store, listing) = (settings.store().await?, Listing { json: args.json });
+    match args.action {
+        Action::Add { url, events } => add(&store, &url, &events, listing).await?,
+        Action::List => {
+            store
+                .webhooks()
+                .await?
+                .iter()
+                .try_for_each(|webhook| listing.print(webhook, describe))?;
+        }
+        Action::Remove { id } => store.remove_webhook(id).await?,
+        Action::Deliveries(which) => deliveries(&store, which.into(), listing).await?,
+        Action::Resend(which) => {
+            let filter = DeliveryFilter::from(which);
+            ensure!(filter != DeliveryFilter::default(), "name a delivery, --webhook or --state");
+            let resent = store.resend(filter).await?;
+            ensure!(resent > 0, "no delivery matches; `veriqueue webhook deliveries` lists them");
+            listing
+                .print(&json!({ "resent": resent }), |_| format!("{resent} will be sent again."))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn add(store: &Store, url: &str, events: &[String], listing: Listing) -> anyhow::Result<()> {
+    // Not a value parser, whose complaint would repeat a password in the URL.
+    let url = webhooks::parse_endpoint(url).map_err(|fault| anyhow!(fault))?;
+    store.migrate().await?;
+    let (webhook, secret) = webhooks::add(store, &url, events).await?;
+    if listing.json {
+        let mut added = json!(webhook);
+        added["secret"] = secret.into();
+        writeln!(io::stdout(), "{added}")?;
+    } else {
+        writeln!(io::stdout(), "{secret}")?;
+        eprintln!("{}", describe(&webhook));
+    }
+    Ok(())
+}
+
+async fn deliveries(store: &Store, filter: DeliveryFilter, listing: Listing) -> anyhow::Result<()> {
+    let mut after = 0;
+    loop {
+        let page = store.deliveries(filter, after, 1000).await?;
+        let Some(last) = page.last() else { return Ok(()) };
+        after = last.delivery;
+        page.iter().try_for_each(|delivery| listing.print(delivery, describe_delivery))?;
+    }
+}
+
+fn describe(webhook: &Webhook) -> String {
+    let disabled = webhook.disabled_at.map(|at| format!("  disabled {}", show_time(at)));
+    let Webhook { id, url, events, .. } = webhook;
+    format!("{id}  {url}  {}{}", events.join(","), disabled.unwrap_or_default())
+}
+
+fn describe_delivery(delivery: &Delivery) -> String {
+    let Delivery { delivery, webhook, routing_key, state, attempts, status, error, .. } = delivery;
+    let answer = status.map(|status| format!("HTTP {status}")).or(error.as_deref().map(harmless));
+    let answer = answer.unwrap_or_default();
+    format!("{delivery:>8}  {webhook}  {state:<9}  {routing_key}  attempts: {attempts}  {answer}")
+}
