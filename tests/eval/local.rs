@@ -48,6 +48,13 @@ async fn the_local_judge_finds_the_passage_at_the_end_of_long_evidence() {
 }
 
 #[tokio::test]
+async fn the_local_judge_does_not_pass_a_bare_yes_that_it_cannot_check() {
+    let row = json!({"question": "Is it open on Sundays?", "text": "Yes, it is.",
+        "evidence": "The shop is shut on Sundays.", "expected": {"flagged": true}});
+    assert_judged_rightly(&[row]).await;
+}
+
+#[tokio::test]
 async fn a_folder_with_another_kind_of_model_is_refused_by_name() {
     let desk = Desk::with_rows(&golden::rows()[..1]);
     std::fs::create_dir_all(desk.0.path().join("settings/bart")).unwrap();

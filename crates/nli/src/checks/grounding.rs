@@ -28,12 +28,16 @@ pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
     let segments: Vec<_> = material.segments.iter().map(|segment| claims(&segment.text)).collect();
     let readings = Reading::all(segments.iter().flatten(), &evidence, score)?;
 
+    let is_wordless = readings.is_empty();
     let mut readings = readings.iter();
     let mut ratings = Vec::new();
     for (segment, claims) in material.segments.iter().zip(&segments) {
         let worst =
             readings.by_ref().take(claims.len()).max_by(|a, b| a.risk().total_cmp(&b.risk()));
         let rating = match worst {
+            None if is_wordless && is_yes_or_no(&segment.text) => {
+                Rating::plain("UNVERIFIABLE", "The local judge cannot check a bare yes or no.")
+            }
             None => Rating::plain("NO_RISK", "It asserts nothing that evidence could support."),
             Some(reading) if reading.is_unsupported() => {
                 Rating::of_fault(reading, &evidence, score)?
@@ -53,6 +57,11 @@ pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
         }));
     }
     Ok(json!({"segments": ratings}))
+}
+
+fn is_yes_or_no(text: &str) -> bool {
+    let first = text.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+    first.is_some_and(|word| ["yes", "no"].contains(&word.to_lowercase().as_str()))
 }
 
 struct Rating<'a> {

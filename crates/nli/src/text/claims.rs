@@ -9,6 +9,9 @@ use super::{Cue, Kind, Word, words};
 
 /// A heading or lead-in with fewer words of content than this only names a topic.
 const LEAD_IN_WORDS: usize = 6;
+/// A polite clause with more words of content than this says something too.
+const COURTESY_WORDS: usize = 5;
+const CONTRASTS: [&str; 3] = ["but ", "though ", "although "];
 
 pub struct Claim<'a> {
     /// The source's own characters.
@@ -96,27 +99,38 @@ fn without_citations(text: &str) -> String {
     })
 }
 
-/// The clauses that are left when courtesies and abstentions are dropped.
+/// The clauses that are left when courtesies, preambles and abstentions are dropped.
 fn asserted(sentence: &str) -> String {
     let mut abstaining = false;
-    let mut asserts = |clause: &&str| {
+    let kept = clauses(sentence).into_iter().filter(|clause| {
         // An abstention goes on through a list of what is unknown, up to a contrast.
-        let contrasts =
-            ["but ", "though ", "although "].iter().any(|link| clause.starts_with(link));
+        let contrasts = CONTRASTS.iter().any(|link| clause.starts_with(link));
         abstaining = Cue::Abstention.is_in(clause) || abstaining && !contrasts;
-        // A polite opening does not excuse a figure, unless it counts what follows.
-        let has_figure = clause.contains(char::is_numeric) && !clause.ends_with(':');
-        !abstaining && (has_figure || !Cue::Courtesy.opens(clause))
+        !abstaining && !is_only_manners(clause.trim_end())
+    });
+    kept.collect::<String>().trim_end_matches([',', ' ']).into()
+}
+
+fn clauses(sentence: &str) -> Vec<&str> {
+    let ends_clause = |at: &usize| {
+        sentence[..*at].ends_with([',', ':', ';'])
+            || CONTRASTS.iter().any(|link| sentence[at + 1..].starts_with(link))
     };
-    let mut clauses = Vec::new();
-    for part in sentence.split_inclusive(", ") {
-        clauses.extend(
-            part.split_inclusive(": ")
-                .flat_map(|part| part.split_inclusive("; "))
-                .filter(&mut asserts),
-        );
+    let ends = sentence.match_indices(' ').map(|(at, _)| at).filter(ends_clause).map(|at| at + 1);
+    let mut start = 0;
+    ends.chain([sentence.len()])
+        .map(|end| &sentence[std::mem::replace(&mut start, end)..end])
+        .collect()
+}
+
+/// A polite opening does not excuse a figure or a whole statement that follows it.
+fn is_only_manners(clause: &str) -> bool {
+    let is_slight = !clause.contains(char::is_numeric) && words(clause).len() <= COURTESY_WORDS;
+    if Cue::Preamble.opens(clause) {
+        clause.ends_with(':') || clause.ends_with(',') && is_slight
+    } else {
+        is_slight && Cue::Courtesy.opens(clause)
     }
-    clauses.concat().trim_end_matches([',', ' ']).into()
 }
 
 #[cfg(test)]
@@ -132,6 +146,9 @@ mod tests {
             ("The notes do not say why, but the fee is waived.", &["but the fee is waived."]),
             ("Based on the passages, it opens at nine (Passage 2).", &["it opens at nine"]),
             ("Thanks for the $500 that you paid.", &["Thanks for the $500 that you paid."]),
+            ("Based on the notes it is safe.", &["Based on the notes it is safe."]),
+            ("I'm sorry but the claim failed.", &["but the claim failed."]),
+            ("It cures flu although the notes do not say how.", &["It cures flu"]),
             ("# The fee is $6", &["The fee is $6"]),
             ("桥长三百米。", &["桥长三百米。"]),
         ];

@@ -37,8 +37,10 @@ pub fn spelled_number(lower_case: &str) -> Option<usize> {
 /// Wording that shows what a passage is doing.
 #[derive(Clone, Copy)]
 pub enum Cue {
-    /// Opens a clause that is only polite, or only introduces the answer.
+    /// Opens a clause that is only polite.
     Courtesy,
+    /// Opens a clause that introduces the answer.
+    Preamble,
     /// Says that the sources do not settle something.
     Abstention,
     /// Supposes something, or gives it as somebody's view.
@@ -54,11 +56,13 @@ impl Cue {
         match self {
             Self::Courtesy => {
                 "hi|hello|hey|sure|certainly|of course|thanks|thank you|sorry|i m sorry|i am sorry|\
-                 i apologize|i apologise|i hope|hope this|hope that|i m glad|i m happy|i d be happy|\
-                 glad|happy to|let me know|please let me know|feel free|please feel free|good luck|\
+                 i apologize|i apologise|i hope|hope this|hope that|i m glad|i m happy to help|\
+                 i d be happy|glad to help|happy to help|let me know|please let me know|feel free|please feel free|good luck|\
                  have a good|have a great|have a nice|have a wonderful|you re welcome|you are welcome|\
-                 great question|good question|i know how|i understand|if you have any|if you need any|\
-                 here is|here are|here s|based on|according to the|in summary|in conclusion"
+                 great question|good question|i know how|i understand how|i understand your|if you have any|if you need any"
+            }
+            Self::Preamble => {
+                "here is|here are|here s|based on|according to the|in summary|in conclusion"
             }
             Self::Abstention => {
                 "not say|not mention|not mentioned|not specify|not specified|not state|not stated|\

@@ -100,8 +100,10 @@ fn read_baseline(path: &Path) -> anyhow::Result<Saved> {
     saved.context("it is not a run that --save wrote").with_context(context)
 }
 
+type Labelled = (Job, Label);
+
 /// The labelled jobs, and what is wrong with each other line.
-fn read_rows(corpus: Corpus) -> anyhow::Result<(Vec<(Job, Label)>, Vec<String>)> {
+fn read_rows(corpus: Corpus) -> anyhow::Result<(Vec<Labelled>, Vec<String>)> {
     let (mut labelled, mut unusable) = (Vec::new(), Vec::new());
     for row in corpus {
         let row = row?;
@@ -126,7 +128,7 @@ struct Scorer {
 
 impl Scorer {
     /// Also keeps the loading of a local model out of the first row's latency.
-    async fn prepare(&self, rows: &[(Job, Label)]) -> anyhow::Result<()> {
+    async fn prepare(&self, rows: &[Labelled]) -> anyhow::Result<()> {
         self.engine.validate(&self.choice)?;
         if let Some(rubric) = &self.rubric {
             ensure!(
