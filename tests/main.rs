@@ -1,5 +1,8 @@
 //! The integration tests, which drive the real binary against real servers.
 
+mod check;
 mod eval;
+mod examples;
 mod fleet;
 mod support;
+mod tls;

@@ -1,4 +1,7 @@
-"""Prints whether each text may be served, as its job ends: python consumer.py"""
+"""Prints whether each text may be served, as its job ends: python consumer.py
+
+Needs AMQP_URL, and pip install "pika<2": BlockingConnection is in every 1.x release.
+"""
 
 import json
 import os

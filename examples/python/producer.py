@@ -1,4 +1,7 @@
-"""Publishes one job to veriqueue: python producer.py ID TEXT"""
+"""Publishes one job to veriqueue: python producer.py ID TEXT
+
+Needs AMQP_URL, and pip install "pika<2": BlockingConnection is in every 1.x release.
+"""
 
 import json
 import os
@@ -18,7 +21,7 @@ def publish(job: dict[str, str]) -> None:
             body=json.dumps(job).encode(),
             properties=pika.BasicProperties(
                 content_type="application/json",
-                delivery_mode=pika.spec.PERSISTENT_DELIVERY_MODE,
+                delivery_mode=pika.DeliveryMode.Persistent,
             ),
             mandatory=True,
         )

@@ -156,9 +156,10 @@ impl Mapping {
     }
 
     pub fn describe(&self) -> String {
-        let used: Vec<_> =
-            self.used().map(|(field, name)| format!("{field}={}", name.escape_debug())).collect();
-        let mut description = used.join(", ");
+        let pair = |(field, name): (&str, &str)| {
+            if field == name { field.into() } else { format!("{field}={}", name.escape_debug()) }
+        };
+        let mut description = self.used().map(pair).collect::<Vec<_>>().join(", ");
         if self.has_unused_columns() {
             let unused = self.columns.iter().zip(&self.fields).filter(|(_, field)| field.is_none());
             description += &format!("; ignoring {}", quoted(unused.map(|(column, _)| column)));

@@ -1,6 +1,6 @@
 //! A file, a pipe or a folder, as one run of rows.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -45,6 +45,8 @@ pub struct Corpus {
 struct Folder {
     root: PathBuf,
     entries: Box<dyn Iterator<Item = walkdir::Result<DirEntry>> + Send>,
+    /// How many files of each unknown extension there have been.
+    passed_over: BTreeMap<String, u64>,
 }
 
 impl Corpus {
@@ -61,7 +63,8 @@ impl Corpus {
             let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
             let entries =
                 Box::new(walk.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry)));
-            corpus.folder = Some(Folder { root: path.into(), entries });
+            corpus.folder =
+                Some(Folder { root: path.into(), entries, passed_over: BTreeMap::new() });
         } else {
             let id = path.file_name().unwrap_or_default().to_string_lossy();
             corpus.start(&name_of(path), Origin::File { path, id: &id }, Format::of(path))?;
@@ -105,15 +108,15 @@ impl Corpus {
         Ok(())
     }
 
-    /// Shows the first mapping, and any later one that gives a column a new meaning.
+    /// Shows each mapping that uses a column for the first time.
     fn show_mapping(&mut self) {
         let Some(OpenFile { name, format, mapping, .. }) = &self.file else { return };
         if mapping.fault.is_some() || *format == Format::Text {
             return;
         }
-        let mut is_news = self.shown.is_empty();
+        let mut is_news = false;
         for (field, column) in mapping.used() {
-            is_news |= self.shown.insert((field, column.into())) && field != column;
+            is_news |= self.shown.insert((field, column.into()));
         }
         if is_news {
             let message = format!("reading {}", mapping.describe());
@@ -123,7 +126,9 @@ impl Corpus {
 
     /// Opens the folder's next file, and says whether there was one.
     fn start_next_file(&mut self) -> Result<bool, CorpusError> {
-        let Some(Folder { root, entries }) = &mut self.folder else { return Ok(false) };
+        let Some(Folder { root, entries, passed_over }) = &mut self.folder else {
+            return Ok(false);
+        };
         for entry in entries {
             let entry = entry.map_err(|error| CorpusError::new(&name_of(root), error))?;
             let path = entry.path();
@@ -132,14 +137,21 @@ impl Corpus {
             }
             let (name, format) = (name_of(path), Format::of(path));
             if format.or(self.options.format).is_none() {
-                (self.notify)(Note {
-                    file: name,
-                    message: "not a corpus file; passed over".into(),
-                });
+                let extension = name_of(path.extension().unwrap_or_default().as_ref());
+                *passed_over.entry(extension).or_default() += 1;
                 continue;
             }
             let id = path.strip_prefix(&*root).unwrap_or(path).to_string_lossy();
             return self.start(&name, Origin::File { path, id: &id }, format).map(|()| true);
+        }
+        if !passed_over.is_empty() {
+            let count = |(extension, count): (String, u64)| match &*extension {
+                "" => format!("{count} with no extension"),
+                _ => format!("{count} .{extension}"),
+            };
+            let counts: Vec<_> = std::mem::take(passed_over).into_iter().map(count).collect();
+            let message = format!("passed over files of other kinds: {}", counts.join(", "));
+            (self.notify)(Note { file: name_of(root), message });
         }
         Ok(false)
     }

@@ -83,6 +83,12 @@ fn members(record: &Record, mapping: &Mapping) -> Result<Vec<(String, String)>, 
     for ((name, content), field) in record.columns.iter().zip(&mapping.fields) {
         let Some(json) = cell::to_json(name, content, *field) else { continue };
         match *field {
+            Some("text") if is_pandas_column(&json) => {
+                return Err(
+                    "this object holds columns, not a row; save with to_json(orient=\"records\")"
+                        .into(),
+                );
+            }
             Some("messages") => log = Some((name, json)),
             Some("history") if name != "history" => {
                 members.push(("history".into(), chat::as_history(&json).unwrap_or(json)));
@@ -102,6 +108,11 @@ fn members(record: &Record, mapping: &Mapping) -> Result<Vec<(String, String)>, 
     }
     drop_needless_blank_evidence(&mut members);
     Ok(members)
+}
+
+/// By default pandas writes each column as an object, from the row's index to its value.
+fn is_pandas_column(json: &str) -> bool {
+    json.strip_prefix('{').is_some_and(|members| members.trim_start().starts_with("\"0\":"))
 }
 
 /// An empty cell under `evidence` may be a retrieval that found nothing, so it is kept, unless the

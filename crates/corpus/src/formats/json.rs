@@ -155,6 +155,10 @@ fn read_columns(record: &mut Record, first_line: u64) {
     let Err(error) = read else { return };
     let cause = if json.iter().take(2).any(|&byte| byte == 0) {
         ENCODING_ADVICE.into()
+    } else if json.starts_with(b"```") {
+        "a Markdown code fence, not a JSON object".into()
+    } else if json.starts_with(b"//") || json.starts_with(b"#") {
+        "a comment, which JSON does not allow".into()
     } else if !json.starts_with(b"{") {
         "not a JSON object".into()
     } else {

@@ -36,6 +36,20 @@ fn a_bad_line_is_named_and_the_rest_run() {
 }
 
 #[test]
+fn what_is_often_taken_for_a_corpus_is_told_for_what_it_is() {
+    gives(
+        Format::Json,
+        "```json\n// Saved today\n[{\"text\": \"A\"}]\n",
+        &["in, line 1: a Markdown code fence", "in, line 2: a comment", "A"],
+    );
+    gives(
+        Format::Json,
+        r#"{"text":{"0":"A","1":"B"}}"#,
+        &["in, line 1: this object holds columns"],
+    );
+}
+
+#[test]
 fn a_bad_item_of_an_array_is_named_and_the_rest_run() {
     gives(
         Format::Json,

@@ -162,6 +162,6 @@ fn a_folder_is_read_in_order_and_one_unreadable_file_holds_up_no_other() {
     assert_eq!(rows[3..], [json!({"id": "notes/c.md", "text": "# Notes\n"})]);
     assert_eq!(
         heard.iter().collect::<Vec<_>>(),
-        ["reading id=id, text=text, evidence=evidence", "not a corpus file; passed over"]
+        ["reading id, text, evidence", "passed over files of other kinds: 1 .py"]
     );
 }
