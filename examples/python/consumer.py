@@ -25,13 +25,14 @@ def consume() -> None:
         print("waiting for events", file=sys.stderr)
 
         for delivery, _properties, body in channel.consume(QUEUE):
+            # These are None only when consume() is given a time-out.
+            assert delivery and delivery.delivery_tag and body
             job = json.loads(body)["data"]
             key = (job["batch"], job["id"])
             if job["revision"] > revisions.get(key, 0):
                 revisions[key] = job["revision"]
                 action = "serve" if job["serve"] else "hold"
                 print(f"{action} {job['id']!r}: {job['verdict']}", flush=True)
-            assert delivery.delivery_tag is not None
             channel.basic_ack(delivery.delivery_tag)
 
 
