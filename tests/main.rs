@@ -4,5 +4,6 @@ mod check;
 mod eval;
 mod examples;
 mod fleet;
+mod schemas;
 mod support;
 mod tls;

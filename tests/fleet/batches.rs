@@ -69,7 +69,10 @@ async fn cancelling_ends_every_unfinished_job_once_and_none_as_clean() {
     worker.logs("ended elsewhere").await;
 
     for report in fleet.reports(451).await {
-        assert_eq!([&report["state"], &report["verdict"], &report["disposition"]], ["cancelled", "review", "quarantined"]);
+        assert_eq!(
+            [&report["state"], &report["verdict"], &report["disposition"]],
+            ["cancelled", "review", "quarantined"]
+        );
     }
     assert_eq!((fleet.events("job.cancelled").await.len(), judge.call_count()), (451, 2));
     fleet.run("submit submitted.jsonl --batch b").await.expect(2);
@@ -83,7 +86,12 @@ async fn a_small_batch_does_not_wait_for_a_huge_one_and_the_broker_holds_only_a_
     let _worker = fleet.worker("--concurrency 4").await;
     judge.wait_for_calls(4).await;
     fleet.submit(&jobs("small", 20), "--batch small").await;
-    fleet.until_count("SELECT least(count(*), 1) FROM runs WHERE batch = 'small' AND stage = 'sent'", 1).await;
+    fleet
+        .until_count(
+            "SELECT least(count(*), 1) FROM runs WHERE batch = 'small' AND stage = 'sent'",
+            1,
+        )
+        .await;
     assert!(fleet.amqp().await.queue("veriqueue.jobs.fed").await.0 <= 32);
     gate.open();
 
@@ -94,8 +102,11 @@ async fn a_small_batch_does_not_wait_for_a_huge_one_and_the_broker_holds_only_a_
 
 #[tokio::test]
 async fn a_recheck_runs_under_the_new_judge_and_diff_lists_what_changed() {
-    let strict = |call: &veriqueue_testkit::Call| call.model == "strict" && call.text().contains("j1");
-    let judge = ScriptedJudge::start(move |call| if strict(call) { call.faulty() } else { call.clean() }).await;
+    let strict =
+        |call: &veriqueue_testkit::Call| call.model == "strict" && call.text().contains("j1");
+    let judge =
+        ScriptedJudge::start(move |call| if strict(call) { call.faulty() } else { call.clean() })
+            .await;
     let fleet = Fleet::new(&judge).await;
     fleet.configure("profiles.careful.judge = 'gemini:strict'");
     fleet.submit(&jobs("j", 3), "--batch old").await;
@@ -103,7 +114,11 @@ async fn a_recheck_runs_under_the_new_judge_and_diff_lists_what_changed() {
     fleet.ok("batch recheck old --as new --profile careful").await;
 
     assert_eq!(field(&fleet.reports(6).await, "judge")[2..4], ["openai:scripted", "gemini:strict"]);
-    assert_eq!(fleet.json("batch diff old new").await, [json!({ "id": "j1", "a": "pass", "b": "block" })]);
-    let mixing = fleet.run("submit submitted.jsonl --batch old --judge gemini:strict").await.expect(2);
+    assert_eq!(
+        fleet.json("batch diff old new").await,
+        [json!({ "id": "j1", "a": "pass", "b": "block" })]
+    );
+    let mixing =
+        fleet.run("submit submitted.jsonl --batch old --judge gemini:strict").await.expect(2);
     assert!(mixing.stderr.contains("batch recheck"));
 }

@@ -22,7 +22,10 @@ async fn two_workers_stop_under_the_budget_and_go_on_when_it_is_raised() {
 
     fleet.ok("batch resume b --budget 5").await;
     assert_eq!(fleet.event("batch.done", 1).await["data"]["counts"]["pass"], 100);
-    assert_eq!((judge.call_count(), fleet.count("SELECT count(*) FROM reservations").await), (100, 0));
+    assert_eq!(
+        (judge.call_count(), fleet.count("SELECT count(*) FROM reservations").await),
+        (100, 0)
+    );
 }
 
 #[tokio::test]

@@ -36,8 +36,16 @@ enum Fault {
 use Fault::*;
 
 const FAULTS: [Fault; 10] = [
-    KillWorker, FreezeWorker, StopWorker, CrashBroker, RestartBroker, CrashDatabase, RestartDatabase,
-    CutBroker, CutDatabase, CutBoth,
+    KillWorker,
+    FreezeWorker,
+    StopWorker,
+    CrashBroker,
+    RestartBroker,
+    CrashDatabase,
+    RestartDatabase,
+    CutBroker,
+    CutDatabase,
+    CutBoth,
 ];
 
 struct Chaos {
@@ -73,17 +81,21 @@ async fn every_accepted_job_ends_once_whatever_breaks() {
     }
     let Chaos { fleet, .. } = &chaos;
     fleet.until_count("SELECT count(*) FROM reports", total as i64).await;
-    fleet.until_count("SELECT (SELECT count(*) FROM outbox) + (SELECT count(*) FROM runs)", 0).await;
+    fleet
+        .until_count("SELECT (SELECT count(*) FROM outbox) + (SELECT count(*) FROM runs)", 0)
+        .await;
 
     let reports = fleet.json("export").await;
-    let passed: HashSet<_> = reports.iter().filter(|it| it["verdict"] == "pass").map(|it| &it["id"]).collect();
+    let passed: HashSet<_> =
+        reports.iter().filter(|it| it["verdict"] == "pass").map(|it| &it["id"]).collect();
     assert_eq!((reports.len(), passed.len()), (total, total));
     assert_eq!(fleet.status("default").await["pass"], total);
     assert_eq!(fleet.count("SELECT count(*) FROM dead_letters").await, 0);
     assert_eq!(fleet.count("SELECT count(DISTINCT job) FROM calls").await, total as i64);
 
     let stored = fleet.events("job.done").await;
-    let event_ids: HashMap<_, _> = stored.iter().map(|event| (&event["subject"], &event["id"])).collect();
+    let event_ids: HashMap<_, _> =
+        stored.iter().map(|event| (&event["subject"], &event["id"])).collect();
     assert_eq!((stored.len(), event_ids.len()), (total, total));
     let heard = chaos.heard().await;
     assert!(heard.iter().all(|event| *event_ids[&event["subject"]] == event["id"]));
@@ -106,7 +118,10 @@ impl Chaos {
         let amqp = fleet.amqp().await;
         let mut quorum = lapin::types::FieldTable::default();
         quorum.insert("x-queue-type".into(), lapin::types::AMQPValue::LongString("quorum".into()));
-        amqp.channel.queue_declare(HEARD.into(), QueueDeclareOptions::durable(), quorum).await.unwrap();
+        amqp.channel
+            .queue_declare(HEARD.into(), QueueDeclareOptions::durable(), quorum)
+            .await
+            .unwrap();
         amqp.bind(HEARD, "job.#").await;
 
         let broker = Proxy::before(&fleet.env["AMQP_URL"]).await;
@@ -129,16 +144,23 @@ impl Chaos {
 
     /// Submits a third of the jobs and publishes the rest. One in ten is published once more.
     async fn send(&mut self, numbers: std::ops::Range<usize>) {
-        let (submitted, mut published): (Vec<_>, Vec<_>) = numbers.clone().partition(|number| number % 3 == 0);
+        let (submitted, mut published): (Vec<_>, Vec<_>) =
+            numbers.clone().partition(|number| number % 3 == 0);
         published.extend(numbers.filter(|_| self.random.random_ratio(1, 10)));
         published.shuffle(&mut self.random);
         let publishing = async || {
             let amqp = Amqp::try_connect(&self.fleet.env["AMQP_URL"]).await.ok()?;
             let bodies = published.iter().map(|number| job(number).to_string().into_bytes());
-            timeout(PATIENCE / 4, amqp.try_publish(JOBS, bodies, Default::default())).await.ok()?.ok()
+            timeout(PATIENCE / 4, amqp.try_publish(JOBS, bodies, Default::default()))
+                .await
+                .ok()?
+                .ok()
         };
         let submitted: Vec<_> = submitted.into_iter().map(job).collect();
-        tokio::join!(until("the broker accepts the jobs", publishing), self.fleet.submit(&submitted, ""));
+        tokio::join!(
+            until("the broker accepts the jobs", publishing),
+            self.fleet.submit(&submitted, "")
+        );
     }
 
     /// Causes and mends a fault, and returns the most calls that were in flight in what it hit.

@@ -15,7 +15,10 @@ async fn a_replay_really_calls_the_judge_again_and_is_audited() {
     let _worker = fleet.worker("").await;
     fleet.event("batch.done", 1).await;
     let letter = fleet.json("dlq show a").await.remove(0);
-    assert_eq!(field(letter["calls"].as_array().unwrap(), "reply"), ["Sorry, I can't assess this."; 3]);
+    assert_eq!(
+        field(letter["calls"].as_array().unwrap(), "reply"),
+        ["Sorry, I can't assess this."; 3]
+    );
 
     provider.mend();
     fleet.ok(&format!("dlq replay {}", letter["letter"].as_str().unwrap())).await;
@@ -28,16 +31,25 @@ async fn a_replay_really_calls_the_judge_again_and_is_audited() {
 
 #[tokio::test]
 async fn thousands_of_letters_are_summed_up_previewed_replayed_and_discarded_by_filter() {
-    let judge = ScriptedJudge::start(|call| if call.model == "lenient" { call.clean() } else { Reply::refusal() }).await;
+    let judge =
+        ScriptedJudge::start(
+            |call| if call.model == "lenient" { call.clean() } else { Reply::refusal() },
+        )
+        .await;
     let fleet = Fleet::new(&judge).await;
     fleet.configure("profiles.other.judge = 'openai:lenient'");
-    let late = jobs("late", 2100).into_iter().map(|job| with(job, json!({ "expires_at": "2001-01-01T00:00:00Z" })));
+    let late = jobs("late", 2100)
+        .into_iter()
+        .map(|job| with(job, json!({ "expires_at": "2001-01-01T00:00:00Z" })));
     fleet.submit(&late.collect::<Vec<_>>(), "--batch late").await;
     fleet.submit(&jobs("r", 5), "--batch refused --judge openai:scripted").await;
     let _worker = fleet.worker("").await;
     fleet.until_count("SELECT count(*) FROM dead_letters", 2105).await;
     let summary = fleet.json("dlq summary").await;
-    assert_eq!([field(&summary, "reason"), field(&summary, "count")], [["expired", "refused"], ["2100", "5"]]);
+    assert_eq!(
+        [field(&summary, "reason"), field(&summary, "count")],
+        [["expired", "refused"], ["2100", "5"]]
+    );
 
     fleet.run("dlq discard").await.expect(2);
     assert_eq!(fleet.json("dlq replay --all --dry-run").await[0]["replayed"], 2105);

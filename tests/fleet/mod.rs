@@ -25,7 +25,9 @@ impl Mendable {
     async fn start(broken: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
         let mended = Arc::new(AtomicBool::new(false));
         let is_mended = mended.clone();
-        let script = move |call: &Call| if is_mended.load(Ordering::SeqCst) { call.clean() } else { broken(call) };
+        let script = move |call: &Call| {
+            if is_mended.load(Ordering::SeqCst) { call.clean() } else { broken(call) }
+        };
         Self { judge: ScriptedJudge::start(script).await, mended }
     }
 
@@ -44,5 +46,8 @@ async fn gated_judge() -> (ScriptedJudge, Gate) {
 /// The values of one field, as strings.
 fn field(items: &[Value], name: &str) -> Vec<String> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-    items.iter().map(|item| text(item.pointer(&format!("/{name}")).unwrap_or(&Value::Null))).collect()
+    items
+        .iter()
+        .map(|item| text(item.pointer(&format!("/{name}")).unwrap_or(&Value::Null)))
+        .collect()
 }

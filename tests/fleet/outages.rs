@@ -20,7 +20,9 @@ async fn pauses_alerts_and_resumes(broken: fn(&Call) -> Reply, told: &str) {
     let (key, alert) = alerts.next().await;
     assert_eq!(key, "alert.judge_paused");
     assert!(alert["data"]["message"].as_str().unwrap().contains(told), "{alert}");
-    let left_waiting = async || Some(amqp.queue(JOBS).await).filter(|&(messages, consumers)| messages > 0 && consumers == 0);
+    let left_waiting = async || {
+        Some(amqp.queue(JOBS).await).filter(|&(messages, consumers)| messages > 0 && consumers == 0)
+    };
     until("intake is paused", left_waiting).await;
     assert!(fleet.ok("status").await.contains(told));
 
@@ -52,7 +54,11 @@ async fn a_bad_key_pauses_the_worker_and_kills_no_job() {
 
 #[tokio::test]
 async fn a_run_of_nothing_but_invalid_replies_pauses_the_worker_and_kills_no_job() {
-    pauses_alerts_and_resumes(|_| Reply::text("Hello!").after(Duration::from_millis(300)), "invalid replies").await;
+    pauses_alerts_and_resumes(
+        |_| Reply::text("Hello!").after(Duration::from_millis(300)),
+        "invalid replies",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -66,7 +72,12 @@ async fn jobs_that_fail_while_others_succeed_die_and_pause_nothing() {
     .await;
     let fleet = Fleet::new(&judge).await;
     fleet.configure("worker.attempts = 2");
-    fleet.submit(&[vec![job("unlucky"), job("filtered"), job("fine")], jobs("garbled", 8)].concat(), "").await;
+    fleet
+        .submit(
+            &[vec![job("unlucky"), job("filtered"), job("fine")], jobs("garbled", 8)].concat(),
+            "",
+        )
+        .await;
     let _worker = fleet.worker("").await;
 
     let reasons = field(&fleet.reports(11).await, "error/reason");
@@ -78,7 +89,10 @@ async fn jobs_that_fail_while_others_succeed_die_and_pause_nothing() {
 
 #[tokio::test]
 async fn a_batch_whose_own_judge_is_down_holds_up_no_other() {
-    let provider = Mendable::start(|call| if call.model == "other" { Reply::error(404, "no such model") } else { call.clean() }).await;
+    let provider = Mendable::start(|call| {
+        if call.model == "other" { Reply::error(404, "no such model") } else { call.clean() }
+    })
+    .await;
     let fleet = Fleet::new(&provider.judge).await;
     fleet.submit(&jobs("a", 50), "--batch stuck --judge anthropic:other").await;
     let _worker = fleet.worker("--concurrency 4").await;
@@ -99,7 +113,11 @@ async fn an_interactive_job_expires_on_time_while_the_judge_is_paused() {
     fleet.event("alert.judge_paused", 1).await;
 
     let soon = chrono::Utc::now() + chrono::Duration::seconds(1);
-    fleet.amqp().await.publish(INTERACTIVE, &[with(job("waiting"), json!({ "expires_at": soon }))]).await;
+    fleet
+        .amqp()
+        .await
+        .publish(INTERACTIVE, &[with(job("waiting"), json!({ "expires_at": soon }))])
+        .await;
     assert_eq!(fleet.event("job.dead", 1).await["data"]["error"]["reason"], "expired");
 }
 

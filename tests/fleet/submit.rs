@@ -20,7 +20,9 @@ async fn waiting_exits_by_the_worst_of_the_file_s_own_jobs() {
     let fleet = Fleet::new(&judge).await;
     let _worker = fleet.worker("").await;
     let faulty = json!({ "id": "faulty", "text": FAULTY });
-    for (rows, code) in [(vec![faulty.clone(), job("filtered")], 3), (vec![faulty, job("a")], 1), (jobs("j", 3), 0)] {
+    for (rows, code) in
+        [(vec![faulty.clone(), job("filtered")], 3), (vec![faulty, job("a")], 1), (jobs("j", 3), 0)]
+    {
         fleet.write_jobs("rows.jsonl", &rows);
         let output = fleet.run("submit rows.jsonl --wait --json").await.expect(code);
         assert_eq!(output.lines()[0]["jobs"]["total"], rows.len());
@@ -39,9 +41,19 @@ async fn every_row_is_counted_and_a_second_run_adds_only_what_is_missing() {
     let first = fleet.run("submit rows.jsonl --batch b --json").await.expect(0);
     let counts = json!({ "total": 5, "queued": 1, "already_there": 0, "repeated": 1, "invalid": 2, "rejected": 1, "erased": 0 });
     assert_eq!(first.lines()[0], counts);
-    assert!((2..=5).all(|line| first.stderr.contains(&format!("rows.jsonl:{line}"))), "{}", first.stderr);
-    assert_eq!(fleet.json("submit rows.jsonl --batch b").await[0], with(counts, json!({ "queued": 0, "already_there": 1 })));
-    assert_eq!(field(&fleet.json("dlq list").await, "reason"), ["invalid_job", "id_conflict", "invalid_job"]);
+    assert!(
+        (2..=5).all(|line| first.stderr.contains(&format!("rows.jsonl, line {line}"))),
+        "{}",
+        first.stderr
+    );
+    assert_eq!(
+        fleet.json("submit rows.jsonl --batch b").await[0],
+        with(counts, json!({ "queued": 0, "already_there": 1 }))
+    );
+    assert_eq!(
+        field(&fleet.json("dlq list").await, "reason"),
+        ["invalid_job", "id_conflict", "invalid_job"]
+    );
 
     assert_eq!(fleet.submit(&[job("a"), job("b"), job("c")], "--batch b").await["queued"], 2);
     let _worker = fleet.worker("").await;
@@ -58,7 +70,11 @@ async fn the_jobs_of_a_submit_that_was_killed_still_run() {
     let judge = ScriptedJudge::clean().await;
     let fleet = Fleet::new(&judge).await;
     let mut command = fleet.command("submit - --batch torn");
-    let mut submit = command.stdin(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn().unwrap();
+    let mut submit = command
+        .stdin(std::process::Stdio::piped())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     let lines: String = jobs("j", 700).iter().map(|job| format!("{job}\n")).collect();
     submit.stdin.as_mut().unwrap().write_all(lines.as_bytes()).await.unwrap();
     fleet.until_count("SELECT count(*) FROM jobs", 500).await;
@@ -103,22 +119,33 @@ async fn an_estimate_needs_no_server_and_makes_no_call() {
 async fn a_csv_export_has_a_row_a_report_and_no_formula() {
     let judge = ScriptedJudge::start(Call::faulty).await;
     let fleet = Fleet::new(&judge).await;
-    fleet.submit(&[json!({ "id": "=HYPERLINK(1)", "text": "-5 is \"Zoë's\", he said.\nIt is +5." })], "--batch b").await;
+    fleet
+        .submit(
+            &[json!({ "id": "=HYPERLINK(1)", "text": "-5 is \"Zoë's\", he\nsaid. It is +5." })],
+            "--batch b",
+        )
+        .await;
     fleet.submit(&[job("elsewhere")], "").await;
     let _worker = fleet.worker("").await;
     fleet.reports(2).await;
 
     let exported = fleet.ok("export --batch b --format csv").await;
-    let mut reader = csv::Reader::from_reader(exported.strip_prefix('\u{feff}').unwrap().as_bytes());
-    let rows: Vec<std::collections::HashMap<String, String>> = reader.deserialize().map(Result::unwrap).collect();
+    let mut reader =
+        csv::Reader::from_reader(exported.strip_prefix('\u{feff}').unwrap().as_bytes());
+    let rows: Vec<std::collections::HashMap<String, String>> =
+        reader.deserialize().map(Result::unwrap).collect();
     let [row] = &rows[..] else { panic!("{exported}") };
-    assert_eq!([&row["id"], &row["verdict"], &row["quotes"]], ["'=HYPERLINK(1)", "block", "'-5 is \"Zoë's\", he said."]);
+    assert_eq!(
+        [&row["id"], &row["verdict"], &row["quotes"]],
+        ["'=HYPERLINK(1)", "block", "'-5 is \"Zoë's\", he\nsaid."]
+    );
 }
 
 #[tokio::test]
 async fn a_follower_misses_no_event_that_commits_after_a_later_one() {
     let fleet = Fleet::new(&ScriptedJudge::clean().await).await;
-    let add = "INSERT INTO events (id, routing_key, body) VALUES (gen_random_uuid(), 'test', $1::json)";
+    let add =
+        "INSERT INTO events (id, routing_key, body) VALUES (gen_random_uuid(), 'test', $1::json)";
     let mut slow = fleet.database.begin().await.unwrap();
     sqlx::query(add).bind("1").execute(&mut *slow).await.unwrap();
     sqlx::query(add).bind("2").execute(&fleet.database).await.unwrap();
@@ -128,6 +155,10 @@ async fn a_follower_misses_no_event_that_commits_after_a_later_one() {
         WHERE datname = current_database() AND application_name = 'veriqueue' AND query LIKE '%pg_locks%'";
     fleet.until_count(waiting, 1).await;
     slow.commit().await.unwrap();
-    assert_eq!(until("both are printed", async || Some(follower.stdout()).filter(|out| out.len() >= 4)).await, "1\n2\n");
+    assert_eq!(
+        until("both are printed", async || Some(follower.stdout()).filter(|out| out.len() >= 4))
+            .await,
+        "1\n2\n"
+    );
     assert_eq!(fleet.ok("events --json --since 2999-01-01").await, "");
 }

@@ -5,6 +5,7 @@ pub mod checks;
 pub mod event;
 mod hash;
 mod job;
+mod job_schema;
 mod parse;
 mod prompt;
 pub mod remedy;

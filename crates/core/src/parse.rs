@@ -152,7 +152,7 @@ impl Job {
     }
 }
 
-const KNOWN_FIELDS: [&str; 15] = [
+pub(crate) const KNOWN_FIELDS: [&str; 15] = [
     "id",
     "batch",
     "text",

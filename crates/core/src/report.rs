@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{CallRecord, CallResult, Check, Disposition, Job, Reason, Remedy, Severity, Source, State, Verdict};
+use crate::{
+    CallRecord, CallResult, Check, Disposition, Job, Reason, Remedy, Severity, Source, State,
+    Verdict,
+};
 
 pub const SCHEMA_VERSION: u32 = 1;
 

@@ -1,0 +1,90 @@
+//! The job's JSON Schema. It is written out, because a job is read field by field.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+
+use crate::{Check, Job, MAX_KEY_BYTES, Priority, Stakes};
+
+impl JsonSchema for Job {
+    fn schema_name() -> Cow<'static, str> {
+        "Job".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let string = json_schema!({ "type": "string" });
+        let label = json_schema!({ "type": ["string", "number", "null"] });
+        let key = json_schema!({
+            "type": ["string", "number", "null"], "pattern": "\\S", "maxLength": MAX_KEY_BYTES,
+        });
+        let needs = |check: Check, field: &str| {
+            json_schema!({
+                "if": {
+                    "required": ["checks"],
+                    "properties": { "checks": { "type": "array", "contains": { "const": check } } },
+                },
+                "then": { "required": [field] },
+            })
+        };
+        json_schema!({
+            "description": "One generated text, with what it is to be checked against.",
+            "type": "object",
+            "required": ["text"],
+            "properties": {
+                "id": key,
+                "batch": key,
+                "text": { "type": "string", "pattern": "\\S" },
+                "evidence": { "type": ["string", "array", "null"], "items": {
+                    "type": ["string", "object"],
+                    "required": ["text"],
+                    "properties": { "text": string, "id": label, "reliability": {} },
+                } },
+                "history": { "type": ["array", "null"], "items": {
+                    "type": "object",
+                    "required": ["role", "content"],
+                    "properties": { "role": string, "content": string },
+                } },
+                "question": generator.subschema_for::<Option<String>>(),
+                "checks": {
+                    "type": ["array", "null"], "minItems": 1, "items": generator.subschema_for::<Check>(),
+                },
+                "stakes": generator.subschema_for::<Option<Stakes>>(),
+                "profile": generator.subschema_for::<Option<String>>(),
+                "priority": generator.subschema_for::<Option<Priority>>(),
+                "expires_at": { "type": ["string", "null"], "format": "date-time" },
+                "owner": label,
+                "content_type": label,
+                "generation_id": label,
+                "metadata": {},
+            },
+            "allOf": [needs(Check::Drift, "history"), needs(Check::Grounding, "evidence")],
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::parse::KNOWN_FIELDS;
+    use crate::{Job, Limits};
+
+    #[test]
+    fn the_schema_and_the_parser_agree_on_every_field_and_shape() {
+        let schema = schemars::schema_for!(Job).to_value();
+        assert!(schema["properties"].as_object().unwrap().keys().eq(KNOWN_FIELDS));
+        let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
+        let shapes = json!([
+            null, true, 7, " ", "words", "high", "bulk", "2030-01-31T18:00:00Z", {}, [], [7], ["words"],
+            ["contradiction"], ["drift"], [{ "text": "words" }], [{ "role": "user", "content": "words" }],
+        ]);
+        for field in KNOWN_FIELDS {
+            for shape in shapes.as_array().unwrap() {
+                let mut job = json!({ "text": "Words." });
+                job[field] = shape.clone();
+                let parses = Job::parse(job.to_string().as_bytes(), &Limits::default()).is_ok();
+                assert_eq!(validator.is_valid(&job), parses, "{job}");
+            }
+        }
+    }
+}

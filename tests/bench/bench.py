@@ -1,0 +1,31 @@
+"""Runs the benchmark's scenarios, and prints one line of JSON for each measurement."""
+
+import argparse
+import json
+from collections.abc import Callable, Iterator
+
+import limits
+import scale
+import speed
+from rig import Figures
+
+SCENARIOS: dict[str, Callable[[], Iterator[Figures]]] = {
+    "speed": speed.beside_celery,
+    "in-flight": limits.in_flight,
+    "rate-limit": limits.rate_limit,
+    "interactive": limits.interactive,
+    "scale": scale.tenfold,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenario", nargs="+", choices=[*SCENARIOS, "all"])
+    chosen = parser.parse_args().scenario
+    for name in SCENARIOS if "all" in chosen else chosen:
+        for figures in SCENARIOS[name]():
+            print(json.dumps({"scenario": name, **figures}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""Jobs a second and CPU a job, for veriqueue and for Celery, with a judge that answers at once."""
+
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import celery_worker
+import psycopg
+from rig import Figures, Rig, cpu_seconds, fresh_rig, texts, wait_until
+
+# Pool, concurrency, processes. Two processes let the pools that share one lock use both cores.
+CELERY_POOLS = [
+    ("prefork", 2, 1),
+    ("prefork", 4, 1),
+    ("prefork", 8, 1),
+    ("prefork", 16, 1),
+    ("threads", 16, 1),
+    ("threads", 16, 2),
+    ("gevent", 32, 1),
+    ("gevent", 32, 2),
+]
+CONCURRENCY = 512
+ROUNDS = 3
+
+
+def measure(rig: Rig, workers: list[subprocess.Popen[str]], count: int) -> Figures:
+    """Counts events in the downstream queue, leaving out the first fifth and the last tenth."""
+
+    def mark(events: float) -> tuple[int, float, float]:
+        wait_until(lambda: rig.depth() >= events)
+        return rig.depth(), time.monotonic(), cpu_seconds(workers)
+
+    first, last = mark(count * 0.2), mark(count * 0.9)
+    jobs, seconds, cpu = (after - before for before, after in zip(first, last, strict=True))
+    return {"jobs_a_second": round(jobs / seconds), "cpu_ms_a_job": round(1000 * cpu / jobs, 3)}
+
+
+def celery(pool: str, concurrency: int, processes: int, count: int) -> Figures:
+    with fresh_rig() as rig:
+        rig.judge()
+        with psycopg.connect(rig.env["DATABASE_URL"]) as connection:
+            connection.execute(celery_worker.TABLES)
+        with celery_worker.make_app(rig.env["AMQP_URL"]) as app:
+            app.conf.broker_transport_options = {}
+            for job in texts(count):
+                app.send_task("check", [job], ignore_result=True)
+        wait_until(lambda: rig.depth(celery_worker.QUEUE) == count)
+        rig.env |= {"PYTHONPATH": str(Path(__file__).parent), "C_FORCE_ROOT": "1"}
+        rig.env |= {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONWARNINGS": "ignore"}
+        # With a short prefetch, the threads and gevent pools stall between acknowledgements.
+        flags = f"--pool {pool} --concurrency {concurrency} --prefetch-multiplier {1024 // concurrency}"
+        quiet = "--loglevel error --without-gossip --without-mingle --without-heartbeat"
+        command = f"celery --quiet --app celery_worker worker {flags} {quiet}".split()
+        return measure(rig, [rig.start(*command) for _ in range(processes)], count)
+
+
+def veriqueue(submitted: bool, count: int = 60_000) -> Figures:
+    with fresh_rig() as rig:
+        rig.judge()
+        if submitted:
+            rig.veriqueue("submit", rig.corpus(count))
+        else:
+            rig.publish(count)
+        return measure(rig, [rig.worker(CONCURRENCY)], count)
+
+
+def median_of(run: Callable[[], Figures]) -> Figures:
+    rounds = [run() for _ in range(ROUNDS)]
+    medians = {name: statistics.median(figures[name] for figures in rounds) for name in rounds[0]}
+    return {**medians, "rounds": [figures["jobs_a_second"] for figures in rounds]}
+
+
+def beside_celery() -> Iterator[Figures]:
+    trials = {}
+    for pool in CELERY_POOLS:
+        trials[pool] = celery(*pool, count=4000)
+        yield {"worker": "celery, trial", "pool": pool, **trials[pool]}
+    best = max(trials, key=lambda pool: trials[pool]["jobs_a_second"])
+    theirs = median_of(lambda: celery(*best, count=8000))
+    yield {"worker": "celery", "pool": best, **theirs}
+
+    least_cpu = min(figures["cpu_ms_a_job"] for figures in [theirs, *trials.values()])
+    for way, run in [("published", lambda: veriqueue(False)), ("submitted", lambda: veriqueue(True))]:
+        ours = median_of(run)
+        yield {
+            "worker": f"veriqueue, {way}",
+            **ours,
+            "times_celery": round(ours["jobs_a_second"] / theirs["jobs_a_second"], 1),
+            "celery_cpu_times_ours": round(least_cpu / ours["cpu_ms_a_job"], 1),
+        }
