@@ -45,10 +45,10 @@ impl Ending {
         }
     }
 
-    /// Has the dead letter keep what came.
-    pub(crate) fn keeping(mut self, original: Original) -> Self {
+    /// Gives the dead letter this id, and has it keep what came.
+    pub(crate) fn keeping(mut self, id: Uuid, original: Original) -> Self {
         if let Some(letter) = &mut self.letter {
-            letter.original = Some(original);
+            (letter.letter, letter.original) = (id, Some(original));
         }
         self
     }

@@ -64,7 +64,7 @@ async fn die(
 ) -> Result<Admission> {
     let report = Report::unchecked(job).into_dead(failure.clone());
     let run = Run::first(number, None, job.priority, arrival.traceparent.clone());
-    let ending = Ending::new(&run, job, report, false).keeping(original(arrival));
+    let ending = Ending::new(&run, job, report, false).keeping(arrival.letter, original(arrival));
     end_runs(tx, &[&ending], None).await?;
     Ok(Admission::Dead(number, failure.clone()))
 }
