@@ -8,7 +8,7 @@ use veriqueue_core::{CallRecord, CallResult, Failure, Priority, Prompt, Reason, 
 use crate::judge::Judge;
 use crate::retry::Retry;
 use crate::window::{FEWEST_BYTES_A_TOKEN, USUAL_BYTES_A_TOKEN, prompt_tokens};
-use crate::wire::{Completion, Ending, Fault, FaultKind, Query};
+use crate::wire::{Completion, Ending, Fault, FaultKind, Params, Query};
 use crate::{Outage, OutageKind, PlannedCall, Retries, Supervisor};
 
 /// An address that has never taken a connection is more likely mistyped than restarting.
@@ -81,23 +81,17 @@ impl<'a> Caller<'a> {
         loop {
             let planned = self.plan(query);
             self.supervisor.admit(planned).await.map_err(|_| Stop::Halted)?;
-            if let Some(pacer) = &self.judge.pacer {
-                // A call that is being tried again goes first too, so an outage shows in time.
-                pacer.turn(self.priority == Priority::Interactive || retry.is_some()).await;
-            }
-            let started = Instant::now();
-            let answer = self.judge.send(query, adapted).await;
+            // A call that is being tried again goes first too, so that an outage shows in time.
+            let is_urgent = self.priority == Priority::Interactive || retry.is_some();
+            let (answer, latency) = self.send_paced(query, adapted, is_urgent).await;
             *attempts += 1;
             let mut sent = Sent { planned, record: self.blank_record(query.prompt, *attempts) };
-            sent.record.latency_ms = started.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
+            sent.record.latency_ms = latency.as_millis().try_into().unwrap_or(u32::MAX);
             sent.record.repair = is_repair && *attempts == first_attempt;
             let fault = match answer.and_then(|done| self.receive(query, done, &mut sent.record)) {
                 Ok(ending) => return Ok((sent, ending)),
                 Err(fault) => fault,
             };
-            if let (FaultKind::Throttled, Some(pacer)) = (fault.kind, &self.judge.pacer) {
-                pacer.throttled(started, fault.wait);
-            }
             let task = query.prompt.task.as_str();
             tracing::debug!(judge = self.judge.name, task, fault = fault.summary, "a call failed");
             let result = match fault.kind {
@@ -121,6 +115,27 @@ impl<'a> Caller<'a> {
                 None => return Err(self.stop(query, fault)),
             }
         }
+    }
+
+    async fn send_paced(
+        &self,
+        query: Query<'_>,
+        adapted: Option<Params>,
+        is_urgent: bool,
+    ) -> (Result<Completion, Fault>, Duration) {
+        if let Some(pacer) = &self.judge.pacer {
+            pacer.turn(is_urgent).await;
+        }
+        let started = Instant::now();
+        let answer = self.judge.send(query, adapted).await;
+        match (&self.judge.pacer, &answer) {
+            (Some(pacer), Ok(_)) => pacer.answered(),
+            (Some(pacer), Err(Fault { kind: FaultKind::Throttled, wait, .. })) => {
+                pacer.throttled(started, *wait)
+            }
+            _ => {}
+        }
+        (answer, started.elapsed())
     }
 
     fn plan(&self, query: Query) -> PlannedCall<'a> {

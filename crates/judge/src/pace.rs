@@ -6,7 +6,7 @@
 #[cfg(test)]
 mod simulation;
 
-const CUT: f64 = 0.95;
+const CUT: f64 = 0.94;
 /// The most that one 429 takes off, when the calls let in since the last say that more is due.
 const DEEPEST_CUT: f64 = 0.75;
 /// The gain a second just after a 429.
@@ -14,7 +14,7 @@ const GAIN: f64 = 0.004;
 /// After about this long with no 429 the limit has probably risen, and the gain quickens.
 const QUIET_SECONDS: f64 = 4.0;
 /// The calls a second that are added each second until a first guess draws a 429.
-const SEARCH_STEP: f64 = 8.0;
+const SEARCH_STEP: f64 = 9.0;
 /// The turns that a 429 gives up. Each further 429 in a row doubles them.
 const PAUSE_TURNS: f64 = 3.0;
 const LEAST_FIRST_RATE: f64 = 10.0;
@@ -35,6 +35,8 @@ pub(crate) struct Pace {
     /// `None` until a limit shows.
     limit: Option<Limit>,
     ignore_sparse_until: f64,
+    /// How often in a row a real limit was taken for noise. Each time doubles the proof needed.
+    mistakes: i32,
     recent: Recent,
     ramp: Ramp,
 }
@@ -77,6 +79,10 @@ impl Pace {
         Ok(())
     }
 
+    pub fn answered(&mut self) {
+        self.ramp.answered += 1.0;
+    }
+
     /// `wait` is what the provider asked for.
     pub fn throttled(&mut self, sent_at: f64, now: f64, wait: f64) {
         self.recent.fade(now);
@@ -85,6 +91,7 @@ impl Pace {
         let is_dense = self.recent.throttled > DENSE * self.recent.sent;
         let Some(limit) = &mut self.limit else {
             if self.recent.throttled > STRAYS && (is_dense || now >= self.ignore_sparse_until) {
+                self.mistakes = if now < self.ignore_sparse_until { self.mistakes + 1 } else { 0 };
                 let first = Limit { rate: guess, is_a_guess: true, ..Limit::default() };
                 self.limit = Some(Limit { slowed_at: now, next_send: now + wait, ..first });
             }
@@ -97,8 +104,9 @@ impl Pace {
         } else {
             limit.sent_since_slowed -= 1.0;
         }
-        if limit.sparse_fall > NOISE_FALL {
-            *self = Self { ignore_sparse_until: now + NOISE_SECONDS, ..Self::default() };
+        if limit.sparse_fall > NOISE_FALL * 2f64.powi(self.mistakes) {
+            let ignore_sparse_until = now + NOISE_SECONDS;
+            *self = Self { ignore_sparse_until, mistakes: self.mistakes, ..Self::default() };
         }
     }
 }
@@ -144,20 +152,26 @@ impl Recent {
     }
 }
 
-/// Keeps a cold start from sending every slot's call before the first 429 can come back. It lets
-/// 100 calls through in a quarter of a second, and 10,000 in little over one.
+/// Keeps a cold start from sending every slot's call before the first 429 can come back.
 #[derive(Debug, Default)]
 struct Ramp {
     sent: f64,
+    answered: f64,
     next_send: f64,
 }
 
 impl Ramp {
+    /// A quick judge's answers open the way at once. For a slow one the clock does, gently for the
+    /// first hundred calls and fully within a second and a half.
     fn try_send(&mut self, now: f64) -> Result<(), f64> {
-        if self.next_send > now {
-            return Err(self.next_send - now);
+        let is_earned = self.sent - self.answered < 3.0 + self.answered / 20.0;
+        if !is_earned {
+            if self.next_send > now {
+                return Err(self.next_send - now);
+            }
+            let rate = 50.0 + self.sent.powi(2) / 40.0;
+            self.next_send = self.next_send.max(now - SLACK) + 1.0 / rate;
         }
-        self.next_send = self.next_send.max(now - SLACK) + 1.0 / (200.0 + 5.0 * self.sent);
         self.sent += 1.0;
         Ok(())
     }

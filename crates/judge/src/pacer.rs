@@ -37,6 +37,10 @@ impl Pacer {
         }
     }
 
+    pub fn answered(&self) {
+        self.with_pace(|pace, _| pace.answered());
+    }
+
     pub fn throttled(&self, sent: Instant, hint: Option<Duration>) {
         let sent_at = sent.duration_since(self.epoch).as_secs_f64();
         let wait = hint.unwrap_or(USUAL_WAIT).min(LONGEST_WAIT).as_secs_f64();

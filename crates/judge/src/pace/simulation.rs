@@ -63,7 +63,9 @@ fn simulate(limit: Limit, slots: usize, latency: f64, seconds: u32) -> Provider 
     let mut workers: [Worker; 3] = Default::default();
     for now in (0..seconds * 1000).map(|tick| f64::from(tick) / 1000.0) {
         for (worker, _) in workers.iter_mut().zip([0.0, 0.02, 0.4]).filter(|(_, at)| now >= *at) {
-            while worker.answers.pop_front_if(|at| *at <= now).is_some() {}
+            while worker.answers.pop_front_if(|at| *at <= now).is_some() {
+                worker.pace.answered();
+            }
             while let Some((_, sent_at)) = worker.refusals.pop_front_if(|(at, _)| *at <= now) {
                 worker.pace.throttled(sent_at, now, 1.0);
                 worker.backing_off.push_back(now + 1.0);
@@ -74,7 +76,7 @@ fn simulate(limit: Limit, slots: usize, latency: f64, seconds: u32) -> Provider 
             {
                 match provider.lets_in(limit, now) {
                     true => worker.answers.push_back(now + latency),
-                    false => worker.refusals.push_back((now + 0.005, now)),
+                    false => worker.refusals.push_back((now + 0.04, now)),
                 }
             }
         }
