@@ -1,6 +1,7 @@
 //! The integration tests, which drive the real binary against real servers.
 
 mod check;
+mod doctor;
 mod eval;
 mod examples;
 mod fleet;
