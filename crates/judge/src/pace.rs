@@ -2,29 +2,34 @@
 //!
 //! A 429 lowers the rate and pauses briefly; between 429s the rate creeps up, ever faster. Since a
 //! process that sends more draws more 429s, several of them settle on fair shares with no talk.
+//! The constants were tuned on the providers in `simulation`.
 
 #[cfg(test)]
 mod simulation;
 
-const CUT: f64 = 0.94;
+const CUT: f64 = 0.91;
 /// The most that one 429 takes off, when the calls let in since the last say that more is due.
-const DEEPEST_CUT: f64 = 0.75;
+const DEEPEST_CUT: f64 = 0.77;
 /// The gain a second just after a 429.
-const GAIN: f64 = 0.004;
+const GAIN: f64 = 0.008;
 /// After about this long with no 429 the limit has probably risen, and the gain quickens.
-const QUIET_SECONDS: f64 = 4.0;
+const QUIET_SECONDS: f64 = 6.0;
 /// The calls a second that are added each second until a first guess draws a 429.
-const SEARCH_STEP: f64 = 9.0;
+const SEARCH_STEP: f64 = 5.5;
 /// The turns that a 429 gives up. Each further 429 in a row doubles them.
-const PAUSE_TURNS: f64 = 3.0;
+const PAUSE_TURNS: f64 = 4.5;
+/// The share of a hinted wait that all calls keep at first. Hints are rounded up to a second.
+const FIRST_PAUSE: f64 = 0.65;
 const LEAST_FIRST_RATE: f64 = 10.0;
+/// The floor sinks with this time constant, so that a short flurry of 429s cannot cause a crawl.
+const FLOOR_SECONDS: f64 = 30.0;
 const LEAST_RATE: f64 = 0.2;
 /// Fewer 429s than this within about a second are strays.
 const STRAYS: f64 = 2.5;
 /// Above this share of 429s there is surely a limit.
 const DENSE: f64 = 0.35;
 /// A real limit yields to a few cuts. Sparse 429s that outlast this many come at any rate.
-const NOISE_FALL: f64 = 0.5;
+const NOISE_FALL: f64 = 0.9;
 /// How long sparse 429s are ignored once slowing down has proved not to stop them.
 const NOISE_SECONDS: f64 = 60.0;
 /// Timers fire late; sends may catch up by this much.
@@ -46,6 +51,7 @@ struct Limit {
     /// Calls a second.
     rate: f64,
     next_send: f64,
+    since: f64,
     is_a_guess: bool,
     slowed_at: f64,
     sent_since_slowed: f64,
@@ -92,8 +98,9 @@ impl Pace {
         let Some(limit) = &mut self.limit else {
             if self.recent.throttled > STRAYS && (is_dense || now >= self.ignore_sparse_until) {
                 self.mistakes = if now < self.ignore_sparse_until { self.mistakes + 1 } else { 0 };
-                let first = Limit { rate: guess, is_a_guess: true, ..Limit::default() };
-                self.limit = Some(Limit { slowed_at: now, next_send: now + wait, ..first });
+                let first = Limit { rate: guess, since: now, is_a_guess: true, ..Limit::default() };
+                self.limit =
+                    Some(Limit { slowed_at: now, next_send: now + wait * FIRST_PAUSE, ..first });
             }
             return;
         };
@@ -116,9 +123,13 @@ impl Limit {
         if self.next_send > now {
             return Err(self.next_send - now);
         }
+        let is_unused = now - self.next_send > SLACK + 1.0 / self.rate;
         self.next_send = self.next_send.max(now - SLACK) + 1.0 / self.rate;
         self.sent_since_slowed += 1.0;
-        // Gaining by the call, not by the clock, keeps an idle process from gaining at all.
+        if is_unused {
+            // A rate that is not being used has not been shown to be safe.
+            return Ok(());
+        }
         let quiet = self.sent_since_slowed.max(0.0) / self.rate.max(5.0) / QUIET_SECONDS;
         let search = if self.is_a_guess { SEARCH_STEP / self.rate } else { 0.0 };
         let gain = (search + GAIN * (1.0 + quiet.powi(4))).min(1.0) / self.rate.max(5.0);
@@ -138,7 +149,8 @@ impl Limit {
         if self.sent_since_slowed >= 3.0 {
             self.sparse_fall -= CUT.ln();
         }
-        self.rate = (self.rate * cut).max(LEAST_RATE);
+        let floor = LEAST_FIRST_RATE * ((self.since - now) / FLOOR_SECONDS).exp();
+        self.rate = (self.rate * cut).max(floor).max(LEAST_RATE);
         let pause = PAUSE_TURNS * 2f64.powi(self.throttled_in_a_row) / self.rate;
         self.next_send = self.next_send.max(now + pause.min(wait));
         (self.is_a_guess, self.slowed_at, self.sent_since_slowed) = (false, now, 0.0);

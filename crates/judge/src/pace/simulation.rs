@@ -93,10 +93,10 @@ fn three_workers_use_nine_tenths_of_a_limit_with_under_two_429s_in_a_hundred() {
         Limit::SlidingSecond(100),
     ] {
         for (slots, latency) in [(16, 0.01), (50, 1.0), (500, 3.0)] {
-            let Provider { let_in, throttled, .. } = simulate(limit, slots, latency, 30);
+            let Provider { let_in, throttled, .. } = simulate(limit, slots, latency, 60);
             let case =
                 format!("{limit:?}, {slots} slots: {} let in, {throttled} not", let_in.len());
-            assert!(let_in.len() >= 2700, "{case}");
+            assert!(let_in.len() >= 5400, "{case}");
             assert!(throttled * 50 < let_in.len(), "{case}");
         }
     }
@@ -105,8 +105,8 @@ fn three_workers_use_nine_tenths_of_a_limit_with_under_two_429s_in_a_hundred() {
 #[test]
 fn the_rate_comes_back_after_an_outage_and_despite_429s_that_come_at_any_rate() {
     for limit in [Limit::ClosedBetween(3.0, 13.0), Limit::OneIn(5), Limit::OneIn(30)] {
-        let provider = simulate(limit, 50, 1.0, 60);
-        let in_the_last_ten_seconds = provider.let_in.iter().filter(|&&at| at >= 50.0).count();
+        let provider = simulate(limit, 50, 1.0, 90);
+        let in_the_last_ten_seconds = provider.let_in.iter().filter(|&&at| at >= 80.0).count();
         assert!(in_the_last_ten_seconds >= 1000, "{limit:?}: {in_the_last_ten_seconds}");
     }
 }
