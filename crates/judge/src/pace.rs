@@ -96,8 +96,12 @@ impl Pace {
         let guess = (self.recent.sent - self.recent.throttled).max(LEAST_FIRST_RATE);
         let is_dense = self.recent.throttled > DENSE * self.recent.sent;
         let Some(limit) = &mut self.limit else {
-            if self.recent.throttled > STRAYS && (is_dense || now >= self.ignore_sparse_until) {
-                self.mistakes = if now < self.ignore_sparse_until { self.mistakes + 1 } else { 0 };
+            let is_noisy = now < self.ignore_sparse_until;
+            let throttled = self.recent.throttled;
+            let is_a_limit =
+                if is_noisy { is_dense && throttled > 4.0 * STRAYS } else { throttled > STRAYS };
+            if is_a_limit {
+                self.mistakes = if is_noisy { self.mistakes + 1 } else { 0 };
                 let first = Limit { rate: guess, since: now, is_a_guess: true, ..Limit::default() };
                 self.limit =
                     Some(Limit { slowed_at: now, next_send: now + wait * FIRST_PAUSE, ..first });

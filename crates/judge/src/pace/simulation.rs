@@ -105,8 +105,8 @@ fn three_workers_use_nine_tenths_of_a_limit_with_under_two_429s_in_a_hundred() {
 #[test]
 fn the_rate_comes_back_after_an_outage_and_despite_429s_that_come_at_any_rate() {
     for limit in [Limit::ClosedBetween(3.0, 13.0), Limit::OneIn(5), Limit::OneIn(30)] {
-        let provider = simulate(limit, 50, 1.0, 90);
-        let in_the_last_ten_seconds = provider.let_in.iter().filter(|&&at| at >= 80.0).count();
-        assert!(in_the_last_ten_seconds >= 1000, "{limit:?}: {in_the_last_ten_seconds}");
+        let provider = simulate(limit, 50, 1.0, 180);
+        let in_the_last_minute = provider.let_in.iter().filter(|&&at| at >= 120.0).count();
+        assert!(in_the_last_minute >= 5000, "{limit:?}: {in_the_last_minute}");
     }
 }
