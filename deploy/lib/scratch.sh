@@ -10,12 +10,17 @@ make_scratch() {
     trap 'exit 143' TERM HUP
 }
 
-scratch_servers() {
-    VERIQUEUE_SERVERS_DIR=$scratch/servers "$(dirname "${BASH_SOURCE[0]}")/../servers" "$@"
-}
+# servers_in FOLDER ARGUMENT...
+servers_in() { VERIQUEUE_SERVERS_DIR=$1 "$(dirname "${BASH_SOURCE[0]}")/../servers" "${@:2}"; }
 
+scratch_servers() { servers_in "$scratch/servers" "$@"; }
+
+# Also removes any pair that a test started in a folder of its own here.
 remove_scratch() {
     trap '' INT TERM HUP
-    scratch_servers remove
+    local addresses
+    for addresses in "$scratch"/*/addresses; do
+        [[ ! -e $addresses ]] || servers_in "${addresses%/*}" remove
+    done
     rm -rf "$scratch"
 }

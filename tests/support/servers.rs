@@ -27,7 +27,9 @@ impl Servers {
 
     /// A new pair, for a test that restarts them.
     pub async fn private() -> Self {
-        let folder = tempfile::Builder::new().prefix("veriqueue-").tempdir_in("/tmp").unwrap();
+        // tests/run stops what is left in its folder, as after Ctrl-C.
+        let parent = std::env::var("VERIQUEUE_SCRATCH").unwrap_or("/tmp".into());
+        let folder = tempfile::Builder::new().prefix("veriqueue-").tempdir_in(parent).unwrap();
         let mut servers = Self { variables: HashMap::new(), folder: Some(folder) };
         servers.variables = servers.exports("start").await;
         servers
