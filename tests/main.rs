@@ -6,5 +6,6 @@ mod eval;
 mod examples;
 mod fleet;
 mod schemas;
+mod server;
 mod support;
 mod tls;

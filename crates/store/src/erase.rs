@@ -30,7 +30,7 @@ pub enum Subject<'a> {
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Erased {
     pub jobs: usize,
-    /// Dead letters that ended no job: id conflicts, and messages that could not be read.
+    /// Dead letters besides those jobs' own, such as id conflicts and unreadable messages.
     pub messages: usize,
 }
 
@@ -87,7 +87,8 @@ impl Store {
             Subject::Id { id, batch } => ("id", id, batch),
         };
         let mut letters: Vec<Uuid> = sqlx::query_scalar(
-            "SELECT letter FROM dead_letters WHERE job IS NULL AND body IS NOT NULL AND (
+            "SELECT letter FROM dead_letters
+             WHERE coalesce(job <> ALL ($4), true) AND body IS NOT NULL AND (
                  ($1 = 'owner' AND owner = $2)
                  OR ($1 = 'id' AND id = $2 AND ($3::text IS NULL OR batch = $3))
                  OR (owner IS NULL AND (batch, id) IN (SELECT batch, id FROM jobs WHERE job = ANY ($4))))",

@@ -5,7 +5,9 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 use veriqueue_core::{Against, DEFAULT_BATCH, Finding, Job, JobKey, Source};
-use veriqueue_store::{AuditRow, Decided, Decision, JobNo, JobStatus, Ruling, StoreError, Trail};
+use veriqueue_store::{
+    AuditRow, Decided, Decision, JobNo, JobStatus, ReviewItem, Ruling, StoreError, Trail,
+};
 
 use super::marks::{Passage, pieces};
 use super::page::{ErrorPage, Page, Query, link, render};
@@ -15,6 +17,11 @@ use crate::App;
 
 pub fn job_link(batch: &str, id: &str) -> String {
     link("/job", [("batch", batch), ("id", id)])
+}
+
+/// With `within_batch`, deciding or skipping the job leads only to others of its batch.
+pub fn review_link(batch: &str, id: &str, within_batch: bool) -> String {
+    job_link(batch, id) + if within_batch { "&within_batch=true" } else { "" }
 }
 
 #[derive(Template)]
@@ -27,7 +34,9 @@ struct JobPage {
     job: Job,
     trail: Trail,
     decided: Option<Decided>,
-    next: Option<String>,
+    /// Where the decision is posted, and where it leads.
+    action: String,
+    next: String,
 }
 
 impl JobPage {
@@ -58,29 +67,33 @@ impl JobPage {
 pub struct Which {
     batch: Option<String>,
     id: String,
+    #[serde(default)]
+    within_batch: bool,
 }
 
 impl Which {
-    async fn find(self, app: &App) -> Result<(JobKey, JobStatus), ErrorPage> {
-        let batch = match self.batch {
+    async fn find(&self, app: &App) -> Result<(JobKey, JobStatus), ErrorPage> {
+        let batch = match self.batch.clone() {
             Some(batch) => Some(batch),
             None => app.store.batches_with(&self.id).await?.into_iter().next(),
         };
-        let key = JobKey::new(batch.unwrap_or(DEFAULT_BATCH.into()), self.id);
+        let key = JobKey::new(batch.unwrap_or(DEFAULT_BATCH.into()), &self.id);
         let status = app.store.job_status(&key).await?;
         let status = status.ok_or_else(|| StoreError::NotFound(format!("job {key}")))?;
         Ok((key, status))
     }
-}
 
-/// The link to the waiting job that follows this one, going round at the end of the queue.
-async fn next_after(app: &App, job: JobNo) -> Result<Option<String>, ErrorPage> {
-    for after in [job, 0] {
-        if let Some(next) = app.store.review_queue(None, after, 1).await?.pop() {
-            return Ok((next.job != job).then(|| job_link(&next.report.batch, &next.report.id)));
+    /// The link to the waiting job that follows this one, going round at the end of the queue.
+    async fn next(&self, app: &App, key: &JobKey, job: JobNo) -> Result<String, ErrorPage> {
+        let batch = self.within_batch.then_some(&*key.batch);
+        for after in [job, 0] {
+            let next = app.store.review_queue(batch, after, 1).await?.pop();
+            if let Some(ReviewItem { report, .. }) = next.filter(|next| next.job != job) {
+                return Ok(review_link(&report.batch, &report.id, self.within_batch));
+            }
         }
+        Ok("/review".into())
     }
-    Ok(None)
 }
 
 pub async fn show(State(app): State<App>, viewer: Viewer, Query(which): Query<Which>) -> Page {
@@ -89,7 +102,8 @@ pub async fn show(State(app): State<App>, viewer: Viewer, Query(which): Query<Wh
         job: app.store.job(status.number).await?.unwrap_or_default(),
         trail: app.store.trail(status.number).await?,
         decided: app.store.decision(status.number).await?,
-        next: next_after(&app, status.number).await?,
+        action: review_link(&key.batch, &key.id, which.within_batch),
+        next: which.next(&app, &key, status.number).await?,
         viewer,
         key,
         status,
@@ -111,6 +125,5 @@ pub async fn decide(
     let (key, status) = which.find(&app).await?;
     let (actor, revision) = (&viewer.token.name, Some(revision));
     app.store.decide(&key, &Ruling { decision, actor, note: Some(&note), revision }).await?;
-    let next = next_after(&app, status.number).await?;
-    Ok(Redirect::to(next.as_deref().unwrap_or("/review")).into_response())
+    Ok(Redirect::to(&which.next(&app, &key, status.number).await?).into_response())
 }

@@ -25,7 +25,7 @@ pub fn pieces<'a>(text: &'a str, findings: &[Finding]) -> Vec<Piece<'a>> {
         spans.flat_map(|span| [span.start, span.end]).chain([usize::MAX]).collect();
 
     let (mut rest, mut start, mut pieces) = (text, 0, Vec::new());
-    for end in edges {
+    for end in edges.into_iter().filter(|&end| end > 0) {
         let (text, after) = split_at_char(rest, end - start);
         let covers = |span: &Span| span.start <= start && end <= span.end;
         let worst = findings.iter().filter(|it| covers(&it.span)).map(|it| it.severity).max();

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use veriqueue_store::{JobNo, ReviewItem, ReviewReason, Store, StoreError};
 
-use super::job::job_link;
+use super::job::review_link;
 use super::page::{Page, Query, link, render};
 use super::session::Viewer;
 use super::show::{Count, Moment, excerpt};
@@ -28,6 +28,10 @@ struct Queue {
 }
 
 impl Queue {
+    fn link_to(&self, item: &ReviewItem) -> String {
+        review_link(&item.report.batch, &item.report.id, !self.batch.is_empty())
+    }
+
     fn later(&self) -> Option<String> {
         let last = self.items.get(ITEMS as usize - 1)?;
         Some(link("/review", [("batch", &self.batch), ("after", &last.job.to_string())]))

@@ -11,7 +11,7 @@ use crate::render::harmless;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: veriqueue token create --role operate --name ana")]
+#[command(after_help = "Example: veriqueue token create --role operate --name $USER")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,

@@ -1,0 +1,13 @@
+//! `veriqueue serve`, and the commands that go with it.
+
+mod access;
+mod batches;
+mod browser;
+mod console;
+mod jobs;
+mod retention;
+mod reviews;
+mod site;
+mod triage;
+mod watching;
+mod webhooks;

@@ -1,0 +1,93 @@
+//! The review queue, from the API and the terminal.
+
+use futures::future::join_all;
+use serde_json::json;
+
+use super::site::{Site, each, fields, text_job};
+use crate::support::{FAULTY, job, with};
+
+#[tokio::test]
+async fn of_reviewers_who_decide_at_once_one_wins_and_one_event_is_published() {
+    let site = Site::new("").await;
+    let _worker = site.worker("").await;
+    let mut events = site.amqp().await.subscribe("review.decided").await;
+    site.check(text_job("a", FAULTY)).await;
+
+    let paths = ["approve", "reject"].map(|it| format!("/v1/batches/default/jobs/a/{it}"));
+    let note = json!({ "note": "seen \u{0}" });
+    let mut answers =
+        join_all(paths.iter().cycle().take(8).map(|path| site.post(path, &note))).await;
+    answers.sort_by_key(|answer| answer.status);
+    let report = answers[0].expect(200);
+    assert!(answers[1..].iter().all(|late| late.expect(409)["detail"].to_string().contains("ana")));
+    assert_eq!(fields(&report, "revision verdict"), json!([2, "block"]));
+
+    let data = events.next().await.1["data"].clone();
+    assert_eq!(fields(&data, "id revision actor serve"), json!(["a", 2, "ana", report["serve"]]));
+    assert_eq!(site.events("review.decided").await.len(), 1);
+    let trail = site.get("/v1/batches/default/jobs/a/trail").await.expect(200);
+    assert_eq!(each(trail["actions"].as_array().unwrap(), "action"), json!([data["decision"]]));
+    assert_eq!(site.all("/v1/reviews?").await, [json!(0); 0]);
+}
+
+#[tokio::test]
+async fn a_decision_is_overturned_only_by_naming_its_revision() {
+    let site = Site::new("").await;
+    site.post("/v1/jobs", text_job("a", FAULTY)).await.expect(202);
+    assert!(site.run("review approve a").await.expect(2).stderr.contains("not finished"));
+    let _worker = site.worker("").await;
+    site.reports(1).await;
+
+    assert_eq!(site.json("review approve a").await[0]["serve"], true);
+    for stale in ["review reject a", "review reject a --revision 1"] {
+        assert!(site.run(stale).await.expect(2).stderr.contains("already decided"));
+    }
+    site.ok("review reject a --revision 2").await;
+    assert_eq!(fields(&site.reports(1).await[0], "serve revision"), json!([false, 3]));
+    assert_eq!(site.json("review export").await.len(), 1);
+}
+
+#[tokio::test]
+async fn approving_a_dead_job_takes_it_out_of_triage() {
+    let site = Site::new("").await;
+    let _worker = site.worker("").await;
+    site.check(text_job("a", "A taboo.")).await;
+    assert_eq!(site.ok("review list").await, "");
+    let report = site.json("review approve a").await.remove(0);
+    assert_eq!(fields(&report, "state serve"), json!(["dead", true]));
+    assert_eq!(site.count("SELECT count(*) FROM dead_letters WHERE state = 'decided'").await, 1);
+}
+
+#[tokio::test]
+async fn false_alarms_and_misses_are_exported_as_rows_that_eval_scores() {
+    let site = Site::new("profiles.spot.review_sample = 1.0").await;
+    let _worker = site.worker("").await;
+    let sampled = with(job("sampled"), json!({ "profile": "spot" }));
+    let alarm = text_job("alarm", "Tea is $2. Cake is $3.");
+    for job in [text_job("true", FAULTY), alarm, sampled, job("miss")] {
+        site.check(job).await;
+    }
+    let queue = site.json("review list").await;
+    assert_eq!(each(&queue, "why"), json!(["flagged", "flagged", "sampled"]));
+    assert_eq!(site.all("/v1/reviews?").await, queue);
+    let first = site.ok("review list --limit 1").await;
+    assert!(first.contains("Returns are always free.") && !first.contains("Tea"), "{first}");
+
+    for decision in ["reject true", "approve alarm", "approve sampled", "reject miss"] {
+        site.ok(&format!("review {decision}")).await;
+    }
+    let exported = site.run("review export").await.expect(0);
+    let expected = json!([
+        { "flagged": true, "spans": [{ "start": 0, "end": 24 }] },
+        { "flagged": false },
+        { "flagged": false },
+        { "flagged": true },
+    ]);
+    assert_eq!(each(&exported.lines(), "expected"), expected);
+    assert_eq!(site.all("/v1/reviews/export?").await, exported.lines());
+
+    site.write("reviewed.jsonl", exported.stdout);
+    let scores = site.json("eval reviewed.jsonl").await;
+    let counts = fields(&scores[0]["overall"], "caught false_alarms rightly_passed missed");
+    assert_eq!(counts, json!([1, 1, 1, 1]));
+}
