@@ -87,6 +87,10 @@ async fn a_failure_or_a_redirect_is_retried_under_the_same_id_and_a_success_can_
     site.until_count(DELIVERED, 1).await;
     let delivery = site.all("/v1/deliveries?").await.remove(0);
     assert_eq!(fields(&delivery, "attempts status"), json!([3, 200]));
+    assert!(
+        !site.server.stderr().contains("WARN"),
+        "each attempt is recorded, not left to its lease"
+    );
 
     site.post(&format!("/v1/deliveries/{}/resend", delivery["delivery"]), "").await.expect(200);
     assert_eq!(each(&endpoint.events(4).await, "id"), json!(vec![&delivery["event_id"]; 4]));

@@ -156,7 +156,8 @@ impl Store {
         delay: Duration,
     ) -> Result<()> {
         sqlx::query(
-            "UPDATE deliveries SET state = $3, status = $4, error = $5, due_at = now() + $6
+            "UPDATE deliveries SET state = $3, status = $4, error = $5,
+                    due_at = now() + make_interval(secs => $6)
              WHERE delivery = $1 AND attempts = $2 AND (state = 'pending' OR $3 = 'delivered')",
         )
         .bind(attempt.delivery)
@@ -164,7 +165,7 @@ impl Store {
         .bind(state.as_str())
         .bind(answer.ok().map(i32::from))
         .bind(answer.err().map(label))
-        .bind(delay)
+        .bind(delay.as_secs_f64())
         .execute(&self.pool)
         .await?;
         Ok(())

@@ -11,7 +11,6 @@ use veriqueue_store::{Admission, Arrival, BatchPlan};
 
 use super::batches::{BatchPath, valid_name};
 use super::extract::{At, Params, Traceparent};
-use super::jobs::JobBody;
 use super::openapi::{Documented, JSON, Operation};
 use crate::App;
 use crate::problem::{Problem, Result};
@@ -33,7 +32,7 @@ impl FromRequest<App> for Lines {
 
 impl Documented for Lines {
     fn document(operation: &mut Operation) {
-        operation.body::<JobBody>("application/jsonl", true);
+        operation.body::<Job>("application/jsonl", true);
     }
 }
 

@@ -1,6 +1,5 @@
 //! Submitting one job, waiting for it, and reading it back.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use axum::Json;
@@ -8,9 +7,9 @@ use axum::extract::{FromRequest, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Check, Job, JobKey, Priority, Report, Stakes};
+use veriqueue_core::{Job, JobKey, Priority, Report};
 use veriqueue_store::{Admission, Arrival, JobNo, JobStatus, Store, StoreError, Trail};
 
 use super::extract::{At, Params, Traceparent};
@@ -66,40 +65,7 @@ impl FromRequest<App> for JobBody {
 
 impl Documented for JobBody {
     fn document(operation: &mut Operation) {
-        operation.body::<Self>(JSON, true);
-    }
-}
-
-/// Written out, because a job is read field by field and not by a derived parser.
-impl JsonSchema for JobBody {
-    fn schema_name() -> Cow<'static, str> {
-        "Job".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let (string, label) =
-            (json_schema!({ "type": "string" }), json_schema!({ "type": ["string", "number"] }));
-        json_schema!({
-            "type": "object",
-            "required": ["text"],
-            "properties": {
-                "text": string, "id": label, "batch": label, "question": string,
-                "evidence": { "type": ["string", "array"], "items": {
-                    "type": ["string", "object"], "required": ["text"],
-                    "properties": { "text": string, "id": label, "reliability": {} },
-                } },
-                "history": { "type": "array", "items": {
-                    "type": "object", "required": ["role", "content"],
-                    "properties": { "role": string, "content": string },
-                } },
-                "checks": generator.subschema_for::<Vec<Check>>(),
-                "stakes": generator.subschema_for::<Stakes>(),
-                "priority": generator.subschema_for::<Priority>(),
-                "expires_at": { "type": "string", "format": "date-time" },
-                "profile": string, "owner": label, "content_type": label, "generation_id": label,
-                "metadata": {},
-            },
-        })
+        operation.body::<Job>(JSON, true);
     }
 }
 
@@ -216,7 +182,6 @@ async fn view_after(app: &App, key: &JobKey, job: JobNo, wait: Duration) -> Resu
 #[derive(Serialize, JsonSchema)]
 pub struct JobTrail {
     /// Null once erased.
-    #[schemars(with = "Option<JobBody>")]
     job: Option<Job>,
     #[serde(flatten)]
     trail: Trail,
