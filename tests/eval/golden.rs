@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use veriqueue_testkit::ScriptedJudge;
 
-use super::Desk;
+use super::{scored, with_rows};
 
 pub fn rows() -> Vec<Value> {
     let lines = include_str!("../golden/golden.jsonl").lines();
@@ -72,7 +72,7 @@ fn every_golden_fault_says_where_it_is() {
 #[tokio::test]
 async fn a_judge_that_passes_every_golden_row_scores_no_better_than_chance() {
     let judge = ScriptedJudge::clean().await;
-    let run = Desk::with_rows(&rows()).eval(Some(&judge), "--json").await.exited(0).json();
+    let run = scored(&with_rows(&rows(), Some(&judge)), "", 0).await;
     assert_eq!(run["overall"]["rows"], rows().len());
     for check in ["contradiction", "drift", "grounding"] {
         assert_eq!(run["by_check"][check]["balanced_accuracy"], 0.5);

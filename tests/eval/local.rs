@@ -1,10 +1,10 @@
 use serde_json::{Value, json};
 
-use super::{Desk, golden};
+use super::{golden, scored, with_rows};
 
 /// The real model gets every row right, and finds each fault where its label says.
 async fn assert_judged_rightly(rows: &[Value]) {
-    let run = Desk::with_rows(rows).eval(None, "--json").await.exited(0).json();
+    let run = scored(&with_rows(rows, None), "", 0).await;
     for row in run["rows"].as_array().unwrap() {
         assert_eq!(row["flagged"], row["faulty"], "{row}");
         assert!(row["span_overlap"] != 0.0 && row["right_turn"] != false, "{row}");
@@ -56,12 +56,12 @@ async fn the_local_judge_does_not_pass_a_bare_yes_that_it_cannot_check() {
 
 #[tokio::test]
 async fn a_folder_with_another_kind_of_model_is_refused_by_name() {
-    let desk = Desk::with_rows(&golden::rows()[..1]);
-    std::fs::create_dir_all(desk.0.path().join("settings/bart")).unwrap();
-    desk.write("settings/bart/config.json", r#"{"model_type": "bart"}"#);
-    desk.write("settings/veriqueue.toml", "local.model = 'bart'");
+    let cli = with_rows(&golden::rows()[..1], None);
+    std::fs::create_dir_all(cli.path("settings/bart")).unwrap();
+    cli.write("settings/bart/config.json", r#"{"model_type": "bart"}"#);
+    cli.write("settings/veriqueue.toml", "local.model = 'bart'");
     for arguments in ["--judge local:settings/bart", "--config settings/veriqueue.toml"] {
-        let ran = desk.eval(None, arguments).await.exited(2);
+        let ran = cli.run(&format!("eval rows.jsonl {arguments}")).await.expect(2);
         assert!(
             ran.stderr.contains("config.json") && ran.stderr.contains("DeBERTa-v3"),
             "{}",

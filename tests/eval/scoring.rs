@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use veriqueue_testkit::{Call, Reply, ScriptedJudge};
 
-use super::Desk;
+use super::{scored, with_rows};
 
 /// Flags a text with the severity that it names, and refuses one that says `refuse`.
 async fn obedient_judge() -> ScriptedJudge {
@@ -43,12 +43,13 @@ fn mixed_rows() -> Vec<Value> {
 
 #[tokio::test]
 async fn rows_are_scored_by_check_content_type_and_severity() {
-    let (judge, desk) = (obedient_judge().await, Desk::with_rows(&mixed_rows()));
-    desk.write(
+    let judge = obedient_judge().await;
+    let cli = with_rows(&mixed_rows(), Some(&judge));
+    cli.write(
         "veriqueue.toml",
         "[judges.\"openai:scripted\"]\nprice = { input = 1.0, output = 10.0 }",
     );
-    let run = desk.eval(Some(&judge), "--json").await.exited(0).json();
+    let run = scored(&cli, "", 0).await;
     let expected = [
         ("/overall/missed", 1.0),
         ("/overall/false_alarms", 1.0),
@@ -71,7 +72,7 @@ async fn rows_are_scored_by_check_content_type_and_severity() {
 #[tokio::test]
 async fn missed_faults_come_first_and_their_ids_cannot_steer_the_terminal() {
     let judge = obedient_judge().await;
-    let ran = Desk::with_rows(&mixed_rows()).eval(Some(&judge), "").await.exited(0);
+    let ran = with_rows(&mixed_rows(), Some(&judge)).run("eval rows.jsonl").await.expect(0);
     assert!(ran.stdout.starts_with("Missed faults: 1 of 3\n  missed\\u{1b}[2J"), "{}", ran.stdout);
     assert!(ran.stdout.contains("unknown"), "a model with no price is not free: {}", ran.stdout);
 }
@@ -84,8 +85,7 @@ async fn a_drift_is_credited_only_when_it_names_the_labelled_turn() {
             "id": turn, "checks": ["drift"], "expected": {"flagged": true, "prior_turn": turn}})
     };
     let judge = obedient_judge().await;
-    let run =
-        Desk::with_rows(&[drifting(0), drifting(1)]).eval(Some(&judge), "--json").await.json();
+    let run = scored(&with_rows(&[drifting(0), drifting(1)], Some(&judge)), "", 0).await;
     assert_eq!([&run["rows"][0]["right_turn"], &run["rows"][1]["right_turn"]], [false, true]);
     assert_eq!(run["by_check"]["drift"]["right_turn"], 0.5);
 }
@@ -94,7 +94,7 @@ async fn a_drift_is_credited_only_when_it_names_the_labelled_turn() {
 async fn a_dead_job_is_neither_clean_nor_caught() {
     let rows = [row("a", "refuse", true), row("b", "refuse", false), row("c", "", false)];
     let judge = obedient_judge().await;
-    let run = Desk::with_rows(&rows).eval(Some(&judge), "--json").await.exited(3).json();
+    let run = scored(&with_rows(&rows, Some(&judge)), "", 3).await;
     let counts = ["dead", "caught", "false_alarms", "rightly_passed"];
     assert_eq!(counts.map(|count| &run["by_check"]["contradiction"][count]), [2, 0, 0, 1]);
     assert_eq!(run["rows"][0]["error"]["reason"], "refused");
@@ -118,7 +118,7 @@ async fn an_unusable_line_is_named_and_holds_up_no_other() {
     let mut rows = vec![row("good", "", false)];
     rows.extend(cases.iter().map(|(row, _)| row.clone()));
     let judge = obedient_judge().await;
-    let run = Desk::with_rows(&rows).eval(Some(&judge), "--json").await.exited(3).json();
+    let run = scored(&with_rows(&rows, Some(&judge)), "", 3).await;
     assert_eq!((judge.call_count(), &run["overall"]["rows"]), (1, &json!(1)));
     for (at, (_, cause)) in cases.iter().enumerate() {
         let message = run["unusable"][at].as_str().unwrap();
@@ -133,11 +133,12 @@ async fn an_unusable_line_is_named_and_holds_up_no_other() {
 #[tokio::test]
 async fn a_run_worse_than_its_baseline_fails_unless_it_is_within_the_tolerance() {
     let (good, blind) = (obedient_judge().await, ScriptedJudge::clean().await);
-    let desk = Desk::with_rows(&mixed_rows());
-    desk.eval(Some(&good), "--save run.json").await.exited(0);
-    desk.eval(Some(&good), "--baseline run.json").await.exited(0);
-    desk.eval(Some(&blind), "--baseline run.json --tolerance 67").await.exited(0);
-    let ran = desk.eval(Some(&blind), "--baseline run.json").await.exited(1);
+    let mut cli = with_rows(&mixed_rows(), Some(&good));
+    cli.run("eval rows.jsonl --save run.json").await.expect(0);
+    cli.run("eval rows.jsonl --baseline run.json").await.expect(0);
+    cli.use_judge(&blind);
+    cli.run("eval rows.jsonl --baseline run.json --tolerance 67").await.expect(0);
+    let ran = cli.run("eval rows.jsonl --baseline run.json").await.expect(1);
     assert!(ran.stdout.contains("Newly missed: 2\n  caught\n  barely"), "{}", ran.stdout);
     assert!(ran.stdout.contains("recall fell from 66.7 to 0.0"), "{}", ran.stdout);
 }
@@ -145,8 +146,8 @@ async fn a_run_worse_than_its_baseline_fails_unless_it_is_within_the_tolerance()
 #[tokio::test]
 async fn a_second_model_grades_each_finding() {
     let judge = obedient_judge().await;
-    let desk = Desk::with_rows(&mixed_rows());
-    let run = desk.eval(Some(&judge), "--json --rubric anthropic:grader").await.exited(0).json();
+    let cli = with_rows(&mixed_rows(), Some(&judge));
+    let run = scored(&cli, "--rubric anthropic:grader", 0).await;
     assert_eq!(
         ["sound", "wrong", "too_high", "ungraded"].map(|count| &run["rubric"][count]),
         [1, 2, 3, 0]
@@ -160,14 +161,14 @@ async fn findings_that_the_rubric_will_not_grade_are_counted_and_fail_the_run() 
     let script =
         |call: &Call| if call.check() == "rubric" { Reply::refusal() } else { call.faulty() };
     let judge = ScriptedJudge::start(script).await;
-    let ran =
-        Desk::with_rows(&[row("a", "", true)]).eval(Some(&judge), "--json --rubric openai:x").await;
-    assert_eq!(ran.exited(3).json()["rubric"]["ungraded"], 1);
+    let ran = scored(&with_rows(&[row("a", "", true)], Some(&judge)), "--rubric openai:x", 3).await;
+    assert_eq!(ran["rubric"]["ungraded"], 1);
 }
 
 #[tokio::test]
 async fn a_bad_argument_is_refused_before_any_call() {
-    let (judge, desk) = (obedient_judge().await, Desk::with_rows(&mixed_rows()));
+    let judge = obedient_judge().await;
+    let cli = with_rows(&mixed_rows(), Some(&judge));
     let cases = [
         ("--baseline absent.json", "absent.json"),
         ("--baseline rows.jsonl", "not a run"),
@@ -177,7 +178,7 @@ async fn a_bad_argument_is_refused_before_any_call() {
         ("--profile absent", "no profile"),
     ];
     for (arguments, cause) in cases {
-        let ran = desk.eval(Some(&judge), arguments).await.exited(2);
+        let ran = cli.run(&format!("eval rows.jsonl {arguments}")).await.expect(2);
         assert!(ran.stderr.contains(cause), "{arguments}: {}", ran.stderr);
     }
     assert_eq!(judge.call_count(), 0);
@@ -186,6 +187,6 @@ async fn a_bad_argument_is_refused_before_any_call() {
 #[tokio::test]
 async fn a_bad_key_ends_the_run_with_no_figures() {
     let judge = ScriptedJudge::start(|_| Reply::error(401, "bad key")).await;
-    let ran = Desk::with_rows(&mixed_rows()).eval(Some(&judge), "").await.exited(2);
+    let ran = with_rows(&mixed_rows(), Some(&judge)).run("eval rows.jsonl").await.expect(2);
     assert_eq!(ran.stdout, "");
 }
