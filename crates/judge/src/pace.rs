@@ -7,17 +7,17 @@
 #[cfg(test)]
 mod simulation;
 
-const CUT: f64 = 0.91;
+const CUT: f64 = 0.93;
 /// The most that one 429 takes off, when the calls let in since the last say that more is due.
 const DEEPEST_CUT: f64 = 0.77;
 /// The gain a second just after a 429.
-const GAIN: f64 = 0.008;
+const GAIN: f64 = 0.01;
 /// After about this long with no 429 the limit has probably risen, and the gain quickens.
 const QUIET_SECONDS: f64 = 6.0;
 /// The calls a second that are added each second until a first guess draws a 429.
 const SEARCH_STEP: f64 = 5.5;
 /// The turns that a 429 gives up. Each further 429 in a row doubles them.
-const PAUSE_TURNS: f64 = 4.5;
+const PAUSE_TURNS: f64 = 4.0;
 /// The share of a hinted wait that all calls keep at first. Hints are rounded up to a second.
 const FIRST_PAUSE: f64 = 0.65;
 const LEAST_FIRST_RATE: f64 = 10.0;
@@ -29,11 +29,11 @@ const STRAYS: f64 = 2.5;
 /// Above this share of 429s there is surely a limit.
 const DENSE: f64 = 0.35;
 /// A real limit yields to a few cuts. Sparse 429s that outlast this many come at any rate.
-const NOISE_FALL: f64 = 0.9;
+const NOISE_FALL: f64 = 0.7;
 /// How long sparse 429s are ignored once slowing down has proved not to stop them.
 const NOISE_SECONDS: f64 = 60.0;
 /// Timers fire late; sends may catch up by this much.
-const SLACK: f64 = 0.01;
+const SLACK: f64 = 0.04;
 
 #[derive(Debug, Default)]
 pub(crate) struct Pace {
@@ -186,7 +186,7 @@ impl Ramp {
                 return Err(self.next_send - now);
             }
             let rate = 50.0 + self.sent.powi(2) / 40.0;
-            self.next_send = self.next_send.max(now - SLACK) + 1.0 / rate;
+            self.next_send = self.next_send.max(now - SLACK / 4.0) + 1.0 / rate;
         }
         self.sent += 1.0;
         Ok(())
