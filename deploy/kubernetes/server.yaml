@@ -9,7 +9,6 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: veriqueue, app.kubernetes.io/component: server}
-      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8780"}
     spec:
       # Shutdown finishes what it can for 25 s, and then needs a moment to hand back the rest.
       terminationGracePeriodSeconds: 40

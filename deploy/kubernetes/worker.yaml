@@ -8,7 +8,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: veriqueue, app.kubernetes.io/component: worker}
-      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8781"}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9780"}
     spec:
       # Shutdown finishes what it can for 25 s, and then needs a moment to hand back the rest.
       terminationGracePeriodSeconds: 40
@@ -21,13 +21,13 @@ spec:
       containers:
         - name: worker
           image: veriqueue
-          args: [--log-format, json, worker, --listen, "0.0.0.0:8781"]
+          args: [--log-format, json, worker, --listen, "0.0.0.0:9780"]
           env:
             - {name: VERIQUEUE_CONFIG, value: /etc/veriqueue/veriqueue.toml}
           envFrom:
             - secretRef: {name: veriqueue}
           ports:
-            - {name: http, containerPort: 8781}
+            - {name: http, containerPort: 9780}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 5

@@ -89,9 +89,17 @@ def check(job: dict[str, str]) -> None:
     verdict = "block" if result["contradictions"] else "pass"
     digest = hashlib.sha256(job["text"].encode()).hexdigest()
     report = {"id": job["id"], "verdict": verdict, "results": result, "usage": usage}
-    audit = (digest, answer["model"], latency_ms, usage["prompt_tokens"], usage["completion_tokens"])
+    audit = (
+        digest,
+        answer["model"],
+        latency_ms,
+        usage["prompt_tokens"],
+        usage["completion_tokens"],
+    )
     with database.connection() as connection:
-        connection.execute(WRITE, (job["id"], verdict, json.dumps(report), job["id"], *audit, reply))
+        connection.execute(
+            WRITE, (job["id"], verdict, json.dumps(report), job["id"], *audit, reply)
+        )
 
     event = {
         "specversion": "1.0",

@@ -14,7 +14,10 @@ def in_flight() -> Iterator[Figures]:
         rig.publish(30_000)
         worker = rig.worker(10_000)
         wait_until(lambda: rig.depth() == 30_000)
-        yield {"calls_in_flight": rig.judge_counts()["peak_in_flight"], "worker_mib": peak_mib(worker)}
+        yield {
+            "calls_in_flight": rig.judge_counts()["peak_in_flight"],
+            "worker_mib": peak_mib(worker),
+        }
 
 
 def rate_limit(seconds: int = 60, limit: int = 100) -> Iterator[Figures]:
@@ -55,7 +58,10 @@ def latencies_ms(rig: Rig, prefix: str) -> Figures:
     while len(took) < len(sent):
         rig.channel.connection.sleep(0.02)
     rig.channel.basic_cancel(consumer)
-    return {"p50": round(statistics.median(took)), "p99": round(statistics.quantiles(took, n=100)[98])}
+    return {
+        "p50": round(statistics.median(took)),
+        "p99": round(statistics.quantiles(took, n=100)[98]),
+    }
 
 
 def interactive(backlog: int = 100_000) -> Iterator[Figures]:

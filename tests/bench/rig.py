@@ -80,7 +80,9 @@ class Rig:
         self.channel.queue_bind(DOWNSTREAM, "veriqueue.events", "job.#")
 
     def _create_database(self, name: str) -> str:
-        admin = self.stack.enter_context(psycopg.connect(os.environ["DATABASE_URL"], autocommit=True))
+        admin = self.stack.enter_context(
+            psycopg.connect(os.environ["DATABASE_URL"], autocommit=True)
+        )
         admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
         drop = sql.SQL("DROP DATABASE {} WITH (FORCE)").format(sql.Identifier(name))
         self.stack.callback(admin.execute, drop)
@@ -103,7 +105,9 @@ class Rig:
 
     def veriqueue(self, *arguments: str) -> str:
         command = ["veriqueue", *arguments]
-        ran = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, check=True)
+        ran = subprocess.run(
+            command, env=self.env, cwd=self.folder, capture_output=True, check=True
+        )
         return ran.stdout.decode()
 
     def judge(self, delay_ms: int = 0, calls_a_second: int = 0, refuse_every: int = 0) -> None:

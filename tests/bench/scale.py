@@ -26,7 +26,7 @@ def run(count: int) -> Figures:
         while heard + (waiting := rig.depth()) < count:
             # As a consumer would, this keeps the downstream queue short.
             if waiting > 20_000:
-                heard += rig.channel.queue_purge(DOWNSTREAM).method.message_count
+                heard += rig.channel.queue_purge(DOWNSTREAM).method.message_count or 0
             if time.monotonic() > next_look:
                 slowest_status = max(slowest_status, timed(rig, "status")["seconds"])
                 next_look += 10

@@ -50,7 +50,9 @@ def celery(pool: str, concurrency: int, processes: int, count: int) -> Figures:
         rig.env |= {"PYTHONPATH": str(Path(__file__).parent), "C_FORCE_ROOT": "1"}
         rig.env |= {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONWARNINGS": "ignore"}
         # With a short prefetch, the threads and gevent pools stall between acknowledgements.
-        flags = f"--pool {pool} --concurrency {concurrency} --prefetch-multiplier {1024 // concurrency}"
+        flags = (
+            f"--pool {pool} --concurrency {concurrency} --prefetch-multiplier {1024 // concurrency}"
+        )
         quiet = "--loglevel error --without-gossip --without-mingle --without-heartbeat"
         command = f"celery --quiet --app celery_worker worker {flags} {quiet}".split()
         return measure(rig, [rig.start(*command) for _ in range(processes)], count)
@@ -82,7 +84,10 @@ def beside_celery() -> Iterator[Figures]:
     yield {"worker": "celery", "pool": best, **theirs}
 
     least_cpu = min(figures["cpu_ms_a_job"] for figures in [theirs, *trials.values()])
-    for way, run in [("published", lambda: veriqueue(False)), ("submitted", lambda: veriqueue(True))]:
+    for way, run in [
+        ("published", lambda: veriqueue(False)),
+        ("submitted", lambda: veriqueue(True)),
+    ]:
         ours = median_of(run)
         yield {
             "worker": f"veriqueue, {way}",
