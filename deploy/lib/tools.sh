@@ -1,12 +1,12 @@
 # shellcheck shell=bash disable=SC2154
 # Puts the programs that tests and lints need on PATH. Source packages.sh first.
 
+# conda-forge's prometheus comes without it.
 need_promtool() {
     have promtool && return
-    local source
-    source=$(best_source promtool)
-    fetch "$source" prometheus
-    PATH=$PATH:$cache/$source-prometheus/bin:$cache/$source-prometheus/usr/bin
+    have apt-get || die "install promtool, which comes with Prometheus"
+    fetch debian prometheus
+    PATH=$PATH:$cache/debian-prometheus/usr/bin
 }
 
 # The driver and the browser must be of one version, so both are fetched if either is missing.
