@@ -81,14 +81,7 @@ impl Hosted {
             headers.extend([key_header(name, key, key_variable)?]);
         }
 
-        let mut params = Params {
-            temperature: false,
-            cache_hint: false,
-            strict_routing: false,
-            mode: settings.output_mode,
-            cap_field: settings.cap_field,
-            most_output: usize::MAX,
-        };
+        let mut params = Params::new(settings);
         wire.tune(model, host, &mut params);
         Ok(Self {
             wire,

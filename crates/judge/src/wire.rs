@@ -12,7 +12,7 @@ pub(crate) use errors::fault_in;
 use serde_json::Value;
 use veriqueue_core::{Prompt, Tokens};
 
-use crate::{CapField, OutputMode};
+use crate::{CapField, JudgeSettings, OutputMode};
 
 /// One vendor's API.
 pub(crate) trait Wire: Send + Sync {
@@ -119,6 +119,18 @@ pub(crate) struct Params {
 }
 
 impl Params {
+    /// The plainest request that the settings allow, for [`Wire::tune`] to add to.
+    pub fn new(settings: &JudgeSettings) -> Self {
+        Self {
+            temperature: false,
+            cache_hint: false,
+            strict_routing: false,
+            mode: settings.output_mode,
+            cap_field: settings.cap_field,
+            most_output: usize::MAX,
+        }
+    }
+
     /// Only what both of two calls found acceptable.
     pub fn common(self, other: Self) -> Self {
         Self {

@@ -172,3 +172,38 @@ impl Usage {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use veriqueue_core::{Prompt, Task};
+
+    use super::*;
+    use crate::JudgeSettings;
+
+    #[test]
+    fn a_known_host_gets_the_parameters_that_only_it_takes() {
+        let (instructions, schema) = Task::Drift.built_in();
+        let prompt = Prompt::new(Task::Drift, instructions, schema).unwrap();
+        let query = Query { prompt: &prompt, material: "{}", repair: None, output_cap: 9 };
+        let breakpoint = "/messages/0/content/0/prompt_cache_breakpoint/mode";
+        for (host, model, pointer, value) in [
+            ("api.openai.com", "gpt-6-luna", breakpoint, Some(json!("explicit"))),
+            ("api.openai.com", "gpt-5.6", "/prompt_cache_options/mode", Some(json!("explicit"))),
+            ("api.openai.com", "gpt-5.4-mini", "/prompt_cache_options", None),
+            ("gateway.example", "gpt-6-luna", "/prompt_cache_options", None),
+            ("openrouter.ai", "a/b", "/provider/require_parameters", Some(json!(true))),
+            (
+                "api.deepseek.com",
+                "deepseek-flash",
+                "/response_format/type",
+                Some(json!("json_object")),
+            ),
+            ("api.deepseek.com", "deepseek-flash", "/max_tokens", Some(json!(9))),
+        ] {
+            let mut params = Params::new(&JudgeSettings::default());
+            OpenAi.tune(model, host, &mut params);
+            let body = OpenAi.body(model, &query, params);
+            assert_eq!(body.pointer(pointer), value.as_ref(), "{host} {model} {pointer}");
+        }
+    }
+}

@@ -203,6 +203,14 @@ async fn each_vendors_ways_of_ending_are_understood() {
 }
 
 #[tokio::test]
+async fn an_empty_reply_in_json_mode_is_tried_again_and_spends_no_repair() {
+    let toml = "[judge]\noutput_mode = 'json'\n[profiles.default.retries]\nrepair = 0";
+    let bench =
+        Bench::sequence(Wire::OpenAi, toml, &[Reply::text(""), Reply::json(&found())]).await;
+    assert_eq!(bench.story(&returns()).await, "block: unavailable valid");
+}
+
+#[tokio::test]
 async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendor() {
     let text = clean().to_string();
     let choices = openai(json!({"content": text}), "stop")["choices"].take();
