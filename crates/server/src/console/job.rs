@@ -9,7 +9,7 @@ use veriqueue_store::{
     AuditRow, Decided, Decision, JobNo, JobStatus, ReviewItem, Ruling, StoreError, Trail,
 };
 
-use super::marks::{Passage, pieces};
+use super::marks::{Passage, pieces, shown};
 use super::page::{ErrorPage, Page, Query, link, render};
 use super::session::{Operated, Viewer};
 use super::show::{Cost, Count, Moment, excerpt};

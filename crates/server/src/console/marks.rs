@@ -5,7 +5,14 @@ use std::collections::BTreeSet;
 
 use veriqueue_core::{Finding, Source, Span};
 
-const CONTEXT_CHARS: usize = 160;
+const CONTEXT_CHARS: usize = 70;
+/// Each one costs a walk through its text, and nobody reads thousands.
+const MAX_FINDINGS: usize = 200;
+
+/// The findings that a page shows.
+pub fn shown(findings: &[Finding]) -> &[Finding] {
+    &findings[..findings.len().min(MAX_FINDINGS)]
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Piece<'a> {
@@ -17,6 +24,7 @@ pub struct Piece<'a> {
 }
 
 pub fn pieces<'a>(text: &'a str, findings: &[Finding]) -> Vec<Piece<'a>> {
+    let findings = shown(findings);
     let against = findings.iter().filter_map(|finding| finding.against.as_ref());
     let against: Vec<_> =
         against.filter(|it| it.source == Source::Text).map(|it| &it.span).collect();
@@ -55,12 +63,16 @@ impl Passage {
         let (before, rest) = split_at_char(rest, span.start.min(CONTEXT_CHARS));
         let (quote, rest) = split_at_char(rest, span.end - span.start);
         let (after, left) = split_at_char(rest, CONTEXT_CHARS);
-        let gap = |cut: &str| if cut.is_empty() { "" } else { "…" };
-        Self {
-            before: format!("{}{before}", gap(skipped)),
-            quote: quote.into(),
-            after: format!("{after}{}", gap(left)),
-        }
+        // Where the context is cut, a part of a word goes too.
+        let before = match skipped {
+            "" => before.into(),
+            _ => format!("…{}", before.split_once(' ').map_or(before, |(_, whole)| whole)),
+        };
+        let after = match left {
+            "" => after.into(),
+            _ => format!("{}…", after.rsplit_once(' ').map_or(after, |(whole, _)| whole)),
+        };
+        Self { before, quote: quote.into(), after }
     }
 }
 
