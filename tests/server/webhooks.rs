@@ -97,6 +97,21 @@ async fn a_failure_or_a_redirect_is_retried_under_the_same_id_and_a_success_can_
 }
 
 #[tokio::test]
+async fn a_delivery_fails_when_its_attempts_are_spent() {
+    let site = Site::new("").await;
+    let _worker = site.worker("").await;
+    Endpoint::register(&site, "job.#", &[503]).await;
+    site.check(job(1)).await;
+    site.until_count("SELECT count(status) FROM deliveries", 1).await;
+    // The attempts in between would take two days.
+    let skip = sqlx::query("UPDATE deliveries SET attempts = 11, due_at = now()");
+    skip.execute(&site.database).await.unwrap();
+    site.until_count("SELECT count(*) FROM deliveries WHERE state = 'failed'", 1).await;
+    let delivery = site.json("webhook deliveries").await.remove(0);
+    assert_eq!(fields(&delivery, "attempts status next_attempt_at"), json!([12, 503, null]));
+}
+
+#[tokio::test]
 async fn an_endpoint_that_is_gone_is_disabled_until_a_resend_and_then_misses_nothing() {
     let site = Site::new("").await;
     let _worker = site.worker("").await;

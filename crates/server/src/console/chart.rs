@@ -11,6 +11,8 @@ use super::show::Count;
 
 pub const STEPS: usize = 60;
 const MAX_LINES: usize = 6;
+/// A content type gets no line if the commonest has over this many times its jobs.
+const RAREST_LINE: i64 = 200;
 // The plot's place in the template's view box.
 const LEFT: f64 = 44.0;
 const WIDTH: f64 = 360.0;
@@ -109,6 +111,9 @@ impl Timeline {
         let mut checked: Vec<_> = self.by_label(points, Measure::Checked).into_iter().collect();
         checked.sort_by_key(|(_, jobs)| -jobs.iter().sum::<i64>());
         checked.truncate(MAX_LINES);
+        // One flagged job of a rare type would stretch the scale to 100% and flatten the rest.
+        let most = checked.first().map_or(0, |(_, jobs)| jobs.iter().sum());
+        checked.retain(|(_, jobs)| RAREST_LINE * jobs.iter().sum::<i64>() >= most);
         checked.sort();
         let percent = |part: i64, whole: i64| 100.0 * part as f64 / whole.max(1) as f64;
         let rates = checked.iter().flat_map(|(label, jobs)| {

@@ -1,6 +1,5 @@
 //! `veriqueue serve`
 
-use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -19,7 +18,7 @@ const GRACE: Duration = Duration::from_secs(10);
 pub struct Args {
     /// Where to listen. It speaks plain HTTP, so put a TLS proxy before any other than loopback
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8780")]
-    listen: SocketAddr,
+    listen: String,
     /// How many jobs make one window of the rate-shift alert; give every server the same
     #[arg(long, value_name = "JOBS", default_value_t = 1000)]
     #[arg(value_parser = clap::value_parser!(u32).range(20..=1_000_000))]
@@ -34,7 +33,7 @@ pub async fn run(
     store.migrate().await?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let listener = TcpListener::bind(listen).await;
+    let listener = TcpListener::bind(&listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {listen}"))?;
     let url = format!("http://{}", listener.local_addr()?);
     tracing::info!(%url, "serving; to sign in, run `veriqueue token create --role operate`");
