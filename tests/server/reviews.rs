@@ -27,7 +27,7 @@ async fn of_reviewers_who_decide_at_once_one_wins_and_one_event_is_published() {
     assert_eq!(site.events("review.decided").await.len(), 1);
     let trail = site.get("/v1/batches/default/jobs/a/trail").await.expect(200);
     assert_eq!(each(trail["actions"].as_array().unwrap(), "action"), json!([data["decision"]]));
-    assert_eq!(site.all("/v1/reviews?").await, [json!(0); 0]);
+    assert!(site.all("/v1/reviews?").await.is_empty());
 }
 
 #[tokio::test]
