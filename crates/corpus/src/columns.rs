@@ -160,9 +160,11 @@ impl Mapping {
             if field == name { field.into() } else { format!("{field}={}", name.escape_debug()) }
         };
         let mut description = self.used().map(pair).collect::<Vec<_>>().join(", ");
-        if self.has_unused_columns() {
-            let unused = self.columns.iter().zip(&self.fields).filter(|(_, field)| field.is_none());
-            description += &format!("; ignoring {}", quoted(unused.map(|(column, _)| column)));
+        let unused = self.columns.iter().zip(&self.fields).filter(|(_, field)| field.is_none());
+        // `expected` is no field of a job, but `eval` reads it.
+        let ignored = unused.map(|(column, _)| column).filter(|column| &*column.name != "expected");
+        if ignored.clone().next().is_some() {
+            description += &format!("; ignoring {}", quoted(ignored));
         }
         description
     }
