@@ -50,8 +50,8 @@ pub(crate) fn extract(
     let not_json = |error: String| Flaw::new(FlawKind::NotJson, error);
     let Scan { mut objects, broken } = scan(reply);
     let answer = objects.iter().position(|(_, object)| is_answer(object));
-    if let Some((length, error)) = broken
-        && (answer.is_none() || length >= ATTEMPT_BYTES)
+    if let Some(((is_attempt, _), error)) = broken
+        && (answer.is_none() || is_attempt)
     {
         return Err(not_json(format!("the JSON is broken: {error}")));
     }
@@ -68,8 +68,9 @@ pub(crate) fn extract(
 #[derive(Default)]
 struct Scan<'a> {
     objects: Vec<(&'a str, Value)>,
-    /// The longest stretch that began as an object and did not end as one.
-    broken: Option<(usize, serde_json::Error)>,
+    /// Of the stretches that began as an object and did not end as one, the likeliest answer:
+    /// whether it was an attempt at one, and its length.
+    broken: Option<((bool, usize), serde_json::Error)>,
 }
 
 /// Tags count only between objects, so a quote that holds one stays whole.
@@ -98,8 +99,9 @@ fn scan(reply: &str) -> Scan<'_> {
                 }
                 Some(Err(error)) => {
                     skip = offset_of(&error, rest).max(1);
-                    if scan.broken.as_ref().is_none_or(|(longest, _)| skip > *longest) {
-                        scan.broken = Some((skip, error));
+                    let rank = (skip >= ATTEMPT_BYTES || looks_like_an_answer(rest), skip);
+                    if scan.broken.as_ref().is_none_or(|(highest, _)| rank > *highest) {
+                        scan.broken = Some((rank, error));
                     }
                 }
                 None => {}
@@ -108,6 +110,14 @@ fn scan(reply: &str) -> Scan<'_> {
         rest = &rest[skip..];
     }
     scan
+}
+
+/// For JSON that breaks early, as on a comment or a single quote. A mention of the format, such as
+/// `{"a": ...}`, closes soon and holds no other object.
+fn looks_like_an_answer(broken: &str) -> bool {
+    let inside = &broken[1..];
+    let (members, after) = inside.split_at(inside.find(['{', '}']).unwrap_or(inside.len()));
+    members.contains(':') && (members.len() >= ATTEMPT_BYTES || !after.starts_with('}'))
 }
 
 fn offset_of(error: &serde_json::Error, json: &str) -> usize {
@@ -146,6 +156,15 @@ mod tests {
         for reply in ["", "[]", r#"{"a": 1"#, r#"<think>{"a": 1}"#, r#"{"a":1}{"a":2}"#, &abandoned]
         {
             assert_eq!(answer(reply), None, "{reply}");
+        }
+    }
+
+    #[test]
+    fn a_broken_answer_is_not_passed_over_for_a_whole_one() {
+        for broken in
+            ["{\"a\": [ // one\n{\"b\": 1}]}", "{'a': [{'b': 1}]}", "{a: [{b: 1}]}", "{\"a\": ["]
+        {
+            assert_eq!(answer(&format!(r#"{{"a": []}} No, wait: {broken}"#)), None, "{broken}");
         }
     }
 

@@ -32,6 +32,7 @@ async fn a_bad_contradiction_reply_is_repaired_or_dead_and_never_a_pass() {
         ("a clean draft", vec![text(format!("<think>{clean}</think>{found}"))], "block: valid"),
         ("two answers", vec![text(format!("{clean}{found}")), valid.clone()], repaired),
         ("two answers always", vec![text(format!("{clean}\n{found}"))], GIVES_UP),
+        ("clean, then broken", vec![text(format!("{clean}{commented}")), valid.clone()], repaired),
         ("a comment", vec![text(commented), valid.clone()], repaired),
         ("a repeated key", vec![text(overwritten), valid.clone()], repaired),
         ("nothing", vec![Reply::text(""), valid.clone()], repaired),
