@@ -166,7 +166,7 @@ impl Judged {
             let found = quote.and_then(|quote| QuoteFinder::new([segment]).find(&quote));
             found.map_or_else(|| segment.span(), |found| found.span)
         });
-        let denied = risk == Risk::High && denial.is_some();
+        let denied = denial.is_some();
         let segment = segment.span();
         Self { index, risk, rationale, segment, flagged, against, denied, disputed: false }
     }
@@ -174,7 +174,8 @@ impl Judged {
     /// A window that lacks a claim says nothing against another window that supports it.
     fn over_all_windows(views: &[Self]) -> Option<Self> {
         let mildest = views.iter().min_by_key(|view| view.risk)?;
-        let denial = views.iter().filter(|view| view.denied).max_by_key(|v| v.against.is_some());
+        let denials = views.iter().filter(|view| view.denied);
+        let denial = denials.max_by_key(|view| (view.risk, view.against.is_some()));
         Some(match denial {
             None => mildest.clone(),
             Some(denial) if mildest.flagged.is_some() => denial.clone(),

@@ -130,6 +130,18 @@ async fn a_claim_needs_one_window_of_evidence_for_it_and_none_against() {
     }
 }
 
+#[tokio::test]
+async fn a_window_that_quotes_a_denial_disputes_a_claim_even_under_a_mild_label() {
+    let bench = Bench::scripted(SMALL, |call| {
+        let denies = call.material["evidence"].to_string().contains(COSTS);
+        let rating = if denies { ("UNVERIFIABLE", Some(COSTS)) } else { ("NO_RISK", None) };
+        Reply::json(&call.grounding_json(|_| rating))
+    });
+    let evidence = format!("{FREE} {}{COSTS}", filler(20_000));
+    let job = json!({"text": FREE, "evidence": evidence, "checks": ["grounding"]});
+    assert_eq!(bench.await.report(&job).await.verdict, Verdict::Review);
+}
+
 fn ends_apart(bytes: usize) -> Value {
     json!({"text": format!("{FREE}\n\n{}\n\n{COSTS}", filler(bytes))})
 }
