@@ -89,6 +89,8 @@ async fn reports_from_another_judge_profile_or_prompt_are_never_mixed_in() {
     let (cli, judge) = user_of(discerning).await;
     cli.write("veriqueue.toml", "[profiles.strict]\nstakes = 'high'");
     cli.write("reworded.toml", "prompts = 'prompts'");
+    cli.write("raised.toml", "[profiles.default]\nstakes = 'high'");
+    cli.write("constrained.toml", "[profiles.default]\nconstraints = ['Prices must agree.']");
     fs::create_dir(cli.path("prompts")).unwrap();
     cli.write("prompts/contradiction.md", "Look for contradictions.");
     cli.write_jobs("in.jsonl", &[job("old")]);
@@ -100,6 +102,8 @@ async fn reports_from_another_judge_profile_or_prompt_are_never_mixed_in() {
         ("--judge openai:other", "from the judge \"openai:scripted\""),
         ("--profile strict", "from the profile \"default\""),
         ("--config reworded.toml", "another version of the contradiction prompt"),
+        ("--config raised.toml", "rules or prompts have changed"),
+        ("--config constrained.toml", "rules or prompts have changed"),
     ] {
         let output = cli.run(&format!("{CHECK} {arguments}")).await.expect(2);
         assert!(output.stderr.contains(told), "{}", output.stderr);

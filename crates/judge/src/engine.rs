@@ -7,8 +7,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, RwLock};
 
 pub use grade::GradeError;
+use serde_json::json;
 use veriqueue_core::{
-    Check, Disposition, Failure, Job, Priority, Reason, Report, State, Tokens, Usage,
+    Check, Disposition, Failure, Job, Priority, Reason, Report, State, Thresholds, Tokens, Usage,
+    sha256_hex,
 };
 
 use crate::call::{Caller, Stop};
@@ -114,6 +116,15 @@ impl Engine {
     /// What reports give as `prompts`. For a local judge, call [`Self::prepare`] first.
     pub fn prompt_versions(&self, judge: &str) -> BTreeMap<Check, String> {
         self.versions(&self.judge(judge), Check::ALL)
+    }
+
+    /// A hash of the settings of the job's profile that decide its verdict.
+    pub fn profile_version(&self, job: &Job, choice: &Choice) -> Option<String> {
+        let (profile, prompts) = self.profile(job, choice)?;
+        let Thresholds { minor, major, critical } = profile.thresholds;
+        let prompts: Vec<_> = Check::ALL.iter().map(|&check| &prompts.get(check).version).collect();
+        let rules = json!([profile.stakes, profile.checks, [minor, major, critical], prompts]);
+        Some(sha256_hex(rules.to_string())[..12].into())
     }
 
     pub fn is_priced(&self, judge: &str) -> bool {

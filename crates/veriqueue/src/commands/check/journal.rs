@@ -25,11 +25,13 @@ pub struct Entry {
     /// A report's own hashes would not show that the history or the stakes have been edited.
     #[serde(default)]
     job_sha256: String,
+    /// Nor would the profile's name show that its rules have.
+    profile_version: Option<String>,
 }
 
 impl Entry {
-    pub fn new(job: &Job, report: Report) -> Self {
-        Self { report, job_sha256: sha256_hex(job.to_json()) }
+    pub fn new(job: &Job, report: Report, profile_version: Option<String>) -> Self {
+        Self { report, job_sha256: sha256_hex(job.to_json()), profile_version }
     }
 
     pub fn settles(&self, job: &Job) -> bool {
@@ -68,9 +70,10 @@ impl Journal {
         while reader.read_until(b'\n', &mut line)? > 0 && !is_torn(&line) {
             lines += 1;
             if !line.trim_ascii().is_empty() {
-                let Entry { report, .. } = serde_json::from_slice(&line)
+                let Entry { report, profile_version, .. } = serde_json::from_slice(&line)
                     .map_err(|_| anyhow!("line {lines} is not a report; name a new file"))?;
-                judging.vet(&report).await.with_context(|| format!("line {lines}"))?;
+                let vetted = judging.vet(&report, profile_version).await;
+                vetted.with_context(|| format!("line {lines}"))?;
                 // A conflict shares its key with the first row's report, and does not replace it.
                 if report.error.is_none_or(|error| error.reason != Reason::IdConflict) {
                     earlier.insert(short_hash((&report.batch, &report.id)), (length, false));

@@ -30,11 +30,20 @@ impl Judging {
         Outcome::Finished(Report::unchecked(job).into_dead(failure))
     }
 
+    pub fn profile_version(&self, job: &Job) -> Option<String> {
+        self.engine.profile_version(job, &self.choice)
+    }
+
     /// Refuses an earlier report that cannot stand beside this run's. A dead job's is replaced,
     /// so it may come from any judge.
-    pub async fn vet(&self, report: &Report) -> anyhow::Result<()> {
+    pub async fn vet(
+        &self,
+        report: &Report,
+        profile_version: Option<String>,
+    ) -> anyhow::Result<()> {
         let (State::Done, Some(judge)) = (report.state, &report.judge) else { return Ok(()) };
-        self.vet_origin(report, &Job { profile: report.profile.clone(), ..Job::default() })?;
+        let job = Job { profile: report.profile.clone(), ..Job::default() };
+        self.vet_origin(report, &job)?;
         // A local judge's version is known only once its model is.
         self.engine.prepare(judge).await?;
         let versions = self.engine.prompt_versions(judge);
@@ -44,6 +53,10 @@ impl Judging {
                 "the report comes from another version of the {check} prompt; {ADVICE}"
             );
         }
+        ensure!(
+            profile_version == self.profile_version(&job),
+            "the profile's rules or prompts have changed since the report; {ADVICE}"
+        );
         Ok(())
     }
 

@@ -166,7 +166,7 @@ impl Runner {
     }
 
     fn report(&mut self, number: u64, job: Job, report: Report) -> anyhow::Result<()> {
-        let entry = Box::new(Entry::new(&job, report));
+        let entry = Box::new(Entry::new(&job, report, self.judging.profile_version(&job)));
         if let Some(journal) = &mut self.journal {
             journal.append(number, &entry)?;
         }
