@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use amqp::{Amqp, INTERACTIVE, JOBS};
 pub use fleet::Fleet;
-pub use process::{Cli, Output, Process};
+pub use process::{Cli, Process};
 pub use proxy::Proxy;
 use serde_json::{Value, json};
 pub use servers::{Servers, http};
