@@ -60,7 +60,8 @@ CREATE TABLE runs (
     -- Workers that died holding it, and how many of those ran nothing else.
     crashes    integer NOT NULL DEFAULT 0,
     kills      integer NOT NULL DEFAULT 0,
-    alone      boolean NOT NULL DEFAULT false
+    -- Set once a suspect begins to run: whether its worker runs nothing else.
+    alone      boolean
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX runs_by_stage ON runs (stage, priority, batch, job);
 CREATE INDEX runs_by_expiry ON runs (expires_at) WHERE expires_at IS NOT NULL;

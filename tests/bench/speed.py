@@ -3,7 +3,7 @@
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import celery_worker
@@ -68,30 +68,33 @@ def veriqueue(submitted: bool, count: int = 60_000) -> Figures:
         return measure(rig, [rig.worker(CONCURRENCY)], count)
 
 
-def median_of(run: Callable[[], Figures]) -> Figures:
-    rounds = [run() for _ in range(ROUNDS)]
+def summary(rounds: list[Figures]) -> Figures:
     medians = {name: statistics.median(figures[name] for figures in rounds) for name in rounds[0]}
     return {**medians, "rounds": [figures["jobs_a_second"] for figures in rounds]}
 
 
 def beside_celery() -> Iterator[Figures]:
+    """Compares veriqueue's median round with the best figures of any of Celery's runs."""
     trials = {}
     for pool in CELERY_POOLS:
         trials[pool] = celery(*pool, count=4000)
         yield {"worker": "celery, trial", "pool": pool, **trials[pool]}
     best = max(trials, key=lambda pool: trials[pool]["jobs_a_second"])
-    theirs = median_of(lambda: celery(*best, count=8000))
-    yield {"worker": "celery", "pool": best, **theirs}
 
-    least_cpu = min(figures["cpu_ms_a_job"] for figures in [theirs, *trials.values()])
-    for way, run in [
-        ("published", lambda: veriqueue(False)),
-        ("submitted", lambda: veriqueue(True)),
-    ]:
-        ours = median_of(run)
+    # Taking turns spreads a shared machine's slow spells over all three.
+    theirs, published, submitted = [], [], []
+    for _ in range(ROUNDS):
+        theirs.append(celery(*best, count=8000))
+        published.append(veriqueue(submitted=False))
+        submitted.append(veriqueue(submitted=True))
+    yield {"worker": "celery", "pool": best, **summary(theirs)}
+
+    fastest = max(figures["jobs_a_second"] for figures in [*theirs, *trials.values()])
+    leanest = min(figures["cpu_ms_a_job"] for figures in [*theirs, *trials.values()])
+    for way, ours in [("published", summary(published)), ("submitted", summary(submitted))]:
         yield {
             "worker": f"veriqueue, {way}",
             **ours,
-            "times_celery": round(ours["jobs_a_second"] / theirs["jobs_a_second"], 1),
-            "celery_cpu_times_ours": round(least_cpu / ours["cpu_ms_a_job"], 1),
+            "times_celery": round(ours["jobs_a_second"] / fastest, 1),
+            "celery_cpu_times_ours": round(leanest / ours["cpu_ms_a_job"], 1),
         }

@@ -62,3 +62,41 @@ async fn thousands_of_letters_are_summed_up_previewed_replayed_and_discarded_by_
     assert_eq!(fleet.json("dlq summary").await.len(), 0);
     assert_eq!(fleet.status("late").await["dead"], 1200);
 }
+
+#[tokio::test]
+async fn another_judge_keeps_the_batch_s_profile_in_a_replay_and_in_a_recheck() {
+    let judge =
+        ScriptedJudge::start(
+            |call| if call.model == "other" { call.clean() } else { Reply::refusal() },
+        )
+        .await;
+    let fleet = Fleet::new(&judge).await;
+    fleet.configure("profiles.clinical.stakes = 'high'");
+    fleet.submit(&[job("a")], "--batch b --profile clinical").await;
+    let _worker = fleet.worker("").await;
+    fleet.reports(1).await;
+
+    fleet.ok("dlq replay a --judge openai:other").await;
+    fleet.ok("batch recheck b --as c --judge openai:other").await;
+    let reports = fleet.reports(2).await;
+    assert_eq!(
+        [field(&reports, "judge"), field(&reports, "profile")],
+        [["openai:other"; 2], ["clinical"; 2]]
+    );
+}
+
+#[tokio::test]
+async fn a_bad_row_is_not_replayed_without_its_evidence_and_a_broken_one_can_be_erased() {
+    let fleet = Fleet::new(&ScriptedJudge::clean().await).await;
+    let unmapped = with(job("a"), json!({ "contexts": [7] }));
+    fleet.write(
+        "rows.jsonl",
+        format!("{unmapped}\n{{\"owner\": \"ann\", \"text\": \"A secret is cut o\n"),
+    );
+    assert_eq!(fleet.json("submit rows.jsonl").await[0]["invalid"], 2);
+    assert_eq!(fleet.json("dlq replay --all").await[2]["replayed"], 0);
+
+    fleet.ok("erase --owner ann").await;
+    let kept = "SELECT count(*) FROM dead_letters WHERE position('secret'::bytea IN body) > 0";
+    assert_eq!((fleet.count(kept).await, fleet.json("dlq list").await.len()), (0, 1));
+}

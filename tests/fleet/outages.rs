@@ -65,6 +65,7 @@ async fn a_run_of_nothing_but_invalid_replies_pauses_the_worker_and_kills_no_job
 async fn jobs_that_fail_while_others_succeed_die_and_pause_nothing() {
     let judge = ScriptedJudge::start(|call| match call.text() {
         text if text.contains("unlucky") => Reply::error(500, "oops"),
+        text if text.contains("costly") => Reply::out_of_credit(),
         text if text.contains("garbled") => Reply::text("Sorry, I can't assess this."),
         text if text.contains("filtered") => Reply::refusal(),
         _ => call.clean(),
@@ -74,15 +75,19 @@ async fn jobs_that_fail_while_others_succeed_die_and_pause_nothing() {
     fleet.configure("worker.attempts = 2");
     fleet
         .submit(
-            &[vec![job("unlucky"), job("filtered"), job("fine")], jobs("garbled", 8)].concat(),
+            &[
+                vec![job("unlucky"), job("costly"), job("filtered"), job("fine")],
+                jobs("garbled", 8),
+            ]
+            .concat(),
             "",
         )
         .await;
     let _worker = fleet.worker("").await;
 
-    let reasons = field(&fleet.reports(11).await, "error/reason");
-    assert_eq!(reasons[..3], ["judge_unavailable", "refused", "null"]);
-    assert_eq!(reasons[3..], ["invalid_reply"; 8]);
+    let reasons = field(&fleet.reports(12).await, "error/reason");
+    assert_eq!(reasons[..4], ["judge_unavailable", "judge_unavailable", "refused", "null"]);
+    assert_eq!(reasons[4..], ["invalid_reply"; 8]);
     assert_eq!(judge.calls().iter().filter(|call| call.text().contains("garbled")).count(), 8 * 3);
     assert_eq!(fleet.events("alert.judge_paused").await.len(), 0);
 }

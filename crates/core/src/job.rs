@@ -64,10 +64,10 @@ pub struct Turn {
 }
 
 impl Turn {
-    /// Other toolkits call the assistant `ai`, `model`, `bot` or `gpt`; missing those turns would
-    /// leave drift unchecked.
+    /// Other toolkits call the assistant by other names; missing those turns would leave
+    /// drift unchecked.
     pub fn is_assistant(&self) -> bool {
-        ["assistant", "ai", "model", "bot", "gpt"]
+        ["assistant", "ai", "model", "bot", "chatbot", "agent", "gpt"]
             .iter()
             .any(|role| self.role.eq_ignore_ascii_case(role))
     }

@@ -59,10 +59,21 @@ pub(crate) fn extract(
         return Err(not_json("the reply holds no JSON object".into()));
     }
     let answer = objects.swap_remove(answer.unwrap_or(0));
-    if objects.iter().any(|(_, other)| is_answer(other) && *other != answer.1) {
+    if objects.iter().any(|(_, other)| holds_another(other, &answer.1, &is_answer)) {
         return Err(not_json("the reply holds two different answers; give exactly one".into()));
     }
     Ok(answer)
+}
+
+/// Whether `value` is, or wraps, an answer other than `answer`.
+fn holds_another(value: &Value, answer: &Value, is_answer: &impl Fn(&Value) -> bool) -> bool {
+    let inside = |inner| holds_another(inner, answer, is_answer);
+    match value {
+        Value::Object(_) if is_answer(value) => value != answer,
+        Value::Object(members) => members.values().any(inside),
+        Value::Array(items) => items.iter().any(inside),
+        _ => false,
+    }
 }
 
 #[derive(Default)]
@@ -157,6 +168,7 @@ mod tests {
         {
             assert_eq!(answer(reply), None, "{reply}");
         }
+        assert_eq!(answer(r#"{"result": [{"a": 2}]} {"a": 1}"#), None);
     }
 
     #[test]

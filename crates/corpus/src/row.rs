@@ -147,6 +147,7 @@ fn bare_job(record: &Record, mapping: &Mapping) -> Job {
     Job {
         id: name("id").unwrap_or_else(|| sha256_hex(&record.raw)[..32].into()),
         batch: name("batch").unwrap_or_else(|| DEFAULT_BATCH.into()),
+        owner: name("owner"),
         ..Job::default()
     }
 }

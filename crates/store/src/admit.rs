@@ -58,6 +58,8 @@ pub enum Admission {
     Known(JobNo),
     /// An invalid job with a usable key, which ended dead.
     Dead(JobNo, Failure),
+    /// The same invalid job was admitted before.
+    DeadBefore(JobNo, Failure),
     /// No job at all, or an `id_conflict`: a dead letter that ends no job.
     Rejected(Failure),
     /// The key belongs to an erased job. Nothing was kept.
@@ -134,7 +136,7 @@ impl Holder {
             _ if self.erased => Some(Admission::Erased),
             _ if self.content_sha256 != arrival.content_sha256 => None,
             Ok(_) => Some(Admission::Known(self.job)),
-            Err(rejection) => Some(Admission::Dead(self.job, rejection.failure.clone())),
+            Err(rejection) => Some(Admission::DeadBefore(self.job, rejection.failure.clone())),
         }
     }
 }

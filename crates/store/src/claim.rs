@@ -42,6 +42,9 @@ pub struct Run {
 }
 
 impl Run {
+    /// After this many of its workers have died, a job is a suspect, and waits for room to run in.
+    pub const CRASHES_TO_SUSPECT: i32 = 2;
+
     pub(crate) fn first(
         job: JobNo,
         token: Option<i64>,
@@ -107,7 +110,7 @@ const CLAIM: &str = "
     )
     SELECT job, token, revision, priority, attempts, crashes, kills, expires_at, j.*, b.budgeted,
            CASE WHEN replayed THEN claimed.judge ELSE b.judge END AS judge,
-           CASE WHEN replayed THEN claimed.profile ELSE b.profile END AS profile
+           coalesce(claimed.profile, b.profile) AS profile
     FROM claimed,
     LATERAL (SELECT body, traceparent FROM jobs WHERE job = claimed.job LIMIT 1) AS j,
     LATERAL (
@@ -129,10 +132,10 @@ impl Store {
         Ok(claims.collect())
     }
 
-    /// Notes that the worker runs nothing but this job, so that its death would be this job's doing.
-    pub async fn mark_alone(&self, run: &Run) -> Result<()> {
-        let query = sqlx::query("UPDATE runs SET alone = true WHERE job = $1 AND token = $2");
-        query.bind(run.job).bind(run.token).execute(&self.pool).await?;
+    /// Notes that a suspect has begun to run. If it is `alone`, its worker's death would be its doing.
+    pub async fn mark_suspect(&self, run: &Run, alone: bool) -> Result<()> {
+        let query = sqlx::query("UPDATE runs SET alone = $3 WHERE job = $1 AND token = $2");
+        query.bind(run.job).bind(run.token).bind(alone).execute(&self.pool).await?;
         Ok(())
     }
 }

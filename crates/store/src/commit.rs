@@ -88,7 +88,7 @@ async fn release(tx: &mut PgConnection, releases: &[&Release]) -> Result<()> {
         return Ok(());
     }
     sqlx::query(
-        "UPDATE runs SET worker = NULL, token = NULL, alone = false,
+        "UPDATE runs SET worker = NULL, token = NULL, alone = NULL,
                 stage = CASE WHEN delay > 0 THEN 'retrying' ELSE 'waiting' END,
                 due_at = now() + make_interval(secs => delay), attempts = attempts + spent::integer
          FROM unnest($1::bigint[], $2::float8[], $3::boolean[]) AS released (job, delay, spent)

@@ -100,10 +100,17 @@ impl Store {
         .fetch_all(&self.pool)
         .await?;
 
-        let unread = "SELECT letter, body FROM dead_letters WHERE id IS NULL AND body IS NOT NULL";
-        let mut unread = sqlx::query_as::<_, (Uuid, Vec<u8>)>(unread).fetch(&self.pool);
+        // A broken row of a file has a hash of its bytes for an id.
+        let unread = sqlx::query_as::<_, (Uuid, Vec<u8>)>(
+            "SELECT letter, body FROM dead_letters
+             WHERE body IS NOT NULL AND (id IS NULL OR ($1 = 'owner' AND owner IS NULL)
+                 OR (id = left(body_sha256, 32) AND coalesce(batch = $2, true)))",
+        );
+        let mut unread = unread.bind(field).bind(batch).fetch(&self.pool);
         while let Some((letter, body)) = unread.try_next().await? {
-            if has_member(&String::from_utf8_lossy(&body), field, value) {
+            if has_member(&String::from_utf8_lossy(&body), field, value)
+                && !letters.contains(&letter)
+            {
                 letters.push(letter);
             }
         }

@@ -59,16 +59,26 @@ impl Store {
         Ok(query.bind(priority.as_str()).bind(patience).execute(&self.pool).await?.rows_affected())
     }
 
-    /// Feeds none of a batch's jobs for a while, if the judge that `terms` chose, which is down, is
-    /// the batch's own and not just a replay's.
-    pub async fn hold_batch(&self, batch: &str, terms: &Terms, duration: Duration) -> Result<()> {
+    /// Feeds none of a batch's jobs for a while, if every worker has paused `judge`, and `terms`,
+    /// which chose it, are the batch's own and not just a replay's.
+    pub async fn hold_batch(
+        &self,
+        batch: &str,
+        terms: &Terms,
+        judge: &str,
+        duration: Duration,
+    ) -> Result<()> {
         let query = sqlx::query(
             "UPDATE batches SET held_until = now() + $2
              WHERE name = $1 AND coalesce(held_until < now(), true)
-               AND (judge, profile) IS NOT DISTINCT FROM ($3, $4)",
+               AND (judge, profile) IS NOT DISTINCT FROM ($3, $4)
+               AND NOT EXISTS (
+                   SELECT FROM workers WHERE lease_until > now()
+                   AND worker NOT IN (SELECT worker FROM outages WHERE judge = $5)
+               )",
         );
         let query = query.bind(batch).bind(duration).bind(&terms.judge).bind(&terms.profile);
-        query.execute(&self.pool).await?;
+        query.bind(judge).execute(&self.pool).await?;
         Ok(())
     }
 }

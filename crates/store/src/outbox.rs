@@ -54,7 +54,7 @@ impl Store {
                  UPDATE outbox SET due_at = now() + $2
                  WHERE event = ANY (ARRAY(
                      SELECT event FROM outbox WHERE due_at <= now()
-                     ORDER BY event LIMIT $1 FOR UPDATE SKIP LOCKED
+                     ORDER BY due_at, event LIMIT $1 FOR UPDATE SKIP LOCKED
                  ))
                  RETURNING event, notice
              )

@@ -31,8 +31,11 @@ impl Store {
         if old == new {
             return Err(StoreError::Conflict("the new batch needs a name of its own".into()));
         }
-        self.batch(old).await?;
-        self.open_batch(new, plan).await?;
+        let before = self.batch(old).await?;
+        // A new profile brings its own judge, but a new judge must not lose the profile's rules.
+        let judge = plan.judge.clone().or(before.judge.filter(|_| plan.profile.is_none()));
+        let profile = plan.profile.clone().or(before.profile);
+        self.open_batch(new, &BatchPlan { judge, profile, budget_usd: plan.budget_usd }).await?;
         let (mut after, mut added) = (String::new(), 0);
         loop {
             let page: Vec<(String, Vec<u8>)> = sqlx::query_as(

@@ -72,25 +72,29 @@ impl Store {
         Ok(replayed)
     }
 
-    /// Replays a letter that has no valid job behind it, if what came is a valid job by now.
+    /// Replays a message that could not be read as a job, if it can be under the present limits.
     async fn read_again(&self, letter: &Letter, how: &Replay, actor: &str) -> Result<Replayed> {
         let cannot = |why: &str| Ok(Err(why.into()));
-        let is_invalid = matches!(letter.reason, Reason::InvalidJob | Reason::TooLarge);
-        if letter.reason == Reason::IdConflict {
-            return cannot(TAKEN);
-        } else if letter.state != LetterState::Open || (letter.job.is_some() && !is_invalid) {
-            return cannot("it is already closed");
-        }
-        let Some(body) = self.letter_body(letter.letter).await? else { return cannot(ERASED) };
-        let mut job = match Job::parse(&body, &how.limits) {
-            // A row of a file need not be JSON, and was read by rules of its own.
-            Ok(job) if letter.job.is_none() || Some(&job.id) == letter.id.as_ref() => job,
-            _ => return cannot("it is still not a valid job; mend it and submit it again"),
+        const MEND: &str = "it is not a valid job; mend it and submit it again";
+        let body = self.letter_body(letter.letter).await?;
+        let (body, mut job) = match (letter.reason, body) {
+            _ if letter.state != LetterState::Open => return cannot("it is already closed"),
+            (_, None) => return cannot(ERASED),
+            (Reason::IdConflict, _) => return cannot(TAKEN),
+            // This may be a row of a file. Read without its columns' mapping, it could lose its
+            // evidence and then pass.
+            _ if letter.id.is_some() => return cannot(MEND),
+            (_, Some(body)) => match Job::parse(&body, &how.limits) {
+                Ok(job) => (body, job),
+                Err(_) => return cannot(MEND),
+            },
         };
+        if how.judge.is_some() {
+            return cannot("it has yet to become a job; replay it without naming a judge");
+        }
         if how.dry_run {
             return Ok(Ok(()));
         }
-        job.batch = letter.batch.clone().unwrap_or(job.batch);
         job.profile = how.profile.clone().or(job.profile);
         job.expires_at = None;
         let mut arrival = Arrival::new(body, Ok(job));

@@ -3,13 +3,14 @@
 use veriqueue_core::{Failure, Report};
 
 use crate::ending::end_unchecked;
-use crate::{JobNo, Result, Store};
+use crate::{JobNo, Result, Run, Store};
 
 /// Bodies of up to 4 MiB are read to end a job, so few are ended at a time.
 const ENDED_AT_ONCE: i64 = 200;
 
 impl Store {
-    /// Takes back the jobs of workers whose lease has run out. Returns how many.
+    /// Takes back the jobs of workers whose lease has run out, and returns how many. A suspect
+    /// that was still waiting for room takes no more blame.
     pub async fn rescue(&self) -> Result<u64> {
         let query = sqlx::query(
             "WITH forgotten AS (
@@ -18,15 +19,16 @@ impl Store {
                  DELETE FROM outages
                  WHERE worker NOT IN (SELECT worker FROM workers WHERE lease_until > now())
              )
-             UPDATE runs SET stage = 'waiting', worker = NULL, token = NULL, alone = false,
-                             crashes = crashes + 1, kills = kills + alone::integer
+             UPDATE runs SET stage = 'waiting', worker = NULL, token = NULL, alone = NULL,
+                             crashes = crashes + (crashes < $1 OR alone IS NOT NULL)::integer,
+                             kills = kills + (alone IS TRUE)::integer
              WHERE job = ANY (ARRAY(
                  SELECT job FROM runs WHERE stage = 'running'
                  AND worker NOT IN (SELECT worker FROM workers WHERE lease_until > now())
                  FOR UPDATE SKIP LOCKED
              ))",
         );
-        Ok(query.execute(&self.pool).await?.rows_affected())
+        Ok(query.bind(Run::CRASHES_TO_SUSPECT).execute(&self.pool).await?.rows_affected())
     }
 
     /// Lets the retries that are due be fed. Returns how many.

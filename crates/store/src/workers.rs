@@ -72,7 +72,7 @@ impl Store {
         let query = sqlx::query(
             "WITH gone AS (DELETE FROM workers WHERE worker = $1),
                   moot AS (DELETE FROM outages WHERE worker = $1)
-             UPDATE runs SET stage = 'waiting', worker = NULL, token = NULL, alone = false
+             UPDATE runs SET stage = 'waiting', worker = NULL, token = NULL, alone = NULL
              WHERE job = ANY (ARRAY(
                  SELECT job FROM runs WHERE stage = 'running' AND worker = $1 ORDER BY job FOR UPDATE
              ))",

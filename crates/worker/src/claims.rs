@@ -45,7 +45,7 @@ pub async fn claim_group(core: Arc<Core>, group: Vec<Wanted>) -> Vec<Claimed> {
                     answers[position] = Claimed::New(claim);
                     continue;
                 }
-                Some(Admission::Known(number)) => {
+                Some(Admission::Known(number) | Admission::DeadBefore(number, _)) => {
                     repeated.push(number);
                     number
                 }

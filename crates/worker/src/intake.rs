@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use tokio::sync::watch;
+use tokio::time::Instant;
 use veriqueue_broker::{BrokerError, Intake, Link, Queue};
 
 use crate::delivery::deliver;
@@ -32,7 +33,7 @@ async fn subscribe(
         return Ok(());
     };
     // Interactive jobs are taken in even then, so that each can be seen and can expire on time.
-    let (_never, not_paused) = watch::channel(false);
+    let (_never, not_paused) = watch::channel(None);
     let mut paused = match queue {
         Queue::Jobs | Queue::Fed => worker.own_judge().watch(),
         _ => not_paused,
@@ -62,8 +63,8 @@ async fn connect(worker: &Worker, queue: Queue) -> Result<Link, BrokerError> {
     Ok(link)
 }
 
-async fn until(paused: &mut watch::Receiver<bool>, wanted: bool) {
-    paused.wait_for(|paused| *paused == wanted).await.ok();
+async fn until(paused: &mut watch::Receiver<Option<Instant>>, wanted: bool) {
+    paused.wait_for(|since| since.is_some() == wanted).await.ok();
 }
 
 async fn pass_on(worker: &Arc<Worker>, queue: Queue, intake: &mut Intake) -> BrokerError {

@@ -8,7 +8,7 @@ use chrono::Utc;
 use futures::FutureExt;
 use tokio::time::{Instant, sleep};
 use veriqueue_core::{Failure, Priority, Reason, Report};
-use veriqueue_judge::{Choice, Outcome};
+use veriqueue_judge::{Choice, Outage, OutageKind, Outcome};
 use veriqueue_store::{Claim, Ending, Release, Write};
 
 use crate::outages::Health;
@@ -18,6 +18,8 @@ use crate::worker::Worker;
 
 /// One worker may die by chance while it runs a job alone. Two are the job's doing.
 const KILLS_TO_POISON: i32 = 2;
+
+const LONGEST_DEFERRAL: Duration = Duration::from_secs(120);
 
 pub fn expired() -> Failure {
     Failure::new(Reason::Expired, "the job was not finished by its `expires_at`")
@@ -74,26 +76,33 @@ async fn run(
             end(claim, report, sampled)
         }
         Outcome::Unavailable { report, outage } => {
-            let failing = worker.judges.health(&outage.judge);
-            if !failing.answers().await {
-                return await_judge(worker, claim, &failing).await;
-            }
-            let failures = claim.run.attempts + 1;
-            if failures >= i32::from(worker.settings.attempts.get()) {
-                return end(claim, report, false);
-            }
-            let delay = worker.settings.retry_delay.saturating_mul(1 << (failures - 1).min(10));
-            tracing::warn!(error = outage.message, failures, ?delay, "the job will be tried again");
-            release(claim, delay, true)
+            after_failure(worker, claim, report, outage).await
         }
         Outcome::Outage(outage) => {
-            let failing = worker.judges.health(&outage.judge);
-            failing.pause(outage);
-            await_judge(worker, claim, &failing).await
+            let failure = Failure::new(Reason::JudgeUnavailable, &outage.message);
+            let report = supervisor.account(unchecked(claim)).into_dead(failure);
+            after_failure(worker, claim, report, outage).await
         }
         Outcome::Halted if supervisor.batch_stopped() => release(claim, Duration::ZERO, false),
         Outcome::Halted => await_judge(worker, claim, health).await,
     }
+}
+
+/// If the judge fails a probe too, it is paused. If not, the failure was the job's own, and its
+/// last attempt ends it with `report`.
+async fn after_failure(worker: &Worker, claim: &Claim, report: Report, outage: Outage) -> Write {
+    let failing = worker.judges.health(&outage.judge);
+    // A busy provider lets some calls through, so a 429 is never held against a job.
+    if !failing.answers().await || outage.kind == OutageKind::Throttled {
+        return await_judge(worker, claim, &failing).await;
+    }
+    let failures = claim.run.attempts + 1;
+    if failures >= i32::from(worker.settings.attempts.get()) {
+        return end(claim, report, false);
+    }
+    let delay = worker.settings.retry_delay.saturating_mul(1 << (failures - 1).min(10));
+    tracing::warn!(error = outage.message, failures, ?delay, "the job will be tried again");
+    release(claim, delay, true)
 }
 
 /// Hands a job back, at no cost to it, so that it does not come round again at once.
@@ -103,11 +112,16 @@ async fn await_judge(worker: &Worker, claim: &Claim, health: &Health) -> Write {
         // This worker has stopped taking bulk jobs, and another may be able to run it.
         return release(claim, Duration::ZERO, false);
     }
-    let delay = worker.settings.probe_interval;
-    if !is_own && (claim.terms.judge.is_some() || claim.terms.profile.is_some()) {
-        once(worker.core.store.hold_batch(&claim.job.batch, &claim.terms, delay)).await.ok();
+    let (interval, Claim { job, terms, .. }) = (worker.settings.probe_interval, claim);
+    if !is_own && (terms.judge.is_some() || terms.profile.is_some()) {
+        once(worker.core.store.hold_batch(&job.batch, terms, &health.judge, interval)).await.ok();
     }
-    release(claim, delay, false)
+    // Or thousands of such jobs would keep coming round, ahead of those that can run.
+    let long_outage = match claim.run.priority {
+        Priority::Bulk => (health.down_for() / 2).min(LONGEST_DEFERRAL),
+        Priority::Interactive => Duration::ZERO,
+    };
+    release(claim, interval.max(long_outage), false)
 }
 
 fn unchecked(claim: &Claim) -> Report {

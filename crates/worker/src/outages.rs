@@ -38,7 +38,7 @@ impl Judges {
             core: self.core.clone(),
             engine: self.engine.clone(),
             probe_interval: self.probe_interval,
-            down: watch::Sender::new(false),
+            down: watch::Sender::new(None),
             failed_in_a_row: watch::Sender::new(0),
             last_probe: tokio::sync::Mutex::default(),
         });
@@ -54,7 +54,8 @@ pub struct Health {
     core: Arc<Core>,
     engine: Arc<Engine>,
     probe_interval: Duration,
-    down: watch::Sender<bool>,
+    /// Since when it is paused.
+    down: watch::Sender<Option<Instant>>,
     failed_in_a_row: watch::Sender<u32>,
     /// When a probe last succeeded.
     last_probe: tokio::sync::Mutex<Option<Instant>>,
@@ -62,10 +63,14 @@ pub struct Health {
 
 impl Health {
     pub fn is_down(&self) -> bool {
-        *self.down.borrow()
+        self.down.borrow().is_some()
     }
 
-    pub fn watch(&self) -> watch::Receiver<bool> {
+    pub fn down_for(&self) -> Duration {
+        self.down.borrow().map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub fn watch(&self) -> watch::Receiver<Option<Instant>> {
         self.down.subscribe()
     }
 
@@ -105,9 +110,9 @@ impl Health {
         }
     }
 
-    pub fn pause(&self, outage: Outage) {
-        let newly_down = self.down.send_if_modified(|down| !std::mem::replace(down, true));
-        if let Some(this) = self.this.upgrade().filter(|_| newly_down) {
+    fn pause(&self, outage: Outage) {
+        self.down.send_replace(Some(Instant::now()));
+        if let Some(this) = self.this.upgrade() {
             tokio::spawn(async move { this.await_recovery(outage).await });
         }
     }
@@ -129,6 +134,6 @@ impl Health {
         tracing::info!(judge, "the judge is back");
         metrics.set_judge_paused(judge, false);
         self.replied_validly();
-        self.down.send_replace(false);
+        self.down.send_replace(None);
     }
 }

@@ -2,9 +2,7 @@
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 use veriqueue_core::Priority;
-
-/// After this many of its workers have died, a job runs with no other beside it.
-const CRASHES_TO_RUN_ALONE: i32 = 3;
+use veriqueue_store::Run;
 
 pub struct Slots {
     pub concurrency: usize,
@@ -40,9 +38,9 @@ impl Slots {
     /// gets; going straight to none would have ten thousand bystanders run one by one.
     pub async fn room_for(&self, crashes: i32) -> SemaphorePermit<'_> {
         let share = match crashes {
-            CRASHES_TO_RUN_ALONE.. => self.total,
-            2 => self.total.isqrt(),
-            _ => 1,
+            ..Run::CRASHES_TO_SUSPECT => 1,
+            Run::CRASHES_TO_SUSPECT => self.total.isqrt(),
+            _ => self.total,
         };
         self.room.acquire_many(share as u32).await.expect("the slots are never closed")
     }

@@ -90,9 +90,7 @@ impl Seen {
     /// Any reservation of the call's amount will do.
     fn settle(&mut self, call: PlannedCall) -> Option<Uuid> {
         let position = self.granted.iter().position(|(_, usd)| *usd == call.max_cost_usd)?;
-        let (id, _) = self.granted.swap_remove(position);
-        self.asked.retain(|asked| *asked != id);
-        Some(id)
+        Some(self.granted.swap_remove(position).0)
     }
 }
 
@@ -106,10 +104,11 @@ impl Supervisor for FleetSupervisor<'_> {
         if self.worker.judges.health(call.judge).is_down() {
             return Err(Halted);
         }
+        // The wait comes first: money set aside for a call that is then handed back stays set aside.
+        self.worker.rate_limit.wait_for_turn(call, self.claim.run.priority).await;
         if self.claim.terms.budgeted {
             self.reserve(call.max_cost_usd).await?;
         }
-        self.worker.rate_limit.wait_for_turn(call, self.claim.run.priority).await;
         Ok(())
     }
 
@@ -126,5 +125,6 @@ impl Supervisor for FleetSupervisor<'_> {
         // It is written at once, not with the report, so that a crash does not pay for it twice.
         let call = Write::Call(Box::new(Call::new(self.claim, record, reservation)));
         self.worker.lane(self.claim.run.priority).writes.tell(call).await;
+        self.seen().asked.retain(|asked| Some(*asked) != reservation);
     }
 }

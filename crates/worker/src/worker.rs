@@ -14,7 +14,7 @@ use veriqueue_broker::{Broker, BrokerError, Publisher, Queue};
 use veriqueue_core::{CacheKey, Limits, Priority};
 use veriqueue_judge::Engine;
 use veriqueue_metrics::Metrics;
-use veriqueue_store::{Claim, Grant, Store, StoreError, Write};
+use veriqueue_store::{Claim, Grant, Run, Store, StoreError, Write};
 
 use crate::budget::{BudgetRequest, reserve_group};
 use crate::claims::{Claimed, Wanted, claim_group};
@@ -129,12 +129,15 @@ impl Worker {
         &self.own_judge
     }
 
-    /// Waits until the job may run, and notes in the database if it will do so alone.
+    /// Waits until the job may run, and notes in the database that a suspect does.
     pub async fn room_for(&self, claim: &Claim) -> SemaphorePermit<'_> {
         let room = self.slots.room_for(claim.run.crashes).await;
-        if self.slots.is_all(&room) {
-            tracing::warn!(crashes = claim.run.crashes, "running a suspect alone");
-            persist("mark a suspect", || self.core.store.mark_alone(&claim.run)).await.ok();
+        if claim.run.crashes >= Run::CRASHES_TO_SUSPECT {
+            let alone = self.slots.is_all(&room);
+            tracing::warn!(crashes = claim.run.crashes, alone, "running a suspect");
+            persist("mark a suspect", || self.core.store.mark_suspect(&claim.run, alone))
+                .await
+                .ok();
         }
         room
     }

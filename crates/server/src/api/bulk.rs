@@ -117,9 +117,9 @@ pub async fn submit(
             let (outcome, error) = match admission {
                 Admission::Queued(_) | Admission::Claimed(_) => (LineOutcome::Queued, None),
                 Admission::Known(_) => (LineOutcome::Known, None),
-                Admission::Dead(_, why) | Admission::Rejected(why) => {
-                    (LineOutcome::Rejected, Some(why))
-                }
+                Admission::Dead(_, why)
+                | Admission::DeadBefore(_, why)
+                | Admission::Rejected(why) => (LineOutcome::Rejected, Some(why)),
                 Admission::Erased => (LineOutcome::Erased, None),
             };
             let id = arrival.job().map(|job| job.id.clone());

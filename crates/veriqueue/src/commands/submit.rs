@@ -55,6 +55,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let counts = wait::wait(&store, &submitted).await?;
     let summary = json!({ "rows": submitted.rows, "jobs": counts });
     args.listing.print(&summary, |_| super::status::describe_counts(&counts))?;
-    let unchecked = (counts.total - counts.done) as u64 + submitted.rows.rejected;
+    let unchecked =
+        (counts.total - counts.done) as u64 + submitted.rows.rejected + submitted.rows.erased;
     Ok(exit_code((counts.review + counts.block) as u64, unchecked))
 }

@@ -30,7 +30,7 @@ pub struct Rows {
     invalid: u64,
     /// Their id belongs to another text; kept as dead letters.
     pub rejected: u64,
-    erased: u64,
+    pub erased: u64,
 }
 
 #[derive(Default)]
@@ -59,7 +59,9 @@ impl Submitted {
                 (&mut rows.repeated, None, Some(warning))
             }
             Admission::Known(job) => (&mut rows.already_there, Some(job), None),
-            Admission::Dead(job, failure) => (&mut rows.invalid, Some(job), Some(failure.message)),
+            Admission::Dead(job, failure) | Admission::DeadBefore(job, failure) => {
+                (&mut rows.invalid, Some(job), Some(failure.message))
+            }
             Admission::Rejected(failure) if failure.message.starts_with(place) => {
                 (&mut rows.rejected, None, Some(failure.message))
             }
