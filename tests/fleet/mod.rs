@@ -7,6 +7,7 @@ mod dead_letters;
 mod delivery;
 mod faults;
 mod outages;
+mod panics;
 mod submit;
 
 use std::sync::Arc;

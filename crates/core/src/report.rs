@@ -23,7 +23,7 @@ pub struct Report {
     pub revision: i32,
     pub state: State,
     pub verdict: Verdict,
-    /// The one field a gate needs: true for `pass`, `warn` and what a person approved.
+    /// Whether the text may be shown: it is `pass` or `warn`, or a person approved it.
     pub serve: bool,
     pub disposition: Disposition,
     /// Why a dead job died.

@@ -1,0 +1,48 @@
+//! A worker in this process, because only a judge of the test's own can be made to panic.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use veriqueue_broker::Broker;
+use veriqueue_core::Check;
+use veriqueue_judge::{Engine, LocalJudge};
+use veriqueue_metrics::Metrics;
+use veriqueue_worker::Shutdown;
+
+use super::field;
+use crate::support::{Fleet, Servers, job};
+
+struct Brittle;
+
+#[async_trait]
+impl LocalJudge for Brittle {
+    async fn load(&self, _: Option<&str>) -> Result<String, String> {
+        Ok("brittle".into())
+    }
+
+    async fn reply(&self, _: Option<&str>, _: Check, material: Value) -> Result<Value, String> {
+        assert!(!material.to_string().contains("cursed"), "this panic is the test's own");
+        Ok(json!({ "contradictions": [], "overall_consistency_score": 1, "summary": "Fine." }))
+    }
+}
+
+#[tokio::test]
+async fn a_job_that_panics_is_poison_and_its_worker_goes_on() {
+    let fleet = Fleet::on(&Servers::shared()).await;
+    fleet.submit(&[job("before"), job("cursed"), job("after")], "").await;
+    let engine = Engine::new(Default::default(), Some(Arc::new(Brittle))).unwrap();
+    let servers = veriqueue_worker::Servers {
+        database_url: fleet.env["DATABASE_URL"].clone(),
+        broker: Broker::new(&fleet.env["AMQP_URL"]).unwrap(),
+    };
+    let (metrics, shutdown) = (Arc::new(Metrics::new()), Shutdown::default());
+    let (stop, (settings, limits)) = (shutdown.stop.clone(), Default::default());
+    let worker =
+        veriqueue_worker::run("test".into(), settings, limits, servers, engine, metrics, shutdown);
+    let worker = tokio::spawn(worker);
+
+    assert_eq!(field(&fleet.reports(3).await, "error/reason"), ["null", "poison", "null"]);
+    stop.cancel();
+    worker.await.unwrap().unwrap();
+}
