@@ -135,6 +135,7 @@ async fn a_csv_export_has_a_row_a_report_and_no_formula() {
     let rows: Vec<std::collections::HashMap<String, String>> =
         reader.deserialize().map(Result::unwrap).collect();
     let [row] = &rows[..] else { panic!("{exported}") };
+    assert!(row["text"].starts_with("'-5 is") && row["text"].ends_with("+5."));
     assert_eq!(
         [&row["id"], &row["verdict"], &row["quotes"]],
         ["'=HYPERLINK(1)", "block", "'-5 is \"Zoë's\", he\nsaid."]

@@ -140,5 +140,6 @@ async fn bulk_submission_answers_for_each_line_and_can_be_repeated() {
     let _worker = site.worker("").await;
     site.event("batch.done", 1).await;
     let reports = site.all("/v1/batches/june/jobs?").await;
-    assert_eq!(each(&reports, "state"), json!(["done", "done", "dead"]));
+    let count = |state| reports.iter().filter(|report| report["state"] == state).count();
+    assert_eq!((reports.len(), count("done"), count("dead")), (4, 2, 2));
 }

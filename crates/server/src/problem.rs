@@ -57,7 +57,7 @@ impl From<StoreError> for Problem {
         let status = match error {
             StoreError::NotFound(_) => StatusCode::NOT_FOUND,
             StoreError::Conflict(_) => StatusCode::CONFLICT,
-            StoreError::Refused(_) => StatusCode::BAD_REQUEST,
+            StoreError::Refused(_) | StoreError::TooLong(_) => StatusCode::BAD_REQUEST,
             StoreError::Unavailable(_) | StoreError::TimedOut | StoreError::Misconfigured(_) => {
                 // The cause may name hosts and users, and the caller may hold no token.
                 tracing::warn!(%error, "a request failed");

@@ -17,6 +17,8 @@ pub enum StoreError {
     Misconfigured(String),
     #[error("there is no {0}")]
     NotFound(String),
+    #[error("{0}")]
+    TooLong(String),
     /// The request does not fit the state that things are in.
     #[error("{0}")]
     Conflict(String),

@@ -82,20 +82,22 @@ impl Store {
         })
     }
 
-    /// The reports of one batch or of all, as JSON, in the order that the jobs came.
+    /// The reports of one batch or of all, as JSON, in the order that the jobs came. `with_jobs`
+    /// adds each one's job, unless that was erased.
     pub fn reports<'a>(
         &'a self,
         batch: Option<&'a str>,
-    ) -> impl Stream<Item = Result<String>> + 'a {
-        let query = match batch {
-            None => sqlx::query_scalar("SELECT report::text FROM reports ORDER BY job"),
-            Some(batch) => sqlx::query_scalar(
-                "SELECT report::text FROM (SELECT job FROM jobs WHERE batch = $1 ORDER BY job) AS chosen,
-                 LATERAL (SELECT report FROM reports WHERE job = chosen.job LIMIT 1) AS found
-                 ORDER BY job",
-            )
-            .bind(batch),
+        with_jobs: bool,
+    ) -> impl Stream<Item = Result<(String, Option<Job>)>> + 'a {
+        let query = sqlx::query_as(
+            "SELECT report::text, CASE WHEN $2 THEN (SELECT body FROM jobs WHERE job = chosen.job) END
+             FROM (SELECT job FROM jobs WHERE $1::text IS NULL OR batch = $1 ORDER BY job) AS chosen,
+             LATERAL (SELECT report FROM reports WHERE job = chosen.job LIMIT 1) AS found
+             ORDER BY job",
+        );
+        let read = |(report, body): (String, Option<Vec<u8>>)| {
+            (report, body.as_deref().and_then(stored_job))
         };
-        query.fetch(&self.pool).err_into()
+        query.bind(batch).bind(with_jobs).fetch(&self.pool).map_ok(read).err_into()
     }
 }

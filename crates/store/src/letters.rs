@@ -177,12 +177,12 @@ impl NewLetter {
             return label(message);
         }
         let message = self.place().and_then(|place| message.strip_prefix(place)).unwrap_or(message);
-        let is_number = |word: &str| {
+        let without_number = |word: &str| {
             let digits = word.trim_end_matches([',', ';', ':', ')']);
-            digits.parse::<u64>().is_ok()
+            digits.parse::<u64>().map_or(word.into(), |_| format!("N{}", &word[digits.len()..]))
         };
-        let words = message.trim_start_matches([':', ' ']).split(' ');
-        let words: Vec<_> = words.map(|word| if is_number(word) { "N" } else { word }).collect();
+        let words: Vec<_> =
+            message.trim_start_matches([':', ' ']).split(' ').map(without_number).collect();
         label(&words.join(" "))
     }
 }

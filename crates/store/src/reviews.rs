@@ -107,7 +107,9 @@ impl Store {
         let conflict = |problem: &str| Err(StoreError::Conflict(format!("{key} {problem}")));
         let note = ruling.note.filter(|note| !note.trim().is_empty()).map(storable);
         if note.as_ref().is_some_and(|note| note.chars().count() > MAX_NOTE_CHARS) {
-            return conflict(&format!("cannot take a note of over {MAX_NOTE_CHARS} characters"));
+            return Err(StoreError::TooLong(format!(
+                "a note may have {MAX_NOTE_CHARS} characters"
+            )));
         }
         let mut tx = self.pool.begin().await?;
         // Erasing takes this lock first as well, and a replay takes the letter's.

@@ -115,7 +115,8 @@ impl Store {
     ) -> Result<()> {
         let query = sqlx::query(
             "WITH moved AS (
-                 UPDATE webhooks SET after_event = $3 WHERE id = $1 AND after_event = $2 RETURNING id
+                 UPDATE webhooks SET after_event = $3
+                 WHERE id = $1 AND after_event = $2 AND disabled_at IS NULL RETURNING id
              )
              INSERT INTO deliveries (webhook, event) SELECT id, unnest($4::bigint[]) FROM moved",
         );

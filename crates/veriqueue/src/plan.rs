@@ -7,7 +7,8 @@ use veriqueue_store::BatchPlan;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct PlanArgs {
-    /// The judge for the whole batch, such as openai:gpt-6-luna [default: each worker's own]
+    /// The judge for the whole batch, such as openai:gpt-6-luna [default: in a recheck the old
+    /// batch's, else each worker's own]
     #[arg(long)]
     judge: Option<String>,
     /// The profile for the whole batch; the workers' settings must have it too

@@ -120,7 +120,7 @@ mod tests {
         assert_eq!(shown("Zoë 🙂 paid 5. Bo paid 5.", 6, 12), "Zoë 🙂 «paid 5». Bo paid 5.");
         assert_eq!(
             shown(&"seventeen ".repeat(11), 50, 59),
-            "…seventeen seventeen «seventeen» seventeen seventeen…"
+            "…seventeen seventeen «seventeen» seventeen seventeen seventeen…"
         );
     }
 

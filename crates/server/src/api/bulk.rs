@@ -134,6 +134,11 @@ pub async fn submit(
 
 fn read_line(app: &App, batch: &str, line: &[u8]) -> Arrival {
     let mut parsed = Job::parse(line, &app.limits);
+    if let Err(rejection) = &mut parsed {
+        // With a key of its own, an unreadable line counts in its batch like any other.
+        let id = veriqueue_core::sha256_hex(line)[..32].into();
+        rejection.remains.get_or_insert_with(|| Box::new(Job { id, ..Job::default() }));
+    }
     let job = parsed.as_mut().map_or_else(|rejection| rejection.remains.as_deref_mut(), Some);
     if let Some(job) = job {
         job.batch = batch.into();

@@ -92,6 +92,10 @@ async fn admit_copy(
         Ok(job) => job,
         Err(rejection) => return Ok(Err(rejection.failure.message)),
     };
+    // In a row of a file, such a field may be the evidence under another name.
+    if let Some(name) = job.ignored.keys().next() {
+        return Ok(Err(format!("{name:?} would be ignored; rename or remove it")));
+    }
     job.batch = page.letter.batch.clone().unwrap_or(job.batch);
     let (key, taken) = (job.key(), "the batch already has this id; give the copy another");
     // Asking first spares the operator a second dead letter for the conflict.

@@ -39,11 +39,12 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         Some(name) => vec![store.batch(name).await?],
         None => store.batches("", i64::MAX).await?,
     };
-    let mut reports = pin!(store.reports(args.batch.as_deref()));
+    let mut reports =
+        pin!(store.reports(args.batch.as_deref(), matches!(args.format, Format::Csv)));
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout());
     match args.format {
         Format::Jsonl => {
-            while let Some(report) = reports.try_next().await? {
+            while let Some((report, _)) = reports.try_next().await? {
                 writeln!(out, "{report}")?;
             }
         }
@@ -52,10 +53,12 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             out.write_all("\u{feff}".as_bytes())?;
             let mut rows =
                 csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(&mut out);
-            rows.write_record(COLUMNS.map(|(name, _)| name)).map_err(std::io::Error::from)?;
-            while let Some(report) = reports.try_next().await? {
+            let names = COLUMNS.iter().map(|(name, _)| *name).chain(["text"]);
+            rows.write_record(names).map_err(std::io::Error::from)?;
+            while let Some((report, job)) = reports.try_next().await? {
                 let report = serde_json::from_str(&report)?;
-                let cells = COLUMNS.map(|(_, value)| cell(value(&report)));
+                let text = job.map(|job| job.text).unwrap_or_default();
+                let cells = COLUMNS.iter().map(|(_, value)| value(&report)).chain([text]).map(cell);
                 rows.write_record(cells).map_err(std::io::Error::from)?;
             }
             rows.flush()?;
