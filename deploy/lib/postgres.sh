@@ -24,7 +24,7 @@ locate_postgres() {
 
 create_postgres() {
     local home=$dir/postgres shared_mb
-    shared_mb=$(awk '/^MemTotal:/ { mb = int($2 / 8192); print (mb < 1024 ? mb : 1024) }' /proc/meminfo)
+    shared_mb=$(awk '/^MemTotal:/ { mb = int($2 / 4096); print (mb < 8192 ? mb : 8192) }' /proc/meminfo)
     echo "$password" >"$home/password"
     hand_over postgres
     within postgres initdb --pgdata data --username veriqueue --pwfile password \
