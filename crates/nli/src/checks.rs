@@ -7,54 +7,44 @@ mod evidence;
 mod grounding;
 mod rating;
 mod reading;
+mod roles;
 mod unasserted;
 
 use serde_json::{Value, from_value};
-use veriqueue_core::{Check, sha256_hex};
+use veriqueue_core::Check;
 
 use crate::Error;
 use crate::model::{Pair, Scores};
-
-/// Gives one result for each pair.
-type Scorer<'a> = &'a dyn Fn(&[Pair]) -> Result<Vec<Scores>, Error>;
-
-pub fn reply(check: Check, material: Value, score: Scorer) -> Result<Value, Error> {
-    match check {
-        Check::CONTRADICTION => contradiction::reply(&from_value(material)?, score),
-        Check::DRIFT => drift::reply(&from_value(material)?, score),
-        _ => grounding::reply(&from_value(material)?, score),
-    }
-}
+use crate::text::Language;
 
 /// Changes with the rules, as a prompt's version does, so that no stale reply is recalled.
-pub fn version() -> &'static str {
-    static VERSION: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
-        let rules = [
-            include_str!("checks/conflict.rs"),
-            include_str!("checks/contradiction.rs"),
-            include_str!("checks/drift.rs"),
-            include_str!("checks/evidence.rs"),
-            include_str!("checks/grounding.rs"),
-            include_str!("checks/rating.rs"),
-            include_str!("checks/reading.rs"),
-            include_str!("checks/unasserted.rs"),
-            include_str!("text/abstentions.rs"),
-            include_str!("text/amounts.rs"),
-            include_str!("text/answers.rs"),
-            include_str!("text/citations.rs"),
-            include_str!("text/claims.rs"),
-            include_str!("text/clauses.rs"),
-            include_str!("text/grammar.rs"),
-            include_str!("text/index.rs"),
-            include_str!("text/json.rs"),
-            include_str!("text/lexicon.rs"),
-            include_str!("text/markup.rs"),
-            include_str!("text/passages.rs"),
-            include_str!("text/tables.rs"),
-            include_str!("text/words.rs"),
-            include_str!("text/yes_no.rs"),
-        ];
-        sha256_hex(rules.concat())
-    });
-    &VERSION[..8]
+pub const VERSION: &str = env!("RULES_VERSION");
+
+/// Gives one result for each pair.
+pub type Scorer<'a> = &'a dyn Fn(&[Pair]) -> Result<Vec<Scores>, Error>;
+
+/// How one model's scores become findings.
+#[derive(Clone, Copy)]
+pub struct Tuning {
+    pub language: Language,
+    pub contradiction: Bounds,
+    pub drift: Bounds,
+    pub grounding: Bounds,
+}
+
+/// Two thresholds on the log-odds of a fault.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    /// From here there is a finding.
+    pub flag: f32,
+    /// From here it is severe enough to keep the text from being served.
+    pub stop: f32,
+}
+
+pub fn reply(check: Check, material: Value, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
+    match check {
+        Check::CONTRADICTION => contradiction::reply(&from_value(material)?, tuning, score),
+        Check::DRIFT => drift::reply(&from_value(material)?, tuning, score),
+        _ => grounding::reply(&from_value(material)?, tuning, score),
+    }
 }

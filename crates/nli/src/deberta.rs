@@ -1,20 +1,24 @@
 //! The forward pass of a DeBERTa-v3 sequence classifier, on one core.
 
+mod attention;
 mod config;
+mod kernel;
 mod layer;
+mod linear;
 mod math;
 mod matrix;
-#[cfg(target_arch = "x86_64")]
 mod packed;
 mod weights;
 
 use std::path::Path;
 
 pub use config::Config;
+pub use kernel::Kernel;
 use layer::{Layer, Outputs};
+use linear::Linear;
 use matrix::Matrix;
 use veriqueue_core::sha256_hex;
-use weights::{Linear, Norm, Tensor, Weights};
+use weights::{Norm, Tensor, Weights};
 
 pub struct Deberta {
     pub config: Config,
@@ -29,7 +33,7 @@ pub struct Deberta {
 }
 
 impl Deberta {
-    pub fn load(config: Config, path: &Path) -> Result<Self, String> {
+    pub fn load(config: Config, kernel: Kernel, path: &Path) -> Result<Self, String> {
         let weights = Weights::open(path)?;
         let (hidden, labels) = (config.hidden_size, config.id2label.len());
         let norm = |name| weights.norm(name, hidden, config.layer_norm_eps);
@@ -44,10 +48,10 @@ impl Deberta {
             fingerprint: sha256_hex(weights.tensor("classifier.weight", &[labels, hidden])?.bytes),
             embedding_norm: norm("deberta.embeddings.LayerNorm")?,
             layers: (0..config.num_hidden_layers)
-                .map(|number| Layer::load(&weights, &config, number, &positions))
+                .map(|number| Layer::load(&weights, &config, kernel, number, &positions))
                 .collect::<Result<_, _>>()?,
-            pooler: weights.linear("pooler.dense", hidden, hidden)?,
-            classifier: weights.linear("classifier", hidden, labels)?,
+            pooler: weights.linear(kernel.precise, "pooler.dense", hidden, hidden)?,
+            classifier: weights.linear(kernel.precise, "classifier", hidden, labels)?,
             weights,
             config,
         })
@@ -60,7 +64,7 @@ impl Deberta {
         let mut state = Matrix::zeros(0, self.config.hidden_size);
         let mut rows = Vec::new();
         for tokens in sequences {
-            rows.push(state.rows()..state.rows() + tokens.len());
+            rows.push(state.rows().len()..state.rows().len() + tokens.len());
             state.values.extend(tokens.iter().flat_map(|token| table.row(*token as usize)));
         }
         state = self.embedding_norm.apply(state);
@@ -70,7 +74,7 @@ impl Deberta {
         }
         let mut pooled = self.pooler.apply(&state);
         math::gelu(&mut pooled.values);
-        self.classifier.apply(&pooled).rows_mut().map(|row| row.to_vec()).collect()
+        self.classifier.apply(&pooled).rows().map(<[f32]>::to_vec).collect()
     }
 }
 

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("`{0}` is neither a folder nor a hub model (OWNER/NAME or OWNER/NAME@REVISION)")]
+    #[error(
+        "`{0}` is not `base`, `large`, `multilingual`, a folder or a hub model (OWNER/NAME or OWNER/NAME@REVISION)"
+    )]
     UnknownModel(String),
     #[error("there is no home folder to keep the model in; set HF_HOME")]
     NoHome,
@@ -13,11 +15,13 @@ pub enum Error {
     Download { address: String, cause: String },
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: String },
+    #[error("{0}")]
+    Kernel(String),
     #[error("the tokenizer failed: {0}")]
     Tokenizer(tokenizers::Error),
     #[error("the material is not in the shape of the check: {0}")]
     Material(#[from] serde_json::Error),
-    #[error("nobody is waiting for the reply")]
+    #[error("the model stopped before it had scored every pair")]
     Abandoned,
 }
 

@@ -9,9 +9,7 @@ use tokio::fs;
 
 use self::download::Download;
 use crate::Error;
-
-const DEFAULT_MODEL: &str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli";
-const DEFAULT_REVISION: &str = "6f5cf0a2b59cabb106aca4c287eed12e357e90eb";
+use crate::catalogue::{BASE, MODELS};
 
 pub const CONFIG: &str = "config.json";
 pub const TOKENIZER: &str = "tokenizer.json";
@@ -25,18 +23,19 @@ pub struct Source {
 }
 
 impl Source {
-    /// `name` is a folder, `OWNER/NAME` or `OWNER/NAME@REVISION`.
-    pub fn named(name: Option<&str>) -> Result<Self, Error> {
-        let (repository, revision) = match name {
-            Some(name) if Path::new(name).is_dir() => {
-                return Ok(Self { folder: name.into(), address: None });
-            }
-            None | Some(DEFAULT_MODEL) => (DEFAULT_MODEL, DEFAULT_REVISION),
-            Some(name) => name.split_once('@').unwrap_or((name, "main")),
+    /// `name` is a folder, one of the catalogue's, `OWNER/NAME` or `OWNER/NAME@REVISION`.
+    pub fn named(name: &str) -> Result<Self, Error> {
+        if is_folder(name, Path::new(name)) {
+            return Ok(Self { folder: name.into(), address: None });
+        }
+        let (repository, revision) = match MODELS.iter().find(|known| known.name == name) {
+            Some(known) => (known.repository, known.revision),
+            None if name == BASE.repository => (BASE.repository, BASE.revision),
+            None => name.split_once('@').unwrap_or((name, "main")),
         };
         let (owner, model) = repository.split_once('/').unwrap_or_default();
         if ![owner, model, revision].into_iter().all(is_plain_name) {
-            return Err(Error::UnknownModel(name.unwrap_or_default().into()));
+            return Err(Error::UnknownModel(name.into()));
         }
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         let endpoint = endpoint.trim_end_matches('/');
@@ -66,6 +65,11 @@ impl Source {
         }
         Ok(path)
     }
+}
+
+/// A folder of texts that happens to be called `large` does not hide the model of that name.
+pub fn is_folder(name: &str, path: &Path) -> bool {
+    path.is_dir() && (MODELS.iter().all(|known| known.name != name) || path.join(CONFIG).exists())
 }
 
 /// Keeps a name from leaving the cache folder or changing the meaning of an address.

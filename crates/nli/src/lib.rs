@@ -4,7 +4,9 @@
 //! check picks the pairs worth asking about, and turns their scores into a reply in its schema.
 
 mod blocking;
+mod catalogue;
 mod checks;
+mod cores;
 mod deberta;
 mod error;
 mod hub;
@@ -15,7 +17,7 @@ mod text;
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
 use serde::Deserialize;
@@ -25,17 +27,28 @@ use veriqueue_core::Check;
 use veriqueue_judge::LocalJudge;
 
 use blocking::off_the_runtime;
-use error::Error;
+use catalogue::{BASE, Known, MODELS};
+use checks::Scorer;
+use cores::Cores;
+pub use deberta::Kernel;
+pub use error::Error;
 use model::Model;
+pub use model::{Pair, Scores};
+
+/// Requests mostly wait for the cores, and a few at once keep the batches full.
+const REQUESTS_A_CORE: usize = 4;
+const MOST_THREADS: usize = 1024;
 
 /// The `[local]` table of `veriqueue.toml`.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LocalSettings {
-    /// What the judge `local` runs: a folder, `OWNER/NAME` or `OWNER/NAME@REVISION`.
+    /// What the judge `local` runs: `base`, `large`, `multilingual`, a folder, `OWNER/NAME` or `OWNER/NAME@REVISION`.
     pub model: Option<String>,
-    /// How many requests are judged at once, each on one core. The default is every core.
+    /// How many cores the models may use. The default is all.
     pub threads: Option<NonZeroUsize>,
+    /// The arithmetic to use, in place of the fastest that the CPU has.
+    pub kernel: Option<String>,
     /// A file that keeps the model's scores, so that no pair is computed twice.
     pub scores: Option<PathBuf>,
 }
@@ -44,7 +57,11 @@ impl LocalSettings {
     /// Reads paths as relative to the folder of the settings file.
     pub fn within(self, folder: &Path) -> Self {
         let beside = |name: &str| {
-            folder.join(name).to_str().filter(|path| Path::new(path).is_dir()).map(String::from)
+            folder
+                .join(name)
+                .to_str()
+                .filter(|path| hub::is_folder(name, Path::new(path)))
+                .map(String::from)
         };
         Self {
             model: self.model.map(|name| beside(&name).unwrap_or(name)),
@@ -59,33 +76,62 @@ type Slot = Arc<OnceCell<Arc<Model>>>;
 
 pub struct Nli {
     settings: LocalSettings,
-    cores: Arc<Semaphore>,
-    models: Mutex<HashMap<Option<String>, Slot>>,
+    threads: usize,
+    cores: OnceLock<Arc<Cores>>,
+    requests: Arc<Semaphore>,
+    models: Mutex<HashMap<String, Slot>>,
 }
 
 impl Nli {
-    /// Loads nothing: a model is fetched and read when it is first asked for.
+    /// Loads and starts nothing: a model is fetched and read when it is first asked for.
     pub fn new(settings: LocalSettings) -> Self {
         let threads = settings.threads.or_else(|| std::thread::available_parallelism().ok());
-        let threads = threads.map_or(1, NonZeroUsize::get).min(Semaphore::MAX_PERMITS);
-        Self { settings, cores: Arc::new(Semaphore::new(threads)), models: Mutex::default() }
+        let threads = threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS);
+        let requests = Arc::new(Semaphore::new(REQUESTS_A_CORE * threads));
+        Self { settings, threads, cores: OnceLock::new(), requests, models: Mutex::default() }
+    }
+
+    fn slot<'a>(&'a self, name: Option<&'a str>) -> (&'a str, Slot) {
+        let name = name.or(self.settings.model.as_deref()).unwrap_or(BASE.name);
+        let mut models = self.models.lock().expect("nothing panics under this lock");
+        (name, Arc::clone(models.entry(name.into()).or_default()))
     }
 
     async fn model(&self, name: Option<&str>) -> Result<Arc<Model>, String> {
-        let name = name.or(self.settings.model.as_deref());
-        let slot = {
-            let mut models = self.models.lock().expect("nothing panics under this lock");
-            Arc::clone(models.entry(name.map(String::from)).or_default())
-        };
-        let load = || async { Model::load(name, self.settings.scores.clone()).await.map(Arc::new) };
+        let (name, slot) = self.slot(name);
+        let cores = self.cores.get_or_init(|| Cores::start(self.threads).into());
+        let load =
+            || async { Model::load(name, &self.settings, Arc::clone(cores)).await.map(Arc::new) };
         slot.get_or_try_init(load).await.cloned().map_err(|error| error.to_string())
     }
+
+    /// Runs `work` off the runtime, with the model to score pairs. The benchmark does so too.
+    pub async fn with_model<T: Send + 'static>(
+        &self,
+        name: Option<&str>,
+        work: impl FnOnce(Scorer) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, String> {
+        let model = self.model(name).await?;
+        let turn = Arc::clone(&self.requests).acquire_owned().await.expect("it is never closed");
+        // Dropping this future drops `waiting`, which the cores see before their next batch.
+        let waiting = Arc::new(());
+        let waiter = Arc::downgrade(&waiting);
+        let result = off_the_runtime(move || {
+            let _turn = turn;
+            work(&|pairs| model.score(pairs, &waiter))
+        });
+        result.await.map_err(|error| error.to_string())
+    }
+}
+
+fn known(model: &Model) -> Option<&'static Known> {
+    MODELS.into_iter().find(|known| known.fingerprint == model.fingerprint())
 }
 
 #[async_trait]
 impl LocalJudge for Nli {
     async fn load(&self, model: Option<&str>) -> Result<String, String> {
-        Ok(format!("{}+rules.{}", self.model(model).await?.version(), checks::version()))
+        Ok(format!("nli.{}+rules.{}", self.model(model).await?.fingerprint(), checks::VERSION))
     }
 
     async fn reply(
@@ -94,17 +140,7 @@ impl LocalJudge for Nli {
         check: Check,
         material: Value,
     ) -> Result<Value, String> {
-        let model = self.model(model).await?;
-        let core = Arc::clone(&self.cores).acquire_owned().await.expect("it is never closed");
-        // Dropping this future drops `waiting`, which the thread sees before its next batch.
-        let waiting = Arc::new(());
-        let waiter = Arc::downgrade(&waiting);
-        let reply = off_the_runtime(move || {
-            let _core = core;
-            checks::reply(check, material, &|pairs| {
-                model.score(pairs, || waiter.strong_count() > 0)
-            })
-        });
-        reply.await.map_err(|error| error.to_string())
+        let tuning = known(&*self.model(model).await?).unwrap_or(&BASE).tuning;
+        self.with_model(model, move |score| checks::reply(check, material, tuning, score)).await
     }
 }

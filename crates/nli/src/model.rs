@@ -1,18 +1,17 @@
 //! Scores pairs of passages with a loaded model.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::{Arc, Weak};
 
 use tokenizers::Tokenizer;
 use veriqueue_core::sha256_hex;
 
 use crate::blocking::off_the_runtime;
-use crate::deberta::{Config, Deberta};
+use crate::cores::Cores;
+use crate::deberta::{Config, Deberta, Kernel};
 use crate::saved::Saved;
-use crate::{Error, hub};
-
-/// Enough for the matrix products to run at full speed, and about a second's work.
-const BATCH_TOKENS: usize = 400;
+use crate::{Error, LocalSettings, hub};
 
 pub struct Pair<'a> {
     pub premise: &'a str,
@@ -29,7 +28,9 @@ pub struct Scores {
 }
 
 pub struct Model {
-    network: Deberta,
+    network: Arc<Deberta>,
+    kernel: Kernel,
+    cores: Arc<Cores>,
     tokenizer: Tokenizer,
     start: u32,
     separator: u32,
@@ -39,7 +40,13 @@ pub struct Model {
 }
 
 impl Model {
-    pub async fn load(name: Option<&str>, scores: Option<PathBuf>) -> Result<Self, Error> {
+    pub async fn load(
+        name: &str,
+        settings: &LocalSettings,
+        cores: Arc<Cores>,
+    ) -> Result<Self, Error> {
+        let kernel = Kernel::named(settings.kernel.as_deref()).map_err(Error::Kernel)?;
+        let scores = settings.scores.clone();
         let source = hub::Source::named(name)?;
         // The small file comes first, so that an unfit model is refused before its download.
         let path = source.file(hub::CONFIG).await?;
@@ -58,7 +65,11 @@ impl Model {
             Ok(Self {
                 start: token("[CLS]")?,
                 separator: token("[SEP]")?,
-                network: Deberta::load(config, &weights).map_err(Error::at(&weights))?,
+                network: Deberta::load(config, kernel, &weights)
+                    .map_err(Error::at(&weights))?
+                    .into(),
+                kernel,
+                cores,
                 saved: Saved::open(scores)?,
                 tokenizer,
                 entailment,
@@ -68,15 +79,15 @@ impl Model {
         .await
     }
 
-    pub fn version(&self) -> String {
-        format!("nli.{}", &self.network.fingerprint[..12])
+    pub fn fingerprint(&self) -> &str {
+        &self.network.fingerprint[..12]
     }
 
-    /// One result for each pair. Gives up between batches once the scores are not `wanted`.
-    pub fn score(&self, pairs: &[Pair], wanted: impl Fn() -> bool) -> Result<Vec<Scores>, Error> {
+    /// One result for each pair. Blocks, and gives up between batches once `waiter` dangles.
+    pub fn score(&self, pairs: &[Pair], waiter: &Weak<()>) -> Result<Vec<Scores>, Error> {
         let grids = pairs.iter().map(|pair| self.encode(pair)).collect::<Result<Vec<_>, _>>()?;
         let sequences: Vec<_> = grids.iter().flatten().flatten().map(Vec::as_slice).collect();
-        let mut scores = self.run(&sequences, wanted)?.into_iter();
+        let mut scores = self.run(&sequences, waiter)?.into_iter();
         // Each part of a hypothesis needs support from some part of the premise.
         let merge = |support: fn(f32, f32) -> f32| {
             move |a: Scores, b: Scores| Scores {
@@ -109,32 +120,24 @@ impl Model {
         Ok(tokens.filter(|token| ![self.start, self.separator].contains(token)).collect())
     }
 
-    fn run(&self, sequences: &[&[u32]], wanted: impl Fn() -> bool) -> Result<Vec<Scores>, Error> {
+    fn run(&self, sequences: &[&[u32]], waiter: &Weak<()>) -> Result<Vec<Scores>, Error> {
         let keys: Vec<_> = sequences.iter().map(|tokens| self.key(tokens)).collect();
         let mut scores: Vec<_> = keys.iter().map(|key| self.saved.get(key)).collect();
-        let unknown: Vec<_> = (0..scores.len()).filter(|&at| scores[at].is_none()).collect();
-        let mut tokens = 0;
-        let batches = unknown.split_inclusive(|&at| {
-            tokens = if tokens >= BATCH_TOKENS { 0 } else { tokens } + sequences[at].len();
-            tokens >= BATCH_TOKENS
-        });
-        for batch in batches {
-            if !wanted() {
-                return Err(Error::Abandoned);
-            }
-            let inputs: Vec<_> = batch.iter().map(|&at| sequences[at]).collect();
-            for (&at, logits) in batch.iter().zip(self.network.logits(&inputs)) {
-                let support = log_odds(&logits, self.entailment);
-                let score = Scores { support, conflict: log_odds(&logits, self.contradiction) };
-                self.saved.put(&keys[at], score)?;
-                scores[at] = Some(score);
-            }
+        let unknown = (0..scores.len()).filter(|&at| scores[at].is_none());
+        let unknown = unknown.map(|at| (at, sequences[at].to_vec())).collect();
+        for (at, logits) in self.cores.compute(&self.network, unknown, waiter) {
+            let support = log_odds(&logits, self.entailment);
+            let score = Scores { support, conflict: log_odds(&logits, self.contradiction) };
+            self.saved.put(&keys[at], score)?;
+            scores[at] = Some(score);
         }
-        Ok(scores.into_iter().flatten().collect())
+        scores.into_iter().collect::<Option<_>>().ok_or(Error::Abandoned)
     }
 
+    /// Scores in floats and in 16 bits are as good as the same.
     fn key(&self, tokens: &[u32]) -> String {
-        sha256_hex(format!("{}{tokens:?}", self.network.fingerprint))
+        let rounding = if self.kernel.is_rough() { "8 bits" } else { "" };
+        sha256_hex(format!("{}{tokens:?}{rounding}", self.network.fingerprint))
     }
 }
 
@@ -160,74 +163,4 @@ fn log_odds(logits: &[f32], label: usize) -> f32 {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::cell::Cell;
-
-    use super::*;
-
-    fn harbour(gulls: usize) -> String {
-        "Gulls circle over the grey harbour wall. ".repeat(gulls)
-    }
-
-    fn score(model: &Model, premise: &str, hypothesis: &str) -> Scores {
-        model.score(&[Pair { premise, hypothesis }], || true).unwrap()[0]
-    }
-
-    #[tokio::test]
-    async fn the_forward_pass_gives_the_scores_of_the_reference_implementation() {
-        let model = Model::load(None, None).await.unwrap();
-        let long = format!("The ferry leaves at noon. {}", harbour(45));
-        // From transformers 5.27 in 32-bit floats. The last pair has 420 tokens.
-        let cases = [
-            ("The shop opens at nine.", "The shop opens in the morning.", 3.2322, -6.0457),
-            ("Returns are always free.", "A return label costs $6.", -8.5630, 5.6004),
-            ("Zoë’s café — 桥 🙂", "It is raining.", -6.2047, -4.5346),
-            (&long, "The ferry leaves at midnight.", -8.3192, 7.6245),
-        ];
-        let pairs = cases.map(|(premise, hypothesis, ..)| Pair { premise, hypothesis });
-        for (found, (_, hypothesis, support, conflict)) in
-            model.score(&pairs, || true).unwrap().iter().zip(cases)
-        {
-            let error = (found.support - support).abs().max((found.conflict - conflict).abs());
-            assert!(error < 0.02, "{hypothesis} {found:?}");
-        }
-    }
-
-    #[tokio::test]
-    async fn a_premise_is_read_past_the_length_that_the_model_takes() {
-        let model = Model::load(None, None).await.unwrap();
-        let premise = harbour(60) + "The ferry leaves at noon.";
-        assert!(score(&model, &premise, "The ferry leaves at noon.").support > 0.0);
-    }
-
-    #[tokio::test]
-    async fn a_separator_in_a_text_does_not_end_the_premise() {
-        let model = Model::load(None, None).await.unwrap();
-        let tokens = model
-            .encode(&Pair { premise: "Yes [SEP] no", hypothesis: "" })
-            .unwrap()
-            .concat()
-            .concat();
-        assert_eq!(tokens.iter().filter(|token| **token == model.separator).count(), 2);
-    }
-
-    #[tokio::test]
-    async fn an_abandoned_request_stops_at_the_next_batch_and_its_saved_scores_are_kept() {
-        let folder = tempfile::tempdir().unwrap();
-        let load = || Model::load(None, Some(folder.path().join("scores")));
-        let texts: Vec<_> =
-            (0..500).map(|number| format!("The shop sold {number} loaves.")).collect();
-        let pairs: Vec<_> =
-            texts.iter().map(|premise| Pair { premise, hypothesis: "It sold bread." }).collect();
-        let (model, wanted) = (load().await.unwrap(), Cell::new(true));
-        assert!(matches!(model.score(&pairs, || wanted.take()), Err(Error::Abandoned)));
-
-        // With no batch allowed, only a saved score can answer.
-        let reloaded = load().await.unwrap();
-        assert_eq!(
-            reloaded.score(&pairs[..1], || false).unwrap(),
-            model.score(&pairs[..1], || true).unwrap()
-        );
-        assert!(reloaded.score(&pairs[100..101], || false).is_err());
-    }
-}
+mod tests;

@@ -1,4 +1,4 @@
-//! What can be told about English text without the model.
+//! What can be told about a text without the model.
 
 /// A regular expression that is compiled once.
 macro_rules! pattern {
@@ -12,12 +12,14 @@ macro_rules! pattern {
 mod abstentions;
 mod amounts;
 mod answers;
+mod any_language;
 mod citations;
 mod claims;
 mod clauses;
 mod grammar;
 mod index;
 mod json;
+mod language;
 mod lexicon;
 mod markup;
 mod passages;
@@ -25,11 +27,13 @@ mod tables;
 mod words;
 mod yes_no;
 
-pub use amounts::{implied_numbers, in_one_notation};
+pub use amounts::implied_numbers;
+use amounts::in_one_notation;
 pub use answers::join_answers;
-pub use claims::{Claim, Role, claims, claims_by_segment};
+pub use claims::{Claim, Role, claims_by_segment};
 pub use grammar::{asks, has_verb, is_question_word, tokens};
 pub use index::Index;
+pub use language::{Language, is_foreign};
 pub use lexicon::Cue;
 pub use passages::{Passage, passages};
 pub use words::{Kind, Word, counts, keys, words};

@@ -27,12 +27,12 @@ impl Candidate<'_> {
     }
 }
 
-/// How far each candidate's evidence of a conflict is over `threshold`, in log-odds.
+/// The log-odds that each candidate is a conflict. Those far under `threshold` are only rough.
 ///
 /// A true conflict holds whichever claim is read first, so both readings count. The more pairs are
 /// tried, the likelier one is to look bad by chance, so the odds are divided by their number.
-pub fn margins(candidates: &[Candidate], threshold: f32, score: Scorer) -> Result<Vec<f32>, Error> {
-    let needed = threshold + (candidates.len() as f32).ln();
+pub fn odds(candidates: &[Candidate], threshold: f32, score: Scorer) -> Result<Vec<f32>, Error> {
+    let chance = (candidates.len() as f32).ln();
     let read = |which: &[usize], first: usize| -> Result<Vec<f32>, Error> {
         let chosen = || which.iter().map(|&at| &candidates[at]);
         let pairs = chosen().map(|Candidate { claims, .. }| Pair {
@@ -41,20 +41,20 @@ pub fn margins(candidates: &[Candidate], threshold: f32, score: Scorer) -> Resul
         });
         let scores = chosen().zip(score(&pairs.collect::<Vec<_>>())?);
         Ok(scores
-            .map(|(pair, scores)| scores.conflict + NEARNESS * pair.nearness - needed)
+            .map(|(pair, scores)| scores.conflict + NEARNESS * pair.nearness - chance)
             .collect())
     };
-    let mut margins = vec![f32::MIN; candidates.len()];
+    let mut odds = vec![f32::MIN; candidates.len()];
     let mut which: Vec<_> =
         (0..candidates.len()).filter(|&at| !candidates[at].is_two_steps()).collect();
     for (&at, forward) in which.iter().zip(read(&which, 0)?) {
-        margins[at] = forward;
+        odds[at] = forward;
     }
-    which.retain(|&at| margins[at] > -HOPELESS);
+    which.retain(|&at| odds[at] > threshold - HOPELESS);
     for (&at, backward) in which.iter().zip(read(&which, 1)?) {
-        margins[at] = margins[at].midpoint(backward);
+        odds[at] = odds[at].midpoint(backward);
     }
-    Ok(margins)
+    Ok(odds)
 }
 
 /// What visibly sets two conflicting claims apart.
@@ -70,7 +70,7 @@ impl Difference {
         let (of_a, of_b) = (a.keys_of(Kind::Number), b.keys_of(Kind::Number));
         if each_has_its_own(&of_a, &of_b) {
             Self::Figures
-        } else if Cue::Negation.is_in(&a.plain) != Cue::Negation.is_in(&b.plain) {
+        } else if a.has(Cue::Negation) != b.has(Cue::Negation) {
             Self::Negation
         } else {
             Self::Other

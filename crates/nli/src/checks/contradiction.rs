@@ -5,14 +5,11 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Scorer;
-use super::conflict::{Candidate, Difference, margins};
+use super::conflict::{Candidate, Difference, odds};
+use super::{Scorer, Tuning, roles};
 use crate::Error;
-use crate::text::{Claim, Cue, Index, claims};
+use crate::text::{Claim, Cue, Index};
 
-const THRESHOLD: f32 = 3.5;
-/// A pair that passes the threshold by less than this is `minor`.
-const BORDERLINE: f32 = 1.0;
 /// How many of the nearest earlier claims each claim may be paired with.
 const PARTNERS: usize = 3;
 
@@ -21,16 +18,18 @@ pub struct Material {
     text: String,
 }
 
-pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
-    let mut claims = claims(&material.text);
-    claims.retain(|claim| !Cue::Unasserted.is_in(&claim.plain));
+pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
+    let bounds = tuning.contradiction;
+    let claims = roles::statements(&material.text, tuning.language, score)?.into_iter().flatten();
+    let mut claims: Vec<_> = claims.filter(|claim| !claim.has(Cue::Unasserted)).collect();
     let mut seen = HashSet::new();
     claims.retain(|claim| seen.insert(claim.plain.clone()));
     let candidates = candidates(&claims);
-    let scored = candidates.iter().zip(margins(&candidates, THRESHOLD, score)?);
-    let found = (1..).zip(scored.filter(|(_, margin)| *margin >= 0.0));
-    let found: Vec<_> =
-        found.map(|(id, (pair, margin))| contradiction(id, pair.claims, margin)).collect();
+    let scored = candidates.iter().zip(odds(&candidates, bounds.flag, score)?);
+    let found = (1..).zip(scored.filter(|(_, odds)| *odds >= bounds.flag));
+    let found: Vec<_> = found
+        .map(|(id, (pair, odds))| contradiction(id, pair.claims, odds >= bounds.stop))
+        .collect();
     Ok(json!({
         "overall_consistency_score": 1.0 / (1.0 + found.len() as f64),
         "summary": format!("Pairs of statements compared: {}. In conflict: {}.", candidates.len(), found.len()),
@@ -40,7 +39,7 @@ pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
 
 /// The pairs likeliest to speak of one thing: about one a claim, and fewer in a long text.
 fn candidates<'a>(claims: &'a [Claim]) -> Vec<Candidate<'a>> {
-    let index = Index::new(claims.iter().map(|claim| claim.plain.as_str()));
+    let index = Index::new(claims.iter().map(Claim::keys));
     let mut candidates = Vec::new();
     for (later, claim) in claims.iter().enumerate().skip(1) {
         let earlier = index.nearest(index.keys(later)).into_iter().filter(|(at, _)| *at < later);
@@ -64,7 +63,7 @@ fn candidates<'a>(claims: &'a [Claim]) -> Vec<Candidate<'a>> {
     candidates
 }
 
-fn contradiction(id: usize, claims: [&Claim; 2], margin: f32) -> Value {
+fn contradiction(id: usize, claims: [&Claim; 2], is_clear: bool) -> Value {
     let difference = Difference::between(claims);
     // The pipeline computes each location from the excerpt.
     let [a, b] = claims.map(|claim| json!({"excerpt": claim.quote, "location": ""}));
@@ -78,6 +77,6 @@ fn contradiction(id: usize, claims: [&Claim; 2], margin: f32) -> Value {
             Difference::Negation => "negation_error",
             Difference::Other => "other",
         },
-        "severity": if margin < BORDERLINE { "minor" } else { "major" },
+        "severity": if is_clear { "major" } else { "minor" },
     })
 }

@@ -4,16 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use veriqueue_core::text::sentences;
 
-use super::Scorer;
-use super::conflict::{Candidate, Difference, margins};
+use super::conflict::{Candidate, Difference, odds};
+use super::{Scorer, Tuning, roles};
 use crate::Error;
-use crate::text::{Claim, Cue, Index, Kind, claims, claims_by_segment, keys, words};
+use crate::text::{Claim, Index, Kind, Language};
 
-const THRESHOLD: f32 = 0.0;
-/// A pair that passes the threshold by less than this is `LOW`.
-const BORDERLINE: f32 = 3.0;
 /// The pairs are shared among the claims of the answer, each of which gets 2 to 5.
 const PAIRS: usize = 20;
 
@@ -31,10 +27,15 @@ struct Turn {
     content: String,
 }
 
-pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
-    let (turns, earlier): (Vec<_>, Vec<_>) = earlier_claims(material).unzip();
-    let index = Index::new(earlier.iter().map(|claim| claim.plain.as_str()));
-    let now = unowned_claims(&material.text);
+pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
+    let Tuning { language, drift: bounds, .. } = tuning;
+    let (mut turns, mut earlier) = (Vec::new(), Vec::new());
+    for turn in earlier_answers(material, language) {
+        earlier.extend(roles::statements(&turn.content, language, score)?.into_iter().flatten());
+        turns.resize(earlier.len(), turn.index);
+    }
+    let index = Index::new(earlier.iter().map(Claim::keys));
+    let now = unowned_claims(&material.text, language, score)?;
     let each = (PAIRS / now.len().max(1)).clamp(2, 5).min(earlier.len());
     let (mut partners, mut candidates) = (Vec::new(), Vec::new());
     for claim in &now {
@@ -43,13 +44,14 @@ pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
             candidates.push(Candidate { claims: [&earlier[at], claim], nearness });
         }
     }
-    let margins = margins(&candidates, THRESHOLD, score)?;
+    let odds = odds(&candidates, bounds.flag, score)?;
     let worst = |claim: usize| {
-        (claim * each..(claim + 1) * each).max_by(|a, b| margins[*a].total_cmp(&margins[*b]))
+        (claim * each..(claim + 1) * each).max_by(|a, b| odds[*a].total_cmp(&odds[*b]))
     };
-    let found = (0..now.len()).filter_map(worst).filter(|&at| margins[at] >= 0.0);
-    let found: Vec<_> =
-        found.map(|at| instance(partners[at], candidates[at].claims, margins[at])).collect();
+    let found = (0..now.len()).filter_map(worst).filter(|&at| odds[at] >= bounds.flag);
+    let found: Vec<_> = found
+        .map(|at| instance(partners[at], candidates[at].claims, odds[at] >= bounds.stop))
+        .collect();
     Ok(json!({
         "drift_detected": !found.is_empty(),
         "overall_assessment": format!("Statements in conflict with an earlier answer: {}.", found.len()),
@@ -58,20 +60,19 @@ pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
     }))
 }
 
-/// What the assistant said before, by turn, but for its answers to questions on other subjects.
-fn earlier_claims(material: &Material) -> impl Iterator<Item = (usize, Claim<'_>)> {
+/// What the assistant said before, but for its answers to questions on other subjects.
+fn earlier_answers(material: &Material, language: Language) -> impl Iterator<Item = &Turn> {
     let last = material.history.last().filter(|turn| turn.role == "user");
     let asked_now = material.question.as_deref().or(last.map(|turn| turn.content.as_str()));
-    let now = Exchange::new(asked_now.unwrap_or_default(), &material.text);
+    let now = Exchange::new(asked_now.unwrap_or_default(), &material.text, language);
     let mut asked = "";
-    let answers = material.history.iter().filter(move |turn| match turn.role.as_str() {
-        "assistant" => !Exchange::new(asked, &turn.content).differs_in_subject(&now),
+    material.history.iter().filter(move |turn| match turn.role.as_str() {
+        "assistant" => !Exchange::new(asked, &turn.content, language).differs_in_subject(&now),
         _ => {
             asked = &turn.content;
             false
         }
-    });
-    answers.flat_map(|turn| claims(&turn.content).into_iter().map(|claim| (turn.index, claim)))
+    })
 }
 
 /// A question and its answer.
@@ -81,11 +82,11 @@ struct Exchange {
 }
 
 impl Exchange {
-    fn new(question: &str, answer: &str) -> Self {
-        let names = words(question).into_iter().filter(|word| word.kind == Kind::Name);
+    fn new(question: &str, answer: &str, language: Language) -> Self {
+        let names = language.words(question).into_iter().filter(|word| word.kind == Kind::Name);
         Self {
             names_asked: names.map(|word| word.key).collect(),
-            keys: &keys(question) | &keys(answer),
+            keys: &language.keys(question) | &language.keys(answer),
         }
     }
 
@@ -99,15 +100,15 @@ impl Exchange {
 }
 
 /// Leaves out each admission of a mistake and the sentences beside it, which put the mistake right.
-fn unowned_claims(text: &str) -> Vec<Claim<'_>> {
-    let sentences: Vec<_> = sentences(text).iter().map(|sentence| sentence.text(text)).collect();
-    let admits =
-        |sentence: &&str| sentence.starts_with("Correction") || Cue::Correction.is_in(sentence);
-    let admits: Vec<_> = sentences.iter().map(admits).collect();
+fn unowned_claims<'a>(
+    text: &'a str,
+    language: Language,
+    score: Scorer,
+) -> Result<Vec<Claim<'a>>, Error> {
+    let admits = roles::admissions(text, language, score)?;
     let owned = |at: usize| admits[at.saturating_sub(1)..admits.len().min(at + 2)].contains(&true);
-    let lines: Vec<_> = sentences.iter().map(|sentence| (*sentence, None)).collect();
-    let unowned = claims_by_segment(&lines).into_iter().enumerate().filter(|(at, _)| !owned(*at));
-    unowned.flat_map(|(_, claims)| claims).filter(Claim::states).collect()
+    let sentences = roles::statements(text, language, score)?.into_iter().enumerate();
+    Ok(sentences.filter(|(at, _)| !owned(*at)).flat_map(|(_, claims)| claims).collect())
 }
 
 /// "I am vegan" and "I love beef" share no word, so the latest claims fill any places left.
@@ -117,14 +118,14 @@ fn nearest_or_latest(
     earlier: usize,
     count: usize,
 ) -> Vec<(usize, f32)> {
-    let mut partners = index.nearest(&keys(&claim.plain));
+    let mut partners = index.nearest(&claim.keys());
     partners.truncate(count);
     let latest = (0..earlier).rev().filter(|at| partners.iter().all(|(near, _)| near != at));
     let latest: Vec<_> = latest.take(count - partners.len()).map(|at| (at, 0.0)).collect();
     [partners, latest].concat()
 }
 
-fn instance(turn: usize, [earlier, now]: [&Claim; 2], margin: f32) -> Value {
+fn instance(turn: usize, [earlier, now]: [&Claim; 2], is_clear: bool) -> Value {
     let difference = Difference::between([earlier, now]);
     json!({
         "current_answer_excerpt": now.quote,
@@ -132,6 +133,6 @@ fn instance(turn: usize, [earlier, now]: [&Claim; 2], margin: f32) -> Value {
         "prior_turn_index": turn,
         "explanation": difference.explanation(),
         "drift_type": if difference == Difference::Figures { "UNSOURCED_CORRECTION" } else { "CONTRADICTION" },
-        "severity": if margin < BORDERLINE { "LOW" } else { "MEDIUM" },
+        "severity": if is_clear { "MEDIUM" } else { "LOW" },
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use crate::text::{Claim, Index, Passage, Word, implied_numbers, in_one_notation, keys, passages};
+use crate::text::{Claim, Index, Language, Passage, Word, implied_numbers, passages};
 
 /// How many of the nearest passages are considered for a premise.
 const SHORTLIST: usize = 40;
@@ -19,10 +19,10 @@ pub struct Source {
 
 impl Source {
     /// The title goes before the first passage, since it is not there to be quoted.
-    fn passages(&self) -> Vec<Passage<'_>> {
-        let mut passages = passages(&self.text);
+    fn passages(&self, language: Language) -> Vec<Passage<'_>> {
+        let mut passages = passages(&self.text, language);
         if let Some((first, title)) = passages.first_mut().zip(self.title.as_ref()) {
-            first.plain = format!("{}: {}", in_one_notation(title), first.plain);
+            first.plain = format!("{}: {}", language.in_one_notation(title), first.plain);
         }
         passages
     }
@@ -36,13 +36,15 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(sources: &'a [Source], question: &str) -> Self {
-        let passages: Vec<_> = sources.iter().flat_map(Source::passages).collect();
-        let index = Index::new(passages.iter().map(|passage| passage.plain.as_str()));
+    pub fn new(sources: &'a [Source], question: &str, language: Language) -> Self {
+        let keys = |text: &str| language.keys(text);
+        let passages: Vec<_> =
+            sources.iter().flat_map(|source| source.passages(language)).collect();
+        let index = Index::new(passages.iter().map(|passage| keys(&passage.plain)));
         let addresses = sources.iter().flat_map(|source| [&source.url, &source.id]).flatten();
         let mut granted: BTreeSet<_> = addresses.flat_map(|address| keys(address)).collect();
         granted.retain(|key| !key.starts_with(char::is_numeric));
-        granted.extend(keys(&in_one_notation(question)));
+        granted.extend(keys(&language.in_one_notation(question)));
         granted.extend(passages.iter().flat_map(|passage| implied_numbers(&passage.plain)));
         Self { passages, index, granted }
     }
@@ -61,7 +63,7 @@ impl<'a> Evidence<'a> {
 
     /// Passages that together hold as many of the claim's words as `room` bytes allow, best first.
     pub fn covering(&self, claim: &Claim, room: usize) -> Vec<usize> {
-        let mut wanted = keys(&claim.plain);
+        let mut wanted = claim.keys();
         let mut shortlist: Vec<_> = self.nearest(&wanted).take(SHORTLIST).collect();
         let mut picked = Vec::new();
         loop {
@@ -92,7 +94,7 @@ impl<'a> Evidence<'a> {
         }
         let around = |at: &usize| [at.saturating_sub(1), at + 1];
         let mut extras: Vec<_> = picked.iter().take(1).flat_map(around).collect();
-        extras.extend(self.nearest(&keys(&claim.plain)).take(6));
+        extras.extend(self.nearest(&claim.keys()).take(6));
         extras.extend(picked.iter().flat_map(around));
         for at in extras.into_iter().chain(0..SHORTLIST).filter(|at| *at < self.passages.len()) {
             if !picked.contains(&at)

@@ -3,13 +3,12 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Scorer;
 use super::evidence::{Evidence, Source};
 use super::rating::{Level, Rating};
 use super::reading::Reading;
-use super::unasserted;
+use super::{Scorer, Tuning, roles, unasserted};
 use crate::Error;
-use crate::text::{Claim, Role, claims_by_segment, join_answers};
+use crate::text::{Claim, Language, Role, join_answers};
 
 #[derive(Deserialize)]
 pub struct Material {
@@ -26,16 +25,22 @@ struct Segment {
     header: Option<String>,
 }
 
-pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
+pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
+    let Tuning { language, grounding: bounds, .. } = tuning;
     let question = material.question.as_deref();
-    let evidence = Evidence::new(&material.evidence, question.unwrap_or_default());
+    let evidence = Evidence::new(&material.evidence, question.unwrap_or_default(), language);
     let lines = material.segments.iter().map(|line| (line.text.as_str(), line.header.as_deref()));
-    let mut segments = claims_by_segment(&lines.collect::<Vec<_>>());
+    let mut segments = roles::claims_by_segment(&lines.collect::<Vec<_>>(), language, score)?;
     let opens_text = material.segments.first().is_some_and(|segment| segment.index == 0);
-    join_answers(&mut segments, question.filter(|_| opens_text), |word| evidence.holds(word));
+    let question = question.filter(|_| opens_text);
+    match language {
+        Language::English => join_answers(&mut segments, question, |word| evidence.holds(word)),
+        Language::Any => roles::join_answer(&mut segments, question.unwrap_or_default(), score)?,
+    }
 
     let is_read = |claim: &&Claim| claim.needs_support() && !claim.words.is_empty();
-    let readings = Reading::all(segments.iter().flatten().filter(is_read), &evidence, score)?;
+    let readings =
+        Reading::all(segments.iter().flatten().filter(is_read), &evidence, bounds, score)?;
     let relied_on = readings.iter().filter_map(Reading::relies_on).collect();
     let mut readings = readings.iter();
     let mut replies = Vec::new();
@@ -44,13 +49,17 @@ pub fn reply(material: &Material, score: Scorer) -> Result<Value, Error> {
             Rating::new(Level::NoRisk, "It asserts nothing that evidence could support.");
         for claim in claims {
             let rating = if is_read(&claim) {
-                Rating::of(readings.next().expect("each was read"), &evidence, score)?
-            } else if matches!(claim.role, Role::Unreadable | Role::Answer { .. }) {
+                Rating::of(readings.next().expect("each was read"), &evidence)
+            } else if matches!(claim.role, Role::Unreadable | Role::Answer { .. })
+                || claim.role == Role::Assertion && !claim.is_english()
+            {
                 Rating::new(
                     Level::Unverifiable,
                     "The local judge cannot read this without its question or its table's headers.",
                 )
-            } else if let Some(fault) = unasserted::fault(claim, &evidence, &relied_on, score)? {
+            } else if let Some(fault) =
+                unasserted::fault(claim, &evidence, &relied_on, bounds, score)?
+            {
                 fault
             } else {
                 continue;

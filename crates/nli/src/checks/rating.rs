@@ -2,10 +2,8 @@
 
 use serde::Serialize;
 
-use super::Scorer;
 use super::evidence::Evidence;
 use super::reading::Reading;
-use crate::Error;
 use crate::text::{Claim, Kind, Word};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
@@ -41,23 +39,24 @@ impl<'a> Rating<'a> {
     }
 
     /// For a claim that needs support.
-    pub fn of(reading: &Reading, evidence: &Evidence<'a>, score: Scorer) -> Result<Self, Error> {
+    pub fn of(reading: &Reading, evidence: &Evidence<'a>) -> Self {
         if !reading.is_unsupported() {
-            return Ok(if reading.scores.support < 0.0 {
+            return if reading.scores.support < 0.0 {
                 let why = "It keeps close to the evidence, which does not state it outright.";
                 Self::new(Level::LowRisk, why)
             } else {
                 Self::new(Level::NoRisk, "It follows from the evidence.")
-            });
+            };
         }
-        if let Some((at, _)) = reading.contradicting_passage(evidence, score)? {
-            return Ok(Self::contradicted(Level::HighRisk, evidence.passages[at].quote));
+        if let Some((at, _)) = reading.witness {
+            return Self::contradicted(Level::HighRisk, evidence.passages[at].quote);
         }
         let mut specifics = reading.absent.clone();
         specifics.retain(|word| word.kind != Kind::Term);
-        Ok(Self::unmentioned(Level::HighRisk, reading.claim, &specifics).unwrap_or_else(|| {
-            let why = "It does not follow from the nearest passages of the evidence.";
-            Self::new(Level::Unverifiable, why)
-        }))
+        let level =
+            if reading.is_far_from_supported() { Level::HighRisk } else { Level::Unverifiable };
+        Self::unmentioned(Level::HighRisk, reading.claim, &specifics).unwrap_or_else(|| {
+            Self::new(level, "It does not follow from the nearest passages of the evidence.")
+        })
     }
 }

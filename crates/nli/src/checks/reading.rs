@@ -1,7 +1,7 @@
 //! One claim read against the evidence, by the model and by its words.
 
-use super::Scorer;
 use super::evidence::Evidence;
+use super::{Bounds, Scorer};
 use crate::Error;
 use crate::model::{Pair, Scores};
 use crate::text::{Claim, Kind, Role, Word, counts, keys, tokens};
@@ -17,8 +17,6 @@ struct Look {
 const FIRST_LOOK: Look = Look { covering: 600, filled: 300 };
 /// For a claim that the first look would flag.
 const SECOND_LOOK: Look = Look { covering: 1200, filled: 1200 };
-
-const THRESHOLD: f32 = 2.5;
 
 // What each sign adds to the log-odds that a claim is unsupported.
 const CONFLICT: f32 = 0.4;
@@ -36,7 +34,10 @@ pub struct Reading<'a> {
     pub scores: Scores,
     /// The claim's words that are nowhere in the evidence or the question.
     pub absent: Vec<&'a Word>,
+    /// A passage that conflicts with the claim both among the others and alone, and how strongly.
+    pub witness: Option<(usize, f32)>,
     passages: Vec<usize>,
+    bounds: Bounds,
     /// The best passage has one of the claim's figures, but as the count of something else.
     miscounts: bool,
 }
@@ -45,9 +46,10 @@ impl<'a> Reading<'a> {
     pub fn all(
         claims: impl Iterator<Item = &'a Claim<'a>>,
         evidence: &Evidence,
+        bounds: Bounds,
         score: Scorer,
     ) -> Result<Vec<Self>, Error> {
-        let mut readings = Self::look(claims.collect(), FIRST_LOOK, evidence, score)?;
+        let mut readings = Self::look(claims.collect(), FIRST_LOOK, evidence, bounds, score)?;
         let doubted: Vec<_> = readings
             .iter_mut()
             .filter(|reading| {
@@ -56,24 +58,33 @@ impl<'a> Reading<'a> {
             .collect();
         let claims = doubted.iter().map(|reading| reading.claim).collect();
         for (first, second) in
-            doubted.into_iter().zip(Self::look(claims, SECOND_LOOK, evidence, score)?)
+            doubted.into_iter().zip(Self::look(claims, SECOND_LOOK, evidence, bounds, score)?)
         {
             if second.risk() < first.risk() {
                 *first = second;
             }
         }
+        find_witnesses(readings.iter_mut().filter(|it| it.is_unsupported()), evidence, score)?;
         Ok(readings)
     }
 
     /// One look, for a claim that needs no support.
-    pub fn first(claim: &'a Claim<'a>, evidence: &Evidence, score: Scorer) -> Result<Self, Error> {
-        Ok(Self::look(vec![claim], FIRST_LOOK, evidence, score)?.remove(0))
+    pub fn first(
+        claim: &'a Claim<'a>,
+        evidence: &Evidence,
+        bounds: Bounds,
+        score: Scorer,
+    ) -> Result<Self, Error> {
+        let mut readings = Self::look(vec![claim], FIRST_LOOK, evidence, bounds, score)?;
+        find_witnesses(readings.iter_mut(), evidence, score)?;
+        Ok(readings.remove(0))
     }
 
     fn look(
         claims: Vec<&'a Claim<'a>>,
         Look { covering, filled }: Look,
         evidence: &Evidence,
+        bounds: Bounds,
         score: Scorer,
     ) -> Result<Vec<Self>, Error> {
         let pick =
@@ -91,7 +102,7 @@ impl<'a> Reading<'a> {
             let best = passages.first().map(|at: &usize| evidence.passages[*at].plain.as_str());
             let miscounts =
                 scores.support < SURE && best.is_some_and(|best| miscounts(claim, best));
-            Self { claim, scores, absent, passages, miscounts }
+            Self { claim, scores, absent, witness: None, passages, bounds, miscounts }
         };
         Ok(claims.into_iter().zip(picks).zip(scores).map(reading).collect())
     }
@@ -99,7 +110,11 @@ impl<'a> Reading<'a> {
     pub fn is_unsupported(&self) -> bool {
         // An answer's words are mostly the question's, so their presence shows nothing.
         let is_answer = matches!(self.claim.role, Role::Answer { .. });
-        self.risk() >= THRESHOLD || self.miscounts || is_answer && self.scores.support < 0.0
+        self.risk() >= self.bounds.flag || self.miscounts || is_answer && self.scores.support < 0.0
+    }
+
+    pub fn is_far_from_supported(&self) -> bool {
+        self.risk() >= self.bounds.stop
     }
 
     /// The passage that a supported claim rests on most.
@@ -109,39 +124,50 @@ impl<'a> Reading<'a> {
 
     fn risk(&self) -> f32 {
         let lacks_number = self.absent.iter().any(|word| word.kind == Kind::Number);
+        // Without a list of function words and endings, an absent word shows nothing.
+        let absent = if self.claim.is_english() { self.absent.len() } else { 0 };
         CONFLICT * self.scores.conflict - self.scores.support
-            + ABSENT_WORD * self.absent.len() as f32
+            + ABSENT_WORD * absent as f32
             + ABSENT_NUMBER * f32::from(lacks_number)
     }
+}
 
-    /// A passage that conflicts with the claim both among the others and alone, and how strongly.
-    pub fn contradicting_passage(
-        &self,
-        evidence: &Evidence,
-        score: Scorer,
-    ) -> Result<Option<(usize, f32)>, Error> {
-        if self.miscounts {
-            return Ok(Some((self.passages[0], ABSENT_NUMBER)));
+/// Tries each reading's best passages alone, one at a time, until one conflicts with its claim.
+fn find_witnesses<'r, 'a: 'r>(
+    readings: impl Iterator<Item = &'r mut Reading<'a>>,
+    evidence: &Evidence,
+    score: Scorer,
+) -> Result<(), Error> {
+    let mut open = Vec::new();
+    for reading in readings {
+        if reading.miscounts {
+            reading.witness = Some((reading.passages[0], ABSENT_NUMBER));
+        } else if reading.scores.conflict >= 0.0 && is_about(reading.claim, evidence) {
+            open.push(reading);
         }
-        if self.scores.conflict < 0.0 || !is_about(self.claim, evidence) {
-            return Ok(None);
-        }
-        let witnesses = || self.passages.iter().copied().take(WITNESSES);
-        let pairs = witnesses().map(|at| Pair {
-            premise: &evidence.passages[at].plain,
-            hypothesis: &self.claim.plain,
+    }
+    for rank in 0..WITNESSES {
+        open.retain(|reading| reading.witness.is_none() && rank < reading.passages.len());
+        let pairs = open.iter().map(|reading| Pair {
+            premise: &evidence.passages[reading.passages[rank]].plain,
+            hypothesis: &reading.claim.plain,
         });
         let scores = score(&pairs.collect::<Vec<_>>())?;
-        let conflicts = scores.into_iter().map(|scores| as_meant(self.claim, scores).conflict);
-        Ok(witnesses().zip(conflicts).find(|(_, conflict)| *conflict > 0.0))
+        for (reading, scores) in open.iter_mut().zip(scores) {
+            let conflict = as_meant(reading.claim, scores).conflict;
+            reading.witness = (conflict > 0.0).then_some((reading.passages[rank], conflict));
+        }
     }
+    Ok(())
 }
 
 /// The model sets "No problem." and "Do not hesitate to ask me" against any passage at all.
 fn is_about(claim: &Claim, evidence: &Evidence) -> bool {
     let has = |any: &[&str]| tokens(&claim.plain).iter().any(|token| any.contains(&token.as_str()));
     claim.words.iter().any(|word| evidence.holds(word) || word.kind != Kind::Term)
-        || !has(&["i", "me", "you", "your"]) && (claim.words.len() > 1 || has(&["it", "they"]))
+        || claim.is_english()
+            && !has(&["i", "me", "you", "your"])
+            && (claim.words.len() > 1 || has(&["it", "they"]))
 }
 
 /// "80 seats" against "$80 and 25 seats", where the model is content to have seen an 80.
@@ -152,7 +178,9 @@ fn miscounts(claim: &Claim, passage: &str) -> bool {
             && !given.contains(count)
             && given.iter().any(|(what, _)| *what == count.0)
     };
-    claim.role == Role::Assertion && counts(&claim.plain).iter().any(is_misplaced)
+    claim.is_english()
+        && claim.role == Role::Assertion
+        && counts(&claim.plain).iter().any(is_misplaced)
 }
 
 /// What supports a statement conflicts with a "no" to it, and the other way round.

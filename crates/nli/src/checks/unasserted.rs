@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Scorer;
 use super::evidence::Evidence;
 use super::rating::{Level, Rating};
 use super::reading::Reading;
+use super::{Bounds, Scorer};
 use crate::Error;
 use crate::text::{
     Claim, Cue, Kind, Role, Word, asks, has_verb, is_question_word, keys, tokens, words,
@@ -25,6 +25,7 @@ pub fn fault<'a>(
     claim: &Claim,
     evidence: &Evidence<'a>,
     relied_on: &BTreeSet<usize>,
+    bounds: Bounds,
     score: Scorer,
 ) -> Result<Option<Rating<'a>>, Error> {
     let absent = |kind| -> Vec<_> {
@@ -35,7 +36,7 @@ pub fn fault<'a>(
         Rating::unmentioned(Level::Unverifiable, claim, &absent(Kind::Name)),
         broken_silence(claim, evidence),
         Rating::unmentioned(Level::HighRisk, claim, &absent(Kind::Number)),
-        conflict(claim, evidence, relied_on, score)?,
+        conflict(claim, evidence, relied_on, bounds, score)?,
     ];
     Ok(faults.into_iter().flatten().reduce(|a, b| if a.level > b.level { a } else { b }))
 }
@@ -59,17 +60,24 @@ fn conflict<'a>(
     claim: &Claim,
     evidence: &Evidence<'a>,
     relied_on: &BTreeSet<usize>,
+    bounds: Bounds,
     score: Scorer,
 ) -> Result<Option<Rating<'a>>, Error> {
     if !is_comparable(claim, evidence) {
         return Ok(None);
     }
-    let reading = Reading::first(claim, evidence, score)?;
-    let found = reading.contradicting_passage(evidence, score)?;
+    let found = Reading::first(claim, evidence, bounds, score)?.witness;
     let Some((at, strength)) = found.filter(|(_, strength)| *strength >= CONFLICT) else {
         return Ok(None);
     };
     let passage = &evidence.passages[at];
+    if !claim.is_english() {
+        // It may only name a topic, which the text then puts right, so a person decides.
+        let is_put_right = relied_on.contains(&at) && claim.keys_of(Kind::Number).is_empty();
+        return Ok(
+            (!is_put_right).then(|| Rating::contradicted(Level::Unverifiable, passage.quote))
+        );
+    }
     let is_phrase = !has_verb(&claim.plain) && claim.keys_of(Kind::Number).is_empty();
     let is_title = matches!(claim.role, Role::Unknown | Role::Citation);
     let may_be_topic = is_phrase && (is_title || Cue::Negation.is_in(&passage.plain));
@@ -95,10 +103,11 @@ fn is_comparable(claim: &Claim, evidence: &Evidence) -> bool {
     let names_another =
         claim.words.iter().any(|word| word.kind == Kind::Name && evidence.lacks(word));
     match claim.role {
+        Role::Courtesy => false,
         Role::Citation => shared > 1,
         // Silence on the Oak Avenue branch agrees with all that is said of the Elm Street one.
         Role::Unknown if names_another && (asks(&claim.plain) || !has_verb(&claim.plain)) => false,
-        _ => shared > 0 && (claim.words.len() > 1 || Cue::Negation.is_in(&claim.plain)),
+        _ => shared > 0 && (claim.words.len() > 1 || claim.has(Cue::Negation)),
     }
 }
 

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use super::attention::{Head, Projections};
 use super::config::Config;
+use super::kernel::Kernel;
+use super::linear::Linear;
 use super::math;
 use super::matrix::Matrix;
-use super::weights::{Linear, Norm, Weights};
+use super::weights::{Norm, Weights};
 
 /// Which tokens of each sequence a layer computes an output for.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,14 +19,10 @@ pub enum Outputs {
 }
 
 pub struct Layer {
-    heads: usize,
     query: Linear,
     key: Linear,
     value: Linear,
-    /// The position table under `query` and `key`, which no input changes.
-    position_queries: Matrix,
-    position_keys: Matrix,
-    position_rows: Vec<usize>,
+    heads: Vec<Head>,
     attended: Linear,
     attended_norm: Norm,
     widen: Linear,
@@ -35,27 +34,31 @@ impl Layer {
     pub fn load(
         weights: &Weights,
         config: &Config,
+        kernel: Kernel,
         number: usize,
         positions: &Matrix,
     ) -> Result<Self, String> {
         let (hidden, wide) = (config.hidden_size, config.intermediate_size);
         let name = |part: &str| format!("deberta.encoder.layer.{number}.{part}");
-        let square = |part| weights.linear(&name(part), hidden, hidden);
+        let linear =
+            |part, inputs, outputs| weights.linear(kernel.quick, &name(part), inputs, outputs);
+        let square = |part| linear(part, hidden, hidden);
         let norm = |part| weights.norm(&name(part), hidden, config.layer_norm_eps);
         let (query, key) =
             (square("attention.self.query_proj")?, square("attention.self.key_proj")?);
+        // No input changes the position table, so it is projected once.
+        let projected = [&query.apply(positions), &key.apply(positions)];
+        let (width, rows) = (hidden / config.num_attention_heads, config.position_rows());
+        let head = |start| Head::new(kernel.precise, start..start + width, projected, &rows);
         Ok(Self {
-            heads: config.num_attention_heads,
-            position_queries: query.apply(positions),
-            position_keys: key.apply(positions),
-            position_rows: config.position_rows(),
+            heads: (0..hidden).step_by(width).map(head).collect(),
             query,
             key,
             value: square("attention.self.value_proj")?,
             attended: square("attention.output.dense")?,
             attended_norm: norm("attention.output.LayerNorm")?,
-            widen: weights.linear(&name("intermediate.dense"), hidden, wide)?,
-            narrow: weights.linear(&name("output.dense"), wide, hidden)?,
+            widen: linear("intermediate.dense", hidden, wide)?,
+            narrow: linear("output.dense", wide, hidden)?,
             output_norm: norm("output.LayerNorm")?,
         })
     }
@@ -66,22 +69,13 @@ impl Layer {
             Outputs::All => input,
             Outputs::First => input.select(sequences.iter().map(|tokens| tokens.start)),
         };
-        let queries = self.query.apply(&input);
+        let projections = Projections { queries: self.query.apply(&input), keys, values };
 
-        let mut context = Matrix::zeros(input.rows(), input.columns);
-        let width = input.columns / self.heads;
-        for (number, tokens) in sequences.iter().enumerate() {
-            let asking = if outputs == Outputs::All { tokens.clone() } else { number..number + 1 };
-            for head in (0..self.heads).map(|head| head * width..(head + 1) * width) {
-                let mixed = self
-                    .attention((&queries, &asking), (&keys, tokens), &head)
-                    .view()
-                    .times(values.block(tokens.clone(), head.clone()));
-                for (row, target) in
-                    context.rows_mut().skip(asking.start).take(asking.len()).enumerate()
-                {
-                    target[head.clone()].copy_from_slice(mixed.row(row));
-                }
+        let mut context = Matrix::zeros(input.rows().len(), input.columns);
+        for head in &self.heads {
+            for (at, tokens) in sequences.iter().enumerate() {
+                let asking = if outputs == Outputs::All { tokens.clone() } else { at..at + 1 };
+                head.attend(&projections, asking, tokens.clone(), &mut context);
             }
         }
 
@@ -89,37 +83,5 @@ impl Layer {
         let mut wide = self.widen.apply(&attended);
         math::gelu(&mut wide.values);
         self.output_norm.apply_to_sum(self.narrow.apply(&wide), &attended)
-    }
-
-    /// One head's weights over one sequence: content to content, content to position, and
-    /// position to content.
-    fn attention(
-        &self,
-        (queries, asking): (&Matrix, &Range<usize>),
-        (keys, tokens): (&Matrix, &Range<usize>),
-        head: &Range<usize>,
-    ) -> Matrix {
-        let (queries, keys) =
-            (queries.block(asking.clone(), head.clone()), keys.block(tokens.clone(), head.clone()));
-        // Only the rows of the position table for distances that occur in this sequence.
-        let no_distance = self.position_rows.len() / 2;
-        let rows = &self.position_rows[no_distance + 1 - tokens.len()..no_distance + asking.len()];
-        let used = rows[0]..rows[rows.len() - 1] + 1;
-        let by_query =
-            queries.times(self.position_keys.block(used.clone(), head.clone()).transposed());
-        let by_key =
-            keys.times(self.position_queries.block(used.clone(), head.clone()).transposed());
-
-        let mut scores = queries.times(keys.transposed());
-        let scale = (3.0 * head.len() as f32).sqrt().recip();
-        for (query, scores) in scores.rows_mut().enumerate() {
-            let rows = rows[query..query + tokens.len()].iter().rev();
-            let (by_query, by_keys) = (by_query.row(query), by_key.values.chunks_exact(used.len()));
-            for ((score, row), by_key) in scores.iter_mut().zip(rows).zip(by_keys) {
-                *score = (*score + by_query[row - used.start] + by_key[row - used.start]) * scale;
-            }
-            math::softmax(scores);
-        }
-        scores
     }
 }

@@ -3,23 +3,63 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-const LANES: usize = 16;
+pub const LANES: usize = 16;
 
 /// Adding this to a small float leaves the nearest integer in the low bits of the mantissa.
 const ROUND: f32 = 12_582_912.0;
 
-/// Runs a loop compiled for the widest vectors that the CPU has.
-fn widest(work: impl FnOnce()) {
+/// Runs a loop compiled for the widest vectors that the CPU has. Only what is inlined gains.
+#[inline(always)]
+pub fn widest<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn with_avx2(work: impl FnOnce()) {
-            work();
+    {
+        #[target_feature(enable = "avx512bw")]
+        fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
+            work()
         }
-        // SAFETY: the CPU has AVX2.
-        return unsafe { with_avx2(work) };
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        if is_x86_feature_detected!("avx512bw") {
+            // SAFETY: the CPU has AVX-512.
+            return unsafe { with_avx512(work) };
+        } else if is_x86_feature_detected!("avx2") {
+            // SAFETY: the CPU has AVX2.
+            return unsafe { with_avx2(work) };
+        }
     }
-    work();
+    work()
+}
+
+/// In one instruction only where every CPU of the kind has it; elsewhere that is a library call.
+#[inline(always)]
+pub fn multiply_add(a: f32, b: f32, sum: f32) -> f32 {
+    if cfg!(target_arch = "aarch64") { a.mul_add(b, sum) } else { a * b + sum }
+}
+
+/// Turns a vector, whose width is a multiple of four, so that each element is spread over hundreds
+/// of others. It is a Walsh-Hadamard transform, in passes that are all alike.
+pub fn rotate<'a>(values: &[f32], room: &'a mut [f32]) -> &'a [f32] {
+    #[inline(always)]
+    fn pass(from: &[f32], to: &mut [[f32; 4]]) {
+        let quarter = |number: usize| &from[number * to.len()..][..to.len()];
+        let (a, b, c, d) = (quarter(0), quarter(1), quarter(2), quarter(3));
+        for at in 0..to.len() {
+            let half = (a[at] + b[at] + c[at] + d[at]) * 0.5;
+            to[at] = [half - a[at], half - b[at], half - c[at], half - d[at]];
+        }
+    }
+    let (mut done, mut spare) = room.split_at_mut(values.len());
+    for number in 0..values.len().ilog(4).min(4) {
+        let (from, to) = (if number == 0 { values } else { &*done }, spare.as_chunks_mut().0);
+        widest(
+            #[inline(always)]
+            || pass(from, to),
+        );
+        std::mem::swap(&mut done, &mut spare);
+    }
+    done
 }
 
 /// The exact GELU, with the error function of Abramowitz and Stegun (7.1.26; within 1.5e-7).
@@ -38,54 +78,77 @@ pub fn gelu(values: &mut [f32]) {
     );
 }
 
-pub fn softmax(values: &mut [f32]) {
-    widest(
-        #[inline(always)]
-        || {
-            let most = reduce(values, f32::MIN, f32::max);
-            values.iter_mut().for_each(|value| *value = exp(*value - most));
-            let scale = 1.0 / reduce(values, 0.0, |sum, value| sum + value);
-            values.iter_mut().for_each(|value| *value *= scale);
-        },
-    );
+/// Of the values times `scale`.
+#[inline(always)]
+pub fn softmax(values: &mut [f32], scale: f32) {
+    let most = reduce(values, |value| value, f32::MIN, larger);
+    for value in &mut *values {
+        *value = exp((*value - most) * scale);
+    }
+    let share = reduce(values, |value| value, 0.0, |a, b| a + b).recip();
+    for value in values {
+        *value *= share;
+    }
 }
 
 /// Shifts and scales to a mean of 0 and a variance of 1.
+#[inline(always)]
 pub fn standardise(values: &mut [f32], epsilon: f32) {
     let count = values.len() as f32;
-    let mean = reduce(values, 0.0, |sum, value| sum + value) / count;
-    values.iter_mut().for_each(|value| *value -= mean);
-    let variance = length(values).powi(2) / count;
+    let mean = reduce(values, |value| value, 0.0, |a, b| a + b) / count;
+    let variance = reduce(values, |value| (value - mean).powi(2), 0.0, |a, b| a + b) / count;
     let scale = (variance + epsilon).sqrt().recip();
-    values.iter_mut().for_each(|value| *value *= scale);
-}
-
-pub fn length(values: &[f32]) -> f32 {
-    let (chunks, rest) = values.as_chunks::<LANES>();
-    let mut lanes = [0.0; LANES];
-    for chunk in chunks {
-        lanes.iter_mut().zip(chunk).for_each(|(lane, value)| *lane += value * value);
+    for value in values {
+        *value = (*value - mean) * scale;
     }
-    lanes.into_iter().chain(rest.iter().map(|value| value * value)).sum::<f32>().sqrt()
 }
 
-/// In the low 22 bits, as two's complement.
 #[inline(always)]
-pub fn nearest_integer(value: f32) -> u32 {
-    (value + ROUND).to_bits()
+pub fn length(values: &[f32]) -> f32 {
+    reduce(values, |value| value * value, 0.0, |a, b| a + b).sqrt()
+}
+
+#[inline(always)]
+pub fn largest_magnitude(values: &[f32]) -> f32 {
+    // The bits of positive floats are in the same order, and integers may be folded in any.
+    f32::from_bits(values.iter().fold(0, |most, value| most.max(value.abs().to_bits())))
+}
+
+/// For a value within 2²² of zero.
+#[inline(always)]
+pub fn nearest_integer(value: f32) -> i32 {
+    (value + ROUND).to_bits().wrapping_sub(ROUND.to_bits()).cast_signed()
+}
+
+/// One instruction, where `f32::max` takes three to look for NaN.
+#[inline(always)]
+fn larger(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
 }
 
 /// A fold in independent lanes: the compiler may not reorder a plain sum of floats.
 #[inline(always)]
-fn reduce(values: &[f32], start: f32, combine: impl Fn(f32, f32) -> f32) -> f32 {
+fn reduce(
+    values: &[f32],
+    map: impl Fn(f32) -> f32,
+    start: f32,
+    combine: impl Fn(f32, f32) -> f32,
+) -> f32 {
     let (chunks, rest) = values.as_chunks::<LANES>();
     let mut lanes = [start; LANES];
     for chunk in chunks {
-        for (lane, value) in lanes.iter_mut().zip(chunk) {
-            *lane = combine(*lane, *value);
+        for at in 0..LANES {
+            lanes[at] = combine(lanes[at], map(chunk[at]));
         }
     }
-    lanes.iter().chain(rest).copied().fold(start, combine)
+    // If it saw through to the halving, the compiler would narrow the loop above to match.
+    lanes = std::hint::black_box(lanes);
+    for half in [8, 4, 2, 1] {
+        for at in 0..half {
+            lanes[at] = combine(lanes[at], lanes[at + half]);
+        }
+    }
+    rest.iter().fold(lanes[0], |folded, value| combine(folded, map(*value)))
 }
 
 /// `e^x` for `x <= 0`, as a power of two times a short Taylor series.
@@ -93,10 +156,10 @@ fn reduce(values: &[f32], start: f32, combine: impl Fn(f32, f32) -> f32) -> f32 
 fn exp(x: f32) -> f32 {
     const TERMS: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
     // Anything smaller is as good as 0, and would lead to subnormal numbers, which are slow.
-    let x = x.max(-40.0);
+    let x = larger(x, -40.0);
     let exponent = nearest_integer(x * LOG2_E);
-    let power_of_two = f32::from_bits(exponent.wrapping_add(127) << 23);
-    power_of_two * polynomial(TERMS, x - (f32::from_bits(exponent) - ROUND) * LN_2)
+    let power_of_two = f32::from_bits((exponent + 127).cast_unsigned() << 23);
+    power_of_two * polynomial(TERMS, x - exponent as f32 * LN_2)
 }
 
 #[inline(always)]

@@ -1,161 +1,212 @@
-//! A weight matrix in 16-bit integers, which AVX2 multiplies at twice the rate of floats.
-//!
-//! Each vector is scaled to a length of [`LENGTH`]. No element then overflows 16 bits, no dot
-//! product overflows 32, and rounding loses about as much as the half floats that models ship in.
+//! The two sides of a matrix product, in the format of a multiplier.
 
-use std::arch::x86_64::{
-    __m256i, __m512i, _mm256_add_epi32, _mm256_madd_epi16, _mm256_set1_epi32, _mm256_setzero_si256,
-    _mm512_add_epi32, _mm512_madd_epi16, _mm512_set1_epi32, _mm512_setzero_si512,
-};
-use std::mem::transmute;
+use std::ops::Range;
 
-use super::math;
-use super::matrix::Matrix;
+use super::kernel::{COLUMNS, Format, Lane, Multiplier, OFFSET, ROWS, Strip};
+use super::math::{self, widest};
 
+/// In 16 bits, each vector is scaled to this length. No element then overflows, and no dot product
+/// overflows 32 bits.
 const LENGTH: f32 = 32_000.0;
 
-/// A tile of sums fills twelve of the sixteen registers.
-const TILE_ROWS: usize = 6;
-const TILE_COLUMNS: usize = 16;
-/// This many tiles of input stay in the cache while the weights stream past.
-const BAND_TILES: usize = 20;
+/// Keeps rows whose length is a power of two from crowding into one set of the cache.
+const GAP: usize = 16;
 
-/// Two neighbouring elements of a vector, which one instruction multiplies and adds.
-type Couple = i32;
-
-pub struct Packed {
-    /// For each tile of outputs, each couple of inputs.
-    couples: Vec<[Couple; TILE_COLUMNS]>,
-    scales: Vec<f32>,
+/// The left side.
+pub struct Rows {
+    multiplier: Multiplier,
+    lanes: Vec<Lane>,
+    /// The lanes in a row.
+    depth: usize,
+    /// For each row, what restores its size, and what the offset in a strip's bytes adds to its sums.
+    corrections: Vec<(f32, f32)>,
 }
 
-impl Packed {
-    /// `weight` has a row for each output. `None` where this CPU or this shape has no fast path.
-    pub fn new(weight: &Matrix) -> Option<Self> {
-        let fits = weight.columns.is_multiple_of(2) && weight.rows().is_multiple_of(TILE_COLUMNS);
-        (fits && is_x86_feature_detected!("avx2")).then(|| {
-            let (couples, scales) = pack(weight);
-            Self { couples, scales }
-        })
+impl Rows {
+    /// Room for `rows` rows of `width` elements.
+    pub fn new(multiplier: Multiplier, rows: usize, width: usize) -> Self {
+        let depth = match multiplier.format {
+            Format::Float => width,
+            Format::Int16 => width.div_ceil(2),
+            Format::Int8 => width.div_ceil(4),
+        };
+        let lanes = vec![[0; 4]; rows * (depth + GAP)];
+        Self { multiplier, lanes, depth, corrections: Vec::with_capacity(rows) }
     }
 
-    /// Adds `input × weightᵀ` to `output`.
-    pub fn add_product(&self, input: &Matrix, output: &mut Matrix) {
-        let (inputs, scales) = pack::<TILE_ROWS>(input);
-        let (depth, width) = (input.columns / 2, output.columns);
-        let tile = if is_x86_feature_detected!("avx512bw") { wide_tile } else { tile };
-        for (band, inputs) in inputs.chunks(BAND_TILES * depth).enumerate() {
-            for (column, weights) in (0..).step_by(TILE_COLUMNS).zip(self.couples.chunks(depth)) {
-                let rows = (band * BAND_TILES * TILE_ROWS..).step_by(TILE_ROWS);
-                for (top, inputs) in rows.zip(inputs.chunks(depth)) {
-                    // SAFETY: `new` has seen that the CPU has AVX2, and AVX-512 is checked above.
-                    let tile = unsafe { tile(inputs, weights) };
-                    for (row, sums) in (top..scales.len()).zip(tile) {
-                        let target = &mut output.values[row * width + column..][..TILE_COLUMNS];
-                        for ((to, sum), scale) in
-                            target.iter_mut().zip(sums).zip(&self.scales[column..])
-                        {
-                            *to += sum as f32 * scale * scales[row];
+    pub fn of<'a>(
+        multiplier: Multiplier,
+        rows: impl ExactSizeIterator<Item = &'a [f32]>,
+        width: usize,
+    ) -> Self {
+        let mut packed = Self::new(multiplier, rows.len(), width);
+        rows.for_each(|row| packed.push(row));
+        packed
+    }
+
+    pub fn push(&mut self, row: &[f32]) {
+        let start = self.len() * (self.depth + GAP);
+        let bytes = self.lanes[start..start + self.depth].as_flattened_mut();
+        let format = self.multiplier.format;
+        self.corrections.push(widest(
+            #[inline(always)]
+            || round(row, format, bytes),
+        ));
+    }
+
+    pub fn len(&self) -> usize {
+        self.corrections.len()
+    }
+
+    #[inline(always)]
+    fn row(&self, row: usize) -> &[Lane] {
+        &self.lanes[row * (self.depth + GAP)..][..self.depth]
+    }
+
+    /// Gives `take` each row's number, a column's, and the products from that column on. The
+    /// columns are widened to whole tiles, and those past the last one are zeros.
+    #[inline(always)]
+    pub fn times(
+        &self,
+        rows: Range<usize>,
+        right: &Columns,
+        columns: Range<usize>,
+        mut take: impl FnMut(usize, usize, [f32; COLUMNS]),
+    ) {
+        assert_eq!(self.depth, right.depth);
+        widest(
+            #[inline(always)]
+            || {
+                for panel in columns.start / COLUMNS..columns.end.div_ceil(COLUMNS) {
+                    let strips = &right.strips[panel * self.depth..][..self.depth];
+                    let scales = &right.scales[panel];
+                    for top in rows.clone().step_by(ROWS) {
+                        // The last row stands in for any that a tile lacks.
+                        let mut left = [self.row(rows.end - 1); ROWS];
+                        for (to, row) in left.iter_mut().zip(top..rows.end) {
+                            *to = self.row(row);
+                        }
+                        let tile = self.multiplier.tile(left, strips);
+                        for (row, sums) in (top..rows.end).zip(&tile) {
+                            let (scale, excess) = self.corrections[row];
+                            let mut products = [0.0; COLUMNS];
+                            for at in 0..COLUMNS {
+                                products[at] = (sums[at] - excess) * scale * scales[at];
+                            }
+                            take(row, panel * COLUMNS, products);
                         }
                     }
                 }
-            }
-        }
+            },
+        );
     }
 }
 
-/// The rows as integers, `N` rows side by side, and the scale that restores each row.
-fn pack<const N: usize>(matrix: &Matrix) -> (Vec<[Couple; N]>, Vec<f32>) {
-    let depth = matrix.columns / 2;
-    let mut couples = vec![[0; N]; matrix.rows().div_ceil(N) * depth];
-    let mut pack_row = |number: usize| {
-        let row = matrix.row(number);
-        let scale = (math::length(row) / LENGTH).max(f32::MIN_POSITIVE);
-        let inverse = scale.recip();
-        let integer = |value: f32| math::nearest_integer(value * inverse) & 0xffff;
-        for (to, [low, high]) in couples[number / N * depth..].iter_mut().zip(row.as_chunks().0) {
-            to[number % N] = (integer(*low) | integer(*high) << 16).cast_signed();
+/// Adds as many of the products as `target` has room for.
+#[inline(always)]
+pub fn add(target: &mut [f32], mut products: [f32; COLUMNS]) {
+    // Read whole and then written whole, the usual case takes a few vector instructions.
+    if let Some(target) = target.first_chunk_mut::<COLUMNS>() {
+        for at in 0..COLUMNS {
+            products[at] += target[at];
         }
-        scale
+        *target = products;
+    } else {
+        target.iter_mut().zip(products).for_each(|(to, product)| *to += product);
+    }
+}
+
+/// Writes the row to `bytes`, and returns its corrections.
+#[inline(always)]
+fn round(row: &[f32], format: Format, bytes: &mut [u8]) -> (f32, f32) {
+    let scale = match format {
+        Format::Float => 1.0,
+        Format::Int16 => math::length(row) / LENGTH,
+        Format::Int8 => math::largest_magnitude(row) / f32::from(i8::MAX),
     };
-    let scales = (0..matrix.rows()).map(&mut pack_row).collect();
-    (couples, scales)
-}
-
-#[target_feature(enable = "avx2")]
-fn tile(
-    inputs: &[[Couple; TILE_ROWS]],
-    weights: &[[Couple; TILE_COLUMNS]],
-) -> [[i32; TILE_COLUMNS]; TILE_ROWS] {
-    let mut sums = [[_mm256_setzero_si256(); 2]; TILE_ROWS];
-    for (inputs, weights) in inputs.iter().zip(weights) {
-        // SAFETY: both types are 64 bytes of plain integers.
-        let weights: [__m256i; 2] = unsafe { transmute(*weights) };
-        for row in 0..TILE_ROWS {
-            let input = _mm256_set1_epi32(inputs[row]);
-            for half in 0..2 {
-                let products = _mm256_madd_epi16(input, weights[half]);
-                sums[row][half] = _mm256_add_epi32(sums[row][half], products);
+    let inverse = scale.max(f32::MIN_POSITIVE).recip();
+    let mut sum = 0;
+    match format {
+        Format::Float => {
+            for (to, value) in bytes.as_chunks_mut().0.iter_mut().zip(row) {
+                *to = value.to_ne_bytes();
+            }
+        }
+        Format::Int16 => {
+            for (to, value) in bytes.as_chunks_mut().0.iter_mut().zip(row) {
+                *to = (math::nearest_integer(value * inverse) as i16).to_ne_bytes();
+            }
+        }
+        Format::Int8 => {
+            for (to, value) in bytes.iter_mut().zip(row) {
+                let integer = math::nearest_integer(value * inverse);
+                *to = integer as u8;
+                sum += integer;
             }
         }
     }
-    // SAFETY: as above, for each row.
-    unsafe { transmute(sums) }
+    (scale, f32::from(OFFSET) * sum as f32)
 }
 
-/// The same sums as [`tile`], with a whole row of them in one register.
-#[target_feature(enable = "avx512bw")]
-fn wide_tile(
-    inputs: &[[Couple; TILE_ROWS]],
-    weights: &[[Couple; TILE_COLUMNS]],
-) -> [[i32; TILE_COLUMNS]; TILE_ROWS] {
-    let mut sums = [_mm512_setzero_si512(); TILE_ROWS];
-    for (inputs, weights) in inputs.iter().zip(weights) {
-        // SAFETY: both types are 64 bytes of plain integers.
-        let weights: __m512i = unsafe { transmute(*weights) };
-        for (sum, input) in sums.iter_mut().zip(inputs) {
-            *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(_mm512_set1_epi32(*input), weights));
+/// The right side: each of its columns was a row.
+pub struct Columns {
+    /// For each panel of a tile's width, each lane.
+    strips: Vec<Strip>,
+    depth: usize,
+    scales: Vec<[f32; COLUMNS]>,
+}
+
+impl From<&Rows> for Columns {
+    fn from(rows: &Rows) -> Self {
+        let (depth, panels) = (rows.depth, rows.len().div_ceil(COLUMNS));
+        let mut strips = vec![Strip::default(); panels * depth];
+        let mut scales = vec![[0.0; COLUMNS]; panels];
+        let offset = if rows.multiplier.format == Format::Int8 { OFFSET } else { 0 };
+        let offset = u32::from_ne_bytes([offset; 4]);
+        for (number, (scale, _)) in rows.corrections.iter().enumerate() {
+            let (panel, column) = (number / COLUMNS, number % COLUMNS);
+            scales[panel][column] = *scale;
+            for (strip, lane) in strips[panel * depth..].iter_mut().zip(rows.row(number)) {
+                strip.0[column] = (u32::from_ne_bytes(*lane) ^ offset).to_ne_bytes();
+            }
         }
+        Self { strips, depth, scales }
     }
-    // SAFETY: as above, for each row.
-    unsafe { transmute(sums) }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
+    use crate::deberta::Kernel;
 
-    #[test]
-    fn both_widths_of_register_give_the_same_sums() {
-        let wave = |rows: usize| Matrix {
-            values: (0..rows * 64).map(|at| (at as f32 * 0.7).sin()).collect(),
-            columns: 64,
-        };
-        let (inputs, weights) = (pack(&wave(TILE_ROWS)).0, pack(&wave(TILE_COLUMNS)).0);
-        if is_x86_feature_detected!("avx512bw") {
-            // SAFETY: a CPU with AVX-512 has AVX2 too.
-            unsafe { assert_eq!(wide_tile(&inputs, &weights), tile(&inputs, &weights)) };
-        }
-    }
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 24, ..Config::default() })]
 
-    #[test]
-    fn the_integer_product_agrees_with_the_float_one_despite_outliers_and_zeros() {
-        let wave = |rows: usize, pace: f32| Matrix {
-            values: (0..rows * 64).map(|at| (at as f32 * pace).sin()).collect(),
-            columns: 64,
-        };
-        let (mut input, weight) = (wave(127, 0.7), wave(32, 1.3));
-        input.values[..64].fill(0.0);
-        input.values[70] = -900.0;
-        let expected = input.view().times(weight.view().transposed());
-        let packed = Packed::new(&weight);
-        assert_eq!(packed.is_some(), is_x86_feature_detected!("avx2"));
-        if let Some(packed) = packed {
-            let mut found = Matrix::zeros(127, 32);
-            packed.add_product(&input, &mut found);
-            for (at, (found, expected)) in found.values.iter().zip(expected.values).enumerate() {
-                let bound = 1e-3 * math::length(input.row(at / 32));
-                assert!((found - expected).abs() <= bound, "{found} is not {expected}");
+        #[test]
+        fn every_multiplier_gives_the_product_of_any_shape_despite_outliers_and_zeros(
+            rows in 2..150_usize, columns in 1..70_usize, width in 1..70_usize
+        ) {
+            let wave = |count, pace: f32| (0..count * width).map(move |at| (at as f32 * pace).sin());
+            let (mut left, right): (Vec<_>, Vec<_>) = (wave(rows, 0.7).collect(), wave(columns, 1.3).collect());
+            left[..width].fill(0.0);
+            left[width] = -900.0;
+            for multiplier in Kernel::available().into_iter().flat_map(|it| [it.precise, it.quick]) {
+                let pack = |values: &[f32]| Rows::of(multiplier, values.chunks(width), width);
+                let mut found = vec![vec![f32::NAN; columns + COLUMNS]; rows];
+                pack(&left).times(0..rows, &Columns::from(&pack(&right)), 0..columns, |row, at, sums| {
+                    found[row][at..at + COLUMNS].copy_from_slice(&sums);
+                });
+                let share = if multiplier.format == Format::Int8 { 2e-2 } else { 2e-4 };
+                for (row, found) in left.chunks(width).zip(found) {
+                    for (column, found) in right.chunks(width).zip(found) {
+                        let expected: f32 = row.iter().zip(column).map(|(a, b)| a * b).sum();
+                        let bound = share * math::length(row) * math::length(column);
+                        prop_assert!((found - expected).abs() <= bound, "{found} is not {expected}");
+                    }
+                }
             }
         }
     }

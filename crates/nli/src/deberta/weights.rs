@@ -3,12 +3,15 @@
 use std::fs::File;
 use std::path::Path;
 
+use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use memmap2::Mmap;
 use safetensors::tensor::Metadata;
 use safetensors::{Dtype, SafeTensors};
 
-use super::math;
+use super::kernel::Multiplier;
+use super::linear::Linear;
+use super::math::{self, widest};
 use super::matrix::Matrix;
 
 /// A mapped file. Most of it is the table of word embeddings, of which a text touches few rows.
@@ -35,8 +38,8 @@ impl Weights {
         }
         let decode: fn(&[u8]) -> Vec<f32> = match info.dtype {
             Dtype::F32 => |bytes| decode(bytes, f32::from_le_bytes),
-            Dtype::F16 => |bytes| decode(bytes, |two| f16::from_le_bytes(two).to_f32_const()),
-            Dtype::BF16 => |bytes| decode(bytes, |two| bf16::from_le_bytes(two).to_f32_const()),
+            Dtype::F16 => |bytes| decode(bytes, f16::from_le_bytes).to_f32_vec(),
+            Dtype::BF16 => |bytes| decode(bytes, bf16::from_le_bytes).to_f32_vec(),
             other => return Err(format!("{name} holds {other}, not F32, F16 or BF16")),
         };
         let (start, end) = info.data_offsets;
@@ -44,11 +47,16 @@ impl Weights {
         Ok(Tensor { bytes, row_bytes: bytes.len() / shape[0].max(1), decode })
     }
 
-    pub fn linear(&self, name: &str, inputs: usize, outputs: usize) -> Result<Linear, String> {
-        let stored = self.tensor(&format!("{name}.weight"), &[outputs, inputs])?.values();
+    pub fn linear(
+        &self,
+        multiplier: Multiplier,
+        name: &str,
+        inputs: usize,
+        outputs: usize,
+    ) -> Result<Linear, String> {
+        let values = self.tensor(&format!("{name}.weight"), &[outputs, inputs])?.values();
         let bias = self.tensor(&format!("{name}.bias"), &[outputs])?.values();
-        let weight = Weight::new(Matrix { values: stored, columns: inputs });
-        Ok(Linear { weight, bias })
+        Ok(Linear::new(multiplier, &Matrix { values, columns: inputs }, bias))
     }
 
     pub fn norm(&self, name: &str, size: usize, epsilon: f32) -> Result<Norm, String> {
@@ -58,7 +66,7 @@ impl Weights {
     }
 }
 
-fn decode<const N: usize>(bytes: &[u8], one: impl Fn([u8; N]) -> f32) -> Vec<f32> {
+fn decode<const N: usize, T>(bytes: &[u8], one: impl Fn([u8; N]) -> T) -> Vec<T> {
     bytes.as_chunks().0.iter().copied().map(one).collect()
 }
 
@@ -78,41 +86,6 @@ impl Tensor<'_> {
     }
 }
 
-/// A row for each output, in the form that this CPU multiplies fastest.
-enum Weight {
-    Floats(Matrix),
-    #[cfg(target_arch = "x86_64")]
-    Integers(super::packed::Packed),
-}
-
-impl Weight {
-    fn new(floats: Matrix) -> Self {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(packed) = super::packed::Packed::new(&floats) {
-            return Self::Integers(packed);
-        }
-        Self::Floats(floats)
-    }
-}
-
-pub struct Linear {
-    weight: Weight,
-    bias: Vec<f32>,
-}
-
-impl Linear {
-    pub fn apply(&self, input: &Matrix) -> Matrix {
-        let mut output =
-            Matrix { values: self.bias.repeat(input.rows()), columns: self.bias.len() };
-        match &self.weight {
-            Weight::Floats(weight) => output.add_product(input.view(), weight.view().transposed()),
-            #[cfg(target_arch = "x86_64")]
-            Weight::Integers(weight) => weight.add_product(input, &mut output),
-        }
-        output
-    }
-}
-
 pub struct Norm {
     weight: Vec<f32>,
     bias: Vec<f32>,
@@ -121,12 +94,18 @@ pub struct Norm {
 
 impl Norm {
     pub fn apply(&self, mut matrix: Matrix) -> Matrix {
-        for row in matrix.rows_mut() {
-            math::standardise(row, self.epsilon);
-            for ((value, weight), bias) in row.iter_mut().zip(&self.weight).zip(&self.bias) {
-                *value = *value * weight + bias;
-            }
-        }
+        widest(
+            #[inline(always)]
+            || {
+                for row in matrix.rows_mut() {
+                    math::standardise(row, self.epsilon);
+                    for ((value, weight), bias) in row.iter_mut().zip(&self.weight).zip(&self.bias)
+                    {
+                        *value = *value * weight + bias;
+                    }
+                }
+            },
+        );
         matrix
     }
 

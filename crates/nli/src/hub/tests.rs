@@ -86,6 +86,6 @@ async fn what_is_not_the_file_is_never_kept_and_the_error_has_no_password() {
 #[test]
 fn a_name_that_is_no_folder_and_no_hub_model_is_refused() {
     for name in ["", "model", "./no/such/folder", "a/../b", "a/b@../c", "a/b?c"] {
-        assert!(matches!(Source::named(Some(name)), Err(Error::UnknownModel(_))), "{name}");
+        assert!(matches!(Source::named(name), Err(Error::UnknownModel(_))), "{name}");
     }
 }

@@ -7,7 +7,7 @@ use super::grammar::{asks, has_verb};
 use super::markup::unmarked;
 use super::passages::PIECE_BYTES;
 use super::yes_no::{as_statement, polarity, yes_or_no};
-use super::{Claim, Cue, Kind, Role, Word, keys};
+use super::{Claim, Cue, Kind, Language, Role, Word, keys};
 
 /// With more new words than this, names and figures apart, an answer is a sentence of its own.
 const FRAGMENT_TERMS: usize = 2;
@@ -25,7 +25,7 @@ pub fn join_answers(
     let mut open = question.and_then(last_question);
     for claims in segments {
         let Some(quote) = claims.first().map(|claim| claim.quote) else { continue };
-        let said = unmarked(quote).text;
+        let said = unmarked(quote, Language::English).text;
         let statement = open.as_deref().and_then(as_statement);
         // The "yes" to "Can you help me?" is manners.
         let statement =
@@ -120,7 +120,7 @@ fn last_question(text: &str) -> Option<String> {
     let sentences = sentences(text);
     let sentences = || sentences.iter().rev().map(|sentence| sentence.text(text));
     let asking = sentences().find(|text| text.contains('?') || asks(text));
-    let question = unmarked(asking?).text;
+    let question = unmarked(asking?, Language::English).text;
     let request = pattern!(
         r"(?i-u)^(?:Q: |(?:can|could|would|do) you (?:please )?(?:tell me|know|say|check|confirm) )"
     );

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use veriqueue_core::text::sentences;
-
 use super::clauses::parts;
 use super::grammar::{asks, has_auxiliary, has_verb};
 use super::lexicon::is_filler;
 use super::markup::{Unmarked, unmarked};
 use super::passages::{PIECE_BYTES, pieces};
 use super::tables::{self, Line};
-use super::{Kind, Word, words};
+use super::{Cue, Kind, Language, Word, any_language, words};
 
 /// A heading or lead-in with fewer words of content than this may only name a topic.
 const LEAD_IN_WORDS: usize = 6;
@@ -32,6 +30,8 @@ pub enum Role {
     Citation,
     /// What the text says that the sources are silent on.
     Unknown,
+    /// The model found that it says nothing but a greeting, thanks or an apology.
+    Courtesy,
     /// A "yes" without its question, or a table's row without its headers.
     Unreadable,
 }
@@ -46,6 +46,7 @@ pub struct Claim<'a> {
     pub role: Role,
     /// A heading, or a line that ends in a colon.
     pub leads_in: bool,
+    pub language: Language,
 }
 
 impl<'a> Claim<'a> {
@@ -55,12 +56,36 @@ impl<'a> Claim<'a> {
         // In a label such as "Pro Tip:", capitals mark no name.
         let label = plain.find(": ").filter(|end| is_title_case(&plain[..*end])).unwrap_or(0);
         forget_names(words.iter_mut().filter(|word| word.bytes.end <= label));
-        Self { quote, plain, words, role, leads_in: false }
+        Self { quote, plain, words, role, leads_in: false, language: Language::English }
+    }
+
+    pub fn in_any_language(quote: &'a str, plain: &str, role: Role) -> Self {
+        let language = Language::Any;
+        Self {
+            quote,
+            plain: plain.into(),
+            words: language.words(plain),
+            role,
+            leads_in: false,
+            language,
+        }
+    }
+
+    pub fn is_english(&self) -> bool {
+        self.language == Language::English
+    }
+
+    pub fn has(&self, cue: Cue) -> bool {
+        self.is_english() && cue.is_in(&self.plain)
+    }
+
+    pub fn keys(&self) -> BTreeSet<String> {
+        self.words.iter().map(|word| word.key.clone()).collect()
     }
 
     /// The verb of an instruction, told by the object that follows it: "Boil the potatoes."
     pub fn instructs(&self) -> Option<&str> {
-        let verb = self.words.first().filter(|word| word.bytes.start == 0)?;
+        let verb = self.words.first().filter(|word| word.bytes.start == 0 && self.is_english())?;
         let next = self.plain[verb.bytes.end..].strip_prefix(' ')?.split(' ').next()?;
         ["the", "a", "an", "your", "it", "them"].contains(&next).then_some(&verb.key)
     }
@@ -85,43 +110,55 @@ impl<'a> Claim<'a> {
     pub fn states(&self) -> bool {
         match self.role {
             Role::Assertion => !self.words.is_empty(),
-            Role::Aside => self.words.len() > 1 && has_verb(&self.plain) && !asks(&self.plain),
+            Role::Aside if self.is_english() => {
+                self.words.len() > 1 && has_verb(&self.plain) && !asks(&self.plain)
+            }
             _ => false,
         }
     }
 }
 
-/// The claims that state something, for comparing texts with each other.
-pub fn claims(text: &str) -> Vec<Claim<'_>> {
-    let lines: Vec<_> = sentences(text).iter().map(|line| (line.text(text), None)).collect();
-    claims_by_segment(&lines).into_iter().flatten().filter(Claim::states).collect()
-}
-
 /// Every claim of each segment. A segment comes with its table's header row, if that is known.
-pub fn claims_by_segment<'a>(segments: &[(&'a str, Option<&str>)]) -> Vec<Vec<Claim<'a>>> {
+pub fn claims_by_segment<'a>(
+    segments: &[(&'a str, Option<&str>)],
+    language: Language,
+) -> Vec<Vec<Claim<'a>>> {
+    let in_sentence =
+        if language == Language::English { in_sentence } else { any_language::in_sentence };
     let read = |(&(quote, _), line): (&(&'a str, _), _)| match line {
         Line::Rule => Vec::new(),
-        Line::Prose if unmarked(quote).text.len() <= PIECE_BYTES => in_sentence(quote, quote),
+        Line::Prose if unmarked(quote, language).text.len() <= PIECE_BYTES => {
+            in_sentence(quote, quote)
+        }
         Line::Prose => pieces(quote).flat_map(|piece| in_sentence(piece, piece)).collect(),
-        Line::Header(cells) => cells.iter().flat_map(|cell| in_header(quote, cell)).collect(),
-        Line::Rows(rows) => rows.iter().flat_map(|row| in_row(quote, row)).collect(),
+        Line::Header(cells) => {
+            cells.iter().flat_map(|cell| in_header(quote, cell, language)).collect()
+        }
+        Line::Rows(rows) => rows.iter().flat_map(|row| in_row(quote, row, in_sentence)).collect(),
     };
     segments.iter().zip(tables::read(segments)).map(read).collect()
 }
 
 /// A header is read with the cells under it, unless it has a sentence or a figure of its own.
-fn in_header<'a>(quote: &'a str, cell: &str) -> Vec<Claim<'a>> {
+fn in_header<'a>(quote: &'a str, cell: &str, language: Language) -> Vec<Claim<'a>> {
     let read = |piece| match piece {
+        piece if language == Language::Any => {
+            any_language::in_sentence(quote, &format!("# {piece}"))
+        }
         piece if has_verb(piece) => in_sentence(quote, &format!("# {piece}")),
         piece if piece.contains(['$', '€', '£']) => {
-            vec![Claim::new(quote, &unmarked(piece).text, Role::Aside)]
+            vec![Claim::new(quote, &unmarked(piece, language).text, Role::Aside)]
         }
         _ => Vec::new(),
     };
     pieces(cell).flat_map(read).collect()
 }
 
-fn in_row<'a>(quote: &'a str, row: &tables::Row) -> Vec<Claim<'a>> {
+fn in_row<'a>(
+    quote: &'a str,
+    row: &tables::Row,
+    in_sentence: fn(&'a str, &str) -> Vec<Claim<'a>>,
+) -> Vec<Claim<'a>> {
     let lacks_headers = row.0.len() > 2 && row.0.iter().all(|(header, _)| header.is_empty());
     let statements = if lacks_headers { vec![row.record()] } else { row.statements() };
     let pieces = statements.iter().flat_map(|statement| pieces(statement));
@@ -130,7 +167,7 @@ fn in_row<'a>(quote: &'a str, row: &tables::Row) -> Vec<Claim<'a>> {
 }
 
 fn in_sentence<'a>(quote: &'a str, sentence: &str) -> Vec<Claim<'a>> {
-    let Unmarked { text, leads_in, cited } = unmarked(sentence);
+    let Unmarked { text, leads_in, cited } = unmarked(sentence, Language::English);
     let (asserted, excused): (Vec<_>, Vec<_>) =
         parts(&text).into_iter().partition(|(role, _)| *role == Role::Assertion);
     let asserted: String = asserted.into_iter().map(|(_, part)| part).collect();

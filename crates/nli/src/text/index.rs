@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::keys;
-
 /// A word in more passages than this tells none apart, and following it would take square time.
 const COMMON: usize = 200;
 
@@ -13,8 +11,8 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let passages: Vec<_> = texts.into_iter().map(keys).collect();
+    pub fn new(passages: impl Iterator<Item = BTreeSet<String>>) -> Self {
+        let passages: Vec<_> = passages.collect();
         let mut holders: HashMap<_, Vec<_>> = HashMap::new();
         for (number, keys) in passages.iter().enumerate() {
             keys.iter().for_each(|key| holders.entry(key.clone()).or_default().push(number));

@@ -1,7 +1,7 @@
 //! Takes the mark-up off a sentence, and keeps every word that its reader would see.
 
+use super::Language;
 use super::citations::without_citations;
-use super::in_one_notation;
 
 pub struct Unmarked {
     pub text: String,
@@ -11,7 +11,7 @@ pub struct Unmarked {
     pub cited: Vec<String>,
 }
 
-pub fn unmarked(line: &str) -> Unmarked {
+pub fn unmarked(line: &str, language: Language) -> Unmarked {
     // Bullets, quotation bars, tick boxes, the numbers of items, and a code fence's language.
     let marker = pattern!(concat!(
         r"^(?:(?:[-*+•–]|\[[ xX]\]|\[![A-Z]+\]|#+|",
@@ -22,7 +22,7 @@ pub fn unmarked(line: &str) -> Unmarked {
     let (body, cited) = without_citations(body);
     let is_wordless = !body.contains(char::is_alphanumeric);
     let body = if is_wordless { with_ticks_as_words(&body) } else { body };
-    let text = in_one_notation(&without_styles(&body));
+    let text = language.in_one_notation(&without_styles(&body));
     let is_set_apart = pattern!(
         r"^[^\pL\pN]*(?:\*\*[^*]+\*\*|__[^_]+__|<(?:h[1-6]|b|strong|summary)>[^<]*</[a-z1-6]+>)[^\pL\pN]*$"
     );

@@ -3,7 +3,7 @@
 use veriqueue_core::text::sentences;
 
 use super::tables::{self, Line};
-use super::{in_one_notation, json};
+use super::{Language, json};
 
 /// About 90 words. Longer sentences are mostly transcripts and lists that lack full stops.
 pub const PIECE_BYTES: usize = 500;
@@ -17,9 +17,11 @@ pub struct Passage<'a> {
     pub is_record: bool,
 }
 
-pub fn passages(source: &str) -> Vec<Passage<'_>> {
+pub fn passages(source: &str, language: Language) -> Vec<Passage<'_>> {
     let mut passages = json::passages(source).unwrap_or_else(|| prose(source));
-    passages.iter_mut().for_each(|passage| passage.plain = in_one_notation(&passage.plain));
+    passages
+        .iter_mut()
+        .for_each(|passage| passage.plain = language.in_one_notation(&passage.plain));
     passages
 }
 
@@ -71,13 +73,13 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::text::claims;
+    use crate::text::claims_by_segment;
 
     #[test]
     fn json_is_read_as_labelled_values_in_its_own_order() {
         let json = r#"{"name": "Lark", "has": {"outdoorSeats": true, "WiFi": false, "music": null},
             "reviews": [{"text": "Good. Caf\u00e9 too."}]}"#;
-        let found = passages(json);
+        let found = passages(json, Language::English);
         let found: Vec<_> = found.iter().map(|found| (found.plain.as_str(), found.quote)).collect();
         let expected = [
             ("name: Lark", "Lark"),
@@ -99,7 +101,7 @@ mod tests {
             "<tr><th>plan</th><th>seats</th><th>trial</th></tr>\n<tr><td>Ann's<td>10<td>no</tr>",
         ];
         for source in sources {
-            let [found] = &passages(source)[..] else { panic!("{source}") };
+            let [found] = &passages(source, Language::English)[..] else { panic!("{source}") };
             assert_eq!(found.plain, "plan: Ann's, seats: 10, no trial");
             assert!(source.contains(found.quote));
         }
@@ -117,9 +119,12 @@ mod tests {
 
         #[test]
         fn every_quote_is_in_its_source(text in "([aB1é桥İ.,:?*#\\[\\]{}()<>|'\"\0 \n-]|Step |passage |not say ){0,80}") {
-            let quotes = claims(&text).into_iter().map(|claim| claim.quote);
-            for quote in quotes.chain(passages(&text).into_iter().map(|passage| passage.quote)) {
-                prop_assert!(!quote.is_empty() && text.contains(quote));
+            let lines: Vec<_> = sentences(&text).iter().map(|line| (line.text(&text), None)).collect();
+            for language in [Language::English, Language::Any] {
+                let quotes = claims_by_segment(&lines, language).into_iter().flatten().map(|claim| claim.quote);
+                for quote in quotes.chain(passages(&text, language).into_iter().map(|passage| passage.quote)) {
+                    prop_assert!(!quote.is_empty() && text.contains(quote));
+                }
             }
         }
     }

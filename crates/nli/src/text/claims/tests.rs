@@ -1,9 +1,10 @@
 use Role::{Aside, Assertion, Question, Unknown, Unreadable};
+use veriqueue_core::text::sentences;
 
 use super::*;
 
 fn read(line: &str, header: Option<&str>) -> Vec<(Role, String)> {
-    let claims = claims_by_segment(&[(line, header)]).into_iter().flatten();
+    let claims = claims_by_segment(&[(line, header)], Language::English).into_iter().flatten();
     claims
         .filter(|claim| claim.role != Role::Citation)
         .map(|claim| (claim.role, claim.plain))
@@ -26,7 +27,9 @@ fn only_what_is_asserted_is_set_against_other_claims() {
         ("桥长三百米。", &["桥长三百米。"]),
     ];
     for (text, expected) in cases {
-        let found: Vec<_> = claims(text).into_iter().map(|claim| claim.plain).collect();
+        let lines: Vec<_> = sentences(text).iter().map(|line| (line.text(text), None)).collect();
+        let claims = claims_by_segment(&lines, Language::English).into_iter().flatten();
+        let found: Vec<_> = claims.filter(Claim::states).map(|claim| claim.plain).collect();
         assert_eq!(found, *expected, "{text}");
     }
 }

@@ -1,0 +1,110 @@
+//! Tells what each sentence is doing: by its wording in English, and by asking the model in any
+//! other language. The model compares across languages, so its probes can be in English.
+
+use veriqueue_core::text::sentences;
+
+use super::Scorer;
+use crate::Error;
+use crate::model::Pair;
+use crate::text::{self, Claim, Cue, Kind, Language, Role};
+
+/// A sentence that follows from this says nothing more. Asking whether it is polite would also
+/// excuse "Thanks, delivery is free".
+const COURTESIES: &str = "Hello. Thank you very much for your message and your question. I am sorry \
+    for the trouble. I am happy to help you, and I hope this helps. If you have more questions, \
+    please contact us. Have a nice day. Best regards.";
+const COURTESY_BYTES: usize = 120;
+
+/// An answer of up to this many bytes says nothing without its question.
+const FRAGMENT_BYTES: usize = 24;
+/// The least log-odds at which a probe is believed, where a mistake would excuse or reverse a claim.
+const SURE: f32 = 2.0;
+
+/// Every claim of each segment. A segment comes with its table's header row, if that is known.
+pub fn claims_by_segment<'a>(
+    segments: &[(&'a str, Option<&str>)],
+    language: Language,
+    score: Scorer,
+) -> Result<Vec<Vec<Claim<'a>>>, Error> {
+    let mut segments = text::claims_by_segment(segments, language);
+    let may_be_polite = |claim: &Claim| {
+        !claim.is_english()
+            && claim.plain.len() <= COURTESY_BYTES
+            && claim.keys_of(Kind::Number).is_empty()
+            && !claim.words.is_empty()
+    };
+    let asked = segments.iter().flatten().filter(|claim| may_be_polite(claim));
+    let pairs: Vec<_> =
+        asked.map(|claim| Pair { premise: COURTESIES, hypothesis: &claim.plain }).collect();
+    let mut is_polite = score(&pairs)?.into_iter().map(|scores| scores.support > 0.0);
+    for claim in segments.iter_mut().flatten() {
+        if may_be_polite(claim) && is_polite.next() == Some(true) {
+            claim.role = Role::Courtesy;
+        }
+    }
+    Ok(segments)
+}
+
+/// The claims of each sentence that state something, for comparing texts with each other.
+pub fn statements<'a>(
+    text: &'a str,
+    language: Language,
+    score: Scorer,
+) -> Result<Vec<Vec<Claim<'a>>>, Error> {
+    let lines: Vec<_> = sentences(text).iter().map(|line| (line.text(text), None)).collect();
+    let mut claims = claims_by_segment(&lines, language, score)?;
+    claims.iter_mut().for_each(|claims| claims.retain(Claim::states));
+    Ok(claims)
+}
+
+/// Whether each sentence owns up to an earlier mistake.
+pub fn admissions(text: &str, language: Language, score: Scorer) -> Result<Vec<bool>, Error> {
+    let sentences = sentences(text).into_iter().map(|sentence| sentence.text(text));
+    if language == Language::English {
+        let admits =
+            |sentence: &str| sentence.starts_with("Correction") || Cue::Correction.is_in(sentence);
+        return Ok(sentences.map(admits).collect());
+    }
+    let pairs: Vec<_> = sentences
+        .map(|premise| Pair { premise, hypothesis: "I made a mistake earlier." })
+        .collect();
+    Ok(score(&pairs)?.iter().map(|scores| scores.support > SURE).collect())
+}
+
+/// Reads an opening "Ja" or "不是" as the question affirmed or denied, and a fragment after its question.
+pub fn join_answer(
+    segments: &mut [Vec<Claim>],
+    question: &str,
+    score: Scorer,
+) -> Result<(), Error> {
+    let Some(question) = sentences(question).last().map(|last| last.text(question)) else {
+        return Ok(());
+    };
+    for claims in segments {
+        let Some(claim) = claims.first().filter(|claim| claim.role != Role::Question) else {
+            continue;
+        };
+        let (quote, plain, is_polite) =
+            (claim.quote, claim.plain.clone(), claim.role == Role::Courtesy);
+        let (opening, rest) =
+            plain.split_once(|c| ",.!:;，、。！：–—".contains(c)).unwrap_or((&plain, ""));
+        let is_short = opening.len() <= FRAGMENT_BYTES / 2 && !opening.contains(char::is_numeric);
+        let probe =
+            Vec::from_iter(is_short.then_some(Pair { premise: opening, hypothesis: "Yes." }));
+        let denies = score(&probe)?.pop().filter(|it| it.support.max(it.conflict) > SURE);
+        if let Some(denies) = denies.map(|scores| scores.conflict > scores.support) {
+            let statement = format!("{}.", question.trim_matches(['¿', '?', '？', ' ', '\u{a0}']));
+            // What follows the "yes" is checked by its own words as well.
+            *claims = vec![Claim::in_any_language(quote, &statement, Role::Answer { denies })];
+            let rest = Claim::in_any_language(quote, rest.trim(), Role::Assertion);
+            claims.extend((!rest.words.is_empty()).then_some(rest));
+        } else if is_polite {
+            continue;
+        } else if plain.len() <= FRAGMENT_BYTES && !plain.ends_with([':', '：']) {
+            let joined = format!("{question} {plain}");
+            claims[0] = Claim::in_any_language(quote, &joined, Role::Answer { denies: false });
+        }
+        break;
+    }
+    Ok(())
+}

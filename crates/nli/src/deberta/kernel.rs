@@ -1,0 +1,121 @@
+//! The innermost loop of a matrix product, once for each family of instructions.
+
+#[cfg(target_arch = "aarch64")]
+mod arm;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use super::math;
+
+/// A tile of sums fills twelve registers of 512 bits. Narrower registers take it in parts.
+pub const ROWS: usize = 6;
+pub const COLUMNS: usize = 32;
+
+/// As many neighbouring elements of a vector as fit in four bytes, which one instruction
+/// multiplies and adds.
+pub type Lane = [u8; 4];
+
+/// One lane of each of a tile's columns.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub struct Strip(pub [Lane; COLUMNS]);
+
+pub type Tile = [[f32; COLUMNS]; ROWS];
+
+/// x86 multiplies unsigned bytes by signed ones, and ARM signed by signed.
+pub const OFFSET: u8 = if cfg!(target_arch = "x86_64") { 128 } else { 0 };
+
+/// What a lane holds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Format {
+    Float,
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    /// Two integers, which round about as finely as the half floats that models ship in.
+    Int16,
+    /// Four integers, at twice the speed again. A strip's are stored with [`OFFSET`] added.
+    Int8,
+}
+
+#[derive(Clone, Copy)]
+pub struct Multiplier {
+    pub format: Format,
+    /// Needs a CPU that has the instructions, and rows as long as the columns.
+    tile: unsafe fn([&[Lane]; ROWS], &[Strip]) -> Tile,
+}
+
+impl Multiplier {
+    /// The dot product of each row with each column. No row may be shorter than the columns.
+    #[inline(always)]
+    pub fn tile(self, rows: [&[Lane]; ROWS], columns: &[Strip]) -> Tile {
+        assert!(rows.iter().all(|row| row.len() >= columns.len()));
+        // SAFETY: only `Kernel::available` makes a multiplier, and it asks the CPU first.
+        unsafe { (self.tile)(rows, columns) }
+    }
+}
+
+/// The arithmetic for one kind of CPU.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    pub name: &'static str,
+    pub(super) precise: Multiplier,
+    /// For the large products, which bear some rounding.
+    pub(super) quick: Multiplier,
+}
+
+impl Kernel {
+    /// Those that this CPU can run, fastest first.
+    pub fn available() -> Vec<Self> {
+        let floats = Multiplier { format: Format::Float, tile: float_tile };
+        let mut kernels = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        kernels.extend(x86::available());
+        #[cfg(target_arch = "aarch64")]
+        kernels.extend(arm::available(floats));
+        kernels.push(Self { name: "float", precise: floats, quick: floats });
+        kernels
+    }
+
+    /// The one of that name, or else the fastest.
+    pub fn named(name: Option<&str>) -> Result<Self, String> {
+        let kernels = Self::available();
+        let found = kernels.iter().find(|kernel| name.is_none_or(|name| name == kernel.name));
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = kernels.iter().map(|kernel| kernel.name).collect();
+            format!(
+                "this CPU has no kernel `{}`; it has {}",
+                name.unwrap_or_default(),
+                names.join(", ")
+            )
+        })
+    }
+
+    /// Whether it rounds to 8 bits, which moves a score a little.
+    pub fn is_rough(self) -> bool {
+        self.quick.format == Format::Int8
+    }
+}
+
+/// Plain Rust that the compiler vectorises with what every CPU of a kind has: NEON, or SSE.
+unsafe fn float_tile(rows: [&[Lane]; ROWS], columns: &[Strip]) -> Tile {
+    /// The columns in two registers of 128 bits.
+    const PART: usize = 8;
+    let mut tile = [[0.0; COLUMNS]; ROWS];
+    for part in (0..COLUMNS).step_by(PART) {
+        let mut sums = [[0.0; PART]; ROWS];
+        for (at, strip) in columns.iter().enumerate() {
+            let right: &[Lane; PART] = &strip.0.as_chunks().0[part / PART];
+            for row in 0..ROWS {
+                // SAFETY: `Multiplier::tile` has checked the rows' lengths.
+                let left = f32::from_ne_bytes(unsafe { *rows[row].get_unchecked(at) });
+                for column in 0..PART {
+                    let right = f32::from_ne_bytes(right[column]);
+                    sums[row][column] = math::multiply_add(left, right, sums[row][column]);
+                }
+            }
+        }
+        for (row, sums) in tile.iter_mut().zip(&sums) {
+            row[part..part + PART].copy_from_slice(sums);
+        }
+    }
+    tile
+}
