@@ -10,6 +10,8 @@ use super::math;
 /// A tile of sums fills twelve registers of 512 bits. Narrower registers take it in parts.
 pub const ROWS: usize = 6;
 pub const COLUMNS: usize = 32;
+/// How many tiles in a row use the same columns of a large product.
+pub const TURNS: usize = 8;
 
 /// As many neighbouring elements of a vector as fit in four bytes, which one instruction
 /// multiplies and adds.
@@ -40,16 +42,19 @@ pub enum Format {
 pub struct Multiplier {
     pub format: Format,
     /// Needs a CPU that has the instructions, and rows as long as the columns.
-    tile: unsafe fn([&[Lane]; ROWS], &[Strip]) -> Tile,
+    tile: unsafe fn([&[Lane]; ROWS], &[Strip], usize) -> Tile,
 }
 
 impl Multiplier {
     /// The dot product of each row with each column. No row may be shorter than the columns.
+    ///
+    /// Meanwhile it may fetch one of the [`TURNS`] parts of the memory that follows the columns.
+    /// The next columns are there, and waiting for them would take a fifth of the time.
     #[inline(always)]
-    pub fn tile(self, rows: [&[Lane]; ROWS], columns: &[Strip]) -> Tile {
+    pub fn tile(self, rows: [&[Lane]; ROWS], columns: &[Strip], turn: usize) -> Tile {
         assert!(rows.iter().all(|row| row.len() >= columns.len()));
         // SAFETY: only `Kernel::available` makes a multiplier, and it asks the CPU first.
-        unsafe { (self.tile)(rows, columns) }
+        unsafe { (self.tile)(rows, columns, turn % TURNS) }
     }
 }
 
@@ -96,7 +101,7 @@ impl Kernel {
 }
 
 /// Plain Rust that the compiler vectorises with what every CPU of a kind has: NEON, or SSE.
-unsafe fn float_tile(rows: [&[Lane]; ROWS], columns: &[Strip]) -> Tile {
+unsafe fn float_tile(rows: [&[Lane]; ROWS], columns: &[Strip], _turn: usize) -> Tile {
     /// The columns in two registers of 128 bits.
     const PART: usize = 8;
     let mut tile = [[0.0; COLUMNS]; ROWS];

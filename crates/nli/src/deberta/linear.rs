@@ -4,13 +4,13 @@
 //! 8 bits by its largest element would lose all the others. So each input and each row of weights
 //! is first turned by one rotation, which spreads those elements evenly and changes no dot product.
 
-use super::kernel::{Format, Multiplier, ROWS};
+use super::kernel::{Format, Multiplier, ROWS, TURNS};
 use super::math;
 use super::matrix::Matrix;
 use super::packed::{Columns, Rows, add};
 
 /// This many rows, and their outputs, stay in the cache while the weights stream past.
-const BAND: usize = 8 * ROWS;
+const BAND: usize = TURNS * ROWS;
 
 pub struct Linear {
     multiplier: Multiplier,

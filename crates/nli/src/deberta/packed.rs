@@ -86,7 +86,7 @@ impl Rows {
                         for (to, row) in left.iter_mut().zip(top..rows.end) {
                             *to = self.row(row);
                         }
-                        let tile = self.multiplier.tile(left, strips);
+                        let tile = self.multiplier.tile(left, strips, top / ROWS);
                         for (row, sums) in (top..rows.end).zip(&tile) {
                             let (scale, excess) = self.corrections[row];
                             let mut products = [0.0; COLUMNS];

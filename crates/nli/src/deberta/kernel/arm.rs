@@ -15,7 +15,7 @@ pub fn available(precise: Multiplier) -> Option<Kernel> {
 }
 
 #[target_feature(enable = "dotprod")]
-unsafe fn tile(rows: [&[Lane]; ROWS], columns: &[Strip]) -> Tile {
+unsafe fn tile(rows: [&[Lane]; ROWS], columns: &[Strip], _turn: usize) -> Tile {
     let mut tile = [[0.0; COLUMNS]; ROWS];
     for part in (0..COLUMNS).step_by(REGISTERS * LANES) {
         let mut sums = [[vdupq_n_s32(0); REGISTERS]; ROWS];

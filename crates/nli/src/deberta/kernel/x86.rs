@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{COLUMNS, Format, Kernel, Lane, Multiplier, ROWS, Strip, Tile};
+use super::{COLUMNS, Format, Kernel, Lane, Multiplier, ROWS, Strip, TURNS, Tile};
 
 /// A multiplier whose `$step` adds the products of a strip's register and a row's lane to a sum.
 macro_rules! multiplier {
@@ -12,11 +12,16 @@ macro_rules! multiplier {
         const WIDTH: usize = 2 * size_of::<$register>() / size_of::<Lane>();
 
         #[target_feature(enable = $features)]
-        unsafe fn tile(rows: [&[Lane]; ROWS], columns: &[Strip]) -> Tile {
+        unsafe fn tile(rows: [&[Lane]; ROWS], columns: &[Strip], turn: usize) -> Tile {
+            const STRIDE: usize = size_of::<Strip>() / TURNS / (COLUMNS / WIDTH);
+            let next = columns.as_ptr_range().end.cast::<i8>();
+            let mut ahead = next.wrapping_add(turn * size_of_val(columns) / TURNS);
             let mut tile = [[0.0; COLUMNS]; ROWS];
             for part in 0..COLUMNS / WIDTH {
                 let mut sums = [[$splat(0); 2]; ROWS];
                 for (at, strip) in columns.iter().enumerate() {
+                    _mm_prefetch(ahead, _MM_HINT_T1);
+                    ahead = ahead.wrapping_add(STRIDE);
                     let right: [Lane; WIDTH] = strip.0.as_chunks().0[part];
                     // SAFETY: both types are plain integers, and of one size.
                     let right: [$register; 2] = unsafe { transmute(right) };
