@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
-use veriqueue_core::{CacheKey, Prompt, Tokens};
+use veriqueue_core::{CacheKey, Job, Prompt, Tokens};
 
 use crate::hosted::{Hosted, Variables};
 use crate::pacer::Pacer;
@@ -85,6 +85,11 @@ impl Judge {
 
     pub fn is_local(&self) -> bool {
         matches!(self.backend, Ok(Backend::Local { .. }))
+    }
+
+    pub fn caveat(&self, job: &Job) -> Option<String> {
+        let Ok(Backend::Local { judge, model, .. }) = &self.backend else { return None };
+        judge.caveat(model.as_deref(), job)
     }
 
     pub fn hosted(&self) -> Option<&Hosted> {

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use serde_json::Value;
-use veriqueue_core::Check;
+use veriqueue_core::{Check, Job};
 
 /// Answers for the judges `local` and `local:MODEL`. `model` is the part after the colon.
 #[async_trait]
@@ -18,4 +18,9 @@ pub trait LocalJudge: Send + Sync {
         check: Check,
         material: Value,
     ) -> Result<Value, String>;
+
+    /// Why the loaded model's word cannot clear this job, for the report's notes.
+    fn caveat(&self, _model: Option<&str>, _job: &Job) -> Option<String> {
+        None
+    }
 }

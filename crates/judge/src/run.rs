@@ -283,7 +283,9 @@ impl<'a> Run<'a> {
 
     fn enter_sittings(&self, standings: &mut [Standing<'a>]) {
         let is_whole = self.sittings.iter().all(|(_, sitting)| sitting.is_finished());
-        self.sittings.iter().for_each(|(at, sitting)| standings[*at].take(sitting, is_whole));
+        self.sittings
+            .iter()
+            .for_each(|(at, sitting)| standings[*at].take(self.job, sitting, is_whole));
     }
 
     fn enter_stage(&self, stages: &mut Vec<Stage>, judged: &[Standing]) {

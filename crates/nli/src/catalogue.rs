@@ -22,6 +22,7 @@ pub const BASE: Known = Known {
     fingerprint: "34eeb5fcf869",
     tuning: Tuning {
         language: Language::English,
+        is_guessing: false,
         contradiction: Bounds { flag: 3.5, stop: 4.5 },
         drift: Bounds { flag: 0.0, stop: 3.0 },
         grounding: Bounds { flag: 2.5, stop: 99.0 },
@@ -35,6 +36,7 @@ pub const LARGE: Known = Known {
     fingerprint: "3bb5c9a02a61",
     tuning: Tuning {
         language: Language::English,
+        is_guessing: false,
         contradiction: Bounds { flag: 3.5, stop: 4.5 },
         drift: Bounds { flag: 0.0, stop: 3.0 },
         grounding: Bounds { flag: 2.5, stop: 99.0 },
@@ -48,6 +50,7 @@ pub const MULTILINGUAL: Known = Known {
     fingerprint: "55720c4f8584",
     tuning: Tuning {
         language: Language::Any,
+        is_guessing: false,
         contradiction: Bounds { flag: 3.5, stop: 4.5 },
         drift: Bounds { flag: 0.0, stop: 3.0 },
         grounding: Bounds { flag: 2.5, stop: 99.0 },

@@ -23,7 +23,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{OnceCell, Semaphore};
-use veriqueue_core::Check;
+use veriqueue_core::{Check, Job};
 use veriqueue_judge::LocalJudge;
 
 use blocking::off_the_runtime;
@@ -34,10 +34,13 @@ pub use deberta::Kernel;
 pub use error::Error;
 use model::Model;
 pub use model::{Pair, Scores};
+use text::{Language, is_foreign};
 
 /// Requests mostly wait for the cores, and a few at once keep the batches full.
 const REQUESTS_A_CORE: usize = 4;
 const MOST_THREADS: usize = 1024;
+const NOT_ENGLISH: &str = "This judge reads only English and was given another language, so it \
+    cannot pass the text. Use the judge local:multilingual.";
 
 /// The `[local]` table of `veriqueue.toml`.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -142,5 +145,15 @@ impl LocalJudge for Nli {
     ) -> Result<Value, String> {
         let tuning = known(&*self.model(model).await?).unwrap_or(&BASE).tuning;
         self.with_model(model, move |score| checks::reply(check, material, tuning, score)).await
+    }
+
+    fn caveat(&self, model: Option<&str>, job: &Job) -> Option<String> {
+        let is_english = known(self.slot(model).1.get()?)?.tuning.language == Language::English;
+        let has_foreign = || {
+            is_foreign(job.question.iter().chain([&job.text]).map(String::as_str))
+                || is_foreign(job.evidence().iter().map(|source| source.text.as_str()))
+                || is_foreign(job.history.iter().flatten().map(|turn| turn.content.as_str()))
+        };
+        (is_english && has_foreign()).then(|| NOT_ENGLISH.into())
     }
 }

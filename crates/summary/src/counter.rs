@@ -22,6 +22,7 @@ pub enum Ungroupable {
 pub struct Counter {
     by: Option<String>,
     rows: u64,
+    notes: BTreeMap<String, u64>,
     whole: Counts,
     groups: BTreeMap<String, Counts>,
     worst: Worst,
@@ -35,6 +36,7 @@ impl Counter {
         Self {
             by: by.map(Into::into),
             rows: 0,
+            notes: BTreeMap::new(),
             whole: Counts::default(),
             groups: BTreeMap::new(),
             worst: Worst::new(worst),
@@ -48,6 +50,9 @@ impl Counter {
         self.rows += 1;
         if self.rows <= ROWS_FOR_COLUMNS {
             self.columns.extend(labels.columns().take(MOST_COLUMNS - self.columns.len()));
+        }
+        for note in row.notes.drain(..) {
+            *self.notes.entry(note).or_default() += 1;
         }
         self.whole.add(&row);
         let mut group = None;
@@ -79,6 +84,7 @@ impl Counter {
             by: self.by,
             compared_with: None,
             unfinished: 0,
+            notes: self.notes,
             whole: self.whole.into_group(None),
             groups,
             worst: self.worst.into_examples(),

@@ -12,6 +12,8 @@ mod worst;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 pub use audit::{Audit, Share};
 pub use change::Change;
 pub use counter::{Counter, Ungroupable};
@@ -32,6 +34,8 @@ pub struct Summary {
     pub compared_with: Option<String>,
     /// Jobs that have no report yet, and are in no other figure.
     pub unfinished: u64,
+    /// Each note that the reports carry, with the number of jobs that have it.
+    pub notes: BTreeMap<String, u64>,
     pub whole: Group,
     /// The worst first: by the least that chance allows each one's rate to be.
     pub groups: Vec<Group>,

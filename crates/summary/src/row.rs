@@ -21,6 +21,8 @@ pub struct Row {
     results: BTreeMap<Check, IgnoredAny>,
     #[serde(default)]
     checked: Vec<Check>,
+    #[serde(default)]
+    pub(crate) notes: Vec<String>,
     pub(crate) usage: Cost,
     #[serde(default)]
     stages: Vec<Opinion>,

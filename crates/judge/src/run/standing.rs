@@ -20,12 +20,15 @@ pub(super) struct Standing<'a> {
     pub is_finished: bool,
     /// Why the last judge to be asked did not finish.
     pub stop: Option<Stop>,
+    /// Why the conclusion cannot clear the text.
+    pub caveat: Option<String>,
 }
 
 impl<'a> Standing<'a> {
     pub fn new(check: &'a Definition, job: &Job, is_only: bool) -> Self {
         let obstacle = (check.obstacle)(job, is_only);
-        Self { check, obstacle, lane: None, conclusion: None, is_finished: false, stop: None }
+        let (lane, conclusion, stop, caveat) = (None, None, None, None);
+        Self { check, obstacle, lane, conclusion, is_finished: false, stop, caveat }
     }
 
     /// The local judge reads no instructions, so it cannot apply a rule.
@@ -37,13 +40,14 @@ impl<'a> Standing<'a> {
 
     /// Takes a later judge's conclusion. Unless that judge did all it was asked, it can add
     /// findings where there were none, but clears nothing.
-    pub fn take(&mut self, sitting: &Sitting<'a>, is_round_whole: bool) {
+    pub fn take(&mut self, job: &Job, sitting: &Sitting<'a>, is_round_whole: bool) {
         self.stop.clone_from(&sitting.stop);
         let Some(mut conclusion) = sitting.conclusion() else { return };
         let adds =
             self.findings().is_empty() && (!self.is_finished || !conclusion.findings.is_empty());
         if adds || (sitting.is_finished() && (is_round_whole || !self.is_finished)) {
             self.lane = Some(sitting.brief.lane).filter(|_| sitting.asked > 0);
+            self.caveat = self.lane.and_then(|lane| lane.judge.caveat(job));
             for finding in &mut conclusion.findings {
                 finding.judge = self.lane.map(|lane| lane.name().into());
             }
@@ -56,8 +60,8 @@ impl<'a> Standing<'a> {
     }
 
     pub fn at_best(&self, terms: &Terms) -> Verdict {
-        let only_screened =
-            self.lane.is_some_and(Lane::is_local) && terms.policy.stakes == Stakes::High;
+        let only_screened = self.caveat.is_some()
+            || self.lane.is_some_and(Lane::is_local) && terms.policy.stakes == Stakes::High;
         let is_whole = self.is_finished && self.stop.is_none() && !only_screened;
         let floor = if is_whole { Verdict::Pass } else { Verdict::Review };
         self.conclusion.as_ref().map_or(floor, |conclusion| conclusion.at_best.max(floor))
@@ -104,7 +108,9 @@ pub(super) fn progress(standings: Vec<Standing>, terms: &Terms, mut report: Repo
         }
         report.prompts.insert(check, terms.prompt_version(standing.check, standing.lane));
         let unheeded = standing.lane.and_then(|lane| terms.rules.profile.unheeded_by(lane.name()));
-        report.notes.extend(unheeded.filter(|note| !report.notes.contains(note)));
+        for note in [unheeded, standing.caveat] {
+            report.notes.extend(note.filter(|note| !report.notes.contains(note)));
+        }
         let Some(Conclusion { findings, result, windows, .. }) = standing.conclusion else {
             continue;
         };

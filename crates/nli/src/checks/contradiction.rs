@@ -19,6 +19,7 @@ pub struct Material {
 }
 
 pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
+    let tuning = tuning.for_reading([&*material.text]);
     let bounds = tuning.contradiction;
     let claims = roles::statements(&material.text, tuning.language, score)?.into_iter().flatten();
     let mut claims: Vec<_> = claims.filter(|claim| !claim.has(Cue::Unasserted)).collect();

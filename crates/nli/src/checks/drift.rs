@@ -28,7 +28,8 @@ struct Turn {
 }
 
 pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
-    let Tuning { language, drift: bounds, .. } = tuning;
+    let texts = material.question.iter().chain([&material.text]).map(String::as_str);
+    let Tuning { language, drift: bounds, .. } = tuning.for_reading(texts);
     let (mut turns, mut earlier) = (Vec::new(), Vec::new());
     for turn in earlier_answers(material, language) {
         earlier.extend(roles::statements(&turn.content, language, score)?.into_iter().flatten());

@@ -26,8 +26,11 @@ struct Segment {
 }
 
 pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
-    let Tuning { language, grounding: bounds, .. } = tuning;
     let question = material.question.as_deref();
+    let texts = material.segments.iter().map(|segment| segment.text.as_str());
+    let sources = material.evidence.iter().map(|source| source.text.as_str());
+    let Tuning { language, is_guessing, grounding: bounds, .. } =
+        tuning.for_reading(question.into_iter().chain(texts)).for_reading(sources);
     let evidence = Evidence::new(&material.evidence, question.unwrap_or_default(), language);
     let lines = material.segments.iter().map(|line| (line.text.as_str(), line.header.as_deref()));
     let mut segments = roles::claims_by_segment(&lines.collect::<Vec<_>>(), language, score)?;
@@ -73,7 +76,8 @@ pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value
             "rationale": worst.rationale,
             "flagged_span": worst.span.filter(|_| worst.level >= Level::Unverifiable),
             "contradicting_evidence": worst.against,
-            "risk_level": worst.level,
+            // `HIGH_RISK` blocks the text, which is too much for a guess.
+            "risk_level": if is_guessing { worst.level.min(Level::Unverifiable) } else { worst.level },
         }));
     }
     Ok(json!({"segments": replies}))

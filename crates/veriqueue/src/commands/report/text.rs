@@ -24,6 +24,9 @@ pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     if summary.unfinished > 0 {
         writeln!(out, "{} more are unfinished, and are in no figure", summary.unfinished)?;
     }
+    for (note, count) in &summary.notes {
+        writeln!(out, "note on {count} of {jobs} jobs: {}", harmless(note))?;
+    }
     let checked = whole.checked.iter().map(|(check, jobs)| (check.to_string(), *jobs as i64));
     writeln!(out, "{}", describe(&checked.collect(), &format!("{jobs} jobs")))?;
     match whole.held_back {
