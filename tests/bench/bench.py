@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import burdens
 import limits
+import local
 import scale
 import speed
 from rig import Figures
@@ -18,6 +19,7 @@ SCENARIOS: dict[str, Callable[[], Iterator[Figures]]] = {
     "scale": scale.tenfold,
     "large": burdens.large,
     "idle": burdens.idle,
+    "local": local.beside_peers,
 }
 
 
