@@ -1,4 +1,5 @@
 mod framings;
+mod models;
 
 use serde_json::{Value, json};
 

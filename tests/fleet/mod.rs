@@ -54,7 +54,7 @@ async fn gated_judge() -> (ScriptedJudge, Gate) {
 }
 
 /// The values of one field, as strings.
-fn field(items: &[Value], name: &str) -> Vec<String> {
+pub fn field(items: &[Value], name: &str) -> Vec<String> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
     items
         .iter()

@@ -131,6 +131,7 @@ class Example(TypedDict):
 class Summary(TypedDict):
     name: str
     unfinished: int
+    notes: dict[str, int]
     whole: Group
     groups: list[Group]
     worst: list[Example]

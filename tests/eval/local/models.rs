@@ -1,0 +1,99 @@
+//! The three named models, and texts in other languages than English.
+
+use serde_json::{Value, json};
+
+use crate::eval::{scored, with_rows};
+use crate::fleet::field;
+use crate::support::{Fleet, Servers};
+
+fn warranty(id: &str, text: &str, evidence: &str) -> Value {
+    json!({"id": id, "text": text, "evidence": evidence, "expected": {"flagged": id == "wrong"}})
+}
+
+fn english() -> [Value; 2] {
+    let evidence = "The kettle has a two-year warranty.";
+    [
+        warranty("right", "The kettle's warranty lasts two years.", evidence),
+        warranty("wrong", "The kettle has no warranty.", evidence),
+    ]
+}
+
+fn german() -> [Value; 2] {
+    let evidence = "Auf den Wasserkocher geben wir zwei Jahre Garantie.";
+    let thanks = |then| format!("Vielen Dank für Ihre Nachricht! Der Wasserkocher hat {then}.");
+    [
+        warranty("right", &thanks("zwei Jahre Garantie"), evidence),
+        warranty("wrong", &thanks("keine Garantie"), evidence),
+    ]
+}
+
+#[tokio::test]
+async fn each_model_answers_to_its_name_in_check_in_eval_and_on_a_fleet() {
+    let fleet = Fleet::on(&Servers::shared()).await;
+    let _worker = fleet.worker("").await;
+    let mut versions = Vec::new();
+    for (name, rows) in [("base", english()), ("large", english()), ("multilingual", german())] {
+        let (cli, judge) = (with_rows(&rows, None), format!("--judge local:{name}"));
+
+        let checked = cli.run(&format!("check rows.jsonl --json {judge}")).await.expect(1).lines();
+        let run = scored(&cli, &judge, 0).await;
+        fleet.submit(&rows, &format!("--batch {name} {judge}")).await;
+        fleet.event("batch.done", versions.len() + 1).await;
+        let stored = fleet.json(&format!("export --batch {name}")).await;
+
+        for reports in [&checked, &stored] {
+            assert_eq!(field(reports, "verdict"), ["pass", "block"], "{name}");
+        }
+        let mut judged = run["rows"].as_array().unwrap().iter();
+        assert!(judged.all(|row| row["flagged"] == (row["id"] == "wrong")), "{run}");
+        assert_eq!(checked[0]["prompts"], stored[0]["prompts"]);
+        assert!(!versions.contains(&stored[0]["prompts"]), "{name} is another's model");
+        versions.push(stored[0]["prompts"].clone());
+    }
+}
+
+#[tokio::test]
+async fn the_english_model_neither_passes_nor_blocks_another_language_and_says_why() {
+    let [right, wrong] = german();
+    let thanks = warranty("thanks", "Vielen Dank für Ihre Nachricht!", "The shop opens at nine.");
+    let source = warranty("source", "The shop opens at 9.", "商店九点开门。");
+    let plain = warranty("plain", "The shop opens at 9.", "The shop opens at nine.");
+    let cli = with_rows(&[right, wrong, thanks, source, plain], None);
+
+    let reports = cli.run("check rows.jsonl --json --out out.jsonl").await.expect(1).lines();
+
+    assert_eq!(field(&reports, "verdict"), ["review", "review", "review", "review", "pass"]);
+    let advises = |report: &Value| report["notes"].to_string().contains("local:multilingual");
+    assert_eq!(Vec::from_iter(reports.iter().map(advises)), [true, true, true, true, false]);
+    let printed = cli.ok("report out.jsonl --html out.html").await;
+    assert!(printed.contains("note on 4 of 5 jobs") && printed.contains("local:multilingual"));
+    assert!(std::fs::read_to_string(cli.path("out.html")).unwrap().contains("local:multilingual"));
+}
+
+#[tokio::test]
+async fn the_multilingual_model_runs_each_check_in_scripts_with_and_without_spaces() {
+    let history = json!([{"role": "assistant", "content": "Le retour est toujours gratuit."}]);
+    let jobs = [
+        json!({"text": "La tienda abre los domingos. La tienda nunca abre los domingos."}),
+        json!({"text": "La tienda abre los domingos. Hay un aparcamiento detrás."}),
+        json!({"text": "Le retour n'est jamais gratuit.", "history": history}),
+        json!({"text": "Vous ne payez rien pour le retour.", "history": history}),
+        json!({"text": "停车费是每小时20元。", "evidence": "停车费是每小时12元。商店九点开门。"}),
+        json!({"text": "駐車料金は1時間300円です。", "evidence": "駐車料金は1時間300円。店は9時に開きます。"}),
+    ];
+    let cli = with_rows(&jobs, None);
+    let ran = cli.run("check rows.jsonl --json --judge local:multilingual").await.expect(1);
+    let outcome = |report: &Value| json!([report["serve"], report["findings"][0]["check"]]);
+    let clean = json!([true, null]);
+    assert_eq!(
+        json!(Vec::from_iter(ran.lines().iter().map(outcome))),
+        json!([
+            [false, "contradiction"],
+            clean,
+            [false, "drift"],
+            clean,
+            [false, "grounding"],
+            clean
+        ])
+    );
+}
