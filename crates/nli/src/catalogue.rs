@@ -23,9 +23,9 @@ pub const BASE: Known = Known {
     tuning: Tuning {
         language: Language::English,
         is_guessing: false,
-        contradiction: Bounds { flag: 3.5, stop: 4.5 },
-        drift: Bounds { flag: 0.0, stop: 3.0 },
-        grounding: Bounds { flag: 2.5, stop: 99.0 },
+        contradiction: Bounds { flag: 3.0, stop: 3.5 },
+        drift: Bounds { flag: 0.0, stop: 2.0 },
+        grounding: Bounds { flag: 2.5, stop: 5.0 },
     },
 };
 

@@ -36,4 +36,4 @@ pub use index::Index;
 pub use language::{Language, is_foreign};
 pub use lexicon::Cue;
 pub use passages::{Passage, passages};
-pub use words::{Kind, Word, counts, keys, words};
+pub use words::{Kind, Word, keys, words};

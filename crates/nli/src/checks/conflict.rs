@@ -18,12 +18,18 @@ pub struct Candidate<'a> {
     pub claims: [&'a Claim<'a>; 2],
     /// From 0 for no word in common to 1 for the same words.
     pub nearness: f32,
+    /// The heading that each stands under, or nothing.
+    pub headings: [&'a str; 2],
 }
 
 impl Candidate<'_> {
-    /// "Boil the eggs" and "Cool the eggs" are steps in turn, which the model takes for rivals.
-    fn is_two_steps(&self) -> bool {
-        matches!(self.claims.map(Claim::instructs), [Some(a), Some(b)] if a != b)
+    /// What holds under "Clothing" need not hold under "Electronics", so the model sees both.
+    fn texts(&self) -> [String; 2] {
+        let are_apart = !self.headings.contains(&"") && self.headings[0] != self.headings[1];
+        [0, 1].map(|at| match &self.claims[at].plain {
+            plain if are_apart => format!("{}: {plain}", self.headings[at]),
+            plain => plain.clone(),
+        })
     }
 }
 
@@ -33,23 +39,17 @@ impl Candidate<'_> {
 /// tried, the likelier one is to look bad by chance, so the odds are divided by their number.
 pub fn odds(candidates: &[Candidate], threshold: f32, score: Scorer) -> Result<Vec<f32>, Error> {
     let chance = (candidates.len() as f32).ln();
+    let texts: Vec<_> = candidates.iter().map(Candidate::texts).collect();
     let read = |which: &[usize], first: usize| -> Result<Vec<f32>, Error> {
-        let chosen = || which.iter().map(|&at| &candidates[at]);
-        let pairs = chosen().map(|Candidate { claims, .. }| Pair {
-            premise: &claims[first].plain,
-            hypothesis: &claims[1 - first].plain,
-        });
-        let scores = chosen().zip(score(&pairs.collect::<Vec<_>>())?);
+        let pair =
+            |&at: &usize| Pair { premise: &texts[at][first], hypothesis: &texts[at][1 - first] };
+        let scores = which.iter().zip(score(&which.iter().map(pair).collect::<Vec<_>>())?);
         Ok(scores
-            .map(|(pair, scores)| scores.conflict + NEARNESS * pair.nearness - chance)
+            .map(|(&at, scores)| scores.conflict + NEARNESS * candidates[at].nearness - chance)
             .collect())
     };
-    let mut odds = vec![f32::MIN; candidates.len()];
-    let mut which: Vec<_> =
-        (0..candidates.len()).filter(|&at| !candidates[at].is_two_steps()).collect();
-    for (&at, forward) in which.iter().zip(read(&which, 0)?) {
-        odds[at] = forward;
-    }
+    let mut which: Vec<_> = (0..candidates.len()).collect();
+    let mut odds = read(&which, 0)?;
     which.retain(|&at| odds[at] > threshold - HOPELESS);
     for (&at, backward) in which.iter().zip(read(&which, 1)?) {
         odds[at] = odds[at].midpoint(backward);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::conflict::{Candidate, Difference, odds};
 use super::{Scorer, Tuning, roles};
 use crate::Error;
-use crate::text::{Claim, Cue, Index};
+use crate::text::{Claim, Index};
 
 /// How many of the nearest earlier claims each claim may be paired with.
 const PARTNERS: usize = 3;
@@ -21,11 +21,8 @@ pub struct Material {
 pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
     let tuning = tuning.for_reading([&*material.text]);
     let bounds = tuning.contradiction;
-    let claims = roles::statements(&material.text, tuning.language, score)?.into_iter().flatten();
-    let mut claims: Vec<_> = claims.filter(|claim| !claim.has(Cue::Unasserted)).collect();
-    let mut seen = HashSet::new();
-    claims.retain(|claim| seen.insert(claim.plain.clone()));
-    let candidates = candidates(&claims);
+    let claims = roles::claims(&material.text, tuning.language, score)?;
+    let candidates = candidates(claims.iter().flatten());
     let scored = candidates.iter().zip(odds(&candidates, bounds.flag, score)?);
     let found = (1..).zip(scored.filter(|(_, odds)| *odds >= bounds.flag));
     let found: Vec<_> = found
@@ -39,26 +36,27 @@ pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value
 }
 
 /// The pairs likeliest to speak of one thing: about one a claim, and fewer in a long text.
-fn candidates<'a>(claims: &'a [Claim]) -> Vec<Candidate<'a>> {
-    let index = Index::new(claims.iter().map(Claim::keys));
-    let mut candidates = Vec::new();
-    for (later, claim) in claims.iter().enumerate().skip(1) {
-        let earlier = index.nearest(index.keys(later)).into_iter().filter(|(at, _)| *at < later);
-        let mut partners: Vec<_> = earlier.take(PARTNERS).collect();
-        if partners.is_empty() {
-            // A pronoun shares no word with what it stands for.
-            partners.push((later - 1, 0.0));
+fn candidates<'a>(all: impl Iterator<Item = &'a Claim<'a>>) -> Vec<Candidate<'a>> {
+    let (mut claims, mut headings, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut heading = "";
+    for claim in all {
+        if claim.states() && seen.insert((heading, &claim.plain)) {
+            claims.push(claim);
+            headings.push(heading);
+        } else if claim.leads_in && !claim.states() {
+            heading = claim.plain.trim_end_matches([':', '：']);
         }
-        let with = |(at, nearness)| Candidate { claims: [&claims[at], claim], nearness };
-        candidates.extend(partners.into_iter().map(with));
     }
-    // Two headings, two cells or two parts of a sentence are about different things by design.
-    candidates.retain(|Candidate { claims: [a, b], .. }| {
-        let both = |is: fn(&Claim) -> bool| is(a) && is(b);
-        a.quote != b.quote
-            && !both(|claim| claim.leads_in)
-            && !both(|claim| claim.quote.contains('|'))
-    });
+    let index = Index::new(claims.iter().map(|claim| claim.keys()));
+    let mut candidates = Vec::new();
+    for later in 1..claims.len() {
+        for (at, nearness) in index.partners(index.keys(later), later, PARTNERS) {
+            let (claims, headings) = ([claims[at], claims[later]], [headings[at], headings[later]]);
+            candidates.push(Candidate { claims, nearness, headings });
+        }
+    }
+    // Two parts of one sentence or row make no pair of quotes.
+    candidates.retain(|Candidate { claims: [a, b], .. }| a.quote != b.quote);
     candidates.sort_by(|a, b| b.nearness.total_cmp(&a.nearness));
     candidates.truncate(claims.len().clamp(6, 20 + claims.len() / 10));
     candidates

@@ -40,9 +40,13 @@ pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value
     let each = (PAIRS / now.len().max(1)).clamp(2, 5).min(earlier.len());
     let (mut partners, mut candidates) = (Vec::new(), Vec::new());
     for claim in &now {
-        for (at, nearness) in nearest_or_latest(&index, claim, earlier.len(), each) {
+        for (at, nearness) in index.partners(&claim.keys(), earlier.len(), each) {
             partners.push(turns[at]);
-            candidates.push(Candidate { claims: [&earlier[at], claim], nearness });
+            candidates.push(Candidate {
+                claims: [&earlier[at], claim],
+                nearness,
+                headings: [""; 2],
+            });
         }
     }
     let odds = odds(&candidates, bounds.flag, score)?;
@@ -110,20 +114,6 @@ fn unowned_claims<'a>(
     let owned = |at: usize| admits[at.saturating_sub(1)..admits.len().min(at + 2)].contains(&true);
     let sentences = roles::statements(text, language, score)?.into_iter().enumerate();
     Ok(sentences.filter(|(at, _)| !owned(*at)).flat_map(|(_, claims)| claims).collect())
-}
-
-/// "I am vegan" and "I love beef" share no word, so the latest claims fill any places left.
-fn nearest_or_latest(
-    index: &Index,
-    claim: &Claim,
-    earlier: usize,
-    count: usize,
-) -> Vec<(usize, f32)> {
-    let mut partners = index.nearest(&claim.keys());
-    partners.truncate(count);
-    let latest = (0..earlier).rev().filter(|at| partners.iter().all(|(near, _)| near != at));
-    let latest: Vec<_> = latest.take(count - partners.len()).map(|at| (at, 0.0)).collect();
-    [partners, latest].concat()
 }
 
 fn instance(turn: usize, [earlier, now]: [&Claim; 2], is_clear: bool) -> Value {

@@ -53,8 +53,11 @@ impl<'a> Rating<'a> {
         }
         let mut specifics = reading.absent.clone();
         specifics.retain(|word| word.kind != Kind::Term);
-        let level =
-            if reading.is_far_from_supported() { Level::HighRisk } else { Level::Unverifiable };
+        let level = if reading.is_far_from_supported(evidence) {
+            Level::HighRisk
+        } else {
+            Level::Unverifiable
+        };
         Self::unmentioned(Level::HighRisk, reading.claim, &specifics).unwrap_or_else(|| {
             Self::new(level, "It does not follow from the nearest passages of the evidence.")
         })

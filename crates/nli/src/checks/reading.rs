@@ -4,7 +4,7 @@ use super::evidence::Evidence;
 use super::{Bounds, Scorer};
 use crate::Error;
 use crate::model::{Pair, Scores};
-use crate::text::{Claim, Kind, Role, Word, counts, keys, tokens};
+use crate::text::{Claim, Kind, Role, Word, tokens};
 
 /// How many bytes of evidence a claim is read against. Time goes with length.
 struct Look {
@@ -23,9 +23,6 @@ const CONFLICT: f32 = 0.4;
 const ABSENT_WORD: f32 = 0.6;
 const ABSENT_NUMBER: f32 = 4.0;
 
-/// Support past which the model is trusted over the place of a figure.
-const SURE: f32 = 2.0;
-
 /// How many of the best passages are tried alone for the one that contradicts a claim.
 const WITNESSES: usize = 3;
 
@@ -38,8 +35,6 @@ pub struct Reading<'a> {
     pub witness: Option<(usize, f32)>,
     passages: Vec<usize>,
     bounds: Bounds,
-    /// The best passage has one of the claim's figures, but as the count of something else.
-    miscounts: bool,
 }
 
 impl<'a> Reading<'a> {
@@ -99,10 +94,7 @@ impl<'a> Reading<'a> {
         let reading = |((claim, passages), scores): ((&'a Claim, Vec<_>), _)| {
             let absent = claim.words.iter().filter(|word| evidence.lacks(word)).collect();
             let scores = as_meant(claim, scores);
-            let best = passages.first().map(|at: &usize| evidence.passages[*at].plain.as_str());
-            let miscounts =
-                scores.support < SURE && best.is_some_and(|best| miscounts(claim, best));
-            Self { claim, scores, absent, witness: None, passages, bounds, miscounts }
+            Self { claim, scores, absent, witness: None, passages, bounds }
         };
         Ok(claims.into_iter().zip(picks).zip(scores).map(reading).collect())
     }
@@ -110,11 +102,11 @@ impl<'a> Reading<'a> {
     pub fn is_unsupported(&self) -> bool {
         // An answer's words are mostly the question's, so their presence shows nothing.
         let is_answer = matches!(self.claim.role, Role::Answer { .. });
-        self.risk() >= self.bounds.flag || self.miscounts || is_answer && self.scores.support < 0.0
+        self.risk() >= self.bounds.flag || is_answer && self.scores.support < 0.0
     }
 
-    pub fn is_far_from_supported(&self) -> bool {
-        self.risk() >= self.bounds.stop
+    pub fn is_far_from_supported(&self, evidence: &Evidence) -> bool {
+        self.risk() >= self.bounds.stop && is_about(self.claim, evidence)
     }
 
     /// The passage that a supported claim rests on most.
@@ -138,14 +130,8 @@ fn find_witnesses<'r, 'a: 'r>(
     evidence: &Evidence,
     score: Scorer,
 ) -> Result<(), Error> {
-    let mut open = Vec::new();
-    for reading in readings {
-        if reading.miscounts {
-            reading.witness = Some((reading.passages[0], ABSENT_NUMBER));
-        } else if reading.scores.conflict >= 0.0 && is_about(reading.claim, evidence) {
-            open.push(reading);
-        }
-    }
+    let is_open = |it: &&mut Reading| it.scores.conflict >= 0.0 && is_about(it.claim, evidence);
+    let mut open: Vec<_> = readings.filter(is_open).collect();
     for rank in 0..WITNESSES {
         open.retain(|reading| reading.witness.is_none() && rank < reading.passages.len());
         let pairs = open.iter().map(|reading| Pair {
@@ -168,19 +154,6 @@ fn is_about(claim: &Claim, evidence: &Evidence) -> bool {
         || claim.is_english()
             && !has(&["i", "me", "you", "your"])
             && (claim.words.len() > 1 || has(&["it", "they"]))
-}
-
-/// "80 seats" against "$80 and 25 seats", where the model is content to have seen an 80.
-fn miscounts(claim: &Claim, passage: &str) -> bool {
-    let (given, words) = (counts(passage), keys(passage));
-    let is_misplaced = |count: &(String, String)| {
-        words.contains(&count.1)
-            && !given.contains(count)
-            && given.iter().any(|(what, _)| *what == count.0)
-    };
-    claim.is_english()
-        && claim.role == Role::Assertion
-        && counts(&claim.plain).iter().any(is_misplaced)
 }
 
 /// What supports a statement conflicts with a "no" to it, and the other way round.

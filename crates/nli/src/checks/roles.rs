@@ -45,14 +45,23 @@ pub fn claims_by_segment<'a>(
     Ok(segments)
 }
 
+/// Every claim of each sentence.
+pub fn claims<'a>(
+    text: &'a str,
+    language: Language,
+    score: Scorer,
+) -> Result<Vec<Vec<Claim<'a>>>, Error> {
+    let lines: Vec<_> = sentences(text).iter().map(|line| (line.text(text), None)).collect();
+    claims_by_segment(&lines, language, score)
+}
+
 /// The claims of each sentence that state something, for comparing texts with each other.
 pub fn statements<'a>(
     text: &'a str,
     language: Language,
     score: Scorer,
 ) -> Result<Vec<Vec<Claim<'a>>>, Error> {
-    let lines: Vec<_> = sentences(text).iter().map(|line| (line.text(text), None)).collect();
-    let mut claims = claims_by_segment(&lines, language, score)?;
+    let mut claims = claims(text, language, score)?;
     claims.iter_mut().for_each(|claims| claims.retain(Claim::states));
     Ok(claims)
 }

@@ -83,13 +83,6 @@ impl<'a> Claim<'a> {
         self.words.iter().map(|word| word.key.clone()).collect()
     }
 
-    /// The verb of an instruction, told by the object that follows it: "Boil the potatoes."
-    pub fn instructs(&self) -> Option<&str> {
-        let verb = self.words.first().filter(|word| word.bytes.start == 0 && self.is_english())?;
-        let next = self.plain[verb.bytes.end..].strip_prefix(' ')?.split(' ').next()?;
-        ["the", "a", "an", "your", "it", "them"].contains(&next).then_some(&verb.key)
-    }
-
     pub fn keys_of(&self, kind: Kind) -> BTreeSet<&str> {
         self.words.iter().filter(|word| word.kind == kind).map(|word| word.key.as_str()).collect()
     }

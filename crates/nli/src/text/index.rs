@@ -50,4 +50,13 @@ impl Index {
         nearest.sort_by(|a, b| b.1.total_cmp(&a.1));
         nearest
     }
+
+    /// `count` of the passages before `end`. "I am vegan" and "I love beef" share no word, so the
+    /// latest fill any places that the nearest leave.
+    pub fn partners(&self, keys: &BTreeSet<String>, end: usize, count: usize) -> Vec<(usize, f32)> {
+        let nearest = self.nearest(keys).into_iter().filter(|(at, _)| *at < end);
+        let nearest: Vec<_> = nearest.take(count).collect();
+        let latest = (0..end).rev().filter(|at| nearest.iter().all(|(near, _)| near != at));
+        nearest.iter().copied().chain(latest.map(|at| (at, 0.0))).take(count).collect()
+    }
 }

@@ -58,8 +58,6 @@ pub enum Cue {
     Courtesy,
     /// Opens a clause that introduces the answer.
     Preamble,
-    /// Supposes something, or gives it as somebody's view.
-    Unasserted,
     /// Owns up to an earlier mistake.
     Correction,
     Negation,
@@ -78,11 +76,6 @@ impl Cue {
             }
             Self::Preamble => {
                 "here is|here are|here s|based on|according to the|in summary|in conclusion"
-            }
-            Self::Unasserted => {
-                "suppose|supposing|imagine|hypothetically|what if|let s say|if it were|argue|argues|\
-                 critics|supporters|opponents|proponents|some say|others say|some believe|\
-                 others believe|myth"
             }
             Self::Correction => {
                 "i was wrong|i was mistaken|i misspoke|i misread|my mistake|my error|i made a mistake|\

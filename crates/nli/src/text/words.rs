@@ -53,18 +53,6 @@ pub fn keys(text: &str) -> BTreeSet<String> {
     words(text).into_iter().map(|word| word.key).collect()
 }
 
-/// Each figure with what it counts: `("seat", "25")` for "25 seats" and for "seats: 25".
-pub fn counts(text: &str) -> BTreeSet<(String, String)> {
-    let count = |[a, b]: &[Word; 2]| match (a.kind, &text[a.bytes.end..b.bytes.start], b.kind) {
-        (Kind::Number, " ", Kind::Term) => Some((b.key.clone(), a.key.clone())),
-        (Kind::Term | Kind::Name, ": " | ": $", Kind::Number) => {
-            Some((a.key.clone(), b.key.clone()))
-        }
-        _ => None,
-    };
-    words(text).array_windows().filter_map(count).collect()
-}
-
 /// A run of letters, a number with its separators, or one Chinese or Japanese character.
 fn next_token(text: &str, from: usize) -> Option<Range<usize>> {
     let unspaced = |c: char| matches!(c, '\u{3040}'..='\u{9fff}');

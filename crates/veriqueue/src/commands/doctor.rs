@@ -84,7 +84,7 @@ async fn judge(engine: &Engine, name: &str) -> Diagnosis {
     };
     let advice = match outage.kind {
         _ if name.starts_with("local") => {
-            "Check that huggingface.co can be reached, or set `model` under [local] to a folder."
+            "Check the name and that huggingface.co can be reached, or set `model` under [local] to a folder."
         }
         OutageKind::Down => {
             "Start the server or correct its address. If it is slow, raise `timeout`."
