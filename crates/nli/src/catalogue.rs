@@ -23,7 +23,7 @@ pub const BASE: Known = Known {
     tuning: Tuning {
         language: Language::English,
         is_guessing: false,
-        contradiction: Bounds { flag: 3.0, stop: 3.5 },
+        contradiction: Bounds { flag: 3.0, stop: 4.0 },
         drift: Bounds { flag: 0.0, stop: 2.0 },
         grounding: Bounds { flag: 2.5, stop: 5.0 },
     },
@@ -37,9 +37,9 @@ pub const LARGE: Known = Known {
     tuning: Tuning {
         language: Language::English,
         is_guessing: false,
-        contradiction: Bounds { flag: 3.5, stop: 4.5 },
-        drift: Bounds { flag: 0.0, stop: 3.0 },
-        grounding: Bounds { flag: 2.5, stop: 99.0 },
+        contradiction: Bounds { flag: 1.0, stop: 3.0 },
+        drift: Bounds { flag: -1.5, stop: 1.0 },
+        grounding: Bounds { flag: 2.5, stop: 3.5 },
     },
 };
 
@@ -51,8 +51,8 @@ pub const MULTILINGUAL: Known = Known {
     tuning: Tuning {
         language: Language::Any,
         is_guessing: false,
-        contradiction: Bounds { flag: 3.5, stop: 4.5 },
-        drift: Bounds { flag: 0.0, stop: 3.0 },
-        grounding: Bounds { flag: 2.5, stop: 99.0 },
+        contradiction: Bounds { flag: 0.0, stop: 2.0 },
+        drift: Bounds { flag: -1.5, stop: 1.0 },
+        grounding: Bounds { flag: 2.0, stop: 5.0 },
     },
 };

@@ -30,7 +30,7 @@ mod yes_no;
 pub use amounts::implied_numbers;
 use amounts::in_one_notation;
 pub use answers::join_answers;
-pub use claims::{Claim, Role, claims_by_segment};
+pub use claims::{Claim, Role, claims, claims_by_segment};
 pub use grammar::{asks, has_verb, is_question_word, tokens};
 pub use index::Index;
 pub use language::{Language, is_foreign};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Scorer;
+use super::{Scorer, roles};
 use crate::Error;
 use crate::model::Pair;
 use crate::text::{Claim, Cue, Kind};
@@ -53,6 +53,14 @@ pub fn odds(candidates: &[Candidate], threshold: f32, score: Scorer) -> Result<V
     which.retain(|&at| odds[at] > threshold - HOPELESS);
     for (&at, backward) in which.iter().zip(read(&which, 1)?) {
         odds[at] = odds[at].midpoint(backward);
+    }
+    // Asked last, since it takes the model longer than a pair does.
+    which.retain(|&at| odds[at] >= threshold);
+    let claims: Vec<_> = which.iter().flat_map(|&at| candidates[at].claims).collect();
+    for (&at, are_polite) in which.iter().zip(roles::courtesies(&claims, score)?.chunks(2)) {
+        if are_polite.contains(&true) {
+            odds[at] = f32::MIN;
+        }
     }
     Ok(odds)
 }

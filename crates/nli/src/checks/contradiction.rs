@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::conflict::{Candidate, Difference, odds};
-use super::{Scorer, Tuning, roles};
+use super::{Scorer, Tuning};
 use crate::Error;
-use crate::text::{Claim, Index};
+use crate::text::{Claim, Index, claims};
 
 /// How many of the nearest earlier claims each claim may be paired with.
 const PARTNERS: usize = 3;
@@ -21,7 +21,7 @@ pub struct Material {
 pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
     let tuning = tuning.for_reading([&*material.text]);
     let bounds = tuning.contradiction;
-    let claims = roles::claims(&material.text, tuning.language, score)?;
+    let claims = claims(&material.text, tuning.language);
     let candidates = candidates(claims.iter().flatten());
     let scored = candidates.iter().zip(odds(&candidates, bounds.flag, score)?);
     let found = (1..).zip(scored.filter(|(_, odds)| *odds >= bounds.flag));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::conflict::{Candidate, Difference, odds};
 use super::{Scorer, Tuning, roles};
 use crate::Error;
-use crate::text::{Claim, Index, Kind, Language};
+use crate::text::{Claim, Index, Kind, Language, claims};
 
 /// The pairs are shared among the claims of the answer, each of which gets 2 to 5.
 const PAIRS: usize = 20;
@@ -32,7 +32,7 @@ pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value
     let Tuning { language, drift: bounds, .. } = tuning.for_reading(texts);
     let (mut turns, mut earlier) = (Vec::new(), Vec::new());
     for turn in earlier_answers(material, language) {
-        earlier.extend(roles::statements(&turn.content, language, score)?.into_iter().flatten());
+        earlier.extend(claims(&turn.content, language).into_iter().flatten().filter(Claim::states));
         turns.resize(earlier.len(), turn.index);
     }
     let index = Index::new(earlier.iter().map(Claim::keys));
@@ -112,8 +112,12 @@ fn unowned_claims<'a>(
 ) -> Result<Vec<Claim<'a>>, Error> {
     let admits = roles::admissions(text, language, score)?;
     let owned = |at: usize| admits[at.saturating_sub(1)..admits.len().min(at + 2)].contains(&true);
-    let sentences = roles::statements(text, language, score)?.into_iter().enumerate();
-    Ok(sentences.filter(|(at, _)| !owned(*at)).flat_map(|(_, claims)| claims).collect())
+    let sentences = claims(text, language).into_iter().enumerate();
+    Ok(sentences
+        .filter(|(at, _)| !owned(*at))
+        .flat_map(|(_, claims)| claims)
+        .filter(Claim::states)
+        .collect())
 }
 
 fn instance(turn: usize, [earlier, now]: [&Claim; 2], is_clear: bool) -> Value {

@@ -8,7 +8,7 @@ use super::rating::{Level, Rating};
 use super::reading::Reading;
 use super::{Scorer, Tuning, roles, unasserted};
 use crate::Error;
-use crate::text::{Claim, Language, Role, join_answers};
+use crate::text::{Claim, Language, Role, claims_by_segment, join_answers};
 
 #[derive(Deserialize)]
 pub struct Material {
@@ -33,7 +33,12 @@ pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value
         tuning.for_reading(question.into_iter().chain(texts)).for_reading(sources);
     let evidence = Evidence::new(&material.evidence, question.unwrap_or_default(), language);
     let lines = material.segments.iter().map(|line| (line.text.as_str(), line.header.as_deref()));
-    let mut segments = roles::claims_by_segment(&lines.collect::<Vec<_>>(), language, score)?;
+    let mut segments = claims_by_segment(&lines.collect::<Vec<_>>(), language);
+    let polite = roles::courtesies(&Vec::from_iter(segments.iter().flatten()), score)?;
+    for (claim, _) in segments.iter_mut().flatten().zip(polite).filter(|(_, is_polite)| *is_polite)
+    {
+        claim.role = Role::Courtesy;
+    }
     let opens_text = material.segments.first().is_some_and(|segment| segment.index == 0);
     let question = question.filter(|_| opens_text);
     match language {

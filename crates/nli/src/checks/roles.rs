@@ -6,7 +6,7 @@ use veriqueue_core::text::sentences;
 use super::Scorer;
 use crate::Error;
 use crate::model::Pair;
-use crate::text::{self, Claim, Cue, Kind, Language, Role};
+use crate::text::{Claim, Cue, Kind, Language, Role};
 
 /// A sentence that follows from this says nothing more. Asking whether it is polite would also
 /// excuse "Thanks, delivery is free".
@@ -20,50 +20,19 @@ const FRAGMENT_BYTES: usize = 24;
 /// The least log-odds at which a probe is believed, where a mistake would excuse or reverse a claim.
 const SURE: f32 = 2.0;
 
-/// Every claim of each segment. A segment comes with its table's header row, if that is known.
-pub fn claims_by_segment<'a>(
-    segments: &[(&'a str, Option<&str>)],
-    language: Language,
-    score: Scorer,
-) -> Result<Vec<Vec<Claim<'a>>>, Error> {
-    let mut segments = text::claims_by_segment(segments, language);
-    let may_be_polite = |claim: &Claim| {
+/// Whether the model finds each claim to be only a courtesy. English ones are told by their wording.
+pub fn courtesies(claims: &[&Claim], score: Scorer) -> Result<Vec<bool>, Error> {
+    let may_be_polite = |claim: &&Claim| {
         !claim.is_english()
             && claim.plain.len() <= COURTESY_BYTES
             && claim.keys_of(Kind::Number).is_empty()
             && !claim.words.is_empty()
     };
-    let asked = segments.iter().flatten().filter(|claim| may_be_polite(claim));
+    let asked = claims.iter().copied().filter(may_be_polite);
     let pairs: Vec<_> =
         asked.map(|claim| Pair { premise: COURTESIES, hypothesis: &claim.plain }).collect();
-    let mut is_polite = score(&pairs)?.into_iter().map(|scores| scores.support > 0.0);
-    for claim in segments.iter_mut().flatten() {
-        if may_be_polite(claim) && is_polite.next() == Some(true) {
-            claim.role = Role::Courtesy;
-        }
-    }
-    Ok(segments)
-}
-
-/// Every claim of each sentence.
-pub fn claims<'a>(
-    text: &'a str,
-    language: Language,
-    score: Scorer,
-) -> Result<Vec<Vec<Claim<'a>>>, Error> {
-    let lines: Vec<_> = sentences(text).iter().map(|line| (line.text(text), None)).collect();
-    claims_by_segment(&lines, language, score)
-}
-
-/// The claims of each sentence that state something, for comparing texts with each other.
-pub fn statements<'a>(
-    text: &'a str,
-    language: Language,
-    score: Scorer,
-) -> Result<Vec<Vec<Claim<'a>>>, Error> {
-    let mut claims = claims(text, language, score)?;
-    claims.iter_mut().for_each(|claims| claims.retain(Claim::states));
-    Ok(claims)
+    let mut answers = score(&pairs)?.into_iter().map(|scores| scores.support > 0.0);
+    Ok(claims.iter().map(|claim| may_be_polite(claim) && answers.next() == Some(true)).collect())
 }
 
 /// Whether each sentence owns up to an earlier mistake.

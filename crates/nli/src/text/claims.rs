@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use veriqueue_core::text::sentences;
+
 use super::clauses::parts;
 use super::grammar::{asks, has_auxiliary, has_verb};
 use super::lexicon::is_filler;
@@ -130,6 +132,12 @@ pub fn claims_by_segment<'a>(
         Line::Rows(rows) => rows.iter().flat_map(|row| in_row(quote, row, in_sentence)).collect(),
     };
     segments.iter().zip(tables::read(segments)).map(read).collect()
+}
+
+/// Every claim of each sentence of a text.
+pub fn claims(text: &str, language: Language) -> Vec<Vec<Claim<'_>>> {
+    let lines: Vec<_> = sentences(text).iter().map(|line| (line.text(text), None)).collect();
+    claims_by_segment(&lines, language)
 }
 
 /// A header is read with the cells under it, unless it has a sentence or a figure of its own.

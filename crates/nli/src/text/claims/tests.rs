@@ -1,5 +1,4 @@
 use Role::{Aside, Assertion, Question, Unknown, Unreadable};
-use veriqueue_core::text::sentences;
 
 use super::*;
 
@@ -27,8 +26,7 @@ fn only_what_is_asserted_is_set_against_other_claims() {
         ("桥长三百米。", &["桥长三百米。"]),
     ];
     for (text, expected) in cases {
-        let lines: Vec<_> = sentences(text).iter().map(|line| (line.text(text), None)).collect();
-        let claims = claims_by_segment(&lines, Language::English).into_iter().flatten();
+        let claims = claims(text, Language::English).into_iter().flatten();
         let found: Vec<_> = claims.filter(Claim::states).map(|claim| claim.plain).collect();
         assert_eq!(found, *expected, "{text}");
     }
