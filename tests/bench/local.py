@@ -29,7 +29,9 @@ def workloads() -> dict[str, Pairs]:
     cases = [(" ".join(row["evidence"]), row["text"]) for row in rows if "evidence" in row]
     sources = [source for source, _ in cases]
     claims = [text.split(". ")[-1] for _, text in cases]
-    short = [[source.split(". ")[0] + ".", claim] for source, claim in zip(sources, claims, strict=True)]
+    short = [
+        [source.split(". ")[0] + ".", claim] for source, claim in zip(sources, claims, strict=True)
+    ]
     long = [[" ".join(sources[at:])[:LONG_BYTES], claim] for at, claim in enumerate(claims)]
     return {"short": short[:48], "long": long[:16]}
 
