@@ -19,7 +19,7 @@ pub trait LocalJudge: Send + Sync {
         material: Value,
     ) -> Result<Value, String>;
 
-    /// Why the loaded model's word cannot clear this job, for the report's notes.
+    /// Why the loaded model can neither pass nor block this job, for the report's notes.
     fn caveat(&self, _model: Option<&str>, _job: &Job) -> Option<String> {
         None
     }

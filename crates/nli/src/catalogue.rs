@@ -22,7 +22,6 @@ pub const BASE: Known = Known {
     fingerprint: "34eeb5fcf869",
     tuning: Tuning {
         language: Language::English,
-        is_guessing: false,
         contradiction: Bounds { flag: 3.0, stop: 4.0 },
         drift: Bounds { flag: 0.0, stop: 2.0 },
         grounding: Bounds { flag: 2.5, stop: 5.0 },
@@ -36,7 +35,6 @@ pub const LARGE: Known = Known {
     fingerprint: "3bb5c9a02a61",
     tuning: Tuning {
         language: Language::English,
-        is_guessing: false,
         contradiction: Bounds { flag: 1.0, stop: 3.0 },
         drift: Bounds { flag: -1.5, stop: 1.0 },
         grounding: Bounds { flag: 2.5, stop: 3.5 },
@@ -50,7 +48,6 @@ pub const MULTILINGUAL: Known = Known {
     fingerprint: "55720c4f8584",
     tuning: Tuning {
         language: Language::Any,
-        is_guessing: false,
         contradiction: Bounds { flag: 0.0, stop: 2.0 },
         drift: Bounds { flag: -1.5, stop: 1.0 },
         grounding: Bounds { flag: 2.0, stop: 5.0 },

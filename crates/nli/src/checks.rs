@@ -15,7 +15,7 @@ use veriqueue_core::Check;
 
 use crate::Error;
 use crate::model::{Pair, Scores};
-use crate::text::{Language, is_foreign};
+use crate::text::Language;
 
 /// Changes with the rules, as a prompt's version does, so that no stale reply is recalled.
 pub const VERSION: &str = env!("RULES_VERSION");
@@ -27,19 +27,9 @@ pub type Scorer<'a> = &'a dyn Fn(&[Pair]) -> Result<Vec<Scores>, Error>;
 #[derive(Clone, Copy)]
 pub struct Tuning {
     pub language: Language,
-    /// The model was not trained on the text's language.
-    pub is_guessing: bool,
     pub contradiction: Bounds,
     pub drift: Bounds,
     pub grounding: Bounds,
-}
-
-impl Tuning {
-    /// An English model reads another language too, but not by the rules for English.
-    fn for_reading<'a>(self, texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let is_guessing = self.language == Language::English && is_foreign(texts);
-        if is_guessing { Self { language: Language::Any, is_guessing, ..self } } else { self }
-    }
 }
 
 /// Two thresholds on the log-odds of a fault.

@@ -140,6 +140,19 @@ async fn a_bold_line_or_a_tag_question_can_contradict_and_drift() {
 }
 
 #[tokio::test]
+async fn the_items_of_a_list_are_no_rivals_and_a_heading_excuses_no_conflict() {
+    let cases = [
+        ("You need:\n- Flour\n- Sugar\n- 2 eggs", Pass),
+        ("We have offices in:\n- San Diego\n- San Francisco\n- Berlin", Pass),
+        (PLANS, Pass),
+        (&format!("{PLANS}\n| Loft | $7 | 2 |"), HeldBack),
+        ("You need:\n- 2 eggs\n- Flour\n- 6 eggs", HeldBack),
+        ("## Rooms\nBreakfast is included.\n## Dining\nBreakfast is not included.", HeldBack),
+    ];
+    check(cases.map(|(text, outcome)| (json!({"text": text}), outcome))).await;
+}
+
+#[tokio::test]
 async fn a_false_fact_is_held_back_and_a_true_one_served_in_any_wrapping() {
     let facts = [
         ["a ticket costs $14", "a ticket costs $41"],

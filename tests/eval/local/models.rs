@@ -56,7 +56,9 @@ async fn each_model_answers_to_its_name_in_check_in_eval_and_on_a_fleet() {
 async fn the_english_model_neither_passes_nor_blocks_another_language_and_says_why() {
     let [right, wrong] = german();
     let thanks = warranty("thanks", "Vielen Dank für Ihre Nachricht!", "The shop opens at nine.");
-    let source = warranty("source", "The shop opens at 9.", "商店九点开门。");
+    let sources =
+        ["The shop is in the centre of the town, and it opens at nine.", "商店周日不营业。"];
+    let source = json!({"text": "The shop opens at 9.", "evidence": sources});
     let plain = warranty("plain", "The shop opens at 9.", "The shop opens at nine.");
     let cli = with_rows(&[right, wrong, thanks, source, plain], None);
 
@@ -67,6 +69,10 @@ async fn the_english_model_neither_passes_nor_blocks_another_language_and_says_w
     assert_eq!(Vec::from_iter(reports.iter().map(advises)), [true, true, true, true, false]);
     let printed = cli.ok("report out.jsonl --html out.html").await;
     assert!(printed.contains("note on 4 of 5 jobs") && printed.contains("local:multilingual"));
+    assert_eq!(
+        cli.json("report out.jsonl").await[0]["notes"][reports[0]["notes"][0].as_str().unwrap()],
+        4
+    );
     assert!(std::fs::read_to_string(cli.path("out.html")).unwrap().contains("local:multilingual"));
 }
 
@@ -96,4 +102,19 @@ async fn the_multilingual_model_runs_each_check_in_scripts_with_and_without_spac
             clean
         ])
     );
+}
+
+#[tokio::test]
+async fn the_multilingual_model_reads_a_yes_with_its_question_and_takes_no_greeting_for_one() {
+    let dogs = |question: &str, text: &str| json!({"question": question, "text": text, "evidence": "Hunde sind im Hotel nicht erlaubt."});
+    let jobs = [
+        dogs("Sind Hunde erlaubt? Vielen Dank.", "Ja."),
+        dogs("Darf ich meinen Hund mitbringen?", "Ihr Hund ist im Hotel willkommen."),
+        json!({"question": "吃这个药可以喝酒吗？", "text": "可以。", "evidence": "服药期间严禁饮酒。"}),
+        json!({"text": "Oui.", "evidence": "Les chiens sont interdits."}),
+        dogs("Sind Hunde erlaubt?", "Hallo! Hunde sind im Hotel nicht erlaubt."),
+    ];
+    let cli = with_rows(&jobs, None);
+    let ran = cli.run("check rows.jsonl --json --judge local:multilingual").await.expect(1);
+    assert_eq!(field(&ran.lines(), "verdict"), ["block", "block", "block", "warn", "pass"]);
 }

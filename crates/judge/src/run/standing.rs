@@ -2,7 +2,7 @@
 
 use veriqueue_core::checks::{Conclusion, Definition};
 use veriqueue_core::verdict::Progress;
-use veriqueue_core::{Finding, Job, Report, Skipped, Stakes, Verdict, Windowed};
+use veriqueue_core::{Finding, Job, Report, Severity, Skipped, Stakes, Verdict, Windowed};
 
 use super::sitting::Sitting;
 use crate::ask::Stop;
@@ -20,7 +20,7 @@ pub(super) struct Standing<'a> {
     pub is_finished: bool,
     /// Why the last judge to be asked did not finish.
     pub stop: Option<Stop>,
-    /// Why the conclusion cannot clear the text.
+    /// Why the conclusion can neither clear the text nor block it.
     pub caveat: Option<String>,
 }
 
@@ -50,6 +50,9 @@ impl<'a> Standing<'a> {
             self.caveat = self.lane.and_then(|lane| lane.judge.caveat(job));
             for finding in &mut conclusion.findings {
                 finding.judge = self.lane.map(|lane| lane.name().into());
+                if self.caveat.is_some() {
+                    finding.severity = finding.severity.min(Severity::Major);
+                }
             }
             (self.conclusion, self.is_finished) = (Some(conclusion), sitting.is_finished());
         }

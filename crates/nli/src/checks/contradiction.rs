@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::conflict::{Candidate, Difference, odds};
 use super::{Scorer, Tuning};
 use crate::Error;
-use crate::text::{Claim, Index, claims};
+use crate::text::{Claim, Index, Kind, claims, has_verb};
 
 /// How many of the nearest earlier claims each claim may be paired with.
 const PARTNERS: usize = 3;
@@ -19,7 +19,6 @@ pub struct Material {
 }
 
 pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
-    let tuning = tuning.for_reading([&*material.text]);
     let bounds = tuning.contradiction;
     let claims = claims(&material.text, tuning.language);
     let candidates = candidates(claims.iter().flatten());
@@ -56,10 +55,26 @@ fn candidates<'a>(all: impl Iterator<Item = &'a Claim<'a>>) -> Vec<Candidate<'a>
         }
     }
     // Two parts of one sentence or row make no pair of quotes.
-    candidates.retain(|Candidate { claims: [a, b], .. }| a.quote != b.quote);
+    candidates.retain(|Candidate { claims: [a, b], .. }| a.quote != b.quote && !are_items(a, b));
     candidates.sort_by(|a, b| b.nearness.total_cmp(&a.nearness));
     candidates.truncate(claims.len().clamp(6, 20 + claims.len() / 10));
     candidates
+}
+
+/// "Flour" and "2 eggs" in a list, or two cells of a table, which the model would take for rivals.
+fn are_items(a: &Claim, b: &Claim) -> bool {
+    if a.quote.contains('|') && b.quote.contains('|') {
+        let [a, b] = [a, b].map(|cell| cell.plain.split(": ").next());
+        return a != b;
+    }
+    let is_bare = |claim: &Claim| {
+        claim.words.len() <= 3
+            && claim.plain.ends_with(char::is_alphanumeric)
+            && !claim.plain.contains([':', '：'])
+            && !has_verb(&claim.plain)
+    };
+    let [of_a, of_b] = [a, b].map(|item| &item.keys_of(Kind::Term) | &item.keys_of(Kind::Name));
+    is_bare(a) && is_bare(b) && !of_a.is_subset(&of_b) && !of_b.is_subset(&of_a)
 }
 
 fn contradiction(id: usize, claims: [&Claim; 2], is_clear: bool) -> Value {

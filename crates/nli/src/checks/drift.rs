@@ -28,8 +28,7 @@ struct Turn {
 }
 
 pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
-    let texts = material.question.iter().chain([&material.text]).map(String::as_str);
-    let Tuning { language, drift: bounds, .. } = tuning.for_reading(texts);
+    let Tuning { language, drift: bounds, .. } = tuning;
     let (mut turns, mut earlier) = (Vec::new(), Vec::new());
     for turn in earlier_answers(material, language) {
         earlier.extend(claims(&turn.content, language).into_iter().flatten().filter(Claim::states));

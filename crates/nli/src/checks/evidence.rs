@@ -11,7 +11,7 @@ const SHORTLIST: usize = 40;
 
 #[derive(Deserialize)]
 pub struct Source {
-    pub text: String,
+    text: String,
     title: Option<String>,
     url: Option<String>,
     id: Option<String>,

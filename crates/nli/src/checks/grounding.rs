@@ -26,11 +26,8 @@ struct Segment {
 }
 
 pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value, Error> {
+    let Tuning { language, grounding: bounds, .. } = tuning;
     let question = material.question.as_deref();
-    let texts = material.segments.iter().map(|segment| segment.text.as_str());
-    let sources = material.evidence.iter().map(|source| source.text.as_str());
-    let Tuning { language, is_guessing, grounding: bounds, .. } =
-        tuning.for_reading(question.into_iter().chain(texts)).for_reading(sources);
     let evidence = Evidence::new(&material.evidence, question.unwrap_or_default(), language);
     let lines = material.segments.iter().map(|line| (line.text.as_str(), line.header.as_deref()));
     let mut segments = claims_by_segment(&lines.collect::<Vec<_>>(), language);
@@ -43,7 +40,8 @@ pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value
     let question = question.filter(|_| opens_text);
     match language {
         Language::English => join_answers(&mut segments, question, |word| evidence.holds(word)),
-        Language::Any => roles::join_answer(&mut segments, question.unwrap_or_default(), score)?,
+        Language::Any if opens_text => roles::join_answer(&mut segments, question, score)?,
+        Language::Any => {}
     }
 
     let is_read = |claim: &&Claim| claim.needs_support() && !claim.words.is_empty();
@@ -81,8 +79,7 @@ pub fn reply(material: &Material, tuning: Tuning, score: Scorer) -> Result<Value
             "rationale": worst.rationale,
             "flagged_span": worst.span.filter(|_| worst.level >= Level::Unverifiable),
             "contradicting_evidence": worst.against,
-            // `HIGH_RISK` blocks the text, which is too much for a guess.
-            "risk_level": if is_guessing { worst.level.min(Level::Unverifiable) } else { worst.level },
+            "risk_level": worst.level,
         }));
     }
     Ok(json!({"segments": replies}))

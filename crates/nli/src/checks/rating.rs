@@ -6,7 +6,7 @@ use super::evidence::Evidence;
 use super::reading::Reading;
 use crate::text::{Claim, Kind, Word};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Level {
     NoRisk,

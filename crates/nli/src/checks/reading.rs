@@ -150,10 +150,10 @@ fn find_witnesses<'r, 'a: 'r>(
 /// The model sets "No problem." and "Do not hesitate to ask me" against any passage at all.
 fn is_about(claim: &Claim, evidence: &Evidence) -> bool {
     let has = |any: &[&str]| tokens(&claim.plain).iter().any(|token| any.contains(&token.as_str()));
-    claim.words.iter().any(|word| evidence.holds(word) || word.kind != Kind::Term)
-        || claim.is_english()
-            && !has(&["i", "me", "you", "your"])
-            && (claim.words.len() > 1 || has(&["it", "they"]))
+    // In other languages the model has already set the courtesies aside.
+    !claim.is_english()
+        || claim.words.iter().any(|word| evidence.holds(word) || word.kind != Kind::Term)
+        || !has(&["i", "me", "you", "your"]) && (claim.words.len() > 1 || has(&["it", "they"]))
 }
 
 /// What supports a statement conflicts with a "no" to it, and the other way round.

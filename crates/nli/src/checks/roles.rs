@@ -19,6 +19,8 @@ const COURTESY_BYTES: usize = 120;
 const FRAGMENT_BYTES: usize = 24;
 /// The least log-odds at which a probe is believed, where a mistake would excuse or reverse a claim.
 const SURE: f32 = 2.0;
+/// By how much one probe must beat the others.
+const CLEAR_LEAD: f32 = 1.2;
 
 /// Whether the model finds each claim to be only a courtesy. English ones are told by their wording.
 pub fn courtesies(claims: &[&Claim], score: Scorer) -> Result<Vec<bool>, Error> {
@@ -52,12 +54,13 @@ pub fn admissions(text: &str, language: Language, score: Scorer) -> Result<Vec<b
 /// Reads an opening "Ja" or "不是" as the question affirmed or denied, and a fragment after its question.
 pub fn join_answer(
     segments: &mut [Vec<Claim>],
-    question: &str,
+    question: Option<&str>,
     score: Scorer,
 ) -> Result<(), Error> {
-    let Some(question) = sentences(question).last().map(|last| last.text(question)) else {
-        return Ok(());
-    };
+    let asked = question.iter().flat_map(|all| sentences(all).into_iter().map(|it| it.text(all)));
+    // The last sentence that asks something, or else the last.
+    let question = asked.max_by_key(|sentence| sentence.ends_with(['?', '？']));
+    let says_more = segments.iter().flatten().any(Claim::needs_support);
     for claims in segments {
         let Some(claim) = claims.first().filter(|claim| claim.role != Role::Question) else {
             continue;
@@ -66,23 +69,39 @@ pub fn join_answer(
             (claim.quote, claim.plain.clone(), claim.role == Role::Courtesy);
         let (opening, rest) =
             plain.split_once(|c| ",.!:;，、。！：–—".contains(c)).unwrap_or((&plain, ""));
-        let is_short = opening.len() <= FRAGMENT_BYTES / 2 && !opening.contains(char::is_numeric);
-        let probe =
-            Vec::from_iter(is_short.then_some(Pair { premise: opening, hypothesis: "Yes." }));
-        let denies = score(&probe)?.pop().filter(|it| it.support.max(it.conflict) > SURE);
-        if let Some(denies) = denies.map(|scores| scores.conflict > scores.support) {
-            let statement = format!("{}.", question.trim_matches(['¿', '?', '？', ' ', '\u{a0}']));
+        let is_fragment = plain.len() <= FRAGMENT_BYTES && !plain.ends_with([':', '：']);
+        if let Some(denies) = denial(opening, score)? {
+            let statement =
+                |it: &str| format!("{}.", it.trim_matches(['¿', '?', '？', ' ', '\u{a0}']));
+            let (plain, role) = question.map_or((String::new(), Role::Unreadable), |question| {
+                (statement(question), Role::Answer { denies })
+            });
             // What follows the "yes" is checked by its own words as well.
-            *claims = vec![Claim::in_any_language(quote, &statement, Role::Answer { denies })];
+            *claims = vec![Claim::in_any_language(quote, &plain, role)];
             let rest = Claim::in_any_language(quote, rest.trim(), Role::Assertion);
             claims.extend((!rest.words.is_empty()).then_some(rest));
-        } else if is_polite {
+        } else if is_polite && (says_more || !question.is_some_and(|it| it.ends_with(['?', '？'])))
+        {
             continue;
-        } else if plain.len() <= FRAGMENT_BYTES && !plain.ends_with([':', '：']) {
+        } else if let Some(question) = question.filter(|_| is_fragment) {
             let joined = format!("{question} {plain}");
             claims[0] = Claim::in_any_language(quote, &joined, Role::Answer { denies: false });
         }
         break;
     }
     Ok(())
+}
+
+/// `Some(true)` if the words are a "no", and `Some(false)` if they are a "yes".
+fn denial(premise: &str, score: Scorer) -> Result<Option<bool>, Error> {
+    if premise.len() > FRAGMENT_BYTES / 2 || premise.contains(char::is_numeric) {
+        return Ok(None);
+    }
+    let scores =
+        score(&["Yes.", "Hello.", "Thanks."].map(|hypothesis| Pair { premise, hypothesis }))?;
+    // The model hears some "yes" in any friendly word.
+    let affirms =
+        scores[0].support > scores[1].support.max(scores[2].support).max(0.0) + CLEAR_LEAD;
+    let denies = scores[0].conflict > SURE;
+    Ok((affirms || denies).then_some(denies))
 }

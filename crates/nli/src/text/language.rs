@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use whatlang::{Detector, Lang, Script};
+use whatlang::{Detector, Lang};
 
 use super::lexicon::is_filler;
 use super::{Word, in_one_notation, words};
 
 /// How much of a text is looked at to tell its language.
 const SAMPLE_CHARACTERS: usize = 2000;
+/// English function words that are as common in Spanish, German or Dutch.
+const SHARED_WORDS: [&str; 10] = ["also", "am", "an", "in", "is", "me", "no", "so", "was", "we"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Language {
@@ -39,18 +41,32 @@ impl Language {
 pub fn is_foreign<'a>(texts: impl IntoIterator<Item = &'a str>) -> bool {
     let letters = texts.into_iter().flat_map(|text| text.chars().chain([' ']));
     let sample: String = letters.take(SAMPLE_CHARACTERS).collect();
-    let Some(found) = whatlang::detect(&sample).filter(|it| it.lang() != Lang::Eng) else {
-        return false;
-    };
     let words = sample.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
-    let is_english: Vec<_> = words.map(|word| is_filler(&word.to_lowercase())).collect();
-    // A short text is often close between two foreign languages, and yet far from English.
-    let beats_english = || {
-        let found = Detector::with_allowlist(vec![Lang::Eng, found.lang()]).detect(&sample);
-        found.is_some_and(|it| it.lang() != Lang::Eng && it.confidence() >= 0.99)
+    let words: Vec<_> = words.collect();
+    let are_common = |is_one: fn(&str) -> bool| {
+        5 * words.iter().filter(|word| is_one(word)).count() >= words.len()
     };
-    5 * is_english.iter().filter(|it| **it).count() < is_english.len()
-        && (found.script() != Script::Latin || is_english.len() >= 3 && beats_english())
+    let is_english = |word: &str| {
+        let word = word.to_lowercase();
+        is_filler(&word) && !SHARED_WORDS.contains(&&*word)
+    };
+    if are_common(is_english) {
+        return false;
+    }
+    // By bytes, a few Chinese characters outweigh a brand's name.
+    let latin: usize = pattern!(r"\p{Latin}+").find_iter(&sample).map(|run| run.len()).sum();
+    if words.concat().len() > 2 * latin + "μm".len() {
+        return true;
+    }
+    // A short text is often close between two foreign languages, and yet far from English.
+    let beats_english = |language| {
+        let found = Detector::with_allowlist(vec![Lang::Eng, language]).detect(&sample);
+        found.is_some_and(|it| it.lang() != Lang::Eng && it.confidence() >= 0.9)
+    };
+    let is_more_than_names = are_common(|word| !word.starts_with(char::is_uppercase));
+    words.len() >= 3
+        && is_more_than_names
+        && whatlang::detect_lang(&sample).is_some_and(beats_english)
 }
 
 #[cfg(test)]
@@ -59,13 +75,23 @@ mod tests {
 
     #[test]
     fn another_language_is_told_from_english_that_is_short_or_full_of_names() {
-        for text in ["Vielen Dank für Ihre Nachricht!", "La tienda abre a las nueve.", "九点开门。"]
-        {
+        for text in [
+            "Vielen Dank für Ihre Nachricht!",
+            "La tienda abre a las nueve.",
+            "No hay vuelos directos a Lima.",
+            "您的 iPhone 15 Pro Max 已经发货。",
+        ] {
             assert!(is_foreign([text]), "{text}");
         }
-        for text in
-            ["Yes.", "45 EUR", "Tickets cost ten euros.", "It is at Via Roma in Perugia.", ""]
-        {
+        for text in [
+            "Yes.",
+            "5 μm",
+            "Giuseppe Verdi, Giacomo Puccini, Gaetano Donizetti.",
+            "45 EUR",
+            "Tickets cost ten euros.",
+            "It is at Via Roma in Perugia.",
+            "",
+        ] {
             assert!(!is_foreign([text]), "{text}");
         }
         assert!(is_foreign(["Kann ich die Matratze zurückgeben?", "Ja."]));

@@ -61,6 +61,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         summary.groups.iter().try_for_each(|group| writeln!(out, "{}", json!(group)))?;
         let mut whole = json!(summary.whole);
         (whole["unfinished"], whole["worst"]) = (json!(summary.unfinished), json!(summary.worst));
+        whole["notes"] = json!(summary.notes);
         writeln!(out, "{whole}")?;
     } else {
         text::write(&mut out, &summary)?;
