@@ -40,7 +40,7 @@ use text::{Language, is_foreign};
 const REQUESTS_A_CORE: usize = 4;
 const MOST_THREADS: usize = 1024;
 const NOT_ENGLISH: &str = "This judge reads only English and was given another language, so it \
-    cannot pass the text. Use the judge local:multilingual.";
+    cannot pass the text. Use --judge local:multilingual.";
 
 /// The `[local]` table of `veriqueue.toml`.
 #[derive(Debug, Clone, Default, Deserialize)]
