@@ -34,7 +34,7 @@ pub use deberta::Kernel;
 pub use error::Error;
 use model::Model;
 pub use model::{Pair, Scores};
-use text::{Language, is_foreign};
+use text::{Language, has_foreign_part};
 
 /// Requests mostly wait for the cores, and a few at once keep the batches full.
 const REQUESTS_A_CORE: usize = 4;
@@ -149,19 +149,6 @@ impl LocalJudge for Nli {
 
     fn caveat(&self, model: Option<&str>, job: &Job) -> Option<String> {
         let is_english = known(self.slot(model).1.get()?)?.tuning.language == Language::English;
-        let exchange = || job.question.iter().chain([&job.text]).map(String::as_str);
-        // The keys of JSON read like no language.
-        let sources = job.evidence().iter().map(|source| source.text.as_str());
-        let sources =
-            sources.filter(|text| !text.trim_start_matches(['[', ' ', '\n']).starts_with('{'));
-        // A bare "Ja." shows no language, so it is told by all that goes with it.
-        let is_bare = job.text.split_whitespace().nth(2).is_none();
-        let has_foreign = || {
-            sources.clone().chain([&*job.text]).any(|text| is_foreign([text]))
-                || is_foreign(exchange())
-                || is_bare && is_foreign(exchange().chain(sources.clone()))
-                || is_foreign(job.history.iter().flatten().map(|turn| turn.content.as_str()))
-        };
-        (is_english && has_foreign()).then(|| NOT_ENGLISH.into())
+        (is_english && has_foreign_part(job)).then(|| NOT_ENGLISH.into())
     }
 }

@@ -33,7 +33,7 @@ pub use answers::join_answers;
 pub use claims::{Claim, Role, claims, claims_by_segment};
 pub use grammar::{asks, has_verb, is_question_word, tokens};
 pub use index::Index;
-pub use language::{Language, is_foreign};
+pub use language::{Language, has_foreign_part};
 pub use lexicon::Cue;
 pub use passages::{Passage, passages};
 pub use words::{Kind, Word, keys, words};

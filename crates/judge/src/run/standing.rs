@@ -27,8 +27,15 @@ pub(super) struct Standing<'a> {
 impl<'a> Standing<'a> {
     pub fn new(check: &'a Definition, job: &Job, is_only: bool) -> Self {
         let obstacle = (check.obstacle)(job, is_only);
-        let (lane, conclusion, stop, caveat) = (None, None, None, None);
-        Self { check, obstacle, lane, conclusion, is_finished: false, stop, caveat }
+        Self {
+            check,
+            obstacle,
+            lane: None,
+            conclusion: None,
+            is_finished: false,
+            stop: None,
+            caveat: None,
+        }
     }
 
     /// The local judge reads no instructions, so it cannot apply a rule.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use veriqueue_core::Job;
 use whatlang::{Detector, Lang};
 
 use super::lexicon::is_filler;
@@ -37,8 +38,22 @@ impl Language {
     }
 }
 
+/// Whether a job's text, one of its sources or its history is in another language than English.
+pub fn has_foreign_part(job: &Job) -> bool {
+    let exchange = job.question.iter().chain([&job.text]).map(String::as_str);
+    // The keys of JSON read like no language.
+    let is_prose = |text: &&str| !text.trim_start_matches(['[', ' ', '\n']).starts_with('{');
+    let sources = job.evidence().iter().map(|source| source.text.as_str()).filter(is_prose);
+    // A bare "Ja." shows no language, so it is told by all that goes with it.
+    let is_bare = job.text.split_whitespace().nth(2).is_none();
+    sources.clone().chain([&*job.text]).any(|text| is_foreign([text]))
+        || is_foreign(exchange.clone())
+        || is_bare && is_foreign(exchange.chain(sources))
+        || is_foreign(job.history.iter().flatten().map(|turn| turn.content.as_str()))
+}
+
 /// Whether these texts, taken together, are plainly in another language than English.
-pub fn is_foreign<'a>(texts: impl IntoIterator<Item = &'a str>) -> bool {
+fn is_foreign<'a>(texts: impl IntoIterator<Item = &'a str>) -> bool {
     let letters = texts.into_iter().flat_map(|text| text.chars().chain([' ']));
     let sample: String = letters.take(SAMPLE_CHARACTERS).collect();
     let words = sample.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);

@@ -73,7 +73,7 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
-    use crate::text::claims_by_segment;
+    use crate::text::claims;
 
     #[test]
     fn json_is_read_as_labelled_values_in_its_own_order() {
@@ -119,9 +119,8 @@ mod tests {
 
         #[test]
         fn every_quote_is_in_its_source(text in "([aB1é桥İ.,:?*#\\[\\]{}()<>|'\"\0 \n-]|Step |passage |not say ){0,80}") {
-            let lines: Vec<_> = sentences(&text).iter().map(|line| (line.text(&text), None)).collect();
             for language in [Language::English, Language::Any] {
-                let quotes = claims_by_segment(&lines, language).into_iter().flatten().map(|claim| claim.quote);
+                let quotes = claims(&text, language).into_iter().flatten().map(|claim| claim.quote);
                 for quote in quotes.chain(passages(&text, language).into_iter().map(|passage| passage.quote)) {
                     prop_assert!(!quote.is_empty() && text.contains(quote));
                 }
