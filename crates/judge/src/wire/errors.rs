@@ -99,20 +99,19 @@ pub(crate) fn fault_in(
         400..500 if sent.is_some_and(|(query, _)| query.effort.is_some()) && says(EFFORT) => {
             (FaultKind::Misconfigured, "the model does not take this `effort`")
         }
-        400..500
-            if let Some(params) = sent.and_then(|(query, sent)| adapted(&says, sent, query)) =>
-        {
-            (FaultKind::Adapt(params), "a parameter was refused")
-        }
-        _ if matches!(code, 300..400 | 404 | 405 | 410) || says(BAD_MODEL) => {
-            (FaultKind::Misconfigured, "there is no such model, or the address is wrong")
-        }
-        ..300 => (FaultKind::Unavailable, "the answer holds no completion"),
-        408 | 409 | 500.. => (FaultKind::Unavailable, "the server failed"),
-        _ if header("x-should-retry") == Some("true") => {
-            (FaultKind::Unavailable, "the server failed")
-        }
-        _ => (FaultKind::Rejected, "the request was rejected"),
+        _ => match sent.and_then(|(query, sent)| adapted(&says, sent, query)) {
+            Some(params) if matches!(code, 400..500) => {
+                (FaultKind::Adapt(params), "a parameter was refused")
+            }
+            _ if matches!(code, 300..400 | 404 | 405 | 410) || says(BAD_MODEL) => {
+                (FaultKind::Misconfigured, "there is no such model, or the address is wrong")
+            }
+            _ if code < 300 => (FaultKind::Unavailable, "the answer holds no completion"),
+            _ if matches!(code, 408 | 409 | 500..) || header("x-should-retry") == Some("true") => {
+                (FaultKind::Unavailable, "the server failed")
+            }
+            _ => (FaultKind::Rejected, "the request was rejected"),
+        },
     };
     let mut detail = body[..body.floor_char_boundary(MAX_DETAIL_BYTES)].to_owned();
     if let Some(id) = header("x-request-id").or_else(|| header("request-id")) {

@@ -58,18 +58,18 @@ impl BatchRow for BatchStatus {
     }
 
     fn standing(&self) -> String {
-        match (&self.pause_reason, self.seconds_left) {
+        match (&self.pause_reason, &self.held, self.at_provider_since, self.seconds_left) {
             _ if self.state == BatchState::Cancelled => "cancelled".into(),
-            (Some(reason), _) => format!("paused: {reason}"),
-            _ if let Some(lack) = &self.held => format!("held: {lack}"),
-            _ if let Some(since) = self.at_provider_since => {
+            (Some(reason), ..) => format!("paused: {reason}"),
+            (_, Some(lack), ..) => format!("held: {lack}"),
+            (.., Some(since), _) => {
                 let problem =
                     self.provider_problem.as_ref().map_or(String::new(), |it| format!(": {it}"));
                 format!("{} at the provider since {}{problem}", self.at_provider, since.stamp())
             }
-            (None, Some(seconds)) => format!("{} left", span(seconds)),
-            (None, None) if self.counts.unfinished() > 0 => "waiting".into(),
-            (None, None) => if self.sealed && self.awaited == 0 { "done" } else { "open" }.into(),
+            (.., Some(seconds)) => format!("{} left", span(seconds)),
+            _ if self.counts.unfinished() > 0 => "waiting".into(),
+            _ => if self.sealed && self.awaited == 0 { "done" } else { "open" }.into(),
         }
     }
 

@@ -23,23 +23,22 @@ pub(crate) async fn answer(
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let (origin, body) = (format!("http://{}", header("host")), String::from_utf8_lossy(body));
     let request = Request { shared, method: method.as_str(), uri, origin, body: &body };
-    let answer = match uri.path() {
-        _ if shared.batches.state().is_absent => None,
-        _ if std::mem::take(&mut shared.batches.state().misses_next) => None,
-        path if let Some(rest) = path.strip_prefix("/v1/files") => {
-            request.files(rest, header("content-type")).await
-        }
-        path if let Some(rest) = path.strip_prefix("/v1/batches") => {
-            request.batches(Wire::OpenAi, rest).await
-        }
-        path if let Some(rest) = path.strip_prefix("/v1/messages/batches") => {
-            request.batches(Wire::Anthropic, rest).await
-        }
-        path if let Some(rest) = path.strip_prefix("/v1beta/batches") => {
-            request.batches(Wire::Gemini, rest).await
-        }
-        path if path.ends_with(":batchGenerateContent") => request.create(Wire::Gemini).await,
-        _ => None,
+    let path = uri.path();
+    let is_absent = shared.batches.state().is_absent;
+    let answer = if is_absent || std::mem::take(&mut shared.batches.state().misses_next) {
+        None
+    } else if let Some(rest) = path.strip_prefix("/v1/files") {
+        request.files(rest, header("content-type")).await
+    } else if let Some(rest) = path.strip_prefix("/v1/batches") {
+        request.batches(Wire::OpenAi, rest).await
+    } else if let Some(rest) = path.strip_prefix("/v1/messages/batches") {
+        request.batches(Wire::Anthropic, rest).await
+    } else if let Some(rest) = path.strip_prefix("/v1beta/batches") {
+        request.batches(Wire::Gemini, rest).await
+    } else if path.ends_with(":batchGenerateContent") {
+        request.create(Wire::Gemini).await
+    } else {
+        None
     };
     answer.unwrap_or_else(|| refusal(Wire::OpenAi, 404, "There is no such thing."))
 }
