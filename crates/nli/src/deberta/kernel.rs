@@ -1,5 +1,7 @@
 //! The innermost loop of a matrix product, once for each family of instructions.
 
+#[cfg(target_arch = "x86_64")]
+mod amx;
 #[cfg(target_arch = "aarch64")]
 mod arm;
 #[cfg(target_arch = "x86_64")]
@@ -10,6 +12,8 @@ use super::math;
 /// A tile of sums fills twelve registers of 512 bits. Narrower registers take it in parts.
 pub const ROWS: usize = 6;
 pub const COLUMNS: usize = 32;
+/// Matrix registers take a taller tile.
+const MOST_ROWS: usize = 32;
 /// How many tiles in a row use the same columns of a large product.
 pub const TURNS: usize = 8;
 
@@ -17,12 +21,17 @@ pub const TURNS: usize = 8;
 /// multiplies and adds.
 pub type Lane = [u8; 4];
 
+/// The lanes in a line of the cache.
+pub const LINE: usize = 16;
+
 /// One lane of each of a tile's columns.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub struct Strip(pub [Lane; COLUMNS]);
 
-pub type Tile = [[f32; COLUMNS]; ROWS];
+#[derive(Default)]
+#[repr(C, align(64))]
+pub struct Tile(pub [[f32; COLUMNS]; MOST_ROWS]);
 
 /// x86 multiplies unsigned bytes by signed ones, and ARM signed by signed.
 pub const OFFSET: u8 = if cfg!(target_arch = "x86_64") { 128 } else { 0 };
@@ -38,23 +47,40 @@ pub enum Format {
     Int8,
 }
 
+/// Needs a CPU that has the instructions, and what [`Multiplier::tile`] asserts.
+type Multiply = unsafe fn(&[Lane], usize, &[Strip], usize, &mut Tile);
+
 #[derive(Clone, Copy)]
 pub struct Multiplier {
     pub format: Format,
-    /// Needs a CPU that has the instructions, and rows as long as the columns.
-    tile: unsafe fn([&[Lane]; ROWS], &[Strip], usize) -> Tile,
+    /// How many rows of a tile it fills.
+    pub rows: usize,
+    /// It reads this many lanes of a row at a time.
+    pub step: usize,
+    tile: Multiply,
 }
 
 impl Multiplier {
-    /// The dot product of each row with each column. No row may be shorter than the columns.
+    fn of_vectors(format: Format, tile: Multiply) -> Self {
+        Self { format, rows: ROWS, step: 1, tile }
+    }
+
+    /// The dot product of each row with each column. The rows start `stride` lanes apart.
     ///
     /// Meanwhile it may fetch one of the [`TURNS`] parts of the memory that follows the columns.
     /// The next columns are there, and waiting for them would take a fifth of the time.
     #[inline(always)]
-    pub fn tile(self, rows: [&[Lane]; ROWS], columns: &[Strip], turn: usize) -> Tile {
-        assert!(rows.iter().all(|row| row.len() >= columns.len()));
+    pub fn tile(
+        self,
+        rows: &[Lane],
+        stride: usize,
+        columns: &[Strip],
+        turn: usize,
+        tile: &mut Tile,
+    ) {
+        assert!(rows.len() >= self.rows * stride && stride >= columns.len());
         // SAFETY: only `Kernel::available` makes a multiplier, and it asks the CPU first.
-        unsafe { (self.tile)(rows, columns, turn % TURNS) }
+        unsafe { (self.tile)(rows, stride, columns, turn % TURNS, tile) }
     }
 }
 
@@ -62,6 +88,7 @@ impl Multiplier {
 #[derive(Clone, Copy)]
 pub struct Kernel {
     pub name: &'static str,
+    /// For attention, which counts on a tile of [`ROWS`] rows.
     pub(super) precise: Multiplier,
     /// For the large products, which bear some rounding.
     pub(super) quick: Multiplier,
@@ -70,7 +97,7 @@ pub struct Kernel {
 impl Kernel {
     /// Those that this CPU can run, fastest first.
     pub fn available() -> Vec<Self> {
-        let floats = Multiplier { format: Format::Float, tile: float_tile };
+        let floats = Multiplier::of_vectors(Format::Float, float_tile);
         let mut kernels = Vec::new();
         #[cfg(target_arch = "x86_64")]
         kernels.extend(x86::available());
@@ -101,26 +128,30 @@ impl Kernel {
 }
 
 /// Plain Rust that the compiler vectorises with what every CPU of a kind has: NEON, or SSE.
-unsafe fn float_tile(rows: [&[Lane]; ROWS], columns: &[Strip], _turn: usize) -> Tile {
+unsafe fn float_tile(
+    rows: &[Lane],
+    stride: usize,
+    columns: &[Strip],
+    _turn: usize,
+    tile: &mut Tile,
+) {
     /// The columns in two registers of 128 bits.
     const PART: usize = 8;
-    let mut tile = [[0.0; COLUMNS]; ROWS];
     for part in (0..COLUMNS).step_by(PART) {
         let mut sums = [[0.0; PART]; ROWS];
         for (at, strip) in columns.iter().enumerate() {
             let right: &[Lane; PART] = &strip.0.as_chunks().0[part / PART];
-            for row in 0..ROWS {
+            for (row, sums) in sums.iter_mut().enumerate() {
                 // SAFETY: `Multiplier::tile` has checked the rows' lengths.
-                let left = f32::from_ne_bytes(unsafe { *rows[row].get_unchecked(at) });
+                let left = f32::from_ne_bytes(unsafe { *rows.get_unchecked(row * stride + at) });
                 for column in 0..PART {
                     let right = f32::from_ne_bytes(right[column]);
-                    sums[row][column] = math::multiply_add(left, right, sums[row][column]);
+                    sums[column] = math::multiply_add(left, right, sums[column]);
                 }
             }
         }
-        for (row, sums) in tile.iter_mut().zip(&sums) {
+        for (row, sums) in tile.0.iter_mut().zip(&sums) {
             row[part..part + PART].copy_from_slice(sums);
         }
     }
-    tile
 }

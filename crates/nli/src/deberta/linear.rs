@@ -4,13 +4,10 @@
 //! 8 bits by its largest element would lose all the others. So each input and each row of weights
 //! is first turned by one rotation, which spreads those elements evenly and changes no dot product.
 
-use super::kernel::{Format, Multiplier, ROWS, TURNS};
+use super::kernel::{Format, Multiplier, TURNS};
 use super::math;
 use super::matrix::Matrix;
 use super::packed::{Columns, Rows, add};
-
-/// This many rows, and their outputs, stay in the cache while the weights stream past.
-const BAND: usize = TURNS * ROWS;
 
 pub struct Linear {
     multiplier: Multiplier,
@@ -31,7 +28,8 @@ impl Linear {
     pub fn apply(&self, input: &Matrix) -> Matrix {
         let outputs = self.bias.len();
         let mut values = Vec::with_capacity(input.rows().len() * outputs);
-        for band in input.values.chunks(BAND * input.columns) {
+        // A band of rows, and its outputs, stay in the cache while the weights stream past.
+        for band in input.values.chunks(TURNS * self.multiplier.rows * input.columns) {
             let (band, done) = (pack(self.multiplier, band, input.columns), values.len());
             (0..band.len()).for_each(|_| values.extend_from_slice(&self.bias));
             let target = &mut values[done..];

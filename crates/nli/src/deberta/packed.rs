@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::kernel::{COLUMNS, Format, Lane, Multiplier, OFFSET, ROWS, Strip};
+use super::kernel::{COLUMNS, Format, LINE, Lane, Multiplier, OFFSET, Strip, Tile};
 use super::math::{self, widest};
 
 /// In 16 bits, each vector is scaled to this length. No element then overflows, and no dot product
@@ -10,12 +10,14 @@ use super::math::{self, widest};
 const LENGTH: f32 = 32_000.0;
 
 /// Keeps rows whose length is a power of two from crowding into one set of the cache.
-const GAP: usize = 16;
+const GAP: usize = LINE;
 
 /// The left side.
 pub struct Rows {
     multiplier: Multiplier,
     lanes: Vec<Lane>,
+    /// Where the first row starts, at the start of a line.
+    first: usize,
     /// The lanes in a row.
     depth: usize,
     /// For each row, what restores its size, and what the offset in a strip's bytes adds to its sums.
@@ -30,8 +32,11 @@ impl Rows {
             Format::Int16 => width.div_ceil(2),
             Format::Int8 => width.div_ceil(4),
         };
-        let lanes = vec![[0; 4]; rows * (depth + GAP)];
-        Self { multiplier, lanes, depth, corrections: Vec::with_capacity(rows) }
+        let depth = depth.next_multiple_of(multiplier.step);
+        // Rows of zeros fill the last tile.
+        let lanes = vec![[0; 4]; LINE + rows.next_multiple_of(multiplier.rows) * (depth + GAP)];
+        let first = (LINE - lanes.as_ptr().addr() / size_of::<Lane>() % LINE) % LINE;
+        Self { multiplier, lanes, first, depth, corrections: Vec::with_capacity(rows) }
     }
 
     pub fn of<'a>(
@@ -45,7 +50,7 @@ impl Rows {
     }
 
     pub fn push(&mut self, row: &[f32]) {
-        let start = self.len() * (self.depth + GAP);
+        let start = self.first + self.len() * (self.depth + GAP);
         let bytes = self.lanes[start..start + self.depth].as_flattened_mut();
         let format = self.multiplier.format;
         self.corrections.push(widest(
@@ -59,12 +64,13 @@ impl Rows {
     }
 
     #[inline(always)]
-    fn row(&self, row: usize) -> &[Lane] {
-        &self.lanes[row * (self.depth + GAP)..][..self.depth]
+    fn starting_at(&self, row: usize) -> &[Lane] {
+        &self.lanes[self.first + row * (self.depth + GAP)..]
     }
 
     /// Gives `take` each row's number, a column's, and the products from that column on. The
-    /// columns are widened to whole tiles, and those past the last one are zeros.
+    /// rows start at the top of a tile. The columns are widened to whole tiles, and those past the
+    /// last one are zeros.
     #[inline(always)]
     pub fn times(
         &self,
@@ -74,20 +80,17 @@ impl Rows {
         mut take: impl FnMut(usize, usize, [f32; COLUMNS]),
     ) {
         assert_eq!(self.depth, right.depth);
+        let (height, tile) = (self.multiplier.rows, &mut Tile::default());
         widest(
             #[inline(always)]
             || {
                 for panel in columns.start / COLUMNS..columns.end.div_ceil(COLUMNS) {
                     let strips = &right.strips[panel * self.depth..][..self.depth];
                     let scales = &right.scales[panel];
-                    for top in rows.clone().step_by(ROWS) {
-                        // The last row stands in for any that a tile lacks.
-                        let mut left = [self.row(rows.end - 1); ROWS];
-                        for (to, row) in left.iter_mut().zip(top..rows.end) {
-                            *to = self.row(row);
-                        }
-                        let tile = self.multiplier.tile(left, strips, top / ROWS);
-                        for (row, sums) in (top..rows.end).zip(&tile) {
+                    for top in rows.clone().step_by(height) {
+                        let left = self.starting_at(top);
+                        self.multiplier.tile(left, self.depth + GAP, strips, top / height, tile);
+                        for (row, sums) in (top..rows.end).zip(&tile.0[..height]) {
                             let (scale, excess) = self.corrections[row];
                             let mut products = [0.0; COLUMNS];
                             for at in 0..COLUMNS {
@@ -166,7 +169,9 @@ impl From<&Rows> for Columns {
         for (number, (scale, _)) in rows.corrections.iter().enumerate() {
             let (panel, column) = (number / COLUMNS, number % COLUMNS);
             scales[panel][column] = *scale;
-            for (strip, lane) in strips[panel * depth..].iter_mut().zip(rows.row(number)) {
+            for (strip, lane) in
+                strips[panel * depth..].iter_mut().zip(&rows.starting_at(number)[..depth])
+            {
                 strip.0[column] = (u32::from_ne_bytes(*lane) ^ offset).to_ne_bytes();
             }
         }

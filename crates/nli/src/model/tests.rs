@@ -23,14 +23,20 @@ async fn every_kernel_gives_the_scores_of_the_reference_implementation() {
         (&long, "The ferry leaves at midnight.", -8.3192, 7.6245),
     ];
     let pairs = cases.map(|(premise, hypothesis, ..)| Pair { premise, hypothesis });
+    let mut rough = None;
     for kernel in Kernel::available() {
         let model =
             load(LocalSettings { kernel: Some(kernel.name.into()), ..Default::default() }).await;
         // Rounding to 8 bits moves a score about as far as the reference's own bfloat16 does.
         let bound = if kernel.is_rough() { 0.25 } else { 0.02 };
-        for (found, (_, hypothesis, support, conflict)) in score(&model, &pairs).iter().zip(cases) {
+        let scores = score(&model, &pairs);
+        for (found, (_, hypothesis, support, conflict)) in scores.iter().zip(cases) {
             let error = (found.support - support).abs().max((found.conflict - conflict).abs());
             assert!(error < bound, "{}: {hypothesis} {found:?}", kernel.name);
+        }
+        if kernel.is_rough() {
+            // Sums of integers are exact, whichever instructions add them.
+            assert_eq!(rough.get_or_insert(scores.clone()), &scores, "{}", kernel.name);
         }
     }
 }

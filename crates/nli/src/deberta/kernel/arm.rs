@@ -10,20 +10,20 @@ const REGISTERS: usize = 4;
 const LANES: usize = 4;
 
 pub fn available(precise: Multiplier) -> Option<Kernel> {
-    let quick = Multiplier { format: Format::Int8, tile };
+    let quick = Multiplier::of_vectors(Format::Int8, tile);
     is_aarch64_feature_detected!("dotprod").then_some(Kernel { name: "neon-dot", precise, quick })
 }
 
 #[target_feature(enable = "dotprod")]
-unsafe fn tile(rows: [&[Lane]; ROWS], columns: &[Strip], _turn: usize) -> Tile {
-    let mut tile = [[0.0; COLUMNS]; ROWS];
+unsafe fn tile(rows: &[Lane], stride: usize, columns: &[Strip], _turn: usize, tile: &mut Tile) {
     for part in (0..COLUMNS).step_by(REGISTERS * LANES) {
         let mut sums = [[vdupq_n_s32(0); REGISTERS]; ROWS];
         for (at, strip) in columns.iter().enumerate() {
-            for row in 0..ROWS {
+            for (row, sums) in sums.iter_mut().enumerate() {
                 // SAFETY: `Multiplier::tile` has checked the rows' lengths.
-                let left = vdupq_n_s32(i32::from_ne_bytes(unsafe { *rows[row].get_unchecked(at) }));
-                for (register, sum) in sums[row].iter_mut().enumerate() {
+                let lane = unsafe { *rows.get_unchecked(row * stride + at) };
+                let left = vdupq_n_s32(i32::from_ne_bytes(lane));
+                for (register, sum) in sums.iter_mut().enumerate() {
                     let lanes = &strip.0[part + register * LANES..][..LANES];
                     // SAFETY: `lanes` has a register's worth, and the instruction only computes.
                     // Its intrinsic is not yet stable.
@@ -39,12 +39,11 @@ unsafe fn tile(rows: [&[Lane]; ROWS], columns: &[Strip], _turn: usize) -> Tile {
                 }
             }
         }
-        for (row, sums) in tile.iter_mut().zip(sums) {
+        for (row, sums) in tile.0.iter_mut().zip(sums) {
             for (to, sum) in row[part..].as_chunks_mut::<LANES>().0.iter_mut().zip(sums) {
                 // SAFETY: `to` has room for a register.
                 unsafe { vst1q_f32(to.as_mut_ptr(), vcvtq_f32_s32(sum)) };
             }
         }
     }
-    tile
 }

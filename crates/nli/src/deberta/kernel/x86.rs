@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{COLUMNS, Format, Kernel, Lane, Multiplier, ROWS, Strip, TURNS, Tile};
+use super::{COLUMNS, Format, Kernel, Lane, Multiplier, ROWS, Strip, TURNS, Tile, amx};
 
 /// A multiplier whose `$step` adds the products of a strip's register and a row's lane to a sum.
 macro_rules! multiplier {
@@ -12,23 +12,28 @@ macro_rules! multiplier {
         const WIDTH: usize = 2 * size_of::<$register>() / size_of::<Lane>();
 
         #[target_feature(enable = $features)]
-        unsafe fn tile(rows: [&[Lane]; ROWS], columns: &[Strip], turn: usize) -> Tile {
-            const STRIDE: usize = size_of::<Strip>() / TURNS / (COLUMNS / WIDTH);
+        unsafe fn tile(
+            rows: &[Lane],
+            stride: usize,
+            columns: &[Strip],
+            turn: usize,
+            tile: &mut Tile,
+        ) {
+            const PACE: usize = size_of::<Strip>() / TURNS / (COLUMNS / WIDTH);
             let next = columns.as_ptr_range().end.cast::<i8>();
             let mut ahead = next.wrapping_add(turn * size_of_val(columns) / TURNS);
-            let mut tile = [[0.0; COLUMNS]; ROWS];
             for part in 0..COLUMNS / WIDTH {
                 let mut sums = [[$splat(0); 2]; ROWS];
                 for (at, strip) in columns.iter().enumerate() {
                     _mm_prefetch(ahead, _MM_HINT_T1);
-                    ahead = ahead.wrapping_add(STRIDE);
+                    ahead = ahead.wrapping_add(PACE);
                     let right: [Lane; WIDTH] = strip.0.as_chunks().0[part];
                     // SAFETY: both types are plain integers, and of one size.
                     let right: [$register; 2] = unsafe { transmute(right) };
                     for row in 0..ROWS {
                         // SAFETY: `Multiplier::tile` has checked the rows' lengths.
-                        let left =
-                            $splat(i32::from_ne_bytes(unsafe { *rows[row].get_unchecked(at) }));
+                        let lane = unsafe { *rows.get_unchecked(row * stride + at) };
+                        let left = $splat(i32::from_ne_bytes(lane));
                         sums[row][0] = $step(sums[row][0], right[0], left);
                         sums[row][1] = $step(sums[row][1], right[1], left);
                     }
@@ -37,13 +42,12 @@ macro_rules! multiplier {
                 let sums: [[i32; WIDTH]; ROWS] = unsafe { transmute(sums) };
                 for row in 0..ROWS {
                     for column in 0..WIDTH {
-                        tile[row][part * WIDTH + column] = sums[row][column] as f32;
+                        tile.0[row][part * WIDTH + column] = sums[row][column] as f32;
                     }
                 }
             }
-            tile
         }
-        Multiplier { format: Format::$format, tile }
+        Multiplier::of_vectors(Format::$format, tile)
     }};
 }
 
@@ -53,6 +57,7 @@ pub fn available() -> Vec<Kernel> {
     if has_avx512 && is_x86_feature_detected!("avx512vnni") {
         let precise =
             multiplier!(Int16, "avx512vnni", __m512i, _mm512_set1_epi32, _mm512_dpwssd_epi32);
+        kernels.extend(amx::available().map(|quick| Kernel { name: "amx", precise, quick }));
         let quick =
             multiplier!(Int8, "avx512vnni", __m512i, _mm512_set1_epi32, _mm512_dpbusd_epi32);
         kernels.push(Kernel { name: "avx512-vnni", precise, quick });
