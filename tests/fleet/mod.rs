@@ -8,6 +8,7 @@ mod dead_letters;
 mod delivery;
 mod faults;
 mod lanes;
+mod leases;
 mod links;
 mod load;
 mod outages;

@@ -1,4 +1,6 @@
-//! A TCP proxy in front of a real server, to cut or silence the link with.
+//! A TCP proxy in front of a real server, to cut, silence or slow the link with.
+
+use std::time::Duration;
 
 use reqwest::Url;
 use tokio::net::{TcpListener, TcpStream};
@@ -9,6 +11,7 @@ pub struct Proxy {
     pub url: String,
     cut: watch::Sender<bool>,
     silence: watch::Sender<()>,
+    delay: watch::Sender<Duration>,
 }
 
 impl Proxy {
@@ -22,12 +25,14 @@ impl Proxy {
         let (cut, is_cut) = watch::channel(false);
         let silence = watch::Sender::new(());
         let silences = silence.clone();
+        let (delay, delayed_by) = watch::channel(Duration::ZERO);
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(carry(client, server.clone(), is_cut.clone(), silences.subscribe()));
+                let (delay, silence) = (*delayed_by.borrow(), silences.subscribe());
+                tokio::spawn(carry(client, server.clone(), delay, is_cut.clone(), silence));
             }
         });
-        Self { url: url.into(), cut, silence }
+        Self { url: url.into(), cut, silence, delay }
     }
 
     /// Drops every connection, and each new one until the link is mended.
@@ -40,6 +45,11 @@ impl Proxy {
         self.silence.send_replace(());
     }
 
+    /// Each new connection takes this long to open.
+    pub fn delay(&self, delay: Duration) {
+        self.delay.send_replace(delay);
+    }
+
     pub fn mend(&self) {
         self.cut.send_replace(false);
     }
@@ -48,10 +58,12 @@ impl Proxy {
 async fn carry(
     mut client: TcpStream,
     server: String,
+    delay: Duration,
     mut is_cut: watch::Receiver<bool>,
     mut silence: watch::Receiver<()>,
 ) {
     let carrying = async {
+        tokio::time::sleep(delay).await;
         let mut server = TcpStream::connect(server).await?;
         client.set_nodelay(true).and(server.set_nodelay(true))?;
         tokio::select! {

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use tokio::sync::watch;
+use tokio::time::Instant;
 use uuid::Uuid;
 use veriqueue_core::{Reason, Rejection, Report};
 use veriqueue_metrics::Metrics;
@@ -13,6 +15,7 @@ use crate::retry::{together, until_settled};
 
 pub struct Claims {
     pub worker: Uuid,
+    pub leased_until: watch::Receiver<Instant>,
     pub store: Store,
     pub metrics: Arc<Metrics>,
     pub feeder: Arc<Feeder>,
@@ -41,6 +44,8 @@ pub enum Claimed {
 }
 
 pub async fn claim_group(service: Arc<Claims>, group: Vec<Wanted>) -> Vec<Claimed> {
+    // A job that was claimed without a lease would be taken back at once, and blamed for a crash.
+    service.leased_until.clone().wait_for(|until| *until > Instant::now()).await.ok();
     let lease = Lease::new(service.worker);
     let arrivals = group.iter().filter_map(|wanted| match wanted {
         Wanted::Arrival(arrival) => Some(&**arrival),

@@ -23,6 +23,8 @@ pub struct Heart {
     pub store: Store,
     /// Whether the fleet's upkeep falls to this worker.
     pub leads: watch::Sender<bool>,
+    /// The earliest that the lease can run out.
+    pub leased_until: watch::Sender<Instant>,
     pub slots: Arc<Slots>,
     pub metrics: Arc<Metrics>,
 }
@@ -40,7 +42,9 @@ impl Heart {
             in_flight: in_flight as i32,
             lease: self.lease,
         };
+        let asked = Instant::now();
         self.leads.send_replace(self.store.heartbeat(&heartbeat).await?);
+        self.leased_until.send_replace(asked + self.lease);
         Ok(())
     }
 }
@@ -53,15 +57,22 @@ pub async fn keep_alive(
 ) {
     let lease = heart.lease;
     let interval = (lease / 8).min(Duration::from_secs(2));
-    // After the database was away, every lease has run out. The others get time to renew theirs.
-    let mut trusted_from = Instant::now() + 2 * interval;
+    let mut trusted_from = Some(Instant::now() + 2 * interval);
+    let mut was_slow = false;
     loop {
         sleep(interval).await;
         let beating = async {
             heart.beat().await?;
+            // While the database was away, nobody could renew, so the others get a whole lease.
+            let trusted_from = *trusted_from.get_or_insert_with(|| Instant::now() + lease);
             if Instant::now() < trusted_from { Ok(0) } else { heart.store.rescue().await }
         };
-        let rescued = timeout(lease / 2, beating).await.unwrap_or(Err(StoreError::TimedOut));
+        // A silent link is given up in time to renew over a new one. That one gets longer, or a
+        // slow login would be started afresh for ever.
+        let patience = if was_slow { 2 * lease } else { lease / 2 };
+        let rescued = timeout(patience, beating).await;
+        was_slow = rescued.is_err();
+        let rescued = rescued.unwrap_or(Err(StoreError::TimedOut));
         let taking = *connected.borrow() && !stop.is_cancelled();
         heart.metrics.set_ready(taking && rescued.is_ok());
         match rescued {
@@ -73,7 +84,7 @@ pub async fn keep_alive(
             Err(error) => {
                 tracing::warn!(%error, "cannot renew the lease");
                 heart.metrics.vitals.excuse();
-                trusted_from = Instant::now() + lease / 2;
+                trusted_from = None;
             }
         }
     }

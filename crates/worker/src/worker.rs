@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
@@ -89,10 +89,12 @@ pub async fn run(
         (watch::channel(Welcome::All), watch::channel(false));
 
     let ((set_leads, leads), intake_bytes) = (watch::channel(false), settings.intake_bytes.get());
+    let (set_leased_until, leased_until) = watch::channel(Instant::now());
     metrics.vitals.set_patience(3 * settings.lease);
 
     let claims = Arc::new(Claims {
         worker,
+        leased_until,
         store: store.clone(),
         metrics: metrics.clone(),
         feeder: feeder.clone(),
@@ -155,6 +157,7 @@ pub async fn run(
         lease: settings.lease,
         store: store.apart(),
         leads: set_leads,
+        leased_until: set_leased_until,
         slots: slots.clone(),
         metrics: metrics.clone(),
     };
@@ -162,7 +165,7 @@ pub async fn run(
     let (jobs, finished) = (TaskTracker::new(), CancellationToken::new());
     let mut relaying = tokio::spawn(relay_own(relay.clone(), committed, finished.clone()));
     let (mut services, mut intakes) = (JoinSet::new(), JoinSet::new());
-    // A job that was claimed before the first heartbeat would look like a dead worker's.
+    // What a service wrote before the first heartbeat would look like a dead worker's.
     if stop.run_until_cancelled(until_settled("register", || heart.beat())).await.is_some() {
         services.spawn(keep_alive(heart, feeder.clone(), connected.clone(), stop.clone()));
         services.spawn(relay_outbox(relay.clone()));
