@@ -21,6 +21,14 @@ pub struct Claims {
     pub feeder: Arc<Feeder>,
 }
 
+impl Claims {
+    /// A job that was claimed without a lease would be taken back at once, and blamed for a crash.
+    async fn once_leased<T>(&self, claiming: impl Future<Output = T>) -> T {
+        self.leased_until.clone().wait_for(|until| *until > Instant::now()).await.ok();
+        claiming.await
+    }
+}
+
 pub enum Wanted {
     Arrival(Box<Arrival>),
     Stored { number: JobNo, bytes: usize },
@@ -44,8 +52,6 @@ pub enum Claimed {
 }
 
 pub async fn claim_group(service: Arc<Claims>, group: Vec<Wanted>) -> Vec<Claimed> {
-    // A job that was claimed without a lease would be taken back at once, and blamed for a crash.
-    service.leased_until.clone().wait_for(|until| *until > Instant::now()).await.ok();
     let lease = Lease::new(service.worker);
     let arrivals = group.iter().filter_map(|wanted| match wanted {
         Wanted::Arrival(arrival) => Some(&**arrival),
@@ -81,7 +87,8 @@ pub async fn claim_group(service: Arc<Claims>, group: Vec<Wanted>) -> Vec<Claime
 
     if !known.is_empty() {
         let numbers: Vec<_> = known.keys().copied().collect();
-        let claims = until_settled("claim jobs", || service.store.claim(&numbers, lease)).await;
+        let claiming = || service.once_leased(service.store.claim(&numbers, lease));
+        let claims = until_settled("claim jobs", claiming).await;
         for claim in claims.into_iter().flatten() {
             let position = known[&claim.run.job];
             answers[position] = Claimed::Known(Box::new(claim));
@@ -99,8 +106,8 @@ async fn admit(service: &Claims, arrivals: &[&Arrival], lease: Lease) -> Vec<Opt
         return Vec::new();
     }
     let task = "store jobs";
-    let admitted =
-        together(task, arrivals, |arrivals| service.store.admit(arrivals, Some(lease))).await;
+    let admitting = |arrivals| service.once_leased(service.store.admit(arrivals, Some(lease)));
+    let admitted = together(task, arrivals, admitting).await;
     let mut admissions = Vec::with_capacity(arrivals.len());
     for (arrival, admitted) in arrivals.iter().zip(admitted) {
         let admission = match admitted {

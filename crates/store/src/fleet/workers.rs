@@ -43,7 +43,8 @@ impl Store {
                  INSERT INTO workers (worker, name, judge, concurrency, in_flight, seen_at, lease_until, profiles)
                  VALUES ($1, $2, $3, $4, $5, now(), now() + $6, $7)
                  ON CONFLICT (worker) DO UPDATE
-                 SET in_flight = $5, seen_at = now(), lease_until = excluded.lease_until
+                 SET in_flight = $5, seen_at = now(),
+                     lease_until = greatest(workers.lease_until, excluded.lease_until)
              )
              SELECT NOT EXISTS (
                  SELECT FROM workers
