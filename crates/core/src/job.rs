@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Check, Priority, Stakes, sha256_hex};
+use crate::{Check, Evidence, Priority, SourceKind, Stakes, sha256_hex};
 
 pub const DEFAULT_BATCH: &str = "default";
 
@@ -45,21 +45,6 @@ impl fmt::Display for JobKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.batch.escape_debug(), self.id.escape_debug())
     }
-}
-
-/// One source that the generator saw.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Evidence {
-    pub text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub title: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
-    /// The producer's own view of the source, in any shape; it is shown to the judge.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reliability: Option<Value>,
 }
 
 /// One earlier turn of a conversation.
@@ -131,6 +116,21 @@ impl Job {
 
     pub fn evidence(&self) -> &[Evidence] {
         self.evidence.as_deref().unwrap_or_default()
+    }
+
+    /// Whether the text was written from documents or tools' results, even if none were found.
+    /// Instructions and a user's words alone do not hold all that an answer may rightly say.
+    pub fn has_retrieval(&self) -> bool {
+        self.evidence
+            .as_ref()
+            .is_some_and(|sources| sources.is_empty() || sources.iter().any(Evidence::is_retrieved))
+    }
+
+    /// Whether the assistant had tools, so that only a call can show that it did something.
+    pub fn has_tools(&self) -> bool {
+        let shows_tools =
+            |source: &Evidence| source.kind == SourceKind::ToolResult || !source.tools.is_empty();
+        self.evidence().iter().any(shows_tools)
     }
 
     pub fn history(&self) -> &[Turn] {

@@ -4,6 +4,7 @@ mod audit;
 mod check;
 pub mod checks;
 pub mod event;
+mod evidence;
 mod hash;
 mod job;
 mod job_schema;
@@ -22,19 +23,21 @@ mod vocabulary;
 
 pub use audit::{CacheKey, CallRecord, CallResult, Deferral, Returned, Tokens};
 pub use check::Check;
+pub use evidence::{Evidence, ToolCall};
 pub use hash::sha256_hex;
-pub use job::{DEFAULT_BATCH, Evidence, Job, JobKey, MAX_KEY_BYTES, Turn};
+pub use job::{DEFAULT_BATCH, Job, JobKey, MAX_KEY_BYTES, Turn};
 pub use prompt::{Prompt, Wording};
 pub use rate::Rate;
 pub use rejection::{Limits, Rejection};
 pub use repeat::{Fingerprint, Repeat};
 pub use reply::{Flaw, FlawKind};
 pub use report::{
-    Against, Failure, Finding, RemedyRound, Report, SCHEMA_VERSION, Skipped, Span, Stage, Usage,
-    Windowed, worst_first,
+    Against, Failure, Finding, Origin, RemedyRound, Report, SCHEMA_VERSION, Skipped, Span, Stage,
+    Usage, Windowed, worst_first,
 };
 pub use vocabulary::{
-    Decision, Disposition, Priority, Reason, Remedy, Severity, Source, Stakes, State, Verdict, Why,
+    Decision, Disposition, Priority, Reason, Remedy, Severity, Source, SourceKind, Stakes, State,
+    Verdict, Why,
 };
 
 /// Property tests try the same cases on every run.

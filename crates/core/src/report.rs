@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::evidence::is_false;
 use crate::{
-    CallRecord, CallResult, Check, Decision, Disposition, Job, Reason, Remedy, Severity, Source,
-    State, Verdict, Why,
+    CallRecord, CallResult, Check, Decision, Disposition, Evidence, Job, Reason, Remedy, Severity,
+    Source, SourceKind, State, ToolCall, Verdict, Why,
 };
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -195,9 +196,47 @@ pub struct Against {
     pub index: usize,
     #[serde(flatten)]
     pub span: Span,
+    /// For a passage of the evidence, what its source is.
+    #[serde(flatten)]
+    pub origin: Origin,
+}
+
+/// What a quoted source is, so that a report can be read without its job.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Origin {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<SourceKind>,
+    /// The call that a tool's result answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<ToolCall>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub failed: bool,
+    /// The same call was made again later.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub replaced: bool,
+}
+
+impl Origin {
+    pub fn of(source: &Evidence) -> Self {
+        Self {
+            kind: Some(source.kind),
+            call: source.call.clone(),
+            failed: source.failed,
+            replaced: source.replaced,
+        }
+    }
 }
 
 impl Against {
+    /// Notes what the quoted source is, if the passage is of the evidence.
+    pub fn add_origin(&mut self, job: &Job) {
+        if self.source == Source::Evidence
+            && let Some(source) = job.evidence().get(self.index)
+        {
+            self.origin = Origin::of(source);
+        }
+    }
+
     /// The whole of the string that the offsets count into.
     pub fn source_text<'a>(&self, job: &'a Job) -> Option<&'a str> {
         match self.source {

@@ -80,6 +80,12 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// What a source is, which decides what it can support.
+    #[derive(Default)]
+    SourceKind { #[default] Document, ToolResult, Instructions, User }
+}
+
+vocabulary! {
     /// A way to mend a flagged text.
     Remedy { Regenerate, Rollback, Note }
 }

@@ -29,6 +29,7 @@ impl Lane {
             text: &job.text,
             stakes: Default::default(),
             segments_per_call: 1,
+            needs_support: false,
         };
         let check = Registry::default().get(Check::CONTRADICTION).cloned().expect("it is built in");
         let mut inquiry = check.begin(subject, usize::MAX).expect("there is room");

@@ -246,6 +246,7 @@ impl<'a> Run<'a> {
                     text,
                     stakes: self.terms.policy.stakes,
                     segments_per_call,
+                    needs_support: self.terms.names_checks || self.job.has_retrieval(),
                 };
                 let brief = Brief { shape: check.shape, ..self.brief(lane, check.name.as_str()) };
                 self.sittings.push((

@@ -27,6 +27,8 @@ pub struct Terms<'e> {
     pub(crate) profile_name: Option<&'e str>,
     pub(crate) policy: Policy,
     pub(crate) checks: Vec<&'e Definition>,
+    /// Whether the job or its profile chose the checks, and they are not just the default ones.
+    pub(crate) names_checks: bool,
     /// The first judge, and then its fallbacks.
     pub(crate) chain: Vec<Arc<Lane>>,
     pub(crate) second: Option<Arc<Lane>>,
@@ -88,6 +90,7 @@ impl Settled {
                 stakes: profile.stakes.max(job.stakes.unwrap_or_default()),
             },
             checks: self.checks.iter().filter(applies).collect(),
+            names_checks: wanted.is_some(),
             chain: [first].into_iter().chain(fallbacks).map(|judge| lane(judge)).collect(),
             second: profile.escalate.as_ref().map(|escalation| lane(&escalation.judge)),
             generator: profile.generator.as_deref().map(&lane),

@@ -12,6 +12,9 @@ pub struct Subject<'a> {
     pub text: &'a str,
     pub stakes: Stakes,
     pub segments_per_call: usize,
+    /// Whether a claim that the evidence merely lacks is a fault. Otherwise only one that conflicts
+    /// with it is, or one that something was done with a tool.
+    pub needs_support: bool,
 }
 
 pub(crate) type Begun<'a> = Result<Box<dyn Inquiry + 'a>, NoRoom>;

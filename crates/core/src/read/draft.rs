@@ -218,6 +218,9 @@ fn source(mut value: Value) -> Result<Evidence, String> {
     if let Value::String(text) = value {
         return Ok(Evidence { text, ..Evidence::default() });
     }
+    if let Ok(source) = <Evidence as serde::Deserialize>::deserialize(&value) {
+        return Ok(source);
+    }
     let text = string_member(&mut value, "text")?;
     let mut label = |name| member(&mut value, name).as_ref().map(as_text);
     Ok(Evidence {
@@ -226,6 +229,7 @@ fn source(mut value: Value) -> Result<Evidence, String> {
         title: label("title"),
         url: label("url"),
         reliability: member(&mut value, "reliability"),
+        ..Evidence::default()
     })
 }
 

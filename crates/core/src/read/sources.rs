@@ -117,6 +117,11 @@ pub(super) fn is_blank(source: &Evidence) -> bool {
 }
 
 pub(super) fn source(value: &Value) -> Evidence {
+    if value.get("kind").is_some()
+        && let Ok(source) = <Evidence as serde::Deserialize>::deserialize(value)
+    {
+        return source;
+    }
     let text = match value {
         Value::Null => String::new(),
         Value::Array(pair) => match pair.as_slice() {
@@ -147,6 +152,7 @@ pub(super) fn source(value: &Value) -> Evidence {
         title: label(&["title", "document_title", "filename", "file_name", "filepath"]).or(name),
         url: label(&["url", "uri", "link"]).or(url),
         reliability: first_of(value, &["reliability"]).cloned(),
+        ..Evidence::default()
     }
 }
 

@@ -46,7 +46,7 @@ pub struct Located {
 
 impl Located {
     pub fn against(self, source: Source) -> Against {
-        Against { source, index: self.index, span: self.span }
+        Against { source, index: self.index, span: self.span, origin: Default::default() }
     }
 
     fn overlaps(&self, other: &Self) -> bool {

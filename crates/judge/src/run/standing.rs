@@ -57,6 +57,9 @@ impl<'a> Standing<'a> {
             self.caveat = self.lane.and_then(|lane| lane.judge.caveat(job));
             for finding in &mut conclusion.findings {
                 finding.judge = self.lane.map(|lane| lane.name().into());
+                if let Some(against) = &mut finding.against {
+                    against.add_origin(job);
+                }
                 if self.caveat.is_some() {
                     finding.severity = finding.severity.min(Severity::Major);
                 }
