@@ -1,5 +1,7 @@
 //! What version 0.1 stored. Commit 8e3b3e0 wrote `database.sql`, `reports.jsonl` and `run.json` in
-//! `data/released`, from the rows beside them, with a judge that found only one contradiction.
+//! `data/released/8e3b3e0`, from the rows beside them, with a judge that found only one contradiction.
+
+mod version_0_2;
 
 use serde_json::{Value, json};
 use sqlx::AssertSqlSafe;
@@ -14,7 +16,7 @@ fn judge(call: &Call) -> Reply {
 }
 
 fn copy_released(cli: &Cli) {
-    for file in std::fs::read_dir(format!("{DATA}/released")).unwrap().map(Result::unwrap) {
+    for file in std::fs::read_dir(format!("{DATA}/released/8e3b3e0")).unwrap().map(Result::unwrap) {
         std::fs::copy(file.path(), cli.path(file.file_name())).unwrap();
     }
 }
