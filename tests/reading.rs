@@ -182,7 +182,7 @@ async fn each_sheet_of_a_workbook_is_read_under_its_header_or_named_as_passed_ov
     let ran = cli.spawn(command).wait().await.expect(3);
     let outline = ran.lines().iter().map(|report| fields(report, "id verdict")).collect::<Value>();
     assert_eq!(outline, json!([["17", "block"], ["18", "review"], ["19", "pass"]]));
-    assert_eq!(ran.lines()[0]["fields"], json!({"Asked on": "2026-03-05 00:00:00"}));
+    assert_eq!(ran.lines()[0]["fields"], json!({"Asked on": "2026-03-05"}));
     assert!(
         ran.stderr.contains("sheet March, row 5: `text` is missing")
             && ran.stderr.contains("the sheet Notes"),

@@ -1,12 +1,21 @@
 //! Parquet, a few rows at a time.
+//!
+//! A tiny file can unpack to gigabytes, so each row group is measured before it is read.
+
+mod cells;
+mod footer;
+mod pages;
+#[cfg(test)]
+mod tests;
+mod thrift;
 
 use std::fs::File;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use parquet::file::reader::SerializedFileReader;
-use parquet::record::Field;
-use parquet::record::reader::RowIter;
+use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
+use parquet::record::reader::{ReaderIter, TreeBuilder};
+use parquet::record::{Field, Row};
 use serde_json::{Map, Value};
 use veriqueue_core::Limits;
 use veriqueue_core::read::Content;
@@ -17,20 +26,91 @@ use crate::place::Position;
 use crate::record::Record;
 use crate::stream::Capped;
 
-const ROWS_AT_ONCE: usize = 32;
+const ROWS_AT_ONCE: u64 = 32;
 const PANDAS_INDEX: &str = "__index_level_";
+/// About what the library spends on a value, beside its text.
+const VALUE_BYTES: u64 = 32;
+/// A row that is a little too large is one dead job. At this many times a job's size, it is not read.
+const JOBS_IN_A_ROW: u64 = 16;
+/// Writers put up to 1,024 values in a page, however long they are.
+const JOBS_IN_PAGES: u64 = 64;
 
 pub(super) struct Parquet {
-    rows: RowIter<'static>,
+    file: File,
+    reader: SerializedFileReader<File>,
+    groups_begun: usize,
+    rows: Option<ReaderIter>,
     limits: Limits,
     count: u64,
 }
 
 impl Parquet {
     pub fn open(file: File, limits: Limits) -> io::Result<Self> {
-        let reader = SerializedFileReader::new(file)?;
-        let rows = RowIter::from_file_into(Box::new(reader)).with_batch_size(ROWS_AT_ONCE);
-        Ok(Self { rows, limits, count: 0 })
+        footer::check(&file)?;
+        let copy = file.try_clone()?;
+        let reader = catch_unwind(|| SerializedFileReader::new(copy));
+        let reader = reader.map_err(|_| thrift::damaged())??;
+        Ok(Self { file, reader, groups_begun: 0, rows: None, limits, count: 0 })
+    }
+
+    fn next_row(&mut self) -> io::Result<Option<Row>> {
+        loop {
+            if let Some(row) = self.rows.as_mut().and_then(Iterator::next) {
+                return Ok(Some(row?));
+            } else if self.groups_begun == self.reader.num_row_groups() {
+                return Ok(None);
+            }
+            self.rows = None;
+            let group = self.reader.get_row_group(self.groups_begun)?;
+            self.groups_begun += 1;
+            self.check_pages(&*group)?;
+            let builder = TreeBuilder::new().with_batch_size(self.rows_at_once(&*group)?);
+            let schema = self.reader.metadata().file_metadata().schema_descr_ptr();
+            self.rows = Some(builder.as_iter(schema, &*group)?);
+        }
+    }
+
+    fn size_of_jobs(&self, jobs: u64) -> u64 {
+        let job_bytes = self.limits.job_bytes.max(Limits::default().job_bytes);
+        jobs.saturating_mul(job_bytes as u64)
+    }
+
+    fn check_pages(&self, group: &dyn RowGroupReader) -> io::Result<()> {
+        let limit = self.size_of_jobs(JOBS_IN_PAGES);
+        let mut total = 0;
+        for column in group.metadata().columns() {
+            total += pages::memory(&self.file, column, limit)?;
+            if total > limit {
+                return Err(unreadable(format!(
+                    "from row {}, column {}: the pages unpack to more than {} MiB; shorten its \
+                     cells, save the file with smaller pages, or raise `job_bytes`",
+                    self.count,
+                    column.column_path(),
+                    limit >> 20,
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// How many of the group's rows fit in memory together. It is an error if one may not.
+    fn rows_at_once(&self, group: &dyn RowGroupReader) -> io::Result<usize> {
+        let limit = self.size_of_jobs(JOBS_IN_A_ROW);
+        let mut total: u64 = 1;
+        for (at, column) in group.metadata().columns().iter().enumerate() {
+            let cell = cells::largest(group, at, limit)?;
+            total = total.saturating_add(cell.size);
+            if total > limit {
+                return Err(unreadable(format!(
+                    "row {}, column {}: the row unpacks to more than {} MiB; shorten the cell, \
+                     drop the column, or raise `job_bytes`",
+                    self.count + cell.row,
+                    column.column_path(),
+                    limit >> 20,
+                )));
+            }
+        }
+        Ok((limit / total).min(ROWS_AT_ONCE) as usize)
     }
 }
 
@@ -38,10 +118,10 @@ impl Records for Parquet {
     fn next(&mut self) -> io::Result<Option<Record>> {
         self.count += 1;
         // The library panics on some damaged files, and on column types that it cannot convert.
-        let row = catch_unwind(AssertUnwindSafe(|| self.rows.next())).map_err(|_| {
+        let row = catch_unwind(AssertUnwindSafe(|| self.next_row())).map_err(|_| {
             unreadable(format!("row {} is damaged, or has a type that cannot be read", self.count))
         })?;
-        let Some(row) = row.transpose()? else { return Ok(None) };
+        let Some(row) = row? else { return Ok(None) };
         let members: Map<_, _> = row
             .get_column_iter()
             .filter(|(name, _)| !name.starts_with(PANDAS_INDEX))

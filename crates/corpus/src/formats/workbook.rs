@@ -1,10 +1,19 @@
 //! Excel and OpenDocument workbooks: each visible sheet that has a column for the text.
 
-use std::collections::BTreeMap;
-use std::io::{self, Cursor};
+mod archive;
+mod excel;
+mod grid;
+mod open_document;
+mod shown;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::panic::catch_unwind;
 use std::sync::Arc;
 
-use calamine::{Data, Reader as _, SheetType, SheetVisible, Sheets};
+use grid::{Cells, Grid};
 use veriqueue_core::Limits;
 use veriqueue_core::read::{Content, Object};
 
@@ -18,9 +27,8 @@ use crate::stream::Capped;
 /// How a zip archive, and Excel's older container, begin.
 pub(super) const MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
-/// The cells that hold something, by row and then by column.
-type Grid = BTreeMap<u32, BTreeMap<u32, String>>;
-type Book = Sheets<Cursor<Arc<[u8]>>>;
+/// The fields that programs match or parse, which a display format must not change.
+const EXACT_FIELDS: [&str; 4] = ["id", "generation_id", "owner", "expires_at"];
 
 pub(super) struct Workbook {
     records: Box<dyn Iterator<Item = Record> + Send>,
@@ -30,24 +38,26 @@ pub(super) struct Workbook {
 struct Sheet {
     name: Arc<str>,
     columns: Vec<Option<String>>,
-    rows: Grid,
+    /// The names of the columns that hold one of `EXACT_FIELDS`.
+    exact: BTreeSet<String>,
+    has_text: bool,
+    rows: BTreeMap<u32, Cells>,
 }
 
 impl Workbook {
     pub fn open(bytes: Vec<u8>, options: &Options) -> io::Result<Self> {
-        let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes.into())).map_err(|_| {
-            unreadable("this is an archive or a document, and no workbook that can be read; unpack it, or save it as CSV")
-        })?;
-        let (mut sheets, mut others) = (Vec::new(), Vec::new());
-        for about in
-            book.sheets_metadata().to_vec().iter().filter(|it| it.typ == SheetType::WorkSheet)
-        {
-            let name = about.name.replace(char::is_control, "\u{fffd}");
-            let grid = grid(&mut book, &about.name)
-                .map_err(|error| unreadable(format!("sheet {name}: {error}")))?;
-            if let Some(sheet) = Sheet::new(name, grid, options) {
-                let is_read = about.visible == SheetVisible::Visible && sheet.has_text(options);
-                if is_read { &mut sheets } else { &mut others }.push(sheet);
+        // The libraries panic on some damaged files.
+        let limits = options.limits;
+        let grids = catch_unwind(|| read_grids(&bytes, limits))
+            .map_err(|_| unreadable("the workbook is damaged"))??;
+        let mut sheets = Vec::new();
+        let mut others = Vec::new();
+        for grid in grids {
+            let is_visible = grid.is_visible;
+            match Sheet::new(grid, options) {
+                Some(sheet) if is_visible && sheet.has_text => sheets.push(sheet),
+                Some(sheet) => others.push(sheet),
+                None => {}
             }
         }
         // With no usable sheet, the user is shown the columns of the first.
@@ -60,7 +70,6 @@ impl Workbook {
                 sheet.name
             )
         };
-        let limits = options.limits;
         Ok(Self {
             records: Box::new(sheets.into_iter().flat_map(move |sheet| sheet.records(limits))),
             notes: others.into_iter().map(note).collect(),
@@ -68,64 +77,61 @@ impl Workbook {
     }
 }
 
-fn grid(book: &mut Book, sheet: &str) -> Result<Grid, calamine::Error> {
-    let mut grid = Grid::new();
-    let mut add = |(row, column): (u32, u32), data: &Data| {
-        let cell = match data {
-            Data::DateTime(time) => {
-                time.as_datetime().map_or_else(|| data.to_string(), |it| it.to_string())
-            }
-            _ => data.to_string(),
-        };
-        if !cell.trim().is_empty() {
-            grid.entry(row).or_default().insert(column, cell);
-        }
+fn read_grids(bytes: &[u8], limits: Limits) -> io::Result<Vec<Grid>> {
+    let Some(mut archive) = archive::open(bytes)? else {
+        return excel::read(bytes, limits);
     };
-    // Cell by cell, since one stray cell in a far corner would make a whole range billions wide.
-    if let Sheets::Xlsx(book) = book {
-        let mut cells = book.worksheet_cells_reader(sheet)?;
-        while let Some(cell) = cells.next_cell()? {
-            add(cell.get_position(), &cell.get_value().clone().into());
-        }
-    } else {
-        let range = book.worksheet_range(sheet)?;
-        let (top, left) = range.start().unwrap_or_default();
-        range
-            .used_cells()
-            .for_each(|(row, column, data)| add((top + row as u32, left + column as u32), data));
+    match archive.by_name("content.xml") {
+        Ok(content) => open_document::read(content, limits),
+        Err(_) => excel::read(bytes, limits),
     }
-    Ok(grid)
 }
 
-fn in_a_row(mut cells: BTreeMap<u32, String>, least: usize) -> Vec<String> {
-    let width = cells.last_key_value().map_or(0, |(column, _)| column + 1).max(least as u32);
-    (0..width).map(|column| cells.remove(&column).unwrap_or_default()).collect()
+fn in_a_row(cells: &Cells) -> Vec<String> {
+    let width = cells.last_key_value().map_or(0, |(column, _)| column + 1);
+    let shown = |column| cells.get(&column).map(|cell| cell.shown.to_string());
+    (0..width).map(|column| shown(column).unwrap_or_default()).collect()
 }
 
 impl Sheet {
-    fn new(name: String, mut grid: Grid, options: &Options) -> Option<Self> {
-        let head = grid.iter().map(|(row, cells)| (u64::from(*row), in_a_row(cells.clone(), 0)));
+    fn new(mut grid: Grid, options: &Options) -> Option<Self> {
+        let head = grid.rows.iter().map(|(row, cells)| (u64::from(*row), in_a_row(cells)));
         let header = header::among(head, &options.map)?.line as u32;
-        let rows = grid.split_off(&(header + 1));
-        let columns = table::names(in_a_row(grid.remove(&header)?, 0), options);
-        Some(Self { name: name.into(), columns, rows })
+        let mut sheet = Self {
+            name: grid.name.into(),
+            columns: table::names(in_a_row(grid.rows.get(&header)?), options),
+            exact: BTreeSet::new(),
+            has_text: false,
+            rows: grid.rows.split_off(&(header + 1)),
+        };
+        let reader = options.reader();
+        let first_rows = sheet.rows.values().take(10);
+        let used: Vec<_> =
+            first_rows.flat_map(|cells| reader.row(&sheet.object(cells), &[]).used).collect();
+        for (field, column) in used {
+            sheet.has_text |= matches!(field, "text" | "messages");
+            if EXACT_FIELDS.contains(&field) {
+                sheet.exact.insert(column);
+            }
+        }
+        Some(sheet)
     }
 
-    fn object(&self, cells: &BTreeMap<u32, String>) -> Object {
-        let cell = |at: u32| Content::Cell(cells.get(&at).cloned().unwrap_or_default());
+    fn object(&self, cells: &Cells) -> Object {
+        let member = |name: String, at: u32| {
+            let text = match cells.get(&at) {
+                Some(cell) if self.exact.contains(&name) => cell.exact(),
+                Some(cell) => &cell.shown,
+                None => "",
+            };
+            (name, Content::Cell(text.into()))
+        };
         let named =
-            self.columns.iter().zip(0..).filter_map(|(name, at)| Some((name.clone()?, cell(at))));
+            self.columns.iter().zip(0..).filter_map(|(name, at)| Some(member(name.clone()?, at)));
         let beyond = cells
             .range(self.columns.len() as u32..)
-            .map(|(at, _)| (format!("column {}", at + 1), cell(*at)));
+            .map(|(at, _)| member(format!("column {}", at + 1), *at));
         Object(named.chain(beyond).collect())
-    }
-
-    fn has_text(&self, options: &Options) -> bool {
-        let reader = options.reader();
-        let gives_text = |(field, _): &(&str, String)| matches!(*field, "text" | "messages");
-        let mut first = self.rows.values().take(10);
-        first.any(|cells| reader.row(&self.object(cells), &[]).used.iter().any(gives_text))
     }
 
     fn records(mut self, limits: Limits) -> impl Iterator<Item = Record> {
