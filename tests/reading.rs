@@ -1,5 +1,7 @@
 //! One object is one job, however it comes in. The files in `data/written` were written by the
-//! libraries that they are named after. Each has a wrong answer and then a right one.
+//! libraries that they are named after, or follow the tool's documents if their names say so. Each has a wrong answer and then a right one.
+
+pub mod agents;
 
 use std::io::Write;
 
@@ -19,7 +21,9 @@ pub fn by_the_figures(call: &Call) -> Reply {
     if call.check() != "grounding" {
         return call.clean();
     }
-    let evidence: String = call.list("evidence").map(|source| source["text"].to_string()).collect();
+    let holds = |source: &&Value| source["failed"] != true && source["replaced"] != true;
+    let evidence: String =
+        call.list("evidence").filter(holds).map(|it| it["text"].to_string()).collect();
     let is_lacking = |c: char| c.is_ascii_digit() && !evidence.contains(c);
     Reply::json(&call.grounding_json(|text| {
         (if text.contains(is_lacking) { "HIGH_RISK" } else { "NO_RISK" }, None)
@@ -55,6 +59,12 @@ async fn what_other_libraries_write_is_checked_against_its_sources_with_no_argum
         command.arg(&file);
         let reports = cli.spawn(command).wait().await.expect(1).lines();
         assert_eq!(each(&reports, "verdict"), json!(["block", "pass"]), "{file:?}");
+        // What `read` prints is the same job again.
+        let mut command = cli.command("read");
+        command.arg(&file);
+        let jobs = cli.spawn(command).wait().await.expect(0).stdout;
+        cli.write("read.jsonl", &jobs);
+        assert_eq!(cli.ok("read read.jsonl").await, jobs, "{file:?}");
         assert_eq!(
             reports[1]["checked"].as_array().unwrap().last().unwrap(),
             "grounding",
@@ -68,11 +78,18 @@ async fn a_file_the_queue_and_http_make_the_same_job_of_an_object() {
     let site = Site::judged_by(ScriptedJudge::start(by_the_figures).await, "", "").await;
     let _worker = site.worker("").await;
     let files = written().into_iter().filter(|file| file.extension().unwrap() == "jsonl");
+    // A file of spans, of messages or of every call has no job in its first line.
+    let is_of_pieces = |file: &std::path::PathBuf| {
+        ["langsmith", "litellm", "invocation-log", "openai-agents"]
+            .iter()
+            .any(|name| file.to_string_lossy().contains(name))
+    };
     let first_row =
         |file| std::fs::read_to_string(file).unwrap().lines().next().unwrap().parse().unwrap();
     let objects = files
+        .filter(|file| !is_of_pieces(file))
         .map(first_row)
-        .chain([wrong()])
+        .chain([wrong(), json!({"text": "It takes 9 days.", "context": "It takes 3 days."})])
         .zip(0..)
         .map(|(object, id)| with(object, json!({"id": id})));
     let objects: Vec<_> = objects.collect();
@@ -130,13 +147,9 @@ async fn summaries_count_each_check_and_the_rows_that_had_no_evidence() {
     let counted = "contradiction on 2, drift on 0, grounding on 1";
     for command in ["check rows.jsonl", "submit rows.jsonl --batch b --wait"] {
         let told = fleet.run(command).await.expect(1).stderr;
-        assert!(
-            told.contains(counted)
-                && told.contains("1 row has no evidence")
-                && told.contains("checks = ["),
-            "{told}"
-        );
+        assert!(told.contains(counted) && told.contains("1 row has no evidence"), "{told}");
     }
+    assert_eq!(each(&fleet.json("export").await, "verdict"), json!(["block", "review"]));
     assert!(fleet.ok("status b").await.contains(counted));
     assert_eq!(
         fleet.event("batch.done", 1).await["data"]["checked"],

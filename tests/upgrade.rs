@@ -9,7 +9,7 @@ use veriqueue_testkit::{Call, Reply, ScriptedJudge};
 
 use crate::reading::by_the_figures;
 use crate::server::site::{each, fields};
-use crate::support::{Cli, DATA, Fleet};
+use crate::support::{Cli, DATA, Fleet, with};
 
 fn judge(call: &Call) -> Reply {
     if call.text().contains("$6") { call.faulty() } else { by_the_figures(call) }
@@ -54,18 +54,28 @@ async fn a_released_database_opens_whole_and_its_waiting_job_runs() {
 }
 
 #[tokio::test]
-async fn submitting_a_file_that_the_release_stored_adds_nothing() {
+async fn the_rows_that_the_release_stored_are_known_again_by_their_ids() {
     let judge = ScriptedJudge::start(judge).await;
     let fleet = upgraded(&judge).await;
     let stored = "SELECT (SELECT count(*) FROM jobs) * 100 + (SELECT count(*) FROM dead_letters) + count(*) FROM runs";
     let before = fleet.count(stored).await;
+    // A row with no id is named by what was read of it, and these two are now read otherwise.
+    let rows = std::fs::read_to_string(fleet.path("rows.jsonl")).unwrap();
+    let is_renamed = |row: &&str| row.contains("messages") || row.contains("blank");
+    let (renamed, others): (Vec<_>, Vec<_>) = rows.lines().partition(is_renamed);
+    fleet.write("others.jsonl", others.join("\n"));
+    fleet.write("chat.jsonl", renamed[0]);
 
-    let again = fleet.run("submit rows.jsonl --batch old --json").await.expect(0);
-    fleet.ok("submit rows.csv --batch old").await;
+    let again = fleet.run("submit others.jsonl --batch old --json").await.expect(0);
 
-    assert_eq!(fields(&again.lines()[0], "already_there invalid erased"), json!([5, 2, 1]));
+    assert_eq!(fields(&again.lines()[0], "already_there invalid erased"), json!([4, 1, 1]));
     assert!(again.stderr.contains("read less of it"), "{}", again.stderr);
     assert_eq!(fleet.count(stored).await, before);
+    assert_eq!(fleet.json("submit chat.jsonl --batch old").await[0]["queued"], 1);
+    for stricter in [json!({"stakes": "high"}), json!({"text": "The shop opens at ten."})] {
+        let row = with(json!({"id": "plain", "text": "The shop opens at nine."}), stricter);
+        assert_eq!(fleet.submit(&[row], "--batch old").await["rejected"], 1);
+    }
 }
 
 #[tokio::test]
@@ -90,9 +100,16 @@ async fn check_goes_on_from_a_released_file_and_judges_its_doubtful_passes_again
 
     let reports = cli.run("check rows.jsonl --out reports.jsonl --json").await.expect(3).lines();
 
-    assert_eq!(each(&reports[..5], "verdict"), json!(["pass", "block", "block", "block", "block"]));
-    let asked: Vec<_> = judge.calls().iter().map(Call::text).collect();
-    assert!(asked.iter().all(|text| !text.contains("nine") && !text.contains("$6")), "{asked:?}");
+    // The first row lacks the evidence that its neighbours have.
+    assert_eq!(
+        each(&reports[..5], "verdict"),
+        json!(["review", "block", "block", "block", "block"])
+    );
+    copy_released(&cli);
+    let calls = judge.call_count();
+    cli.write_jobs("plain.jsonl", &[json!({"id": "plain", "text": "The shop opens at nine.", "owner": "ann", "area": "hours"})]);
+    assert_eq!(cli.json("check plain.jsonl --out reports.jsonl").await[0]["verdict"], "pass");
+    assert_eq!(judge.call_count(), calls);
     let compared = cli.json("eval labelled.jsonl --baseline run.json").await.remove(0);
     assert_eq!(compared["comparison"]["shared"], 2);
 }

@@ -3,6 +3,7 @@
 mod batches;
 mod deciding;
 mod letters;
+mod sources;
 
 use reqwest::Method;
 use serde_json::json;

@@ -76,9 +76,13 @@ impl SourceKind {
 
 impl std::fmt::Display for ToolCall {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.arguments {
-            Value::Null => write!(f, "{}", self.name),
-            arguments => write!(f, "{}({arguments})", self.name),
+        /// A person sees no more of the arguments than this many bytes.
+        const LONGEST: usize = 1000;
+        let arguments = self.arguments.to_string();
+        match &arguments[..arguments.floor_char_boundary(LONGEST)] {
+            "null" => write!(f, "{}", self.name),
+            shown if shown.len() < arguments.len() => write!(f, "{}({shown}…)", self.name),
+            whole => write!(f, "{}({whole})", self.name),
         }
     }
 }

@@ -8,12 +8,36 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Check, Evidence, Priority, SourceKind, Stakes, sha256_hex};
+use crate::{Check, Evidence, Priority, Rejection, SourceKind, Stakes, sha256_hex};
 
 pub const DEFAULT_BATCH: &str = "default";
 
 /// Keeps a key well inside PostgreSQL's index entries and AMQP's short strings.
 pub const MAX_KEY_BYTES: usize = 200;
+
+/// Rises when a release makes other jobs of the same rows. Stored jobs, files of reports and saved
+/// runs record it, since the hash of a row's job holds only for one reader.
+pub const READER_VERSION: i16 = 3;
+
+/// The names of a job's own fields.
+pub const JOB_FIELDS: [&str; 16] = [
+    "id",
+    "batch",
+    "text",
+    "evidence",
+    "history",
+    "question",
+    "checks",
+    "stakes",
+    "profile",
+    "priority",
+    "expires_at",
+    "owner",
+    "content_type",
+    "generation_id",
+    "metadata",
+    "unread_sources",
+];
 
 /// What names a job, for ever.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -48,7 +72,7 @@ impl fmt::Display for JobKey {
 }
 
 /// One earlier turn of a conversation.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     pub role: String,
     pub content: String,
@@ -59,17 +83,23 @@ impl Turn {
         Self::is_assistant_role(&self.role)
     }
 
+    /// A turn in which the assistant only called a tool has nothing to drift from.
+    pub fn is_earlier_answer(&self) -> bool {
+        self.is_assistant() && !self.content.trim().is_empty()
+    }
+
     /// Other toolkits call the assistant by other names; missing those turns would leave
     /// drift unchecked.
-    pub(crate) fn is_assistant_role(name: &str) -> bool {
+    pub fn is_assistant_role(name: &str) -> bool {
         ["assistant", "ai", "model", "bot", "chatbot", "agent", "gpt"]
             .iter()
             .any(|role| name.eq_ignore_ascii_case(role))
     }
 }
 
-/// A valid job. Make one with [`Job::parse`]; [`Job::stored`] reads its JSON back the same.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+/// A valid job. The crate `input` makes one; [`Job::stored`] reads its JSON back the same.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Job {
     pub id: String,
     pub batch: String,
@@ -100,6 +130,9 @@ pub struct Job {
     pub generation_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Value>,
+    /// For a job with no sources, the place in its row of something unread that looks like one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread_sources: Option<String>,
     /// Other columns. They are kept, and come back in the report's `fields`.
     #[serde(flatten)]
     pub ignored: Map<String, Value>,
@@ -110,6 +143,38 @@ fn is_bulk(priority: &Priority) -> bool {
 }
 
 impl Job {
+    /// Reads back what [`Job::to_json`] wrote. No other name gains a meaning on the way.
+    pub fn stored(bytes: &[u8]) -> Result<Self, Rejection> {
+        let mut job: Self = serde_json::from_slice(bytes)
+            .map_err(|_| Rejection::invalid("the stored job cannot be read"))?;
+        if job.batch.is_empty() {
+            job.batch = DEFAULT_BATCH.into();
+        }
+        match job.missing_material() {
+            Some(fault) => {
+                Err(Rejection { remains: Some(job.into()), ..Rejection::invalid(fault) })
+            }
+            None => Ok(job),
+        }
+    }
+
+    /// What the job lacks for its checks.
+    pub fn missing_material(&self) -> Option<String> {
+        let names = |check| self.checks.as_ref().is_some_and(|checks| checks.contains(&check));
+        let has_sources = self.has_retrieval()
+            || self.evidence().iter().any(|source| source.kind == SourceKind::Instructions);
+        let fault = if self.text.trim().is_empty() {
+            "`text` is missing or blank"
+        } else if names(Check::DRIFT) && self.history.is_none() {
+            "`checks` names drift, but there is no `history`"
+        } else if names(Check::GROUNDING) && !has_sources {
+            "`checks` names grounding, but there is no `evidence`"
+        } else {
+            return None;
+        };
+        Some(fault.into())
+    }
+
     pub fn key(&self) -> JobKey {
         JobKey::new(&self.batch, &self.id)
     }
@@ -124,6 +189,12 @@ impl Job {
         self.evidence
             .as_ref()
             .is_some_and(|sources| sources.is_empty() || sources.iter().any(Evidence::is_retrieved))
+    }
+
+    /// Whether its documents and results are all blank, so that there is nothing to check it against.
+    pub fn found_nothing(&self) -> bool {
+        let mut retrieved = self.evidence().iter().filter(|source| source.is_retrieved());
+        self.has_retrieval() && retrieved.all(Evidence::is_blank)
     }
 
     /// Whether the assistant had tools, so that only a call can show that it did something.

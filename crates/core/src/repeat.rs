@@ -30,12 +30,28 @@ impl Repeat {
         "the job was there already with other metadata or columns; the first were kept";
 }
 
+impl Job {
+    /// Whether `later` is this job again, if another version's reader made this one. That reader
+    /// may have found other sources and turns in the very same row, so only the text can tell.
+    pub fn covers_as_reread(&self, later: &Self) -> bool {
+        let profile = |job: &Self| job.profile.clone().unwrap_or_else(|| "default".into());
+        let has_its_checks = match (&self.checks, &later.checks) {
+            (Some(own), Some(wanted)) => wanted.iter().all(|check| own.contains(check)),
+            (own, wanted) => own == wanted,
+        };
+        self.text == later.text
+            && has_its_checks
+            && profile(self) == profile(later)
+            && later.stakes.unwrap_or_default() <= self.stakes.unwrap_or_default()
+    }
+}
+
 impl Fingerprint {
     pub fn of(job: &Job) -> Self {
         let question = job.question.as_deref().map(str::trim).unwrap_or_default();
         let profile = job.profile.as_deref().unwrap_or("default");
         Self {
-            asked: hash((job.content_sha256(), question, profile)),
+            asked: hash((job.content_sha256(), question, profile, job.unread_sources.is_some())),
             labels: hash((&job.metadata, &job.content_type, &job.generation_id, &job.ignored))
                 as u32,
             stakes: job.stakes.unwrap_or_default(),

@@ -227,6 +227,26 @@ impl Origin {
     }
 }
 
+/// Such as `the result of track({"order":17}), which failed`.
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (self.kind.unwrap_or_default(), &self.call) {
+            (_, Some(call)) => write!(f, "the result of {call}")?,
+            (SourceKind::ToolResult, None) => f.write_str("a tool's result")?,
+            (SourceKind::Document, None) => f.write_str("a document")?,
+            (SourceKind::Instructions, None) => f.write_str("the instructions")?,
+            (SourceKind::User, None) => f.write_str("the user's words")?,
+        }
+        if self.failed {
+            f.write_str(", which failed")?;
+        }
+        if self.replaced {
+            f.write_str(", which a later call replaced")?;
+        }
+        Ok(())
+    }
+}
+
 impl Against {
     /// Notes what the quoted source is, if the passage is of the evidence.
     pub fn add_origin(&mut self, job: &Job) {

@@ -10,6 +10,7 @@ mod windows;
 
 pub(crate) use matching::Matcher;
 pub use quotes::{Located, Passage, QuoteFinder};
-pub(crate) use related::{distant_groups, terms};
+pub(crate) use related::distant_groups;
+pub use related::terms;
 pub use sentences::{Sentence, sentences};
 pub(crate) use windows::{Piece, pack, pieces, windows};

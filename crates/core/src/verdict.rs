@@ -53,6 +53,14 @@ impl Progress {
     pub fn none(job: &Job) -> Self {
         Self { report: Report::unchecked(job), policy: Policy::default(), at_best: Verdict::Review }
     }
+
+    /// A text whose sources were not read was not checked against them, and so cannot pass.
+    pub fn hold_for_unread(&mut self, place: &str) {
+        self.at_best = self.at_best.max(Verdict::Review);
+        self.report.notes.push(format!(
+            "`{place}` looks like the text's sources, and was not read. Send the sources as `evidence`."
+        ));
+    }
 }
 
 /// How a run came to its end.

@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use veriqueue_core::Job;
-use veriqueue_core::read::Object;
+use veriqueue_input::Object;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::file::{OpenFile, ReadRecord};
 use crate::formats::{self, Origin};
+use crate::joiner::Joiner;
+use crate::passed_over::PassedOver;
 use crate::place::Position;
 use crate::record::{Record, invalid};
 use crate::stream::Stream;
@@ -35,7 +37,11 @@ impl fmt::Display for Note {
 /// An error ends the rows. In a folder, a file that cannot be read is one bad row instead, so that
 /// the other files still run.
 pub struct Corpus {
+    /// What messages call the whole of it.
+    name: String,
     options: Options,
+    joiner: Joiner,
+    passed_over: PassedOver,
     file: Option<OpenFile>,
     folder: Option<Folder>,
     notify: Box<dyn FnMut(Note) + Send>,
@@ -57,7 +63,7 @@ impl Corpus {
         options: Options,
         notify: impl FnMut(Note) + Send + 'static,
     ) -> Result<Self, CorpusError> {
-        let mut corpus = Self::new(options, notify);
+        let mut corpus = Self::new(name_of(path), options, notify);
         if path.is_dir() {
             // Excel keeps a file named `~$…` beside each workbook that is open.
             let is_hidden = |entry: &DirEntry| {
@@ -82,13 +88,22 @@ impl Corpus {
         options: Options,
         notify: impl FnMut(Note) + Send + 'static,
     ) -> Result<Self, CorpusError> {
-        let mut corpus = Self::new(options, notify);
+        let mut corpus = Self::new(name.into(), options, notify);
         corpus.start(name, Origin::Pipe(Box::new(reader)), None)?;
         Ok(corpus)
     }
 
-    fn new(options: Options, notify: impl FnMut(Note) + Send + 'static) -> Self {
-        Self { options, file: None, folder: None, notify: Box::new(notify), shown: HashSet::new() }
+    fn new(name: String, options: Options, notify: impl FnMut(Note) + Send + 'static) -> Self {
+        Self {
+            name,
+            options,
+            joiner: Joiner::default(),
+            passed_over: PassedOver::default(),
+            file: None,
+            folder: None,
+            notify: Box::new(notify),
+            shown: HashSet::new(),
+        }
     }
 
     fn start(
@@ -98,7 +113,16 @@ impl Corpus {
         by_name: Option<Format>,
     ) -> Result<(), CorpusError> {
         let format = self.options.format.or(by_name).unwrap_or(Format::JsonLines);
-        let file = OpenFile::open(name, origin, format, &self.options)?;
+        let is_pipe = matches!(origin, Origin::Pipe(_));
+        let records = formats::open(origin, format, &self.options);
+        let records = records.map_err(|error| CorpusError::new(name, error))?;
+        let mut reader = self.options.reader();
+        if format == Format::Text {
+            reader.map.clear();
+        }
+        let mut file = OpenFile::new(name.into(), records, reader, is_pipe);
+        file.is_text = format == Format::Text;
+        file.vet(self.options.needs_no_evidence)?;
         for message in file.notes() {
             (self.notify)(Note { file: name.into(), message });
         }
@@ -160,17 +184,35 @@ impl Corpus {
         Ok(false)
     }
 
+    /// Opens the next rows that were joined from spans or messages, and says whether there were any.
+    fn start_joined(&mut self) -> Result<bool, CorpusError> {
+        let next = self.joiner.next_file(&self.options.reader(), &mut self.passed_over);
+        let Some((mut file, message)) = next else { return Ok(false) };
+        (self.notify)(Note { file: file.name.to_string(), message });
+        file.vet(self.options.needs_no_evidence)?;
+        self.file = Some(file);
+        Ok(true)
+    }
+
     fn next_row(&mut self) -> Result<Option<Row>, CorpusError> {
-        while self.file.is_some() || self.start_next_file()? {
+        while self.file.is_some() || self.start_next_file()? || self.start_joined()? {
             let Some(mut file) = self.file.take() else { continue };
-            let (name, is_text) = (file.name.clone(), file.format == Format::Text);
-            if let Some((row, read)) = file.next()? {
+            let name = file.name.clone();
+            let is_text = file.is_text;
+            if let Some((row, read)) = file.next(&mut self.joiner, &mut self.passed_over)? {
                 if !is_text {
                     self.show_mapping(&name, read);
                 }
                 self.file = Some(file);
                 return Ok(Some(row));
             }
+        }
+        let passed_over = std::mem::take(&mut self.passed_over);
+        if let Some(fault) = passed_over.fault(&self.options.conditions) {
+            return Err(CorpusError::new(&self.name, fault));
+        }
+        for message in passed_over.notes() {
+            (self.notify)(Note { file: self.name.clone(), message });
         }
         Ok(None)
     }
@@ -181,7 +223,7 @@ impl Corpus {
         let record =
             Record { position: Position::WholeFile, raw, object: Object::default(), fault };
         let nothing = Job { batch: veriqueue_core::DEFAULT_BATCH.into(), ..Job::default() };
-        Row::new(error.file.into(), &record, Ok(nothing).into(), false)
+        Row::new(error.file.into(), &record, Ok(nothing), false)
     }
 }
 
@@ -191,7 +233,12 @@ impl Iterator for Corpus {
     fn next(&mut self) -> Option<Self::Item> {
         match self.next_row() {
             Err(error) if self.folder.is_some() => Some(Ok(self.unreadable_file(error))),
-            next => next.transpose(),
+            Err(error) => {
+                // A trace that has lost some of its spans must not be checked without them.
+                self.joiner = Joiner::default();
+                Some(Err(error))
+            }
+            Ok(row) => row.map(Ok),
         }
     }
 }

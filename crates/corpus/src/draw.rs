@@ -8,7 +8,7 @@ use std::num::NonZeroUsize;
 
 use veriqueue_core::sha256_hex;
 
-use crate::spill::{Spill, Spilled};
+use crate::spill::{Spill, SpilledRow};
 use crate::{CorpusError, Row, Rows};
 
 /// Each stratum keeps this many lots besides those among the lowest of all, of which twice the
@@ -40,7 +40,7 @@ type Lot = (u64, u64);
 struct Kept {
     number: u64,
     stratum: usize,
-    row: Spilled,
+    row: SpilledRow,
 }
 
 struct Lowest {
@@ -102,7 +102,7 @@ impl Draw {
             let (lot, (rows, of_stratum)) = (self.lot(&row, number), &mut strata[stratum]);
             *rows += 1;
             if of_all.wants(lot) || of_stratum.wants(lot) {
-                let kept = Kept { number, stratum, row: spill.put(row).map_err(no_room)? };
+                let kept = Kept { number, stratum, row: spill.put_row(row).map_err(no_room)? };
                 of_all.offer(lot, &kept);
                 of_stratum.offer(lot, &kept);
             }
@@ -124,7 +124,7 @@ impl Draw {
             drawn.sort_by_key(|kept| kept.number);
         }
         let count = drawn.len();
-        let rows = drawn.into_iter().map(move |kept| spill.take(kept.row).map_err(no_room));
+        let rows = drawn.into_iter().map(move |kept| spill.take_row(kept.row).map_err(no_room));
         Ok(Drawn { rows: Box::new(rows), count, out_of: sizes.iter().sum(), strata: sizes.len() })
     }
 

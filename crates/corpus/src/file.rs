@@ -4,125 +4,164 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 
-use veriqueue_core::Reason;
-use veriqueue_core::read::{
-    Reader, Reading, Received, UNSURE, sounds_like_sources, unread_sources,
-};
+use veriqueue_core::{Job, Reason, Rejection};
+use veriqueue_input::{Neighbours, Reader, Reading, UNSURE, Whole};
 
 use crate::error::unreadable;
-use crate::formats::{self, Origin, Records};
+use crate::formats::Records;
+use crate::joiner::Joiner;
+use crate::passed_over::PassedOver;
 use crate::record::Record;
-use crate::{CorpusError, Format, Options, Row};
+use crate::vetting::Vetting;
+use crate::{CorpusError, Row};
 
-/// How many rows may pass before they show that the file's columns can be used.
+/// How many rows may be read ahead, to learn what the file is and what a row's neighbours have.
 const MOST_ROWS_AHEAD: usize = 1000;
 
 pub(crate) struct OpenFile {
     pub name: Arc<str>,
-    pub format: Format,
+    /// Whether the whole file is one text, which has no columns to speak of.
+    pub is_text: bool,
     records: Box<dyn Records>,
     reader: Reader,
+    is_pipe: bool,
+    /// Whether its rows are the messages of conversations.
+    holds_messages: bool,
     ahead: VecDeque<ReadRecord>,
+    bytes_ahead: usize,
+    neighbours: Neighbours,
 }
 
 pub(crate) struct ReadRecord {
     pub record: Record,
     pub reading: Reading,
     /// The first job of `reading` that has not been given out.
-    next: Option<Received>,
+    next: Option<Result<Job, Rejection>>,
 }
 
 impl OpenFile {
-    pub fn open(
-        name: &str,
-        origin: Origin,
-        format: Format,
-        options: &Options,
-    ) -> Result<Self, CorpusError> {
-        let failed = |error| CorpusError::new(name, error);
-        let is_pipe = matches!(origin, Origin::Pipe(_));
-        let map = if format == Format::Text { Vec::new() } else { options.map.clone() };
-        let mut file = Self {
-            name: name.into(),
-            format,
-            records: formats::open(origin, format, options).map_err(failed)?,
-            reader: Reader { map, ..options.reader() },
+    pub fn new(name: Arc<str>, records: Box<dyn Records>, reader: Reader, is_pipe: bool) -> Self {
+        Self {
+            name,
+            is_text: false,
+            records,
+            reader,
+            is_pipe,
+            holds_messages: false,
             ahead: VecDeque::new(),
-        };
-        file.vet_first_rows(is_pipe, options.needs_no_evidence).map_err(failed)?;
-        Ok(file)
+            bytes_ahead: 0,
+            neighbours: Neighbours::default(),
+        }
     }
 
     pub fn notes(&self) -> Vec<String> {
         self.records.notes()
     }
 
-    /// One odd row is only a bad row. When the first rows all lack a text, or all have sources that
-    /// no check would read, the user needs one message about `--map`, before anything is judged.
-    fn vet_first_rows(&mut self, is_pipe: bool, needs_no_evidence: bool) -> io::Result<()> {
-        let mut unmet = self.reader.map.clone();
-        let mut has_evidence = needs_no_evidence || unmet.iter().any(|it| it.field == "evidence");
-        // A pipe's next row may be long in coming, so it is only waited for on a suspicion.
-        let mut may_have_sources = !is_pipe;
-        let (mut any_usable, mut bytes) = (false, 0);
-        let (mut columns, mut unclear, mut unread) = (None, None, None);
-        while !(any_usable && unmet.is_empty() && (has_evidence || !may_have_sources))
-            && self.ahead.len() < MOST_ROWS_AHEAD
-            && bytes < self.reader.limits.job_bytes
-            && let Some(read) = self.read_next()?
+    /// One odd row is only a bad row. When the first rows all lack a text, or have sources that no
+    /// check would read, the user needs one message about it, before anything is judged.
+    pub fn vet(&mut self, needs_no_evidence: bool) -> Result<(), CorpusError> {
+        let mut vetting = Vetting::new(&self.reader, needs_no_evidence);
+        let has_header = self.records.has_header();
+        while !vetting.is_settled(self.would_wait())
+            && self.has_room_ahead()
+            && self.read_ahead()?
         {
-            let Record { raw, object, fault, .. } = &read.record;
-            bytes += raw.len();
-            if !object.0.is_empty() && (fault.is_none() || self.records.has_header()) {
-                unmet.retain(|choice| !choice.is_met_by(object, &self.reader.limits));
-                columns.get_or_insert_with(|| object.list_columns());
-                any_usable |= read.reading.has_text;
-                has_evidence |= read.reading.has_evidence;
-                unclear = unclear.or_else(|| read.reading.unclear.clone());
-                may_have_sources |= object.0.iter().any(|(name, _)| sounds_like_sources(name));
-            }
-            if let Some(Received { job: Ok(job), .. }) = &read.next {
-                unread = unread.or_else(|| unread_sources(job));
-                may_have_sources |= unread.is_some();
-            }
-            self.ahead.push_back(read);
+            let read = self.ahead.back().expect("one was just read");
+            vetting.add(&read.record, &read.reading, has_header, &self.reader);
         }
-        let fault = match (unmet.first().zip(columns), unclear, unread) {
-            (Some((choice, columns)), ..) => {
-                format!("there is no column `{}` for --map {choice}. {columns}", choice.column)
-            }
-            (_, Some(unclear), _) if !any_usable => unclear,
-            (.., Some(column)) if !has_evidence => {
-                let column = column.escape_debug();
-                format!(
-                    "no row has evidence, but `{column}` looks like sources; to check the texts \
-                     against it add --map evidence={column}, or go on without with --map evidence="
-                )
-            }
-            _ => return Ok(()),
-        };
-        Err(unreadable(fault))
+        self.holds_messages = vetting.found_messages();
+        vetting.fault().map_or(Ok(()), |fault| Err(CorpusError::new(&self.name, unreadable(fault))))
     }
 
-    fn read_next(&mut self) -> io::Result<Option<ReadRecord>> {
-        Ok(self.records.next()?.map(|record| {
-            let mut reading = self.reader.row(&record.object, &record.raw);
-            ReadRecord { next: reading.jobs.next(), record, reading }
-        }))
+    /// A pipe's next row may be long in coming.
+    fn would_wait(&self) -> bool {
+        self.is_pipe && !self.records.has_arrived()
+    }
+
+    fn has_room_ahead(&self) -> bool {
+        self.ahead.len() < MOST_ROWS_AHEAD && self.bytes_ahead < self.reader.limits.job_bytes
+    }
+
+    /// Says whether there was another record.
+    fn read_ahead(&mut self) -> Result<bool, CorpusError> {
+        let failed = |error: io::Error| CorpusError::new(&self.name, error);
+        let Some(record) = self.records.next().map_err(failed)? else { return Ok(false) };
+        let mut reading = self.reader.row(&record.object, &record.raw);
+        if record.fault.is_none() && reading.filter.keeps(&self.reader.conditions) {
+            self.neighbours.add(reading.sourcing);
+        }
+        self.bytes_ahead += record.raw.len();
+        self.ahead.push_back(ReadRecord { next: reading.jobs.next(), record, reading });
+        Ok(true)
+    }
+
+    fn pop(&mut self) -> Option<ReadRecord> {
+        let read = self.ahead.pop_front()?;
+        self.bytes_ahead -= read.record.raw.len();
+        Some(read)
+    }
+
+    /// Moves on to the next record that makes a row of its own, and says whether there is one.
+    /// Spans and messages go to the joiner.
+    fn advance(
+        &mut self,
+        joiner: &mut Joiner,
+        passed: &mut PassedOver,
+    ) -> Result<bool, CorpusError> {
+        while !self.ahead.is_empty() || self.read_ahead()? {
+            let ReadRecord { record, reading, next } = &mut self.ahead[0];
+            if next.is_none() {
+                self.pop();
+                continue;
+            } else if record.fault.is_some() {
+                return Ok(true);
+            }
+            passed.columns.add(&reading.filter);
+            let is_joined = |whole: &Whole| self.holds_messages || matches!(whole, Whole::Trace(_));
+            if let Some(piece) = reading.piece.take_if(|piece| is_joined(&piece.whole)) {
+                joiner.add(&self.name, &record.position, piece, &reading.filter)?;
+            } else if !reading.filter.keeps(&self.reader.conditions) {
+                passed.filtered += 1;
+            } else if reading.is_only_a_step || (self.holds_messages && !reading.has_text) {
+                passed.answerless += 1;
+            } else {
+                return Ok(true);
+            }
+            self.pop();
+        }
+        Ok(false)
+    }
+
+    /// Reads on until it is known whether the next row lacks evidence that its neighbours have.
+    fn meet_neighbours(&mut self) -> Result<(), CorpusError> {
+        let sourcing = self.ahead[0].reading.sourcing;
+        while self.neighbours.are_undecided(sourcing)
+            && (sourcing.names_evidence || !self.would_wait())
+            && self.has_room_ahead()
+            && self.read_ahead()?
+        {}
+        Ok(())
     }
 
     /// The next row, and the record that it comes from.
-    pub fn next(&mut self) -> Result<Option<(Row, &ReadRecord)>, CorpusError> {
-        self.ahead.pop_front_if(|read| read.next.is_none());
-        if self.ahead.is_empty() {
-            let read = self.read_next().map_err(|error| CorpusError::new(&self.name, error))?;
-            self.ahead.extend(read);
+    pub fn next(
+        &mut self,
+        joiner: &mut Joiner,
+        passed: &mut PassedOver,
+    ) -> Result<Option<(Row, &ReadRecord)>, CorpusError> {
+        if !self.advance(joiner, passed)? {
+            return Ok(None);
         }
-        let Some(read) = self.ahead.front_mut() else { return Ok(None) };
+        self.meet_neighbours()?;
+        let read = &mut self.ahead[0];
         // Whatever could be read of a broken record, it is one bad row.
         let following = read.reading.jobs.next().filter(|_| read.record.fault.is_none());
-        let received = std::mem::replace(&mut read.next, following).expect("a record gives a row");
-        let mut row = Row::new(self.name.clone(), &read.record, received, read.reading.has_id);
+        let mut job = std::mem::replace(&mut read.next, following).expect("a record gives a row");
+        if let Ok(job) = &mut job {
+            self.neighbours.hold_back(read.reading.sourcing, job);
+        }
+        let mut row = Row::new(self.name.clone(), &read.record, job, read.reading.has_id);
         let Record { object, fault, raw, .. } = &read.record;
         let is_whole = fault.as_ref().is_none_or(|fault| {
             self.records.has_header()

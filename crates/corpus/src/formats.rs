@@ -3,6 +3,7 @@
 mod delimited;
 mod header;
 pub(crate) mod json;
+mod pages;
 mod parquet;
 mod table;
 mod workbook;
@@ -12,7 +13,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use veriqueue_core::JobKey;
-use veriqueue_core::read::Content;
+use veriqueue_input::Content;
 
 use crate::error::unreadable;
 use crate::place::Position;
@@ -25,6 +26,11 @@ pub(crate) trait Records: Send {
 
     /// Whether the file has one set of columns for all its rows.
     fn has_header(&self) -> bool {
+        false
+    }
+
+    /// Whether the next row of a pipe has come already, as far as that can be told.
+    fn has_arrived(&self) -> bool {
         false
     }
 
@@ -77,7 +83,10 @@ pub(crate) fn open(
         Format::Workbook => {
             return Err(unreadable("this is no workbook; name its format with --format"));
         }
-        _ => Box::new(json::Json::open(stream, format, options.limits)?),
+        _ => {
+            let json = json::Json::open(stream, format, options.limits)?;
+            Box::new(pages::Pages::new(json, options.reader()))
+        }
     })
 }
 

@@ -1,20 +1,23 @@
 //! Reads jobs from files as people save them, one row at a time.
 //!
-//! No row is dropped: each becomes a job or a rejection that names its place. Memory holds a few
-//! rows, however large the corpus.
+//! No row is dropped unheard: each becomes a job, a piece of one, or a rejection that names its
+//! place, or else it is counted in a note. Memory holds a few rows, however large the corpus.
 
 mod corpus;
 mod draw;
 mod error;
 mod file;
 mod formats;
+mod joiner;
 mod options;
+mod passed_over;
 mod place;
 mod record;
 mod row;
 mod spill;
 mod stream;
 mod values;
+mod vetting;
 
 pub use corpus::{Corpus, Note, read_text};
 pub use draw::{Draw, Drawn};

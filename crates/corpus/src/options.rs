@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use veriqueue_core::Limits;
 use veriqueue_core::checks::Registry;
-use veriqueue_core::read::{ColumnChoice, Reader};
+use veriqueue_input::{ColumnChoice, Condition, LogFormat, Reader};
 
 /// How to read a corpus.
 #[derive(Debug, Clone, Default)]
@@ -16,6 +16,12 @@ pub struct Options {
     /// By default UTF-8. A byte-order mark always wins.
     pub encoding: Option<Encoding>,
     pub map: Vec<ColumnChoice>,
+    /// By default each row's format is told from its shape.
+    pub log_format: LogFormat,
+    /// The path to the list of rows inside each JSON object.
+    pub rows: Option<String>,
+    /// What a row must meet to be kept.
+    pub conditions: Vec<Condition>,
     /// Whether each answer of a conversation is a row, and not only the last.
     pub every_turn: bool,
     /// Whether grounding is not wanted, so that a column of sources may go unread.
@@ -29,8 +35,9 @@ pub struct Options {
 
 impl Options {
     pub(crate) fn reader(&self) -> Reader {
-        let Self { limits, checks, map, every_turn, .. } = self.clone();
-        Reader { limits, checks, map, every_turn }
+        let Self { limits, checks, map, every_turn, log_format, rows, conditions, .. } =
+            self.clone();
+        Reader { limits, checks, map, every_turn, format: log_format, rows, conditions }
     }
 }
 

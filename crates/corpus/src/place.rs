@@ -19,6 +19,12 @@ pub(crate) enum Position {
         line: u64,
         item: u64,
     },
+    /// In a list inside the object that starts on this line.
+    Inner {
+        line: u64,
+        path: Arc<str>,
+        item: u64,
+    },
     Row(u64),
     InSheet {
         sheet: Arc<str>,
@@ -33,6 +39,10 @@ impl fmt::Display for Place {
             Position::WholeFile => Ok(()),
             Position::Line(line) => write!(f, ", line {line}"),
             Position::Item { line, item } => write!(f, ", line {line}, item {item}"),
+            Position::Inner { line, path, item } => {
+                let list = path.rsplit('.').next().unwrap_or_default().escape_debug();
+                write!(f, ", line {line}, item {item} of `{list}`")
+            }
             Position::Row(row) => write!(f, ", row {row}"),
             Position::InSheet { sheet, row } => write!(f, ", sheet {sheet}, row {row}"),
         }

@@ -1,7 +1,7 @@
 //! A row as its format gives it, before any column has a meaning.
 
-use veriqueue_core::read::Object;
 use veriqueue_core::{Failure, Limits, Reason, Rejection};
+use veriqueue_input::Object;
 
 use crate::error::ENCODING_ADVICE;
 use crate::place::Position;
@@ -24,6 +24,17 @@ impl Record {
             str::from_utf8(&raw.kept).err().map(|_| invalid(ENCODING_ADVICE))
         };
         Self { position, raw: raw.kept, object: Object::default(), fault }
+    }
+
+    /// For a record that was let grow in case it held many rows, and did not.
+    pub fn keep_within(&mut self, limits: &Limits) {
+        if self.raw.len() > limits.job_bytes {
+            self.fault.get_or_insert(Rejection::too_large(self.raw.len(), limits).failure);
+            self.raw.truncate(limits.job_bytes);
+            self.object = Object::default();
+            // It ends in the middle, and gives the members before that.
+            let _ = self.object.extend_from(&self.raw);
+        }
     }
 
     /// Whether the columns that were read can be believed, the id among them.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use veriqueue_core::read::{Received, id_of_bytes};
 use veriqueue_core::{DEFAULT_BATCH, Failure, Job, Rejection};
+use veriqueue_input::id_of_bytes;
 
 use crate::place::Place;
 use crate::record::Record;
@@ -17,8 +17,6 @@ pub struct Row {
     /// A rejection's message starts with the place. It always has `remains`, whose key is the
     /// row's own if that could be read, else a hash of `raw`.
     pub job: Result<Job, Rejection>,
-    /// See [`Received::former`].
-    pub former: Option<Box<Job>>,
     /// A rejected row as a JSON message, if its columns could be told apart.
     pub restated: Option<String>,
 }
@@ -32,18 +30,16 @@ impl Row {
         }
     }
 
-    pub(crate) fn new(file: Arc<str>, record: &Record, received: Received, has_id: bool) -> Self {
+    pub(crate) fn new(
+        file: Arc<str>,
+        record: &Record,
+        job: Result<Job, Rejection>,
+        has_id: bool,
+    ) -> Self {
         let place = Place { file, position: record.position.clone() };
-        let Received { job, former } = received;
         let (failure, read) = match (job, record.fault.clone()) {
             (Ok(job), None) => {
-                return Self {
-                    place,
-                    raw: record.raw.clone(),
-                    job: Ok(job),
-                    former,
-                    restated: None,
-                };
+                return Self { place, raw: record.raw.clone(), job: Ok(job), restated: None };
             }
             (Err(Rejection { failure, remains }), None) => (failure, remains.map(|job| *job)),
             (job, Some(fault)) => {
@@ -57,8 +53,7 @@ impl Row {
             failure: Failure::new(failure.reason, format!("{place}: {}", failure.message)),
             remains: Some(Box::new(read.unwrap_or_else(keyless))),
         };
-        let former = former.filter(|_| record.fault.is_none());
-        Self { place, raw: record.raw.clone(), job: Err(rejection), former, restated: None }
+        Self { place, raw: record.raw.clone(), job: Err(rejection), restated: None }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Rows that wait in a temporary file, which has no name and goes with the process.
+//! Bytes that wait in a temporary file, which has no name and goes with the process.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
@@ -12,10 +12,20 @@ pub(crate) struct Spill {
     length: u64,
 }
 
+/// Where some bytes are in the file.
+#[derive(Clone, Copy)]
+pub(crate) struct Stretch {
+    offset: u64,
+    pub length: usize,
+}
+
 #[derive(Clone)]
-pub(crate) enum Spilled {
-    /// The job, any former job, and what came, one after another.
-    InFile { place: Place, offset: u64, lengths: [usize; 3] },
+pub(crate) enum SpilledRow {
+    InFile {
+        place: Place,
+        job: Stretch,
+        raw: Stretch,
+    },
     /// A bad row has no form that reads back the same.
     Held(Box<Row>),
 }
@@ -25,27 +35,34 @@ impl Spill {
         Ok(Self { file: BufWriter::new(tempfile::tempfile()?), length: 0 })
     }
 
-    pub fn put(&mut self, row: Row) -> io::Result<Spilled> {
-        let Ok(job) = &row.job else { return Ok(Spilled::Held(row.into())) };
-        let parts = [job.to_json(), row.former.map_or_else(Vec::new, |it| it.to_json()), row.raw];
-        let (offset, lengths) = (self.length, parts.each_ref().map(Vec::len));
-        parts.iter().try_for_each(|part| self.file.write_all(part))?;
-        self.length += lengths.iter().sum::<usize>() as u64;
-        Ok(Spilled::InFile { place: row.place, offset, lengths })
+    pub fn put(&mut self, bytes: &[u8]) -> io::Result<Stretch> {
+        let stretch = Stretch { offset: self.length, length: bytes.len() };
+        self.file.write_all(bytes)?;
+        self.length += bytes.len() as u64;
+        Ok(stretch)
     }
 
-    /// No row may be put after this.
-    pub fn take(&mut self, spilled: Spilled) -> io::Result<Row> {
-        let (place, offset, lengths) = match spilled {
-            Spilled::Held(row) => return Ok(*row),
-            Spilled::InFile { place, offset, lengths } => (place, offset, lengths),
-        };
-        self.file.seek(SeekFrom::Start(offset))?;
-        let mut parts = lengths.map(|length| vec![0; length]);
-        parts.iter_mut().try_for_each(|part| self.file.get_mut().read_exact(part))?;
-        let [job, former, raw] = parts;
-        let former = Job::stored(&former).map_or_else(|it| it.remains, |job| Some(job.into()));
-        let job = Ok(Job::stored(&job).map_err(io::Error::other)?);
-        Ok(Row { place, raw, job, former, restated: None })
+    /// Nothing may be put after this.
+    pub fn take(&mut self, stretch: Stretch) -> io::Result<Vec<u8>> {
+        self.file.seek(SeekFrom::Start(stretch.offset))?;
+        let mut bytes = vec![0; stretch.length];
+        self.file.get_mut().read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn put_row(&mut self, row: Row) -> io::Result<SpilledRow> {
+        let Ok(job) = &row.job else { return Ok(SpilledRow::Held(row.into())) };
+        let job = self.put(&job.to_json())?;
+        Ok(SpilledRow::InFile { place: row.place, job, raw: self.put(&row.raw)? })
+    }
+
+    pub fn take_row(&mut self, spilled: SpilledRow) -> io::Result<Row> {
+        match spilled {
+            SpilledRow::Held(row) => Ok(*row),
+            SpilledRow::InFile { place, job, raw } => {
+                let job = Job::stored(&self.take(job)?).map_err(io::Error::other)?;
+                Ok(Row { place, raw: self.take(raw)?, job: Ok(job), restated: None })
+            }
+        }
     }
 }

@@ -62,6 +62,11 @@ impl Stream {
         Ok(&self.buffer[self.consumed..])
     }
 
+    /// The next bytes that have come already.
+    pub fn arrived(&self) -> &[u8] {
+        &self.buffer[self.consumed..]
+    }
+
     /// The next bytes; none only at the end.
     pub fn peek(&mut self) -> io::Result<&[u8]> {
         self.peek_until(|bytes| !bytes.is_empty())
@@ -122,6 +127,11 @@ impl Capped {
         let room = self.limit - self.kept.len();
         self.kept.extend_from_slice(&bytes[..bytes.len().min(room)]);
         self.size += bytes.len();
+    }
+
+    /// Only while nothing has been cut.
+    pub fn raise_limit(&mut self, limit: usize) {
+        self.limit = self.limit.max(limit);
     }
 
     pub fn is_cut(&self) -> bool {

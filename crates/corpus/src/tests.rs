@@ -4,6 +4,7 @@ mod bad_rows;
 mod columns;
 mod draws;
 mod formats;
+mod logs;
 mod properties;
 
 use std::io::Cursor;

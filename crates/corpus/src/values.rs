@@ -22,7 +22,7 @@ pub fn json_values(
         .map_err(|error| CorpusError::new(name, error))?;
     let file: Arc<str> = name.into();
     Ok(std::iter::from_fn(move || {
-        Some(match json.next_unparsed().transpose()? {
+        Some(match json.next_unparsed(|_| false).transpose()? {
             Ok((record, _)) => {
                 Ok((Place { file: file.clone(), position: record.position }, record.raw))
             }

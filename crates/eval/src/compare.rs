@@ -29,9 +29,12 @@ pub struct NothingShared;
 impl Comparison {
     /// `tolerance` is how many percentage points a figure may fall, overall or for one check.
     pub fn new(saved: &[Row], rows: &[Row], tolerance: f64) -> Result<Self, NothingShared> {
-        fn key(row: &Row) -> (&str, &str, bool) {
-            (&row.id, &row.content_sha256, row.faulty)
-        }
+        // Another reader makes another job of the same row, so then only the id can tell.
+        let has_one_reader =
+            saved.iter().all(|row| row.reader_version == veriqueue_core::READER_VERSION);
+        let key = |row: &Row| {
+            (row.id.clone(), has_one_reader.then(|| row.content_sha256.clone()), row.faulty)
+        };
         let known: HashMap<_, _> = saved.iter().map(|row| (key(row), row)).collect();
         let pairs: Vec<_> =
             rows.iter().filter_map(|row| Some([*known.get(&key(row))?, row])).collect();

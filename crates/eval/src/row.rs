@@ -16,6 +16,9 @@ pub struct Row {
     pub id: String,
     /// Tells a row from another of the same id in a saved run.
     pub content_sha256: String,
+    /// The version of the reader whose job has that hash; 0 in a run of an earlier release.
+    #[serde(default)]
+    pub reader_version: i16,
     pub judge: Option<String>,
     /// Every judge that was asked. A saved run keeps only the last.
     #[serde(skip)]
@@ -120,6 +123,7 @@ impl Row {
         Self {
             id: job.id.clone(),
             content_sha256: job.content_sha256(),
+            reader_version: veriqueue_core::READER_VERSION,
             judge: report.judge.clone(),
             asked: report.stages.iter().map(|stage| stage.judge.clone()).collect(),
             check: checks(job, report)

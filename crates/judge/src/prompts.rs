@@ -9,8 +9,11 @@ use veriqueue_core::{Check, Prompt, Wording};
 
 use crate::settings::{Profile, SettingsError};
 
-/// The versions that the prompts of [`Check::USUAL`] had in version 0.1.
-const FORMER_VERSIONS: [&str; 3] = ["3e568528a549", "bde01c2fcf31", "df4d79950572"];
+/// The versions that the prompts of [`Check::USUAL`] had in versions 0.1 and 0.2.
+const RELEASED_VERSIONS: [[&str; 3]; 2] = [
+    ["3e568528a549", "bde01c2fcf31", "df4d79950572"],
+    ["24fa64a12973", "7c1d625d3b3d", "bb1b3d68fccc"],
+];
 
 /// By task.
 #[derive(Clone)]
@@ -52,13 +55,16 @@ impl Prompts {
         self.0.get(task)
     }
 
-    /// What version 0.1 gave as the versions of these prompts.
-    pub fn former_versions(&self) -> Vec<String> {
+    /// What each earlier release gave as the versions of the usual checks' prompts.
+    pub fn released_versions(&self) -> impl Iterator<Item = Vec<String>> {
         let built_in = Self::load(None, &Registry::default()).expect("they are built in");
-        let former = |(check, former): (&Check, &str)| {
-            self.0[check.as_str()].version.replacen(&built_in.0[check.as_str()].version, former, 1)
+        let as_released = move |(check, released): (&Check, &str)| {
+            let check = check.as_str();
+            self.0[check].version.replacen(&built_in.0[check].version, released, 1)
         };
-        Check::USUAL.iter().zip(FORMER_VERSIONS).map(former).collect()
+        let of_release =
+            move |versions| Check::USUAL.iter().zip(versions).map(&as_released).collect();
+        RELEASED_VERSIONS.into_iter().map(of_release)
     }
 
     pub fn for_profile(&self, profile: &Profile, checks: &Registry) -> Self {

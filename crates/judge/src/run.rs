@@ -336,7 +336,11 @@ impl<'a> Run<'a> {
         if let Some(Mending { rounds, revised, .. }) = &self.mending {
             (report.remedy_rounds, report.revised_text) = (rounds.clone(), revised.clone());
         }
-        standing::progress(standings, self.terms, report)
+        let mut progress = standing::progress(standings, self.terms, report);
+        if let Some(place) = self.job.unread_sources.as_ref().filter(|_| !self.terms.names_checks) {
+            progress.hold_for_unread(place);
+        }
+        progress
     }
 
     fn outcome(&mut self, stop: Option<Stop>) -> Outcome {

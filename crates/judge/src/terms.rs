@@ -170,30 +170,22 @@ impl Terms<'_> {
 
     /// A hash of the settings that decide the verdict.
     pub fn version(&self) -> String {
-        let of_check = |check: &&Definition| {
-            let is_own = !Check::USUAL.contains(&check.name);
-            is_own.then(|| {
-                json!([
-                    check.name,
-                    check.severity,
-                    check.own_words,
-                    self.prompt(check.name.as_str()).map(|it| &it.version)
-                ])
-            })
-        };
         let usual =
             Check::USUAL.map(|check| self.prompt(check.as_str()).map(|it| it.version.clone()));
-        let own = self.checks.iter().filter_map(of_check).map(|check| check.to_string());
-        self.hash(usual.into_iter().flatten().chain(own).collect())
+        self.hash(usual.into_iter().flatten().collect())
     }
 
-    /// What version 0.1 gave as [`Self::version`] under the same settings.
-    pub fn former_version(&self) -> String {
-        self.hash(self.rules.prompts.former_versions())
+    /// What each earlier release gave as [`Self::version`] under the same settings.
+    pub fn released_versions(&self) -> Vec<String> {
+        self.rules.prompts.released_versions().map(|usual| self.hash(usual)).collect()
     }
 
     fn hash(&self, mut parts: Vec<String>) -> String {
         let profile = &self.rules.profile;
+        for check in self.checks.iter().filter(|check| !Check::USUAL.contains(&check.name)) {
+            let prompt = self.prompt(check.name.as_str()).map(|prompt| &prompt.version);
+            parts.push(json!([check.name, check.severity, check.own_words, prompt]).to_string());
+        }
         parts.extend(profile.escalate.as_ref().map(|escalation| json!(escalation).to_string()));
         let Thresholds { minor, major, critical } = profile.thresholds;
         let rules = json!([profile.stakes, profile.checks, [minor, major, critical], parts]);

@@ -24,7 +24,7 @@ use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use veriqueue_core::read::Reader;
+use veriqueue_input::Reader;
 use veriqueue_judge::Engine;
 use veriqueue_metrics::Vitals;
 use veriqueue_store::Store;

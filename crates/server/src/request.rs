@@ -8,7 +8,7 @@ use axum::http::{StatusCode, Uri, header};
 use futures::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
-use veriqueue_core::read::inflate;
+use veriqueue_input::inflate;
 
 use crate::problem::{Problem, Result};
 

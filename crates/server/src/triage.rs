@@ -7,8 +7,8 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
-use veriqueue_core::read::Reader;
 use veriqueue_core::{Limits, Reason};
+use veriqueue_input::Reader;
 use veriqueue_judge::Choice;
 use veriqueue_store::{Letter, LetterFilter, LetterStates, Replay, StoreError};
 
@@ -180,7 +180,7 @@ impl<'a> Triage<'a> {
 impl Preview {
     fn add(&mut self, app: &App, body: &[u8], mut choice: Choice, workers_judge: Option<String>) {
         let reader = Reader { limits: Limits::NONE, ..app.reader.clone() };
-        let Ok(job) = reader.message(body).job else { return };
+        let Ok(job) = reader.message(body) else { return };
         // A job that names no judge gets a worker's own, which need not be this server's default.
         let first = app.engine.first_judge(&job, &choice);
         if choice.judge.is_none() && first.as_deref() == Some(app.engine.default_judge()) {

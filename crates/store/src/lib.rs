@@ -17,7 +17,7 @@ pub use access::actions::Action;
 pub use access::tokens::{Role, Token};
 pub use batches::budget::{Grant, Reservation};
 pub use batches::progress::{Backlog, BatchState, BatchStatus, Counts, Phase};
-pub use batches::recheck::VerdictChange;
+pub use batches::recheck::{Original, VerdictChange};
 pub use batches::steering::{BatchPlan, Resumption};
 pub use connect::{Store, Wakeup, Wakeups};
 pub use deferred::couriers::Load;

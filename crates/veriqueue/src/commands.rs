@@ -11,6 +11,7 @@ mod events;
 mod export;
 mod migrate;
 mod prune;
+mod read;
 mod report;
 mod review;
 mod serve;
@@ -29,6 +30,8 @@ use crate::settings::Settings;
 pub enum Command {
     /// Check a corpus in this process, with no servers
     Check(check::Args),
+    /// Print the jobs that a corpus is read into, and judge nothing
+    Read(read::Args),
     /// Say what a batch or a file of reports showed, by any column
     Report(report::Args),
     /// Score a judge on labelled rows
@@ -73,6 +76,7 @@ impl Command {
     pub async fn run(self, settings: Settings) -> anyhow::Result<ExitCode> {
         match self {
             Self::Check(args) => check::run(args, settings).await,
+            Self::Read(args) => read::run(args, &settings),
             Self::Report(args) => report::run(args, settings).await,
             Self::Eval(args) => eval::run(args, settings).await,
             Self::Migrate(args) => migrate::run(args, settings).await,

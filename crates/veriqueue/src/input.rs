@@ -1,10 +1,10 @@
-//! The arguments that name a corpus, which `check`, `submit` and `eval` share.
+//! The arguments that name a corpus, which `read`, `check`, `submit` and `eval` share.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use veriqueue_core::read::{ColumnChoice, Reader};
 use veriqueue_corpus::{Corpus, Encoding, Format, Note, Options};
+use veriqueue_input::{ColumnChoice, Condition, LogFormat, Reader};
 use veriqueue_judge::Terms;
 
 use crate::settings::Settings;
@@ -18,6 +18,15 @@ pub struct InputArgs {
     /// metadata.KEY=COLUMN fills the metadata, and FIELD= leaves the field out
     #[arg(long, value_name = "FIELD=COLUMN")]
     map: Vec<ColumnChoice>,
+    /// The tool that wrote the rows, such as langfuse, or job for plain rows [default: by their shape]
+    #[arg(long, value_name = "NAME")]
+    from: Option<LogFormat>,
+    /// Take the rows from this list inside each JSON object, such as results.items
+    #[arg(long, value_name = "PATH")]
+    rows: Option<String>,
+    /// Keep only the rows with this value; repeat it for more columns, or for more values of one
+    #[arg(long = "where", value_name = "COLUMN=VALUE")]
+    conditions: Vec<Condition>,
     /// Make a job of each answer in a conversation, and not only of the last
     #[arg(long)]
     every_turn: bool,
@@ -36,15 +45,21 @@ impl InputArgs {
     }
 
     pub fn options(&self, settings: &Settings, terms: &Terms) -> Options {
-        let Self { map, every_turn, encoding, format, .. } = self.clone();
+        Options { needs_no_evidence: terms.needs_no_evidence(), ..self.reading_options(settings) }
+    }
+
+    pub fn reading_options(&self, settings: &Settings) -> Options {
+        let Self { map, from, rows, conditions, every_turn, encoding, format, .. } = self.clone();
         let Reader { limits, checks, .. } = settings.reader();
-        let needs_no_evidence = terms.needs_no_evidence();
         Options {
             format,
             encoding,
             map,
+            log_format: from.unwrap_or_default(),
+            rows,
+            conditions,
             every_turn,
-            needs_no_evidence,
+            needs_no_evidence: false,
             limits,
             checks,
             exclude: None,

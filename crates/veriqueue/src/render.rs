@@ -63,6 +63,10 @@ pub fn finding(job: &Job, finding: &Finding) -> Vec<String> {
         };
         let whole = against.source_text(job).unwrap_or_default();
         lines.push(passage(&label, whole, &against.span, &Style::new().cyan()));
+        if against.origin.kind.is_some_and(|kind| !kind.is_document()) {
+            let origin = style(harmless(&against.origin.to_string())).dim();
+            lines.push(format!("  {:<10}  in {origin}", ""));
+        }
     }
     lines
 }

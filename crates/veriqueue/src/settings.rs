@@ -9,7 +9,7 @@ use serde::Deserialize;
 use veriqueue_broker::Broker;
 use veriqueue_core::Limits;
 use veriqueue_core::checks::{OwnCheck, Registry};
-use veriqueue_core::read::Reader;
+use veriqueue_input::Reader;
 use veriqueue_judge::{Engine, EngineSettings, JudgeSettings, Profile};
 use veriqueue_nli::{LocalSettings, Nli};
 use veriqueue_store::Store;

@@ -1,13 +1,13 @@
 //! The body of a producer's message.
 
 use serde_json::{Map, Value};
-use veriqueue_core::Rejection;
-use veriqueue_core::read::{Reader, Received, inflate};
+use veriqueue_core::{Job, Rejection};
+use veriqueue_input::{Reader, inflate};
 
 /// The body to keep, unpacked if it could be, and what it holds.
-pub fn unpack(bytes: Vec<u8>, is_gzip: bool, reader: &Reader) -> (Vec<u8>, Received) {
+pub fn unpack(bytes: Vec<u8>, is_gzip: bool, reader: &Reader) -> (Vec<u8>, Result<Job, Rejection>) {
     match is_gzip.then(|| inflate(&bytes, reader.limits.job_bytes)) {
-        Some(Err(rejection)) => (bytes, Err(rejection).into()),
+        Some(Err(rejection)) => (bytes, Err(rejection)),
         unpacked => {
             let body = unpacked.and_then(Result::ok).unwrap_or(bytes);
             let read = reader.message(&body);

@@ -8,8 +8,8 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, SemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 use veriqueue_broker::{Content, Message, Queue, Receipt};
-use veriqueue_core::read::Reader;
 use veriqueue_core::{Failure, Priority, Reason};
+use veriqueue_input::{Reader, job_or_remains};
 use veriqueue_store::{Arrival, Claim, ReplyTo, Run, Store, Write};
 
 use crate::body::{explain_celery, unpack};
@@ -75,10 +75,12 @@ impl Deliveries {
             }
             Content::Body { bytes, is_gzip, is_celery_task } => {
                 let (body, mut read) = unpack(bytes, is_gzip, &self.reader);
-                if let Err(rejection) = &mut read.job {
+                if let Err(rejection) = &mut read {
                     explain_celery(rejection, &body, is_celery_task);
                 }
-                read.job_mut().into_iter().for_each(|job| job.priority = priority);
+                if let Some(job) = job_or_remains(&mut read) {
+                    job.priority = priority;
+                }
                 let mut arrival = Arrival::new(body, read);
                 (arrival.traceparent, arrival.repeated) = (traceparent, redelivered);
                 arrival.place = Some(origin.into());

@@ -81,7 +81,7 @@ async fn the_multilingual_model_runs_each_check_in_scripts_with_and_without_spac
     let history = json!([{"role": "assistant", "content": "Le retour est toujours gratuit."}]);
     let jobs = [
         json!({"text": "La tienda abre los domingos. La tienda nunca abre los domingos."}),
-        json!({"text": "La tienda abre los domingos. Hay un aparcamiento detrás."}),
+        json!({"text": "La tienda abre los domingos. Hay un aparcamiento detrás.", "checks": ["contradiction"]}),
         json!({"text": "Le retour n'est jamais gratuit.", "history": history}),
         json!({"text": "Vous ne payez rien pour le retour.", "history": history}),
         json!({"text": "停车费是每小时20元。", "evidence": "停车费是每小时12元。商店九点开门。"}),

@@ -67,7 +67,8 @@ async fn a_row_is_mended_as_it_is_shown_and_its_letter_leads_to_the_copy() {
     site.write("rows.csv", "id,reply,facts,stakes\nrow,It takes 9 days.,It takes 3 days.,hihg\n");
     site.ok("submit rows.csv --map text=reply --map evidence=facts").await;
     let ragas = json!({ "id": "ragas", "response": "Yes.", "retrieved_contexts": ["Yes."], "expires_at": "hihg" });
-    site.submit(&[ragas, with(job("typo"), json!({ "profile": "hihg" }))], "").await;
+    site.submit(&[ragas], "").await;
+    site.submit(&[with(job("typo"), json!({ "profile": "hihg" }))], "").await;
     site.reports(3).await;
     let browser = Browser::signed_in(&site, "/triage").await;
     browser.shows("#causes", "RFC 3339 time").await;

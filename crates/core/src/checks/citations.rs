@@ -127,8 +127,10 @@ struct Names(HashMap<String, Vec<usize>>);
 impl Names {
     fn of(evidence: &[Evidence]) -> Self {
         let mut names = HashMap::<_, Vec<_>>::new();
-        let with_text = || evidence.iter().enumerate().filter(|(_, it)| !it.text.trim().is_empty());
-        for (index, Evidence { id, title, url, text, .. }) in with_text() {
+        // Nobody numbers the system prompt or the user's turns among the sources.
+        let citable = || evidence.iter().enumerate().filter(|(_, it)| it.is_retrieved()).zip(1..);
+        let with_text = || citable().filter(|((_, it), _)| !it.text.trim().is_empty());
+        for ((index, Evidence { id, title, url, text, .. }), _) in with_text() {
             let labels = [id, title, url].into_iter().flatten().map(String::as_str);
             let numbered = NUMBERED.captures_iter(text).map(|found| found.extract::<1>().1[0]);
             for name in labels.chain(numbered) {
@@ -137,8 +139,8 @@ impl Names {
         }
         // Where the sources are numbered from 0 or 1 already, a position could name the wrong one.
         if !["0", "1"].iter().any(|first| names.contains_key(*first)) {
-            for (index, _) in with_text() {
-                names.entry((index + 1).to_string()).or_insert(vec![index]);
+            for ((index, _), place) in with_text() {
+                names.entry(usize::to_string(&place)).or_insert(vec![index]);
             }
         }
         Self(names)
@@ -171,11 +173,13 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{Job, Limits};
 
     fn read(text: &str, evidence: serde_json::Value) -> Vec<Marker> {
-        let job = json!({"text": "x", "evidence": evidence}).to_string();
-        markers(text, &Names::of(Job::parse(job.as_bytes(), &Limits::NONE).unwrap().evidence()))
+        let source = |source: &serde_json::Value| match source.as_str() {
+            Some(text) => Evidence::document(text),
+            None => serde_json::from_value(source.clone()).unwrap(),
+        };
+        markers(text, &Names::of(&Vec::from_iter(evidence.as_array().unwrap().iter().map(source))))
     }
 
     #[test]
@@ -195,6 +199,7 @@ mod tests {
             ("[sic] [x] [ ] [1998] [a.pdf](https://y.example) `a[9]` ```\nb[9]\n```", &named, ""),
             ("[0] [1] [2]", &numbered, "0 1 ?"),
             ("[1] [2] [3]", &joined, "0 0 ?"),
+            ("[1] [2] [3]", &json!([{"kind": "instructions", "text": "a"}, "b", "c"]), "1 2 ?"),
         ];
         for (text, evidence, expected) in cases {
             let show = |it: Marker| {

@@ -1,6 +1,7 @@
 //! The answer against earlier assistant turns.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -14,12 +15,14 @@ use super::material::{
 };
 use crate::prompt::wording;
 use crate::text::{Located, Passage, QuoteFinder, windows};
-use crate::{Check, Finding, Flaw, FlawKind, Severity, Source, Span, Turn, Verdict};
+use crate::{
+    Check, Finding, Flaw, FlawKind, Job, Severity, Source, SourceKind, Span, Turn, Verdict,
+};
 
 pub(super) fn definition() -> Definition {
     Definition {
         shape: Some(Check::DRIFT),
-        by_default: |job| job.history().iter().any(Turn::is_assistant),
+        by_default: |job| job.history().iter().any(Turn::is_earlier_answer),
         // A first answer has nothing to drift from, but a job must not pass with no check at all.
         obstacle: |job, is_only| {
             (is_only && job.history.is_none()).then_some("the job has no history")
@@ -152,11 +155,10 @@ impl Request for Drift<'_> {
 
 fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
     let Subject { job, text, .. } = subject;
-    let turns = job.history().iter().enumerate().map(|(index, turn)| Labelled {
-        passage: Passage::whole(index, &turn.content),
-        label_bytes: ITEM_BYTES + turn.role.len(),
-    });
-    let (turns, sources): (Vec<_>, _) = (turns.collect(), sources(job));
+    let turns = spoken_turns(job);
+    // The user's words are among the turns.
+    let mut sources = sources(job);
+    sources.retain(|source| job.evidence()[source.passage.index].kind != SourceKind::User);
     let room = Material::about(subject).room_left(room)?;
 
     // Evidence only tells whether a change has a source, so it yields to what is compared.
@@ -166,7 +168,8 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
     let evidence = list_windows(&sources, evidence_room)?;
     let mut histories = list_windows(&turns, room - evidence_room - text_room)?;
     let history_windows = histories.len();
-    histories.retain(|turns| turns.iter().any(|turn| job.history()[turn.index].is_assistant()));
+    histories
+        .retain(|turns| turns.iter().any(|turn| job.history()[turn.index].is_earlier_answer()));
 
     let texts = windows(Passage::whole(0, text), text_room);
     let closest = closest_evidence(&texts, &evidence);
@@ -182,6 +185,21 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
         (Source::Evidence, evidence.len()),
     ];
     Ok(Plan::new(requests, conclude).begin(&counts))
+}
+
+/// The history without the system prompts and tools' results that the evidence shows better.
+fn spoken_turns(job: &Job) -> Vec<Labelled<'_>> {
+    let shown = job.evidence().iter().filter(|source| source.kind != SourceKind::User);
+    let shown: HashSet<_> = shown.filter_map(|it| Some((it.turn?, it.text.as_str()))).collect();
+    let is_spoken = |(index, turn): &(usize, &Turn)| {
+        turn.is_assistant() || !shown.contains(&(*index, turn.content.as_str()))
+    };
+    let turns = job.history().iter().enumerate().filter(is_spoken);
+    let labelled = turns.map(|(index, turn)| Labelled {
+        passage: Passage::whole(index, &turn.content),
+        label_bytes: ITEM_BYTES + turn.role.len(),
+    });
+    labelled.collect()
 }
 
 fn conclude(answers: Vec<Answer>) -> Conclusion {

@@ -1,15 +1,17 @@
 //! The JSON document that a judge reads. Being JSON, no text in it can close a delimiter.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::definition::Subject;
 use super::inquiry::NoRoom;
+use crate::evidence::is_false;
 use crate::text::{Passage, Piece, pack, pieces, terms, windows};
-use crate::{Job, Stakes};
+use crate::{Job, SourceKind, Stakes, ToolCall};
 
 /// With a prompt before it, this much evidence reaches the least that providers cache.
 pub const LONG_EVIDENCE_BYTES: usize = 2000;
@@ -19,6 +21,9 @@ pub(super) const ITEM_BYTES: usize = 48;
 
 /// An address can hold a whole picture.
 const LONGEST_LABEL: usize = 300;
+
+/// A call's arguments can hold a whole file, and are repeated with each part of its result.
+const LONGEST_ARGUMENTS: usize = 1500;
 
 /// A longer sentence is judged in parts, so that one label never covers pages.
 const LONGEST_SEGMENT: usize = 2000;
@@ -32,6 +37,11 @@ const LEAST_ROOM: usize = 256;
 pub(super) struct Material<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Vec<Item<'a>>>,
+    /// The evidence is only instructions and the user's words, so a claim that it lacks is no fault.
+    #[serde(skip_serializing_if = "is_false")]
+    pub conflicts_only: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_tools: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stakes: Option<Stakes>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +59,18 @@ pub(super) struct Material<'a> {
 #[derive(Default, Serialize)]
 pub(super) struct Item<'a> {
     pub index: usize,
+    #[serde(skip_serializing_if = "SourceKind::is_document")]
+    pub kind: SourceKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<Cow<'a, ToolCall>>,
+    #[serde(skip_serializing_if = "is_false")]
+    pub failed: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub replaced: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Cow<'a, Map<String, Value>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,7 +132,42 @@ pub(super) fn label(job: &Job, index: usize) -> Item<'_> {
     let [id, title, url] = [&source.id, &source.title, &source.url].map(|label| {
         label.as_deref().map(|label| &label[..label.floor_char_boundary(LONGEST_LABEL)])
     });
-    Item { index, id, title, url, reliability: source.reliability.as_ref(), ..Item::default() }
+    Item {
+        index,
+        kind: source.kind,
+        turn: source.turn,
+        call: source.call.as_ref().map(shortened_call),
+        failed: source.failed,
+        replaced: source.replaced,
+        metadata: (!source.metadata.is_empty()).then(|| shortened_metadata(&source.metadata)),
+        id,
+        title,
+        url,
+        reliability: source.reliability.as_ref(),
+        ..Item::default()
+    }
+}
+
+fn shortened_call(call: &ToolCall) -> Cow<'_, ToolCall> {
+    let arguments = call.arguments.to_string();
+    if arguments.len() <= LONGEST_ARGUMENTS && call.name.len() <= LONGEST_LABEL {
+        return Cow::Borrowed(call);
+    }
+    let cut = |text: &str, bytes| text[..text.floor_char_boundary(bytes)].to_owned();
+    let arguments = cut(&arguments, LONGEST_ARGUMENTS) + "[…]";
+    Cow::Owned(ToolCall { name: cut(&call.name, LONGEST_LABEL), arguments: arguments.into() })
+}
+
+fn shortened_metadata(metadata: &Map<String, Value>) -> Cow<'_, Map<String, Value>> {
+    let mut bytes = 0;
+    let fits = |(name, value): &(&String, &Value)| {
+        bytes += name.len() + value.to_string().len();
+        bytes <= LONGEST_ARGUMENTS
+    };
+    match metadata.iter().take_while(fits).count() {
+        count if count == metadata.len() => Cow::Borrowed(metadata),
+        count => Cow::Owned(metadata.clone().into_iter().take(count).collect()),
+    }
 }
 
 pub(super) fn shown_evidence<'a>(job: &'a Job, passages: &[Passage<'a>]) -> Vec<Item<'a>> {
@@ -127,7 +184,7 @@ pub(super) struct Labelled<'a> {
 }
 
 pub(super) fn sources(job: &Job) -> Vec<Labelled<'_>> {
-    let with_text = job.evidence().iter().enumerate().filter(|(_, s)| !s.text.trim().is_empty());
+    let with_text = job.evidence().iter().enumerate().filter(|(_, source)| !source.is_blank());
     let labelled = with_text.map(|(index, source)| Labelled {
         passage: Passage::whole(index, &source.text),
         label_bytes: ITEM_BYTES / 2 + serde_json::json!(label(job, index)).to_string().len(),
@@ -222,10 +279,8 @@ pub(super) fn packs<'a>(
 
 /// Why a check that needs sources cannot run.
 pub(super) fn lack_of_evidence(job: &Job, _is_only_check: bool) -> Option<&'static str> {
-    match &job.evidence {
+    match job.evidence {
         None => Some("the job has no evidence"),
-        Some(sources) => {
-            sources.iter().all(|it| it.text.trim().is_empty()).then_some("the evidence is blank")
-        }
+        Some(_) => job.found_nothing().then_some("the evidence is blank"),
     }
 }

@@ -83,6 +83,8 @@ impl Request for Ratings<'_> {
         });
         let material = Material {
             evidence: Some(shown_evidence(self.subject.job, &self.evidence)),
+            conflicts_only: !self.subject.needs_support,
+            has_tools: self.subject.job.has_tools(),
             segments: Some(segments.collect()),
             ..Material::about(self.subject)
         };

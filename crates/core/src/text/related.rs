@@ -92,7 +92,7 @@ fn related_pairs(text: &str, pieces: &[Piece], windows: &[Passage]) -> Vec<[usiz
 
 /// The distinct words and numbers of `text`, roughly stemmed. Scripts without spaces give pairs of
 /// characters.
-pub(crate) fn terms(text: &str) -> HashSet<String> {
+pub fn terms(text: &str) -> HashSet<String> {
     let mut terms = HashSet::new();
     for word in text.split(|c: char| !c.is_alphanumeric()) {
         if word.contains(|c| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}')) {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::io;
 
-use veriqueue_core::read::{ColumnChoice, is_known_name};
+use veriqueue_input::Reader;
 
 use super::delimited::Splitter;
 use crate::stream::Stream;
@@ -31,7 +31,7 @@ impl Candidate {
     }
 }
 
-pub(super) fn find(stream: &mut Stream, usual: u8, map: &[ColumnChoice]) -> io::Result<Layout> {
+pub(super) fn find(stream: &mut Stream, usual: u8, reader: &Reader) -> io::Result<Layout> {
     let head = stream.peek_until(|head| head.len() >= HEAD_BYTES)?.to_vec();
     let mut candidates = Vec::new();
     for separator in [usual, b',', b';', b'\t', b'|'] {
@@ -40,7 +40,7 @@ pub(super) fn find(stream: &mut Stream, usual: u8, map: &[ColumnChoice]) -> io::
         splitter.spaced = true;
         let rows = std::iter::from_fn(|| splitter.next(&mut head, HEAD_BYTES).ok()?);
         candidates
-            .extend(among(rows.map(|row| (row.line, row.cells)), map).map(|it| (separator, it)));
+            .extend(among(rows.map(|row| (row.line, row.cells)), reader).map(|it| (separator, it)));
     }
     let best = candidates.into_iter().min_by_key(|(_, candidate)| candidate.rank());
     let (separator, header_line) = best.map_or((usual, 1), |(separator, it)| (separator, it.line));
@@ -50,12 +50,12 @@ pub(super) fn find(stream: &mut Stream, usual: u8, map: &[ColumnChoice]) -> io::
 /// The likeliest header among a table's rows, each of which comes with its line.
 pub(super) fn among(
     rows: impl Iterator<Item = (u64, Vec<String>)>,
-    map: &[ColumnChoice],
+    reader: &Reader,
 ) -> Option<Candidate> {
     let mut widest_above = 0;
     let candidates = rows.take(HEAD_ROWS).filter_map(|(line, cells)| {
         let width = cells.iter().filter(|cell| !cell.trim().is_empty()).count();
-        let known_names = cells.iter().filter(|cell| is_known_name(cell, map)).count();
+        let known_names = cells.iter().filter(|cell| reader.knows_name(cell)).count();
         // One known word in a row like those above it is a value, such as the kind `text`.
         let stands_out = known_names > 1 || width > widest_above;
         widest_above = widest_above.max(width);

@@ -6,8 +6,8 @@ use std::io;
 
 use serde::de::IgnoredAny;
 use veriqueue_core::Limits;
+use veriqueue_input::Object;
 
-use super::Records;
 use crate::Format;
 use crate::error::ENCODING_ADVICE;
 use crate::place::Position;
@@ -16,6 +16,9 @@ use crate::stream::{Capped, Stream, is_line_end};
 
 /// How much of a file's start decides its layout.
 const HEAD: usize = 64 << 10;
+
+/// An object that holds many rows is parsed whole, and may be this large.
+const LARGEST_PAGE: usize = 512 << 20;
 
 pub(crate) struct Json {
     stream: Stream,
@@ -72,8 +75,12 @@ fn is_one_row_a_line(head: &[u8]) -> Option<bool> {
 }
 
 impl Json {
-    /// The next row with no columns yet, and the line that it starts on.
-    pub fn next_unparsed(&mut self) -> io::Result<Option<(Record, u64)>> {
+    /// The next row with no columns yet, and the line that it starts on. One that reaches the limit
+    /// of a job's size is read on if `holds_rows` says so of its beginning.
+    pub fn next_unparsed(
+        &mut self,
+        holds_rows: impl Fn(&Object) -> bool,
+    ) -> io::Result<Option<(Record, u64)>> {
         let first = self.advance()?;
         let line = self.stream.line();
         let mut raw = Capped::new(self.limits.job_bytes);
@@ -84,11 +91,23 @@ impl Json {
                 (record, line)
             }));
         };
-        if self.one_row_a_line || (self.items.is_none() && first != b'{') {
-            self.stream.take_until(&mut raw, is_line_end)?;
-        } else {
-            let mut extent = Extent::default();
-            self.stream.take_until(&mut raw, |byte| extent.ends_before(byte))?;
+        let is_line = self.one_row_a_line || (self.items.is_none() && first != b'{');
+        let mut extent = Extent::default();
+        let mut ends_before =
+            |byte| if is_line { is_line_end(byte) } else { extent.ends_before(byte) };
+        let mut room = self.limits.job_bytes;
+        let mut is_full = false;
+        self.stream.take_until(&mut raw, |byte| {
+            is_full = room == 0;
+            room = room.saturating_sub(1);
+            is_full || ends_before(byte)
+        })?;
+        if is_full {
+            let mut beginning = Object::default();
+            if beginning.extend_from(&raw.kept).is_err() && holds_rows(&beginning) {
+                raw.raise_limit(LARGEST_PAGE);
+            }
+            self.stream.take_until(&mut raw, ends_before)?;
         }
         let position = match &mut self.items {
             None => Position::Line(line),
@@ -99,17 +118,24 @@ impl Json {
         };
         Ok(Some((Record::new(position, raw, &self.limits), line)))
     }
-}
 
-impl Records for Json {
-    fn next(&mut self) -> io::Result<Option<Record>> {
-        let Some((mut record, line)) = self.next_unparsed()? else { return Ok(None) };
+    /// The same with its columns.
+    pub fn next_record(
+        &mut self,
+        holds_rows: impl Fn(&Object) -> bool,
+    ) -> io::Result<Option<(Record, u64)>> {
+        let Some((mut record, line)) = self.next_unparsed(holds_rows)? else { return Ok(None) };
         read_columns(&mut record, line);
         if record.fault.is_some() && self.items.is_some() && self.stream.peek()?.is_empty() {
             // This row has told of the cut already.
             self.items = None;
         }
-        Ok(Some(record))
+        Ok(Some((record, line)))
+    }
+
+    /// Whether a whole line more has come.
+    pub fn has_arrived(&self) -> bool {
+        self.stream.arrived().trim_ascii_start().iter().any(|&byte| is_line_end(byte))
     }
 }
 
@@ -153,7 +179,7 @@ impl Extent {
     }
 }
 
-fn read_columns(record: &mut Record, first_line: u64) {
+pub(super) fn read_columns(record: &mut Record, first_line: u64) {
     // Files joined by `cat` have a byte-order mark in the middle.
     let json = record.raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&record.raw);
     let Err(error) = record.object.extend_from(json) else { return };

@@ -18,7 +18,7 @@ use parquet::record::reader::{ReaderIter, TreeBuilder};
 use parquet::record::{Field, Row};
 use serde_json::{Map, Value};
 use veriqueue_core::Limits;
-use veriqueue_core::read::Content;
+use veriqueue_input::Content;
 
 use super::Records;
 use crate::error::unreadable;

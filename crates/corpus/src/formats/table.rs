@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 
 use veriqueue_core::Limits;
-use veriqueue_core::read::{Content, is_known_name};
+use veriqueue_input::Content;
 
 use super::delimited::{Cells, Splitter};
 use super::{Records, header};
@@ -26,7 +26,7 @@ pub(super) struct Table {
 impl Table {
     pub fn open(mut stream: Stream, usual_separator: u8, options: &Options) -> io::Result<Self> {
         let header::Layout { separator, header_line } =
-            header::find(&mut stream, usual_separator, &options.map)?;
+            header::find(&mut stream, usual_separator, &options.reader())?;
         let mut splitter = Splitter::new(separator);
         splitter.spaced = true;
         let header = loop {
@@ -79,7 +79,7 @@ pub(super) fn names(mut cells: Vec<String>, options: &Options) -> Vec<Option<Str
         // What the index is called once pandas has read it back and saved it again.
         name if name.starts_with("Unnamed: 0") => None,
         "" => Some(format!("column {}", at + 1)),
-        name if seen.insert(name.to_owned()) || is_known_name(name, &options.map) => {
+        name if seen.insert(name.to_owned()) || options.reader().knows_name(name) => {
             Some(name.into())
         }
         name => Some(format!("{name} (column {})", at + 1)),

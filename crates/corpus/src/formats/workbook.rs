@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use grid::{Cells, Grid};
 use veriqueue_core::Limits;
-use veriqueue_core::read::{Content, Object};
+use veriqueue_input::{Content, Object};
 
 use super::{Records, header, table};
 use crate::Options;
@@ -96,7 +96,7 @@ fn in_a_row(cells: &Cells) -> Vec<String> {
 impl Sheet {
     fn new(mut grid: Grid, options: &Options) -> Option<Self> {
         let head = grid.rows.iter().map(|(row, cells)| (u64::from(*row), in_a_row(cells)));
-        let header = header::among(head, &options.map)?.line as u32;
+        let header = header::among(head, &options.reader())?.line as u32;
         let mut sheet = Self {
             name: grid.name.into(),
             columns: table::names(in_a_row(grid.rows.get(&header)?), options),

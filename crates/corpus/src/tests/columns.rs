@@ -30,9 +30,9 @@ fn context_is_evidence_only_when_nothing_was_retrieved() {
         json!({"id": "1", "text": "A.", "evidence": [{"text": "real"}], "context": ["ideal"]}),
     );
     gives(
-        json!({"id": 1, "text": "A.", "context": ["ideal"], "retrieval_context": null}),
+        json!({"id": 1, "text": "A.", "context": ["It is ideal."], "retrieval_context": null}),
         &[],
-        json!({"id": "1", "text": "A.", "evidence": [{"text": "ideal"}], "retrieval_context": null}),
+        json!({"id": "1", "text": "A.", "evidence": [{"text": "It is ideal."}], "retrieval_context": null}),
     );
 }
 

@@ -7,8 +7,8 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::read::id_of_bytes;
-use veriqueue_core::{Failure, Job};
+use veriqueue_core::{Failure, Job, Rejection};
+use veriqueue_input::{Neighbours, id_of_bytes, job_or_remains};
 use veriqueue_store::{Admission, Arrival, BatchPlan};
 
 use super::batches::{BatchPath, valid_name};
@@ -109,9 +109,16 @@ pub async fn submit(
 
     app.store.open_batch(&batch, &BatchPlan::default()).await?;
     let mut receipts = Vec::with_capacity(lines.len());
+    let mut neighbours = Neighbours::default();
     for group in lines.chunks(GROUP) {
-        let arrivals = group.iter().map(|&(line, number)| {
-            let mut arrival = read_line(&app, &batch, line);
+        let read = group.iter().map(|(line, _)| app.reader.message_with_sourcing(line));
+        let read: Vec<_> = read.collect();
+        read.iter().for_each(|(_, sourcing)| neighbours.add(*sourcing));
+        let arrivals = group.iter().zip(read).map(|(&(line, number), (mut job, sourcing))| {
+            if let Ok(job) = &mut job {
+                neighbours.hold_back(sourcing, job);
+            }
+            let mut arrival = arrival(&batch, line, job);
             arrival.place = Some(format!("line {number} of a request"));
             (arrival.traceparent, arrival.repeated) = (traceparent.clone(), true);
             arrival
@@ -141,14 +148,15 @@ pub async fn submit(
     Ok(Receipt { batch, lines: receipts })
 }
 
-fn read_line(app: &App, batch: &str, line: &[u8]) -> Arrival {
-    let mut read = app.reader.message(line);
-    if let Err(rejection) = &mut read.job {
+fn arrival(batch: &str, line: &[u8], mut read: Result<Job, Rejection>) -> Arrival {
+    if let Err(rejection) = &mut read {
         // With a key of its own, an unreadable line counts in its batch like any other.
         rejection
             .remains
             .get_or_insert_with(|| Box::new(Job { id: id_of_bytes(line), ..Job::default() }));
     }
-    read.job_mut().into_iter().for_each(|job| job.batch = batch.into());
+    if let Some(job) = job_or_remains(&mut read) {
+        job.batch = batch.into();
+    }
     Arrival::new(line.into(), read)
 }

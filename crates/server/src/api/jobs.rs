@@ -139,12 +139,12 @@ pub async fn submit(
 ) -> Result<Submitted> {
     let wait = wait.duration()?;
     let mut read = app.reader.message(&body);
-    let job = read.job.as_mut().map_err(|rejection| rejection.failure.clone())?;
+    let job = read.as_mut().map_err(|rejection| rejection.failure.clone())?;
     if wait.is_some() {
         job.priority = Priority::Interactive;
     }
-    let (mut key, mut note) = (job.key(), None);
-    let former_id = read.former.as_ref().map(|former| former.id.clone());
+    let key = job.key();
+    let mut note = None;
     let mut arrival = Arrival::new(body, read);
     (arrival.place, arrival.repeated) = (Some("POST /v1/jobs".into()), true);
     arrival.traceparent = traceparent;
@@ -162,12 +162,6 @@ pub async fn submit(
         admission => {
             if let Some(Admission::Known(_, remark)) = admission {
                 note = remark.map(|remark| remark.to_string());
-            }
-            // Version 0.1 may have stored the job under another default id.
-            if let Some(id) = former_id.filter(|id| *id != key.id)
-                && app.store.job_status(&key).await?.is_none()
-            {
-                key.id = id;
             }
             view(&app, &key, wait).await?
         }

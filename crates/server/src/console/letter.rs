@@ -6,8 +6,8 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 use uuid::Uuid;
-use veriqueue_core::read::{UNSURE, unread_sources};
 use veriqueue_core::{JobKey, Reason};
+use veriqueue_input::UNSURE;
 use veriqueue_judge::Choice;
 use veriqueue_store::{Arrival, AuditRow, Letter, LetterState, StoreError};
 
@@ -137,12 +137,12 @@ async fn admit_copy(
     page: &LetterPage,
     copy: &str,
 ) -> Result<Result<JobKey, String>, ErrorPage> {
-    let mut job = match app.reader.message(copy.as_bytes()).job {
+    let mut job = match app.reader.message(copy.as_bytes()) {
         Ok(job) => job,
         Err(rejection) => return Ok(Err(rejection.failure.message)),
     };
     // The letter may be a row of a file, whose evidence `--map` named.
-    if let Some(name) = unread_sources(&job) {
+    if let Some(name) = &job.unread_sources {
         return Ok(Err(format!(
             "{name:?} would be ignored; rename it to \"evidence\" or remove it"
         )));

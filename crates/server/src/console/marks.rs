@@ -94,6 +94,13 @@ pub fn sides(job: Option<&Job>, finding: &Finding) -> Sides {
         let heading = match (against.source, name) {
             (Source::Text, _) => "The same text says".into(),
             (Source::History, _) => format!("Turn {} said", against.index),
+            _ if against.origin.kind.is_some_and(|kind| !kind.is_document()) => {
+                format!(
+                    "Source {}, {}, says",
+                    against.index,
+                    excerpt(&against.origin.to_string(), 200)
+                )
+            }
             (Source::Evidence, Some(id)) => format!("The source {} says", excerpt(id, 60)),
             (Source::Evidence, None) => format!("Source {} says", against.index),
         };

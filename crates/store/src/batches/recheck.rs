@@ -3,8 +3,8 @@
 use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::Serialize;
-use veriqueue_core::read::{Reader, Received};
-use veriqueue_core::{Job, Limits};
+use veriqueue_core::{Job, Limits, READER_VERSION, Rejection};
+use veriqueue_input::{Reader, job_or_remains};
 
 use crate::access::actions::audit;
 use crate::columns::column;
@@ -18,6 +18,12 @@ pub struct VerdictChange {
     pub id: String,
     pub a: String,
     pub b: String,
+}
+
+/// A stored job, as it would be run again.
+pub struct Original {
+    pub job: Result<Job, Rejection>,
+    content_sha256: String,
 }
 
 impl Store {
@@ -38,14 +44,14 @@ impl Store {
         batch: &str,
         endings: &[EndedAs],
         after: &mut String,
-    ) -> Result<Option<Vec<Received>>> {
-        let page: Vec<(String, Vec<u8>, bool)> = sqlx::query_as(
-            "WITH page AS (SELECT id, body, reading IS NULL AS is_former FROM jobs
+    ) -> Result<Option<Vec<Original>>> {
+        let page: Vec<(String, Vec<u8>, Option<i16>, String)> = sqlx::query_as(
+            "WITH page AS (SELECT id, body, reading, content_sha256 FROM jobs
              WHERE batch = $1 AND id > $2 AND valid AND body IS NOT NULL AND ($3 = '{}' OR (
                  SELECT CASE state WHEN 'done' THEN verdict ELSE state END FROM reports WHERE job = jobs.job
              ) = ANY ($3))
              ORDER BY id LIMIT 200)
-             SELECT id, body, is_former
+             SELECT id, body, reading, content_sha256
              FROM (SELECT *, sum(octet_length(body)) OVER (ORDER BY id) - octet_length(body) AS before FROM page) AS sized
              WHERE before < $4 ORDER BY id",
         )
@@ -58,10 +64,11 @@ impl Store {
         let Some((last, ..)) = page.last() else { return Ok(None) };
         after.clone_from(last);
         let reader = Reader { limits: Limits::NONE, ..Reader::default() };
-        let read = |(_, body, is_former): (_, Vec<u8>, bool)| {
-            // What version 0.1 kept without reading it, such as `contexts`, is read now.
-            let again = is_former.then(|| reader.message(&body)).filter(|read| read.job.is_ok());
-            again.unwrap_or_else(|| Job::stored(&body).into())
+        let read = |(_, body, reading, content_sha256): (_, Vec<u8>, _, _)| {
+            // What an older reader kept without reading it, such as a system prompt, is read now.
+            let again = (reading < Some(READER_VERSION)).then(|| reader.message(&body));
+            let job = again.filter(Result::is_ok).unwrap_or_else(|| Job::stored(&body));
+            Original { job, content_sha256 }
         };
         Ok(Some(page.into_iter().map(read).collect()))
     }
@@ -83,11 +90,10 @@ impl Store {
         let (mut after, mut added) = (String::new(), 0);
         while let Some(page) = self.jobs_to_recheck(old, endings, &mut after).await? {
             let copies = page.into_iter().filter_map(|mut copy| {
-                let job = copy.job_mut()?;
+                let job = job_or_remains(&mut copy.job)?;
                 (job.batch, job.expires_at, job.priority) = (new.into(), None, Default::default());
-                let mut arrival = Arrival::new(job.to_json(), copy);
-                arrival.repeated = true;
-                Some(arrival)
+                let raw = job.to_json();
+                Some(Arrival::copy(copy.job, raw, copy.content_sha256))
             });
             let copies: Vec<_> = copies.collect();
             let admissions = self.admit(&copies.iter().collect::<Vec<_>>(), None).await?;

@@ -10,8 +10,7 @@ pub use holder::Remark;
 use holder::{add_owners, holders};
 pub(crate) use unusual::admit_copy;
 use uuid::Uuid;
-use veriqueue_core::read::Received;
-use veriqueue_core::{Failure, Job, Rejection, sha256_hex};
+use veriqueue_core::{Failure, Job, READER_VERSION, Rejection, sha256_hex};
 
 use crate::columns::{column, expiry, is_guarded, label, source};
 use crate::connect::{Connection, wake};
@@ -24,7 +23,6 @@ use crate::{Claim, JobNo, Lease, ReplyTo, Result, Store, Wakeup};
 pub struct Arrival {
     raw: Vec<u8>,
     job: Result<Arc<Job>, Rejection>,
-    former: Option<Box<Job>>,
     content_sha256: String,
     /// Chosen ahead, so that admitting it again after a lost answer makes no second letter.
     letter: Uuid,
@@ -41,16 +39,12 @@ pub struct Arrival {
 }
 
 impl Arrival {
-    pub fn new(raw: Vec<u8>, read: impl Into<Received>) -> Self {
-        let Received { job, former } = read.into();
-        // Version 0.1 compares this hash, and `erase` finds the copies of a job by it.
-        let hash = |job: &Job| former.as_deref().unwrap_or(job).content_sha256();
-        let content_sha256 = job.as_ref().map_or_else(|_| sha256_hex(&raw), hash);
+    pub fn new(raw: Vec<u8>, job: Result<Job, Rejection>) -> Self {
+        let content_sha256 = job.as_ref().map_or_else(|_| sha256_hex(&raw), Job::content_sha256);
         let (job, letter, place) = (job.map(Arc::new), Uuid::now_v7(), None);
         Self {
             raw,
             job,
-            former,
             content_sha256,
             letter,
             place,
@@ -60,6 +54,11 @@ impl Arrival {
             repeated: false,
             keeps_its_place: false,
         }
+    }
+
+    /// A copy keeps its original's hash, by which `erase` finds it, however it is read now.
+    pub(crate) fn copy(job: Result<Job, Rejection>, raw: Vec<u8>, content_sha256: String) -> Self {
+        Self { content_sha256, repeated: true, ..Self::new(raw, job) }
     }
 
     /// The same bytes, as something that is no job.
@@ -130,16 +129,7 @@ impl Store {
         let mut connection = self.pool.acquire().await?;
         let mut admissions: Vec<Option<Admission>> = vec![None; arrivals.len()];
 
-        let formers = arrivals.iter().zip(0..).filter_map(|(&arrival, position)| {
-            Some(Keyed { position, arrival, job: arrival.job()?, id: &arrival.former.as_ref()?.id })
-        });
-        for holder in holders(&mut connection, &Vec::from_iter(formers)).await? {
-            let arrival = arrivals[holder.position as usize];
-            admissions[holder.position as usize] = holder.settles_as_former(arrival);
-        }
-
-        let is_new =
-            |(at, arrival): &(usize, &Arrival)| admissions[*at].is_none() && arrival.job.is_ok();
+        let is_new = |(_, arrival): &(usize, &Arrival)| arrival.job.is_ok();
         let valid = firsts(arrivals.iter().copied().enumerate().filter(is_new));
         for row in insert(&mut connection, &valid, lease).await? {
             let arrival = arrivals[row.position as usize];
@@ -182,8 +172,6 @@ struct Keyed<'a> {
     position: i64,
     arrival: &'a Arrival,
     job: &'a Job,
-    /// The id to look for.
-    id: &'a str,
 }
 
 /// The first arrival with each key.
@@ -192,7 +180,7 @@ fn firsts<'a>(arrivals: impl Iterator<Item = (usize, &'a Arrival)>) -> Vec<Keyed
     let keyed = arrivals.filter_map(|(position, arrival)| {
         let job = arrival.job()?;
         let first = seen.insert((&job.batch, &job.id));
-        first.then_some(Keyed { position: position as i64, arrival, job, id: &job.id })
+        first.then_some(Keyed { position: position as i64, arrival, job })
     });
     keyed.collect()
 }
@@ -217,7 +205,7 @@ const INSERT: &str = "
     ), new_jobs AS (
         INSERT INTO jobs (job, batch, id, content_sha256, valid, priority, owner, traceparent, body,
                           reading, guarded)
-        SELECT job, batch, id, content_sha256, valid, priority, owner, traceparent, body, 2, guarded
+        SELECT job, batch, id, content_sha256, valid, priority, owner, traceparent, body, $15, guarded
         FROM arrived ORDER BY batch, id
         ON CONFLICT (batch, id) DO NOTHING
         RETURNING job
@@ -259,6 +247,7 @@ async fn insert(
         .bind(lease.map(|lease| lease.worker))
         .bind(lease.map(|lease| lease.token))
         .bind(column(rows, |row| is_guarded(row.job)))
-        .bind(column(rows, |row| source(row.job).filter(|_| !row.arrival.keeps_its_place)));
+        .bind(column(rows, |row| source(row.job).filter(|_| !row.arrival.keeps_its_place)))
+        .bind(READER_VERSION);
     Ok(query.fetch_all(connection).await?)
 }

@@ -1,7 +1,7 @@
 //! Putting an edited copy in the place of what came.
 
 use uuid::Uuid;
-use veriqueue_core::read::UNSURE;
+use veriqueue_input::UNSURE;
 
 use crate::columns::{label, stored_job};
 use crate::jobs::admit::admit_copy;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use uuid::Uuid;
 use veriqueue_core::Reason;
-use veriqueue_core::read::{Reader, inflate};
+use veriqueue_input::{Reader, inflate};
 
 use crate::columns::{column, label};
 use crate::connect::{Connection, wake};
@@ -87,7 +87,7 @@ impl Store {
             _ if letter.id.is_some() => return cannot(MEND),
             (_, Some(body)) => inflate(&body, how.reader.limits.job_bytes).unwrap_or(body),
         };
-        let Ok(mut job) = how.reader.message(&body).job else { return cannot(MEND) };
+        let Ok(mut job) = how.reader.message(&body) else { return cannot(MEND) };
         if how.judge.is_some() {
             return cannot("it has yet to become a job; replay it without naming a judge");
         }

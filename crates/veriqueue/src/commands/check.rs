@@ -41,7 +41,7 @@ pub struct Args {
     #[command(flatten)]
     input: InputArgs,
     /// Check this one text in place of a file
-    #[arg(long, conflicts_with_all = ["file", "map", "format"], allow_hyphen_values = true)]
+    #[arg(long, conflicts_with_all = ["file", "map", "format", "from", "rows", "conditions"], allow_hyphen_values = true)]
     text: Option<String>,
     /// A source for --text to be grounded in; repeat it for several
     #[arg(long, value_name = "FILE", requires = "text", conflicts_with = "file")]

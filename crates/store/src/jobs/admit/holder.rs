@@ -1,6 +1,6 @@
 //! The job that already holds a key, and whether an arrival is that job again.
 
-use veriqueue_core::{Fingerprint, Job, Repeat};
+use veriqueue_core::{Fingerprint, Job, READER_VERSION, Repeat};
 
 use super::{Admission, Arrival, Keyed};
 use crate::columns::{column, label, stored_job};
@@ -25,7 +25,8 @@ pub(super) struct Holder {
     pub job: JobNo,
     pub valid: bool,
     content_sha256: String,
-    is_former: bool,
+    /// The version of the reader that made it. The first release left it null.
+    reading: Option<i16>,
     /// `None` once erased.
     body: Option<Vec<u8>>,
 }
@@ -38,36 +39,22 @@ impl Holder {
             Err(rejection) => (self.content_sha256 == arrival.content_sha256)
                 .then(|| Admission::DeadBefore(self.job, rejection.failure.clone())),
             Ok(_) if !self.valid => None,
-            Ok(job) => match compare(&stored_job(body)?, job) {
-                Repeat::Same => Some(Admission::Known(self.job, None)),
-                Repeat::Relabelled => Some(Admission::Known(self.job, Some(Remark::FirstKept))),
-                Repeat::Conflicting => None,
-            },
+            Ok(job) => self.repeat(&stored_job(body)?, job),
         }
     }
 
-    /// The answer if this is the job that version 0.1 made of the very same object.
-    pub fn settles_as_former(&self, arrival: &Arrival) -> Option<Admission> {
-        let (former, job) = (arrival.former.as_deref()?, arrival.job()?);
-        if !self.is_former || self.content_sha256 != former.content_sha256() {
-            return None;
-        }
-        let Some(body) = &self.body else { return Some(Admission::Erased) };
-        let stored = stored_job(body)?;
-        let mut now_read =
-            former.ignored.iter().filter(|(name, _)| !job.ignored.contains_key(*name));
-        let is_same = now_read.all(|(name, value)| stored.ignored.get(name) == Some(value));
-        let remark = match (compare(&stored, former), compare(former, job)) {
-            (Repeat::Conflicting, _) => return None,
-            (_, Repeat::Conflicting) => Some(Remark::ReadInPart),
-            (relabelled, _) => (relabelled == Repeat::Relabelled).then_some(Remark::FirstKept),
+    fn repeat(&self, stored: &Job, job: &Job) -> Option<Admission> {
+        let is_older = self.reading < Some(READER_VERSION);
+        let remark = match Fingerprint::of(stored).compare(Fingerprint::of(job)) {
+            Repeat::Same => None,
+            Repeat::Relabelled => Some(Remark::FirstKept),
+            Repeat::Conflicting if is_older && stored.covers_as_reread(job) => {
+                Some(Remark::ReadInPart)
+            }
+            Repeat::Conflicting => return None,
         };
-        is_same.then_some(Admission::Known(self.job, remark))
+        Some(Admission::Known(self.job, remark))
     }
-}
-
-fn compare(first: &Job, later: &Job) -> Repeat {
-    Fingerprint::of(first).compare(Fingerprint::of(later))
 }
 
 pub(super) async fn holders(
@@ -81,13 +68,13 @@ pub(super) async fn holders(
         "SELECT position, holder.*
          FROM unnest($1::bigint[], $2::text[], $3::text[]) AS wanted (position, batch, id),
          LATERAL (
-             SELECT job, content_sha256, valid, reading IS NULL AS is_former, body FROM jobs
+             SELECT job, content_sha256, valid, reading, body FROM jobs
              WHERE batch = wanted.batch AND id = wanted.id LIMIT 1
          ) AS holder",
     )
     .bind(column(rows, |row| row.position))
     .bind(column(rows, |row| row.job.batch.as_str()))
-    .bind(column(rows, |row| row.id));
+    .bind(column(rows, |row| row.job.id.as_str()));
     Ok(query.fetch_all(connection).await?)
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use veriqueue_core::event::Event;
-use veriqueue_core::{Failure, Job, Reason, Repeat, Report, sha256_hex};
+use veriqueue_core::{Failure, Job, READER_VERSION, Reason, Repeat, Report, sha256_hex};
 
 use super::{Admission, Arrival, firsts, holders, insert};
 use crate::columns::{expiry, is_guarded, label};
@@ -100,7 +100,7 @@ async fn take_over(
     let taken = sqlx::query(
         "WITH mended AS (
              UPDATE jobs SET valid = true, content_sha256 = $2, priority = $3, owner = $4,
-                             traceparent = $5, body = $6, reading = 2, guarded = $8
+                             traceparent = $5, body = $6, reading = $10, guarded = $8
              WHERE job = $1 AND (NOT valid OR $9) AND body IS NOT NULL RETURNING job
          ), owned AS (
              INSERT INTO further_owners SELECT job, owner FROM jobs JOIN mended USING (job)
@@ -123,6 +123,7 @@ async fn take_over(
     .bind(expiry(job))
     .bind(is_guarded(job))
     .bind(even_if_valid)
+    .bind(READER_VERSION)
     .execute(&mut *tx)
     .await?;
     wake(tx, Wakeup::Jobs).await?;

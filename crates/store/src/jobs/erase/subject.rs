@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::TryStreamExt;
 use serde_json::Value;
 use uuid::Uuid;
-use veriqueue_core::read::inflate;
+use veriqueue_input::inflate;
 
 use crate::columns::label;
 use crate::{JobNo, Result, Store, StoreError};

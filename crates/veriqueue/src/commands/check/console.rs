@@ -32,7 +32,7 @@ impl Console {
 
     pub fn report(&mut self, job: &Job, entry: &Entry, is_resumed: bool) -> io::Result<()> {
         let report = &entry.report;
-        self.totals.add(job, report, is_resumed);
+        self.totals.add(report, is_resumed);
         if self.json {
             let is_bad_row = |reason| {
                 matches!(reason, Reason::InvalidJob | Reason::TooLarge | Reason::IdConflict)

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Check, Job, Reason, Report, State, sha256_hex};
+use veriqueue_core::{Check, Job, READER_VERSION, Reason, Report, State, sha256_hex};
 
 use super::judging::Judging;
 use crate::repeats::short_hash;
@@ -26,21 +26,34 @@ pub struct Entry {
     #[serde(default)]
     job_sha256: String,
     /// Nor would the profile's name show that its rules have.
-    profile_version: Option<String>,
+    pub profile_version: Option<String>,
+    /// 0 in a file of an earlier release.
+    #[serde(default)]
+    reader_version: i16,
 }
 
 impl Entry {
     pub fn new(job: &Job, report: Report, profile_version: Option<String>) -> Self {
-        Self { report, job_sha256: sha256_hex(job.to_json()), profile_version }
+        Self {
+            report,
+            job_sha256: sha256_hex(job.to_json()),
+            profile_version,
+            reader_version: READER_VERSION,
+        }
+    }
+
+    pub fn is_of_earlier_release(&self) -> bool {
+        self.reader_version < READER_VERSION
     }
 
     pub fn settles(&self, job: &Job) -> bool {
         let Self { report, job_sha256, .. } = self;
-        // In version 0.1, grounding and the local judge let some claims by unread.
+        // Earlier local judges were wrong in both directions, and cost nothing to ask again.
         let is_local = report.judge.as_ref().is_some_and(|judge| judge.starts_with("local"));
-        let may_be_lax =
-            report.is_former() && (is_local || report.results.contains_key(&Check::GROUNDING));
+        // In version 0.1, grounding let some claims by unread.
+        let may_be_lax = report.is_former() && report.results.contains_key(&Check::GROUNDING);
         report.state == State::Done
+            && !(is_local && self.is_of_earlier_release())
             && !(report.serve && may_be_lax)
             && *job_sha256 == sha256_hex(job.to_json())
     }
@@ -77,10 +90,11 @@ impl Journal {
         while reader.read_until(b'\n', &mut line)? > 0 && !is_torn(&line) {
             lines += 1;
             if !line.trim_ascii().is_empty() {
-                let Entry { report, profile_version, .. } = serde_json::from_slice(&line)
+                let entry: Entry = serde_json::from_slice(&line)
                     .map_err(|_| anyhow!("line {lines} is not a report; name a new file"))?;
-                let vetted = judging.vet(&report, profile_version).await;
+                let vetted = judging.vet(&entry).await;
                 vetted.with_context(|| format!("line {lines}"))?;
+                let report = entry.report;
                 // A conflict shares its key with the first row's report, and does not replace it.
                 if report.error.is_none_or(|error| error.reason != Reason::IdConflict) {
                     earlier.insert(short_hash((&report.batch, &report.id)), (length, false));

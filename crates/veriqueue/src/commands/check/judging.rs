@@ -9,6 +9,7 @@ use veriqueue_core::verdict::{Fate, decide};
 use veriqueue_core::{CallRecord, Failure, Job, Reason, Report, State};
 use veriqueue_judge::{Choice, Engine, Halted, Hitch, Outcome, PlannedCall, Supervisor, Terms};
 
+use super::journal::Entry;
 use super::purse::Purse;
 
 const CHANGED: &str = "the profile's rules or prompts have changed since the report";
@@ -84,19 +85,20 @@ impl Judging {
 
     /// Refuses an earlier report that cannot stand beside this run's. A dead job's is replaced,
     /// so it may come from any judge.
-    pub async fn vet(
-        &self,
-        report: &Report,
-        profile_version: Option<String>,
-    ) -> anyhow::Result<()> {
+    pub async fn vet(&self, entry: &Entry) -> anyhow::Result<()> {
+        let report = &entry.report;
         if report.state != State::Done || report.judge.is_none() {
             return Ok(());
         }
         let checks = Vec::from_iter(report.prompts.keys().copied());
         let job = Job { profile: report.profile.clone(), checks: Some(checks), ..Job::default() };
         let terms = self.vet_origin(report, &job)?;
-        let version = if report.is_former() { terms.former_version() } else { terms.version() };
-        for (check, version) in report.prompts.iter().filter(|_| !report.is_former()) {
+        let profile_version = entry.profile_version.clone().unwrap_or_default();
+        if entry.is_of_earlier_release() {
+            ensure!(terms.released_versions().contains(&profile_version), "{CHANGED}; {ADVICE}");
+            return Ok(());
+        }
+        for (check, version) in &report.prompts {
             let definition = self.engine.checks().get(*check).map_err(anyhow::Error::msg)?;
             let mut is_current = terms.prompt_version(definition, None) == *version;
             for lane in
@@ -111,7 +113,7 @@ impl Judging {
                 "the report comes from another version of the {check} prompt; {ADVICE}"
             );
         }
-        ensure!(profile_version == Some(version), "{CHANGED}; {ADVICE}");
+        ensure!(profile_version == terms.version(), "{CHANGED}; {ADVICE}");
         Ok(())
     }
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::process::ExitCode;
 
-use veriqueue_core::{Job, Report, State, Usage, Verdict};
+use veriqueue_core::{Check, Report, Skipped, State, Usage, Verdict};
 
-use crate::coverage::{self, Checked, Sourceless};
+use crate::coverage::{self, Checked};
 use crate::{output, render};
 
 #[derive(Default)]
@@ -19,20 +19,19 @@ pub struct Totals {
     resumed: u64,
     usage: Usage,
     checked: Checked,
-    sourceless: Sourceless,
+    /// Rows that were held back for want of evidence.
+    sourceless: u64,
     notes: BTreeSet<String>,
 }
 
 impl Totals {
-    pub fn add(&mut self, job: &Job, report: &Report, is_resumed: bool) {
+    pub fn add(&mut self, report: &Report, is_resumed: bool) {
         self.rows += 1;
         for check in &report.checked {
             *self.checked.entry(check.to_string()).or_default() += 1;
         }
-        // A row that is held back for want of evidence needs no advice.
-        if report.state == State::Done && report.skipped.is_empty() {
-            self.sourceless.add(job);
-        }
+        let is_blank = |skipped: &Skipped| skipped.check == Check::GROUNDING;
+        self.sourceless += u64::from(report.skipped.iter().any(is_blank));
         self.notes.extend(report.notes.iter().cloned());
         match report.state {
             State::Done => *self.verdicts.entry(report.verdict).or_default() += 1,
@@ -64,7 +63,7 @@ impl Totals {
             "The budget does not cover the most that another call could cost. With --out, running again goes on from here.".into()
         });
         notes
-            .chain(self.sourceless.advice())
+            .chain(coverage::describe_sourceless(self.sourceless))
             .chain(unpaid)
             .chain([coverage::describe(&self.checked, &rows)])
     }

@@ -9,11 +9,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rangemap::RangeSet;
 use serde::Serialize;
 use tokio::sync::mpsc;
-use veriqueue_core::read::Received;
+use veriqueue_core::Job;
 use veriqueue_corpus::{CorpusError, Row};
+use veriqueue_input::job_or_remains;
 use veriqueue_store::{Admission, Arrival, BatchPlan, JobNo, Remark, Store};
 
-use crate::coverage::Sourceless;
+use crate::coverage::describe_sourceless;
 use crate::render::harmless;
 
 const GROUP_ROWS: usize = 500;
@@ -47,7 +48,7 @@ pub struct Submitted {
     pub batches: BTreeSet<String>,
     /// Jobs are numbered as they come, so a million of them make few ranges.
     jobs: RangeSet<JobNo>,
-    sourceless: Sourceless,
+    sourceless: u64,
     first_kept: u64,
     read_in_part: u64,
 }
@@ -64,7 +65,7 @@ impl Submitted {
         let total = self.rows.total;
         known
             .map(move |(rows, remark)| format!("For {rows} of {total} rows, {remark}."))
-            .chain(self.sourceless.advice())
+            .chain(describe_sourceless(self.sourceless))
     }
 
     /// Counts a row, and returns what the user should hear about it.
@@ -74,8 +75,8 @@ impl Submitted {
         match &admission {
             Admission::Known(_, Some(Remark::FirstKept)) => self.first_kept += 1,
             Admission::Known(_, Some(Remark::ReadInPart)) => self.read_in_part += 1,
-            Admission::Queued(_) => {
-                arrival.job().into_iter().for_each(|job| self.sourceless.add(job))
+            Admission::Queued(_) if arrival.job().is_some_and(Job::found_nothing) => {
+                self.sourceless += 1
             }
             _ => {}
         }
@@ -174,12 +175,11 @@ fn read(
     ending
 }
 
-fn arrival(Row { place, raw, job, former, restated }: Row, placing: &Placing) -> Arrival {
-    let mut read = Received { job, former };
-    if let Some((job, batch)) = read.job_mut().zip(placing.batch.as_ref()) {
+fn arrival(Row { place, raw, mut job, restated }: Row, placing: &Placing) -> Arrival {
+    if let Some((job, batch)) = job_or_remains(&mut job).zip(placing.batch.as_ref()) {
         job.batch.clone_from(batch);
     }
-    let mut arrival = Arrival::new(raw, read);
+    let mut arrival = Arrival::new(raw, job);
     (arrival.place, arrival.repeated) = (Some(place.to_string()), true);
     arrival.restated = restated;
     arrival.keeps_its_place = placing.is_shuffled;

@@ -1,0 +1,77 @@
+//! JSON objects whose rows are in an inner list, such as an export of traces or a page of results.
+
+use std::io;
+use std::sync::Arc;
+
+use veriqueue_input::{InnerRows, Reader};
+
+use super::Records;
+use super::json::{Json, read_columns};
+use crate::error::unreadable;
+use crate::place::Position;
+use crate::record::Record;
+use crate::stream::Capped;
+
+/// Gives each inner row as a record, and any other object as it is.
+pub(super) struct Pages {
+    json: Json,
+    reader: Reader,
+    page: Option<Page>,
+    has_had_rows: bool,
+}
+
+struct Page {
+    line: u64,
+    path: Arc<str>,
+    rows: std::iter::Zip<std::vec::IntoIter<String>, std::ops::RangeFrom<u64>>,
+}
+
+impl Pages {
+    pub fn new(json: Json, reader: Reader) -> Self {
+        Self { json, reader, page: None, has_had_rows: false }
+    }
+
+    fn next_inner(&mut self) -> Option<Record> {
+        let Page { line, path, rows } = self.page.as_mut()?;
+        let (json, item) = rows.next()?;
+        let mut raw = Capped::new(self.reader.limits.job_bytes);
+        raw.extend(json.as_bytes());
+        let position = Position::Inner { line: *line, path: path.clone(), item };
+        let mut record = Record::new(position, raw, &self.reader.limits);
+        read_columns(&mut record, *line);
+        Some(record)
+    }
+}
+
+impl Records for Pages {
+    fn next(&mut self) -> io::Result<Option<Record>> {
+        loop {
+            if let Some(record) = self.next_inner() {
+                return Ok(Some(record));
+            }
+            let reader = &self.reader;
+            let next = self.json.next_record(|beginning| reader.may_hold_rows(beginning))?;
+            let Some((mut record, line)) = next else { return Ok(None) };
+            let inner = record.fault.is_none().then(|| reader.inner_rows(&record.object)).flatten();
+            if let Some(InnerRows { path, rows }) = inner {
+                self.page = Some(Page { line, path: path.into(), rows: rows.into_iter().zip(1..) });
+                self.has_had_rows = true;
+                continue;
+            }
+            if let Some(path) = reader.rows.as_ref().filter(|_| record.fault.is_none()) {
+                let fault = format!("there is no list `{}` for --rows", path.escape_debug());
+                if !self.has_had_rows {
+                    return Err(unreadable(format!("{fault}. {}", record.object.list_columns())));
+                }
+                record.reject(fault);
+            }
+            record.keep_within(&reader.limits);
+            return Ok(Some(record));
+        }
+    }
+
+    fn has_arrived(&self) -> bool {
+        self.page.as_ref().is_some_and(|page| page.rows.size_hint().0 > 0)
+            || self.json.has_arrived()
+    }
+}

@@ -1,0 +1,104 @@
+//! Keeps an answer from supporting itself, through a source that repeats the model's own words.
+
+use std::collections::VecDeque;
+
+use serde_json::Value;
+use veriqueue_core::Evidence;
+use veriqueue_core::text::sentences;
+
+use crate::json::{members, mentions, strings, structure};
+use crate::prose::{is_sentence, keywords};
+use crate::transcript::Call;
+
+/// Stands where the model's words were.
+const CUT: &str = "[…]";
+
+/// So many of the model's latest sentences are looked for, which keeps a long log quick to read.
+const MOST_REMEMBERED: usize = 100;
+/// A shorter argument is a name or an id, which a result rightly has too.
+const LEAST_WORDS: usize = 4;
+
+/// The sentences that the model has passed to tools, which any later result may give back.
+#[derive(Default)]
+pub struct Echoes(VecDeque<String>);
+
+impl Echoes {
+    /// `is_sourced` says whether a source had the sentence first, so that it is not the model's own.
+    pub fn remember(&mut self, call: &Call, is_sourced: impl Fn(&str) -> bool) {
+        // A search may well find the very sentence that it was given.
+        let is_query = |name: &str| name == "q" || mentions(name, "quer search");
+        let named = members(&call.arguments).filter(|(name, _)| !is_query(name));
+        let named = named.flat_map(|(_, value)| strings(value));
+        let passed = named.chain(call.arguments.as_str()).filter(|_| !is_query(&call.name));
+        let each = passed.flat_map(|text| sentences(text).into_iter().map(|it| it.text(text)));
+        for sentence in each.filter(|it| is_sentence(it)).take(MOST_REMEMBERED) {
+            let sentence = sentence.trim_end_matches(['.', '!', '。']);
+            if !sentence.is_empty() && !is_sourced(sentence) {
+                self.0.push_front(sentence.into());
+                self.0.truncate(MOST_REMEMBERED);
+            }
+        }
+    }
+
+    /// Cuts the model's words out of the result of `call`.
+    pub fn cut(&self, result: &mut String, call: Option<&Call>) {
+        let arguments = call.map(|call| strings(&call.arguments)).unwrap_or_default();
+        let is_long = |words: &&str| words.split_whitespace().nth(LEAST_WORDS - 1).is_some();
+        for argument in arguments.into_iter().filter(is_long).take(MOST_REMEMBERED) {
+            if result.trim() == argument.trim() {
+                result.clear();
+            }
+            replace(result, &Value::from(argument).to_string(), &format!("\"{CUT}\""));
+            replace(result, &format!("'{argument}'"), &format!("'{CUT}'"));
+        }
+        for sentence in &self.0 {
+            cut_words(result, sentence);
+        }
+    }
+}
+
+/// A citation holds a piece of the answer beside the passage that it cites. This cuts the piece.
+pub fn cut_cited_piece(source: &mut Evidence, answer: &str) {
+    // The facts beside a document's words are its last line.
+    let (words, facts) = source.text.rsplit_once('\n').unwrap_or(("", &source.text));
+    let Some(facts) = facts.starts_with('{').then(|| structure(facts)).flatten() else { return };
+    let mut passages = strings(&facts);
+    passages.push(words);
+    passages.retain(|passage| passage.split_whitespace().nth(LEAST_WORDS - 1).is_some());
+    passages.truncate(MOST_REMEMBERED);
+    let (pieces, cited): (Vec<&str>, Vec<&str>) =
+        passages.into_iter().partition(|passage| answer.contains(passage.trim()));
+    // With nothing like it beside it, the answer is a true copy of this source.
+    let is_cited = |piece: &&str| {
+        let terms = keywords(piece);
+        cited.iter().any(|it| 2 * keywords(it).intersection(&terms).count() >= terms.len())
+    };
+    let pieces: Vec<String> = pieces.into_iter().filter(is_cited).map(Into::into).collect();
+    for piece in pieces {
+        if let Some(rest) = source.text.strip_prefix(&format!("{piece}\n")) {
+            source.text = rest.into();
+        }
+        replace(&mut source.text, &Value::from(piece).to_string(), &format!("\"{CUT}\""));
+    }
+}
+
+/// As they are, as JSON has them, and as Python's JSON has them.
+fn cut_words(text: &mut String, words: &str) {
+    let quoted = Value::from(words).to_string();
+    let in_json = &quoted[1..quoted.len() - 1];
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    replace(text, words, CUT);
+    replace(text, in_json, CUT);
+    if !words.is_ascii() {
+        replace(text, &String::from_iter(in_json.encode_utf16().map(escape)), CUT);
+    }
+}
+
+fn replace(text: &mut String, old: &str, new: &str) {
+    if text.contains(old) {
+        *text = text.replace(old, new);
+    }
+}

@@ -1,0 +1,73 @@
+//! Spans as OpenTelemetry's SDK prints them, and its `gen_ai` attributes in any kind of span.
+
+use serde_json::{Value, json};
+
+use crate::adapter::Adapter;
+use crate::adapter::Holds::*;
+use crate::json::{first_label, members, opened};
+use crate::span::{Kind, Span, Step};
+
+pub static ADAPTER: Adapter = Adapter {
+    name: "otel",
+    members: &[
+        ("genai.input.messages", Request),
+        ("genai.output.messages", Choices),
+        ("genai.systeminstructions", Instructions),
+        ("genai.tool.definitions", Tools),
+        ("genai.retrieval.documents", Documents),
+    ],
+    span,
+    step,
+    is_tracing: true,
+    ..Adapter::EMPTY
+};
+
+fn span(row: &Value) -> Option<Span> {
+    let attributes = opened(row.get("attributes")?).into_owned();
+    let has_gen_ai = members(&attributes).any(|(name, _)| name.starts_with("gen_ai."));
+    let span = Span::new(row, attributes);
+    (has_gen_ai || (span.trace_id.is_some() && span.id.is_some())).then_some(span)
+}
+
+fn step(span: &Span) -> Option<Step> {
+    // OpenLLMetry and Vercel's AI SDK have names of their own for some of these.
+    let operation = span.first(&["gen_ai.operation.name", "traceloop.span.kind"]);
+    let tool = span.first(&["gen_ai.tool.name", "ai.toolCall.name"]);
+    let sent = span.first(&["gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages"]);
+    let replied = span.first(&["gen_ai.output.messages", "gen_ai.completion", "ai.response.text"]);
+    let documents = span.get("gen_ai.retrieval.documents");
+    let entity_input = || span.first(&["traceloop.entity.input"]);
+    let entity_output = || span.first(&["traceloop.entity.output", "final_result"]);
+
+    if operation == "execute_tool" || operation == "tool" || !tool.is_null() {
+        let arguments = ["gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args"];
+        let results = ["gen_ai.tool.call.result", "tool_response", "ai.toolCall.result"];
+        let or = |own: Value, other: Value| if own.is_null() { other } else { own };
+        let input = or(span.first(&arguments), entity_input());
+        let output = or(span.first(&results), entity_output());
+        return Some(Step {
+            tool: tool.as_str().map(Into::into),
+            call_id: first_label(&span.attributes, &["gen_ai.tool.call.id", "ai.toolCall.id"]),
+            ..Step::new(Kind::Tool, input, output)
+        });
+    }
+    if sent.is_null() && replied.is_null() {
+        let is_retrieval = operation == "retrieval" || !documents.is_null();
+        return match is_retrieval {
+            true => Some(Step::new(Kind::Retrieval, Value::Null, documents)),
+            false if operation.is_null() => None,
+            false => Some(Step::new(Kind::Other, entity_input(), entity_output())),
+        };
+    }
+    let request = json!({
+        "input": sent,
+        "system": span.get("gen_ai.system_instructions"),
+        "tools": span.first(&["gen_ai.tool.definitions", "llm.request.functions"]),
+        "contexts": documents,
+    });
+    let kind = if operation == "invoke_agent" { Kind::Other } else { Kind::Model };
+    Some(Step {
+        output_path: "attributes.gen_ai.output.messages",
+        ..Step::new(kind, request, replied)
+    })
+}

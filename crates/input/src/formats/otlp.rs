@@ -1,0 +1,54 @@
+//! OpenTelemetry's protocol as JSON, which its collector writes to files.
+
+use serde_json::{Map, Value};
+
+use crate::adapter::{Adapter, Page};
+use crate::json::{first_of, items, members, plain};
+use crate::span::Span;
+
+pub static ADAPTER: Adapter = Adapter {
+    name: "otlp",
+    pages: &[
+        Page { marks: &["resourceSpans"], path: "resourceSpans.*.scopeSpans.*.spans" },
+        Page { marks: &["resource_spans"], path: "resource_spans.*.scope_spans.*.spans" },
+        // As Grafana Tempo exports a trace.
+        Page { marks: &["batches"], path: "batches.*.scopeSpans.*.spans" },
+    ],
+    span,
+    is_tracing: true,
+    ..Adapter::EMPTY
+};
+
+fn span(row: &Value) -> Option<Span> {
+    let pairs = items(&row["attributes"]);
+    let has_pairs = pairs.first().is_some_and(|pair| pair["key"].is_string());
+    if !has_pairs && first_of(row, &["startTimeUnixNano"]).is_none() {
+        return None;
+    }
+    let mut attributes = object(&row["resource"]["attributes"]);
+    attributes.extend(object(&row["attributes"]));
+    // Before they became attributes, a model's messages were sent as the span's events.
+    for event in items(&row["events"]) {
+        for (name, value) in object(&event["attributes"]) {
+            attributes.entry(name).or_insert(value);
+        }
+    }
+    Some(Span::new(row, attributes.into()))
+}
+
+/// An object is written as a list of keys and values.
+fn object(pairs: &Value) -> Map<String, Value> {
+    let member = |pair: &Value| Some((pair["key"].as_str()?.to_owned(), value(&pair["value"])));
+    items(pairs).iter().filter_map(member).collect()
+}
+
+/// Each value stands under the name of its type.
+fn value(typed: &Value) -> Value {
+    let Some((kind, inner)) = members(typed).next() else { return typed.clone() };
+    match &*plain(kind) {
+        "arrayvalue" => items(&inner["values"]).iter().map(value).collect(),
+        "kvlistvalue" => object(&inner["values"]).into(),
+        kind if kind.ends_with("value") => inner.clone(),
+        _ => typed.clone(),
+    }
+}

@@ -1,0 +1,209 @@
+//! Finds the passages that were pasted into a prompt, and tells them from its writer's own words.
+//!
+//! A passage that is missed here still reaches the judge, as instructions or as the user's words.
+//! Finding it only decides whether a claim that the prompt lacks is a fault.
+
+use std::ops::Range;
+
+use veriqueue_core::Evidence;
+use veriqueue_core::text::sentences;
+
+use crate::json::{mentions, structure};
+use crate::prose::{is_question, is_sentence};
+
+/// Tags and labels that mark the writer's own words.
+const OWN: &str = "instruction rule guideline example format question query task persona role \
+    reminder output style tone constraint request message prompt answer response tool function";
+const SOURCES: &str = r"context|sources?|documents?|docs?|passages?|excerpts?|search.results?|knowledge(?:.base)?|articles?|snippets?|extracts?|references?|transcript|facts";
+
+/// A paragraph this long is taken for pasted even where tools were used too.
+const LONG_PARAGRAPH_WORDS: usize = 30;
+/// No more blocks than this are looked at in one prompt.
+const MOST_BLOCKS: usize = 500;
+
+/// How much must show that a passage was pasted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Signs {
+    /// A tag, a fence or an introduction.
+    Marked,
+    /// Or a long paragraph that only states things.
+    Long,
+    /// Or any sentences that only state things.
+    Any,
+}
+
+pub struct Prompt {
+    pub own_words: String,
+    pub passages: Vec<Evidence>,
+}
+
+/// A stretch of a prompt, and the passage in it.
+struct Found {
+    whole: Range<usize>,
+    passage: Evidence,
+}
+
+pub fn split(prompt: &str, signs: Signs) -> Prompt {
+    let mut found = tagged(prompt);
+    if found.is_empty() {
+        found = introduced(prompt).into_iter().collect();
+    }
+    if found.is_empty() {
+        found = fenced(prompt);
+    }
+    if found.is_empty() && signs != Signs::Marked {
+        found = stated(prompt, signs);
+    }
+    if found.is_empty() {
+        return Prompt { own_words: prompt.into(), passages: Vec::new() };
+    }
+    let mut own = Vec::new();
+    let mut start = 0;
+    for Found { whole, .. } in &found {
+        own.push(prompt[start..whole.start].trim());
+        start = whole.end;
+    }
+    own.push(prompt[start..].trim());
+    own.retain(|words| words.contains(char::is_alphanumeric));
+    Prompt {
+        own_words: own.join("\n\n"),
+        passages: found.into_iter().map(|it| it.passage).collect(),
+    }
+}
+
+fn found(whole: Range<usize>, passage: &str) -> Found {
+    Found { whole, passage: Evidence::document(passage.trim()) }
+}
+
+/// Whether it says something, in sentences, figures or JSON.
+fn is_passage(text: &str) -> bool {
+    let text = text.trim();
+    let has_figures = text.contains(char::is_numeric) && text.split_whitespace().nth(2).is_some();
+    let states = sentences(text).iter().any(|sentence| !is_question(sentence.text(text)));
+    (states && (text.split("</").any(is_sentence) || has_figures)) || structure(text).is_some()
+}
+
+/// `<context>…</context>`, under any name that does not mark the writer's own words.
+fn tagged(prompt: &str) -> Vec<Found> {
+    let mut all = Vec::new();
+    for block in elements(prompt).into_iter().filter(|it| !mentions(it.name, OWN)) {
+        let inner = elements(block.content);
+        let covered: usize = inner.iter().map(|it| it.whole.len()).sum();
+        let is_list = inner.iter().all(|it| it.name == inner[0].name)
+            && covered + 4 * (inner.len() + 1) >= block.content.len();
+        let mut whole = block.whole.clone();
+        for element in if is_list && !inner.is_empty() { inner } else { vec![block] } {
+            if is_passage(element.content) {
+                let id =
+                    pattern!(r#"\b(?:id|index)=["']?([^"'\s>]+)"#).captures(element.attributes);
+                let mut source = found(whole.clone(), element.content);
+                source.passage.id = id.map(|id| id[1].into());
+                all.push(source);
+                whole.start = whole.end;
+            }
+        }
+    }
+    all
+}
+
+struct Element<'a> {
+    whole: Range<usize>,
+    name: &'a str,
+    attributes: &'a str,
+    content: &'a str,
+}
+
+/// The outermost elements.
+fn elements(text: &str) -> Vec<Element<'_>> {
+    let mut all: Vec<Element> = Vec::new();
+    for tag in pattern!(r"<([A-Za-z][\w-]*)((?:\s[^<>]*)?)>").captures_iter(text).take(MOST_BLOCKS)
+    {
+        let opening = tag.get_match().range();
+        if all.last().is_some_and(|last| opening.start < last.whole.end) {
+            continue;
+        }
+        let [name, attributes] = tag.extract().1;
+        let closing = format!("</{name}>");
+        if let Some(length) = text[opening.end..].find(&closing) {
+            let whole = opening.start..opening.end + length + closing.len();
+            all.push(Element { whole, name, attributes, content: &text[opening.end..][..length] });
+        }
+    }
+    all
+}
+
+/// All that follows a heading, a label or a phrase that brings in sources, up to the question.
+fn introduced(prompt: &str) -> Option<Found> {
+    let introduction = pattern!(format!(
+        r"(?imx)
+        <(?:[a-z]+_)?(?:{SOURCES})(?:\ [^>]*)?>
+        | \#\ (?:[a-z]+\ )?(?:{SOURCES})\s*\n
+        | \b(?:{SOURCES})(?:\ [0-9]+)?\**:\**
+        | \b(?:following\ (?:[a-z]+\ ){{0,3}}(?:{SOURCES}|text|information)
+            | (?:{SOURCES}|text|information)\ (?:[a-z]+\ ){{0,2}}below)\b.*?[\n:.]"
+    ));
+    let start = introduction.find(prompt)?.end();
+    let rest = &prompt[start..];
+    let label = pattern!(
+        r"(?im)(?:^|\s)\W{0,4}(?:user )?(?:question|query)\**:|^\W{0,4}(?:Q|instructions?|rules|task|answer)\**:"
+    );
+    let labelled = label.find_iter(rest).last().map(|label| label.start());
+    // The last label may be `Answer:`, with the question just before it.
+    let labelled = labelled.map(|last| {
+        let before = label.find_iter(&rest[..last]).last().map(|label| label.start());
+        before.filter(|at| rest[*at..last].trim().lines().count() == 1).unwrap_or(last)
+    });
+    let asked = sentences(rest).pop().filter(|last| is_question(last.text(rest)));
+    let length = labelled.or(asked.map(|last| last.bytes.start)).unwrap_or(rest.len());
+    is_passage(&rest[..length]).then(|| found(start..start + length, &rest[..length]))
+}
+
+/// Prose or data between fences. Code is what a question is about, and no source.
+fn fenced(prompt: &str) -> Vec<Found> {
+    let fence = pattern!(r#"(?s)```(\w*)\n(.*?)```|"""()(.*?)"""|(?m:^)-{3,}\n()(.*?)\n-{3,}"#);
+    let block = |block: regex::Captures| {
+        let [language, content] = block.extract().1;
+        let is_prose = !content.contains([';', '=', '{']) && is_passage(content);
+        let is_data = matches!(language, "json" | "csv" | "text" | "txt" | "md" | "markdown");
+        (is_data || (language.is_empty() && is_prose))
+            .then(|| found(block.get_match().range(), content))
+    };
+    fence.captures_iter(prompt).take(MOST_BLOCKS).filter_map(block).collect()
+}
+
+/// Runs of sentences that neither ask, nor command, nor speak of the two who are talking.
+fn stated(prompt: &str, signs: Signs) -> Vec<Found> {
+    let personal = pattern!(
+        r"(?ix)\b(?:i|me|my|you|your|please|assistant|users?|thanks?|hi|hello)\b
+        | ^\W*(?:be|do|don't|never|always|answer|reply|respond|use|keep|write|summari[sz]e|explain
+            |translate|tell|give|list|say|make|avoid|only|act|help|cite|check|read|rewrite|describe)\b"
+    );
+    let all = sentences(prompt);
+    let states = |sentence: &veriqueue_core::text::Sentence| {
+        let text = sentence.text(prompt);
+        let is_code = text.contains(['`', '=', '{']);
+        !is_question(text) && !is_code && !text.ends_with(':') && !personal.is_match(text)
+    };
+    let mut passages = Vec::new();
+    for run in all.chunk_by(|a, b| states(a) == states(b)).filter(|run| states(&run[0])) {
+        let whole = run[0].bytes.start..run[run.len() - 1].bytes.end;
+        let text = &prompt[whole.clone()];
+        let opens_paragraph = whole.start == 0 || prompt[..whole.start].ends_with('\n');
+        let ends_paragraph =
+            prompt[whole.end..].lines().next().is_none_or(|it| it.trim().is_empty());
+        let is_apart = opens_paragraph && ends_paragraph;
+        let is_long = text.split_whitespace().count() >= LONG_PARAGRAPH_WORDS;
+        // Without a request beside them, the sentences are all that their writer has to say.
+        let is_all = run.len() == all.len();
+        let is_clear = match signs {
+            Signs::Any => (run.len() > 1 || is_apart) && (!is_all || is_long),
+            _ => is_apart && is_long,
+        };
+        // The pronouns of other languages are unknown, so only a passage set apart is taken there.
+        let is_english = pattern!(r"(?i)\b(?:the|is|are|of|has|have)\b").is_match(text);
+        if is_clear && is_passage(text) && (is_english || (is_apart && !is_all)) {
+            passages.push(found(whole, text));
+        }
+    }
+    passages
+}

@@ -1,0 +1,190 @@
+//! Finds a row's answer, which may be a column, the end of its conversation, or both.
+
+use serde_json::Value;
+
+use super::Row;
+use crate::adapter::Holds;
+use crate::carried::sounds_like_sources;
+use crate::columns::{Column, Columns};
+use crate::exchange::{self, Side};
+use crate::json::{mentions, plain, strings, wrong_type};
+use crate::object::quoted;
+use crate::role::Role;
+use crate::transcript::{Message, Transcript};
+use crate::{message, prose};
+
+const COLUMNS_NOT_A_ROW: &str =
+    "this object holds columns, not a row; save with to_json(orient=\"records\")";
+
+impl Row {
+    pub(super) fn read_answer(&mut self, columns: &mut Columns) {
+        // A chosen conversation brings the text too.
+        let is_displaced = columns.is_mapped("messages") && !columns.leaves_out("messages");
+        let named = if is_displaced && !columns.is_mapped("text") {
+            Vec::new()
+        } else {
+            columns.named("text")
+        };
+        let is_named = !named.is_empty() && columns.has_filled("text");
+        if is_named || columns.is_mapped("text") {
+            if let Some(at) = self.draft.only("text", &named, columns) {
+                self.read_named(&columns[at], columns.is_mapped("text"));
+                columns.give(at, "text");
+            }
+        } else if !is_displaced && self.unread_spans.is_none() && !self.read_likely(columns) {
+            self.ask_about_other_columns(columns);
+            // An empty column for the text makes a bad row, and not a file with no such column.
+            let empty = |it: &Column| it.field.is_none() && it.holds.contains(&Holds::Answer);
+            let empty = named.first().copied().or(columns.all.iter().position(empty));
+            if let Some(at) = empty.filter(|at| columns[*at].value.is_null()) {
+                columns.give(at, "text");
+            }
+        }
+    }
+
+    /// A text that the row or `--map` names is all that is checked.
+    fn read_named(&mut self, column: &Column, is_chosen: bool) {
+        let reply = match (&column.fault, &column.value) {
+            (Some(fault), _) => Err(fault.clone()),
+            (_, Value::Null) => return,
+            (_, Value::String(text)) => return self.set_text(message::answer(text, self.format)),
+            (_, other) if is_chosen || column.name != "text" => self.reply_in(column, other),
+            _ => Ok(None),
+        };
+        match reply {
+            Ok(Some(reply)) => self.add_reply(reply, column.name),
+            Ok(None) => self.refuse_type(column),
+            Err(fault) => self.draft.note("text", column.name, &fault),
+        }
+    }
+
+    fn reply_in(&self, column: &Column, value: &Value) -> Result<Option<Transcript>, String> {
+        let reply = exchange::read(column.name, value, Side::Reply, self.format)?;
+        Ok(reply.filter(|reply| reply.has(Role::Assistant) || reply.has(Role::Aside)))
+    }
+
+    fn refuse_type(&mut self, column: &Column) {
+        match column.value.get("0") {
+            Some(_) => self.draft.refuse(COLUMNS_NOT_A_ROW.into()),
+            None => self.draft.note("text", column.name, &wrong_type("a string", &column.value)),
+        }
+    }
+
+    /// Says whether a column under one of the adapters' names has the answer.
+    fn read_likely(&mut self, columns: &mut Columns) -> bool {
+        let sure = columns.likely(Holds::Answer);
+        if let Some(at) = self.draft.only("text", &sure, columns) {
+            self.read_column(&columns[at], columns, true);
+            columns.give(at, "text");
+            return true;
+        }
+        let is_asked = self.log.is_some() || self.draft.job.question.is_some();
+        for holds in [Holds::Choices, Holds::Output, Holds::Reply] {
+            for at in columns.likely(holds) {
+                let words = columns[at].value.as_str();
+                let is_plain = holds == Holds::Output
+                    && is_asked
+                    && words.is_some_and(|it| !prose::is_label(it));
+                if self.read_column(&columns[at], columns, is_plain) {
+                    columns.give(at, "text");
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Reads a model's reply, or with `may_be_plain` a string too. Says whether it was either.
+    fn read_column(&mut self, column: &Column, columns: &Columns, may_be_plain: bool) -> bool {
+        // An answer that is JSON is no reply, though it may have a member such as `answer`.
+        let is_reply = |reply: &Transcript| !column.value.is_string() || reply.is_from_messages;
+        let reply = column.fault.clone().map_or_else(|| self.reply_in(column, &column.value), Err);
+        match (reply.map(|reply| reply.filter(is_reply)), column.value.as_str()) {
+            (Ok(Some(reply)), _) => self.add_reply(reply, column.name),
+            (Err(fault), _) => self.draft.note("text", column.name, &fault),
+            _ if !may_be_plain => return false,
+            (_, Some(text)) => self.add_plain(message::answer(text, self.format), column, columns),
+            _ => self.refuse_type(column),
+        }
+        true
+    }
+
+    fn add_reply(&mut self, mut reply: Transcript, column: &str) {
+        if self.log.is_none()
+            && !reply.is_from_messages
+            && let Some(answer) = reply.messages.pop()
+        {
+            self.transcript.append(reply);
+            return self.set_text(answer);
+        }
+        if self.log.is_none() && self.has_history {
+            // Otherwise the history's last turn would run on into this answer.
+            let asked = self.draft.job.question.clone().unwrap_or_default();
+            self.transcript
+                .messages
+                .extend(self.transcript.ends_in_answer().then(|| Message::user(asked)));
+        }
+        self.transcript.add_reply(reply);
+        self.log = Some(column.into());
+    }
+
+    /// A `response` beside a conversation is the end of its answer, and hides none of the rest.
+    fn add_plain(&mut self, answer: Message, column: &Column, columns: &Columns) {
+        let Some(log) = self.log.clone() else { return self.set_text(answer) };
+        if !self.transcript.ends_in_answer() || self.transcript.already_says(&answer.words) {
+            return self.transcript.add_reply(Transcript::of(vec![answer]));
+        }
+        // With a question of its own, the row may follow on from the conversation.
+        let is_sure = |it: &Column| it.name == log && it.holds.contains(&Holds::Messages);
+        if self.draft.job.question.is_none() || columns.all.iter().any(is_sure) {
+            self.ask_to_choose(column.name, &log);
+        }
+        self.set_text(answer);
+    }
+
+    /// The log may also have the text as its last turn, which is then no history.
+    fn set_text(&mut self, answer: Message) {
+        let is_copy =
+            |last: &mut Message| last.is_answer() && last.words.trim() == answer.words.trim();
+        if self.log.is_some()
+            && let Some(copy) = self.transcript.messages.pop_if(is_copy)
+        {
+            self.transcript.attached.splice(0..0, copy.parts);
+        }
+        self.transcript.attached.extend(answer.parts);
+        self.draft.job.text = answer.words;
+    }
+
+    /// Where a conversation ends with a question, a column of another name may hold the answer.
+    fn ask_about_other_columns(&mut self, columns: &Columns) {
+        let Some(log) = self.log.clone().filter(|_| !self.transcript.ends_in_answer()) else {
+            return;
+        };
+        let is_unanswered = self.transcript.open_answer().is_empty();
+        let may_answer = |column: &&Column| {
+            let is_other =
+                mentions(column.name, "expected reference scenario description tool instruction")
+                    || sounds_like_sources(column.name);
+            let endings = ["completion", "reply", "output", "response", "prediction", "generation"];
+            let is_named = endings.iter().any(|end| plain(column.name).ends_with(end));
+            let has_prose = || strings(&column.value).into_iter().any(prose::is_sentence);
+            let is_repeat =
+                || strings(&column.value).into_iter().any(|it| self.transcript.already_says(it));
+            !is_other
+                && ((is_named && column.value.is_string())
+                    || ((is_named || is_unanswered) && has_prose()))
+                && !is_repeat()
+        };
+        if let Some(column) = columns.unused().find(may_answer) {
+            self.ask_to_choose(column.name, &log);
+        }
+    }
+
+    fn ask_to_choose(&mut self, rival: &str, log: &str) {
+        self.draft.unclear.get_or_insert(format!(
+            "{} could each be the `text`; choose one with --map text=COLUMN or --map messages={}",
+            quoted([rival, log].into_iter()),
+            log.escape_debug()
+        ));
+    }
+}

@@ -1,0 +1,184 @@
+//! Turns a transcript's instructions, user turns, results and documents into sources, in order.
+
+use std::collections::{HashMap, VecDeque};
+
+use serde_json::Value;
+use veriqueue_core::{Evidence, SourceKind, ToolCall};
+
+use crate::echoes::Echoes;
+use crate::pasted::{self, Signs};
+use crate::role::Role;
+use crate::transcript::{Call, Message, Part, ToolResult, Transcript};
+use crate::{reasoning, results};
+
+/// So many calls may wait for their results at once, and so many sources are searched for a
+/// sentence. Both keep a long log quick to read.
+const MOST_PENDING: usize = 256;
+const MOST_SEARCHED: usize = 16;
+
+/// A source with its place in the transcript.
+pub struct Placed {
+    pub source: Evidence,
+    /// The position of its message. What is attached comes after the last.
+    pub message: usize,
+    /// The position of the message with which the same call succeeded again.
+    pub replaced_at: Option<usize>,
+    /// Whether it is a prompt's words or was pasted into them, unlike what was retrieved.
+    pub is_from_prompt: bool,
+}
+
+#[derive(Default)]
+pub struct Sources {
+    /// In the order of their messages.
+    pub placed: Vec<Placed>,
+    /// The names of the tools that were called.
+    pub called: Vec<String>,
+    pending: VecDeque<Call>,
+    echoes: Echoes,
+    /// For each call that has been made, where its latest results are among `placed`.
+    latest: HashMap<String, Vec<usize>>,
+}
+
+impl Sources {
+    /// `has_others` says whether the row has sources beside its conversation.
+    pub fn of(transcript: &Transcript, has_others: bool) -> Self {
+        let parts = transcript.messages.iter().flat_map(|message| &message.parts);
+        let has_retrieval = has_others
+            || parts.chain(&transcript.attached).any(|part| !matches!(part, Part::Call(_)));
+        let mut sources = Self::default();
+        for (at, message) in transcript.messages.iter().enumerate() {
+            if message.is_answer() {
+                sources.note_missing_results(at);
+            }
+            sources.add_prompt(message, at, has_retrieval);
+            sources.add_parts(&message.parts, at);
+        }
+        sources.add_parts(&transcript.attached, transcript.messages.len());
+        sources
+    }
+
+    fn add_prompt(&mut self, message: &Message, at: usize, has_retrieval: bool) {
+        let kind = match message.role {
+            Role::User => SourceKind::User,
+            Role::Instructions => SourceKind::Instructions,
+            _ => return,
+        };
+        for source in of_prompt(&message.words, kind, has_retrieval) {
+            self.placed.push(Placed {
+                source,
+                message: at,
+                replaced_at: None,
+                is_from_prompt: true,
+            });
+        }
+    }
+
+    fn add_parts(&mut self, parts: &[Part], at: usize) {
+        for part in parts {
+            match part {
+                Part::Call(call) => self.add_call(call),
+                Part::Result(result) => self.add_result(result, at),
+                Part::Document(document) => self.add(document.clone(), at),
+                Part::Words(_) => {}
+            }
+        }
+    }
+
+    fn add(&mut self, source: Evidence, message: usize) {
+        self.placed.push(Placed { source, message, replaced_at: None, is_from_prompt: false });
+    }
+
+    fn add_call(&mut self, call: &Call) {
+        let recent = || self.placed.iter().rev().take(MOST_SEARCHED);
+        let is_sourced = |sentence: &str| {
+            recent().any(|it| it.source.is_retrieved() && it.source.text.contains(sentence))
+        };
+        self.echoes.remember(call, is_sourced);
+        if does_work(call) && self.called.len() < MOST_PENDING && !self.called.contains(&call.name)
+        {
+            self.called.push(call.name.clone());
+        }
+        if self.pending.len() == MOST_PENDING {
+            self.pending.pop_front();
+        }
+        self.pending.push_back(call.clone());
+    }
+
+    fn add_result(&mut self, result: &ToolResult, at: usize) {
+        let call = self.take_call(result);
+        if call.as_ref().is_some_and(|call| !does_work(call)) {
+            return;
+        }
+        let failed = result.failed || results::tells_of_failure(result);
+        let shown = call.as_ref().filter(|call| !call.name.is_empty()).map(without_reasoning);
+        let first = self.placed.len();
+        for mut source in results::sources(result) {
+            self.echoes.cut(&mut source.text, call.as_ref());
+            self.add(
+                Evidence { kind: SourceKind::ToolResult, call: shown.clone(), failed, ..source },
+                at,
+            );
+        }
+        // Without its arguments, a call may have been about something else.
+        if let Some(mut call) = shown.filter(|call| !failed && !call.arguments.is_null()) {
+            call.arguments.sort_all_objects();
+            let these = Vec::from_iter(first..self.placed.len());
+            for older in self
+                .latest
+                .insert(format!("{} {}", call.name, call.arguments), these)
+                .into_iter()
+                .flatten()
+            {
+                self.placed[older].replaced_at = Some(at);
+            }
+        }
+    }
+
+    /// The call that a result answers: by its id, else by its tool, else the one that has waited longest.
+    fn take_call(&mut self, result: &ToolResult) -> Option<Call> {
+        let has_id = |call: &Call| call.id.is_some() && call.id == result.id;
+        let may_fit = |call: &Call| {
+            let is_other = call.id.is_some() && result.id.is_some() && result.name.is_none();
+            !is_other && result.name.as_ref().is_none_or(|name| *name == call.name)
+        };
+        let by_id = self.pending.iter().rposition(has_id);
+        let found = by_id.or_else(|| self.pending.iter().position(may_fit));
+        let named = || Some(Call { name: result.name.clone()?, ..Call::default() });
+        found.and_then(|at| self.pending.remove(at)).or_else(named)
+    }
+
+    /// An answer that follows a call rests on its result. If the log lacks that, a blank source
+    /// stands for it, so that the answer cannot pass with nothing to check it against.
+    fn note_missing_results(&mut self, at: usize) {
+        if self.pending.drain(..).any(|call| does_work(&call)) {
+            self.add(Evidence::default(), at);
+        }
+    }
+}
+
+/// The sources in a system prompt or a user's turn: its own words, and what was pasted into it.
+pub fn of_prompt(words: &str, kind: SourceKind, has_retrieval: bool) -> Vec<Evidence> {
+    // Beside real sources, a user's mere claims must not be raised to a document's rank.
+    let signs = match kind {
+        _ if !has_retrieval && kind == SourceKind::User => Signs::Any,
+        SourceKind::Instructions if has_retrieval => Signs::Marked,
+        _ => Signs::Long,
+    };
+    let prompt = pasted::split(words, signs);
+    let own = Evidence { kind, ..Evidence::document(prompt.own_words) };
+    let own = Some(own).filter(|own| !own.is_blank());
+    own.into_iter().chain(prompt.passages).collect()
+}
+
+/// A tool for thinking or for answering finds nothing out, and does nothing.
+fn does_work(call: &Call) -> bool {
+    !call.is_answer() && !reasoning::is_name_for_it(&call.name)
+}
+
+fn without_reasoning(call: &Call) -> ToolCall {
+    let mut arguments = call.arguments.clone();
+    if let Value::Object(members) = &mut arguments {
+        members.retain(|name, _| !reasoning::is_name_for_it(name));
+    }
+    ToolCall { name: call.name.clone(), arguments }
+}

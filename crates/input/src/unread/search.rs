@@ -1,0 +1,157 @@
+//! Walks through a value for the places that speak of a topic.
+
+use serde_json::Value;
+
+use crate::adapter::Holds;
+use crate::carried::sounds_like_sources;
+use crate::formats::LogFormat;
+use crate::json::{is_empty, is_one_of, items, members, mentions, opened, type_of};
+use crate::role::Role;
+use crate::topic::Topic;
+use crate::{documents, message, reasoning};
+
+/// Deeper than a job may nest, to allow for JSON within strings.
+const DEEPEST: usize = 200;
+/// The likeliest of this many places is named.
+const MOST_PLACES: usize = 20;
+
+/// A step into a value: a member's name, or an item's index.
+#[derive(Clone, PartialEq)]
+pub enum Key {
+    Name(String),
+    Index(usize),
+}
+
+/// Where something unread is.
+pub struct Place {
+    pub path: Vec<Key>,
+    is_named_like_source: bool,
+    size: usize,
+}
+
+/// The likeliest place of a source among these columns.
+pub fn search<'a>(
+    columns: impl IntoIterator<Item = (&'a str, &'a Value)>,
+    topic: &Topic,
+    format: LogFormat,
+) -> Option<Place> {
+    let mut search = Search { topic, format, path: Vec::new(), found: Vec::new() };
+    for (name, value) in columns {
+        search.visit_member(name, value, false);
+    }
+    search.found.into_iter().rev().max_by_key(|place| (place.is_named_like_source, place.size))
+}
+
+struct Search<'a> {
+    topic: &'a Topic,
+    format: LogFormat,
+    path: Vec<Key>,
+    found: Vec<Place>,
+}
+
+impl Search<'_> {
+    fn note(&mut self, is_named_like_source: bool, size: usize) {
+        self.found.push(Place { path: self.path.clone(), is_named_like_source, size });
+    }
+
+    fn visit_member(&mut self, name: &str, value: &Value, is_named_so: bool) {
+        if self.is_no_source(name, value) {
+            return;
+        }
+        // A fact means something only with its name, so its whole record is the place.
+        let is_column = self.path.is_empty();
+        let is_fact = self.topic.is_fact(name, value, is_column);
+        if is_fact && !is_column {
+            self.note(is_named_so, 0);
+        }
+        self.path.push(Key::Name(name.into()));
+        let is_result = mentions(name, "tool function call step")
+            && mentions(name, "result output response return")
+            && documents::has_facts(value);
+        if is_result || (is_fact && is_column) {
+            self.note(is_result, 0);
+        }
+        self.visit(value, is_named_so || sounds_like_sources(name));
+        self.path.pop();
+    }
+
+    fn is_no_source(&self, name: &str, value: &Value) -> bool {
+        let holds = self.format.holds(name);
+        let is_models_own = reasoning::is_name_for_it(name)
+            || name == "arguments"
+            || holds.contains(&Holds::Choices);
+        // `expected` is a label for `eval`.
+        let is_label =
+            holds.contains(&Holds::Label) || (self.path.is_empty() && name == "expected");
+        let is_title = is_one_of(name, "title name subject topic")
+            && value.as_str().is_some_and(|title| !title.trim_end().ends_with('.'));
+        is_models_own
+            || is_label
+            || is_title
+            || (holds.contains(&Holds::Tools) && are_definitions(value))
+    }
+
+    fn visit(&mut self, value: &Value, is_named_so: bool) {
+        if self.path.len() > DEEPEST || self.found.len() >= MOST_PLACES || is_empty(value) {
+            return;
+        }
+        match &*opened(value) {
+            Value::String(text) if self.topic.is_passage(text, is_named_so) => {
+                self.note(is_named_so, text.len())
+            }
+            Value::Array(items) => self.visit_list(items, is_named_so),
+            object @ Value::Object(_) => self.visit_object(object, is_named_so),
+            _ => {}
+        }
+    }
+
+    fn visit_list(&mut self, items: &[Value], is_named_so: bool) {
+        if self.topic.is_table_row(items) {
+            self.note(is_named_so, 0);
+        }
+        for (index, item) in items.iter().enumerate() {
+            self.path.push(Key::Index(index));
+            self.visit(item, is_named_so);
+            self.path.pop();
+        }
+    }
+
+    fn visit_object(&mut self, object: &Value, is_named_so: bool) {
+        if reasoning::is_name_for_it(type_of(object)) || object["thought"] == true {
+            return;
+        }
+        // A job's metadata is there for labels, which may well name what the answer is about.
+        let is_metadata = self.path == [Key::Name("metadata".into())];
+        if !is_metadata && self.topic.is_record(object) {
+            self.note(is_named_so, 0);
+        }
+        let is_assistants = message::role_of(object) == Some(Role::Assistant);
+        for (name, inner) in members(object) {
+            let is_said = is_assistants && name == "content" && inner.is_string();
+            if !is_said {
+                self.visit_member(name, inner, is_named_so);
+            }
+        }
+    }
+}
+
+/// Under the same name, some logs have the calls that were made, with their results.
+fn are_definitions(tools: &Value) -> bool {
+    let is_result =
+        |name: &str| mentions(name, "result output return observ") && !mentions(name, "schema");
+    items(&opened(tools)).iter().all(|tool| !members(tool).any(|(name, _)| is_result(name)))
+}
+
+impl Place {
+    /// The path as `--map` takes it. With `any_item`, it leads to every item of each list on the way.
+    pub fn to_path(&self, any_item: bool) -> String {
+        let step = |key: &Key| match key {
+            Key::Name(name) => name.chars().take(40).collect(),
+            Key::Index(_) if any_item => "*".into(),
+            Key::Index(index) => index.to_string(),
+        };
+        let mut steps: Vec<String> = self.path.iter().map(step).collect();
+        while any_item && steps.pop_if(|last| last == "*").is_some() {}
+        steps.join(".")
+    }
+}
