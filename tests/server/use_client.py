@@ -28,6 +28,23 @@ try:
 except TypeError:
     pass
 
+
+class Reply:
+    """Like a message of OpenAI's SDK."""
+
+    def model_dump(self, **_: object) -> dict[str, object]:
+        return {"role": "assistant", "content": "Tea is hot."}
+
+
+chat: list[object] = [
+    {"role": "user", "content": "How is the tea?"},
+    {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "taste"}}]},
+    {"role": "tool", "tool_call_id": "c", "content": "Tea is hot."},
+]
+for gated in client.gate(messages=[*chat, Reply()]), client.gate("Tea is hot.", messages=chat):
+    assert gated.serve and gated.report and "grounding" in gated.report["checked"]
+assert not client.gate("Tea is free. It is $6.", messages=chat, system="You sell tea here.")
+
 veriqueue.client.MOST_JOBS = 50
 rows = [{"id": n, "text": f"It is {n}. It is {'red' if n % 10 else '$6'}."} for n in range(120)]
 receipts = client.submit("a/b", ({**row, "odd": n % 2} for n, row in enumerate([*rows, {}])))

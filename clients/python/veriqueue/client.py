@@ -1,5 +1,7 @@
 """Gating one text, submitting many, and reading what came of them."""
 
+import dataclasses
+import datetime
 import json
 import os
 import time
@@ -40,18 +42,28 @@ class Client:
 
     def gate(
         self,
-        text: str,
+        text: str | None = None,
         *,
+        messages: Sequence[object] | None = None,
+        tools: Sequence[object] | None = None,
+        system: object = None,
         evidence: str | Sequence[object] | None = None,
         history: Sequence[Mapping[str, object]] | None = None,
         wait: float = 30,
         **fields: object,
     ) -> Result:
-        """Checks one text. If it has no verdict within `wait` seconds, `serve` is false."""
+        """Checks one answer. If it has no verdict within `wait` seconds, `serve` is false.
+
+        `messages` is the conversation as the model saw it, with its calls and their results. The
+        answer is `text` if that is given, and else the end of `messages`.
+        """
+        if text is None and messages is None:
+            raise TypeError("give the `text` to check, or `messages` that end in it")
         # The server would keep a misspelt `evidence` as a column, and pass the text without it.
         if unknown := fields.keys() - JOB_FIELDS:
             raise TypeError(f"a job has no field {min(unknown)!r}; put your own in `metadata`")
         job = {"text": text, "evidence": evidence, "history": history, **fields}
+        job |= {"messages": messages, "tools": tools, "system": system}
         body = _line({name: value for name, value in job.items() if value is not None})
         return _result(self._server.ask("jobs", timeout=wait + 10, query={"wait": wait}, body=body))
 
@@ -122,7 +134,18 @@ class Client:
 
 
 def _line(job: Mapping[str, object]) -> bytes:
-    return json.dumps(dict(job), allow_nan=False).encode() + b"\n"
+    return json.dumps(dict(job), allow_nan=False, default=_dump).encode() + b"\n"
+
+
+def _dump(value: Any) -> Any:
+    """The model libraries' messages are Pydantic objects or dataclasses."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_none=True)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
 
 
 def _requests(jobs: Iterable[Mapping[str, object]]) -> Iterator[tuple[list[bytes], bool]]:

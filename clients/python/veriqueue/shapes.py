@@ -16,6 +16,10 @@ class Span(TypedDict):
 class Against(Span):
     source: Literal["text", "history", "evidence"]
     index: int
+    kind: NotRequired[Literal["document", "tool_result", "instructions", "user"]]
+    call: NotRequired[dict[str, Any]]
+    failed: NotRequired[bool]
+    replaced: NotRequired[bool]
 
 
 class Finding(TypedDict):
