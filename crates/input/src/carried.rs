@@ -5,7 +5,7 @@ use veriqueue_core::Evidence;
 
 use crate::adapter::Holds;
 use crate::formats::LogFormat;
-use crate::json::{is_empty, items, members, mentions, opened, wrong_type};
+use crate::json::{ensure_few, is_empty, items, members, mentions, opened, wrong_type};
 use crate::transcript::Part;
 use crate::{documents, prose, tools};
 
@@ -51,7 +51,7 @@ pub fn under(holds: Holds, value: &Value, format: LogFormat) -> Option<Vec<Part>
         // A retrieval that gave nothing to read is one blank source.
         Holds::Retrieved => {
             let found = listed(&list(), format).ok().filter(|found| !found.is_empty());
-            Some(found.unwrap_or_else(|| vec![Part::Document(Evidence::default())]))
+            Some(found.unwrap_or_else(|| vec![Part::document(Evidence::default())]))
         }
         _ if is_empty(value) => None,
         Holds::Calls => Some(calls(&opened(value), format)),
@@ -60,7 +60,7 @@ pub fn under(holds: Holds, value: &Value, format: LogFormat) -> Option<Vec<Part>
         Holds::Citations => {
             let list = opened(value);
             let cited = one_or_many(&list).iter().filter_map(|item| {
-                let document = || Some(vec![Part::Document(documents::read(item))]);
+                let document = || Some(vec![Part::document(documents::read(item))]);
                 let known = format.ask(|adapter| (adapter.source)(item));
                 known.or_else(|| documents::words_of(item).and_then(|_| document()))
             });
@@ -91,14 +91,14 @@ fn has_records(value: &Value) -> bool {
 pub fn listed(value: &Value, format: LogFormat) -> Result<Vec<Part>, String> {
     let read = |item: &Value| {
         let known = format.ask(|adapter| (adapter.source)(item));
-        known.unwrap_or_else(|| vec![Part::Document(documents::read(item))])
+        known.unwrap_or_else(|| vec![Part::document(documents::read(item))])
     };
     match value {
         Value::Null => Ok(Vec::new()),
         Value::Array(items) if !items.is_empty() && items.iter().all(Value::is_number) => {
             Err("holds only numbers, such as ids or scores, and no sources".into())
         }
-        Value::Array(items) => Ok(items.iter().flat_map(read).collect()),
+        Value::Array(items) => ensure_few(items).map(|()| items.iter().flat_map(read).collect()),
         Value::String(_) | Value::Object(_) => Ok(read(value)),
         other => Err(wrong_type("a string, a list or an object", other)),
     }

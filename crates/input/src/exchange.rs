@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::adapter::Holds;
 use crate::formats::LogFormat;
-use crate::json::{first_of, is_empty, items, opened, type_of, wrong_type};
+use crate::json::{ensure_few, first_of, is_empty, items, opened, type_of, wrong_type};
 use crate::role::{self, Role};
 use crate::transcript::{Message, Transcript};
 use crate::{carried, message, prose, tools};
@@ -78,6 +78,7 @@ fn pair(item: &Value) -> Option<Vec<Value>> {
 }
 
 fn read_list(list: &[Value], format: LogFormat) -> Result<Vec<Message>, String> {
+    ensure_few(list)?;
     let mut messages = Vec::new();
     for (index, item) in list.iter().enumerate() {
         for plain in message::unwrap(item, format) {

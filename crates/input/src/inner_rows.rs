@@ -25,12 +25,14 @@ impl Reader {
     /// The rows that an object holds, if `--rows` or a format says where they are.
     pub fn inner_rows(&self, object: &Object) -> Option<InnerRows> {
         let path = self.rows_path(object)?;
-        let mut rows = Vec::new();
         let steps: Vec<_> = path.split('.').take(MOST_STEPS).collect();
-        // A list that is not there may only be an empty export.
-        let is_there = collect(object, &steps, None, &mut rows);
+        // Only an option can ask for what a span's resource says.
+        let with_resources = !self.conditions.is_empty() || !self.map.is_empty();
+        let mut found = Collector { rows: Vec::new(), with_resources };
+        let is_there = found.collect(object, &steps, None);
+        // An export of spans may well have none.
         let is_export = self.rows.is_none() && steps.contains(&"*") && path.starts_with("resource");
-        (is_there || is_export).then(|| InnerRows { path: path.into(), rows })
+        (is_there || is_export).then(|| InnerRows { path: path.into(), rows: found.rows })
     }
 
     /// Whether an object that begins like this holds rows, and so may be larger than a job.
@@ -84,35 +86,37 @@ impl Reader {
     }
 }
 
-/// Says whether the path led to a list. An OTLP `resource` is handed down to the spans under it.
-fn collect(
-    object: &Object,
-    steps: &[&str],
-    resource: Option<&str>,
-    rows: &mut Vec<String>,
-) -> bool {
-    let Some((name, rest)) = steps.split_first() else { return false };
-    let Some(Content::Json(json)) = object.get(name) else { return false };
-    let resource = match object.get("resource") {
-        Some(Content::Json(own)) => Some(own.get()),
-        _ => resource,
-    };
-    let parse = |json: &RawValue| Object::parse(json.get().as_bytes(), &Limits::NONE).ok();
-    let Ok(list) = serde_json::from_str::<Vec<&RawValue>>(json.get()) else {
-        return parse(json).is_some_and(|inner| collect(&inner, rest, resource, rows));
-    };
-    match rest {
-        [] | ["*"] => {
-            rows.extend(list.iter().map(|row| with_resource(row.get(), resource)));
-            true
-        }
-        ["*", rest @ ..] => {
-            let inner = list.into_iter().filter_map(parse);
-            inner.filter(|inner| collect(inner, rest, resource, rows)).count() > 0
-        }
-        [index, rest @ ..] => {
-            let inner = index.parse().ok().and_then(|at: usize| parse(list.get(at)?));
-            inner.is_some_and(|inner| collect(&inner, rest, resource, rows))
+struct Collector {
+    rows: Vec<String>,
+    with_resources: bool,
+}
+
+impl Collector {
+    /// Says whether the path led to a list. An OTLP `resource` is handed down to the spans under it.
+    fn collect(&mut self, object: &Object, steps: &[&str], resource: Option<&str>) -> bool {
+        let Some((name, rest)) = steps.split_first() else { return false };
+        let Some(Content::Json(json)) = object.get(name) else { return false };
+        let resource = match object.get("resource") {
+            Some(Content::Json(own)) if self.with_resources => Some(own.get()),
+            _ => resource,
+        };
+        let parse = |json: &RawValue| Object::parse(json.get().as_bytes(), &Limits::NONE).ok();
+        let Ok(list) = serde_json::from_str::<Vec<&RawValue>>(json.get()) else {
+            return parse(json).is_some_and(|inner| self.collect(&inner, rest, resource));
+        };
+        match rest {
+            [] | ["*"] => {
+                self.rows.extend(list.iter().map(|row| with_resource(row.get(), resource)));
+                true
+            }
+            ["*", rest @ ..] => {
+                let inner = list.into_iter().filter_map(parse);
+                inner.filter(|inner| self.collect(inner, rest, resource)).count() > 0
+            }
+            [index, rest @ ..] => {
+                let inner = index.parse().ok().and_then(|at: usize| parse(list.get(at)?));
+                inner.is_some_and(|inner| self.collect(&inner, rest, resource))
+            }
         }
     }
 }

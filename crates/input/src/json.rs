@@ -9,6 +9,9 @@ use crate::python;
 /// How deep a structure may nest if it was written into a string.
 pub const DEEPEST: usize = 64;
 
+/// How many sources or turns one list may have. Each takes far more memory than its bytes.
+pub const MOST_ITEMS: usize = 100_000;
+
 /// `Actual Output` and `actualOutput` are both `actualoutput`. A leading underscore stays: `_id`
 /// and `_text` are a database's own, and stand beside the real ones.
 pub fn plain(name: &str) -> String {
@@ -110,6 +113,13 @@ pub fn strings(value: &Value) -> Vec<&str> {
         }
     }
     found
+}
+
+pub fn ensure_few(list: &[Value]) -> Result<(), String> {
+    match list.len() {
+        ..=MOST_ITEMS => Ok(()),
+        count => Err(format!("has {count} items; the limit is {MOST_ITEMS}")),
+    }
 }
 
 pub fn wrong_type(wanted: &str, found: &Value) -> String {

@@ -10,6 +10,8 @@ use crate::{documents, prose};
 
 /// How many wrappers are taken off a result.
 const DEEPEST: usize = 8;
+/// A longer list stays one source.
+const MOST_DOCUMENTS: usize = 1000;
 
 /// At least one, which is empty if nothing came back.
 pub fn sources(result: &ToolResult) -> Vec<Evidence> {
@@ -28,7 +30,9 @@ fn read(value: &Value, depth: usize) -> Vec<Evidence> {
         Value::Null => Vec::new(),
         _ if depth == 0 => vec![Evidence::document(as_text(value))],
         // A list of records stays whole, so that it can be counted.
-        Value::Array(items) if !items.is_empty() && items.iter().all(stands_alone) => {
+        Value::Array(items)
+            if (1..=MOST_DOCUMENTS).contains(&items.len()) && items.iter().all(stands_alone) =>
+        {
             items.iter().flat_map(inside).collect()
         }
         Value::Object(_) => match wrapped(value) {

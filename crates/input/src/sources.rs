@@ -15,6 +15,9 @@ use crate::{reasoning, results};
 /// sentence. Both keep a long log quick to read.
 const MOST_PENDING: usize = 256;
 const MOST_SEARCHED: usize = 16;
+const LONGEST_SEARCHED: usize = 64 << 10;
+/// Each document in a result has its own copy of the call. Past this many bytes they become one.
+const MOST_COPIED_BYTES: usize = 256 << 10;
 
 /// A source with its place in the transcript.
 pub struct Placed {
@@ -78,7 +81,7 @@ impl Sources {
             match part {
                 Part::Call(call) => self.add_call(call),
                 Part::Result(result) => self.add_result(result, at),
-                Part::Document(document) => self.add(document.clone(), at),
+                Part::Document(document) => self.add(Evidence::clone(document), at),
                 Part::Words(_) => {}
             }
         }
@@ -89,10 +92,9 @@ impl Sources {
     }
 
     fn add_call(&mut self, call: &Call) {
-        let recent = || self.placed.iter().rev().take(MOST_SEARCHED);
-        let is_sourced = |sentence: &str| {
-            recent().any(|it| it.source.is_retrieved() && it.source.text.contains(sentence))
-        };
+        let recent = self.placed.iter().rev().take(MOST_SEARCHED).map(|placed| &placed.source);
+        let recent = recent.filter(|it| it.is_retrieved() && it.text.len() <= LONGEST_SEARCHED);
+        let is_sourced = |sentence: &str| recent.clone().any(|it| it.text.contains(sentence));
         self.echoes.remember(call, is_sourced);
         if does_work(call) && self.called.len() < MOST_PENDING && !self.called.contains(&call.name)
         {
@@ -112,7 +114,14 @@ impl Sources {
         let failed = result.failed || results::tells_of_failure(result);
         let shown = call.as_ref().filter(|call| !call.name.is_empty()).map(without_reasoning);
         let first = self.placed.len();
-        for mut source in results::sources(result) {
+        let mut found = results::sources(result);
+        let call_bytes =
+            shown.as_ref().map_or(0, |it| it.name.len() + it.arguments.to_string().len());
+        if (found.len() - 1) * call_bytes > MOST_COPIED_BYTES {
+            let texts = Vec::from_iter(found.iter().map(|source| source.text.as_str()));
+            found = vec![Evidence::document(texts.join("\n\n"))];
+        }
+        for mut source in found {
             self.echoes.cut(&mut source.text, call.as_ref());
             self.add(
                 Evidence { kind: SourceKind::ToolResult, call: shown.clone(), failed, ..source },

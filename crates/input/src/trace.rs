@@ -212,7 +212,7 @@ fn tool_parts(span: &Span, step: &Step) -> Vec<Part> {
     let call = Call { id: step.call_id.clone(), name, arguments: step.input.clone() };
     match (returned(step), span.failed) {
         // The tracer did not record what came back.
-        (Value::Null, false) => vec![Part::Call(call), Part::Document(Evidence::default())],
+        (Value::Null, false) => vec![Part::Call(call), Part::document(Evidence::default())],
         (Value::Null, true) => tools::answered(call, span.error.clone().into(), true),
         (value, failed) => tools::answered(call, value.clone(), failed),
     }

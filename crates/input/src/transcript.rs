@@ -42,7 +42,7 @@ pub enum Part {
     Words(String),
     Call(Call),
     Result(ToolResult),
-    Document(Evidence),
+    Document(Box<Evidence>),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -60,6 +60,12 @@ pub struct ToolResult {
     /// What came back. There may be nothing.
     pub values: Vec<Value>,
     pub failed: bool,
+}
+
+impl Part {
+    pub fn document(document: Evidence) -> Self {
+        Self::Document(document.into())
+    }
 }
 
 impl Message {

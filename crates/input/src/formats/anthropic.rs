@@ -35,7 +35,7 @@ fn block(block: &Value) -> Option<Vec<Part>> {
         kind if kind.ends_with("tool_result") && block.get("tool_use_id").is_some() => {
             Part::Result(tools::result(block))
         }
-        _ => Part::Document(document(block)?),
+        _ => Part::document(document(block)?),
     };
     Some(vec![part])
 }

@@ -30,5 +30,5 @@ fn source(context: &Value) -> Option<Vec<Part>> {
     if found.is_empty() {
         found.push(Default::default());
     }
-    Some(found.into_iter().map(Part::Document).collect())
+    Some(found.into_iter().map(Part::document).collect())
 }

@@ -38,11 +38,11 @@ fn block(block: &Value) -> Option<Vec<Part>> {
         "guardContent" => vec![Part::Words(inner["text"]["text"].as_str()?.into())],
         "document" => {
             let words = first_of(&inner["source"], &["text", "content"]).unwrap_or(&Value::Null);
-            vec![Part::Document(documents::with_words(&json!({"title": inner["name"]}), words))]
+            vec![Part::document(documents::with_words(&json!({"title": inner["name"]}), words))]
         }
         "citationsContent" => {
             let cited =
-                |it: &Value| Part::Document(documents::with_words(it, &it["sourceContent"]));
+                |it: &Value| Part::document(documents::with_words(it, &it["sourceContent"]));
             let words = Part::Words(texts(&inner["content"]).collect());
             std::iter::once(words).chain(items(&inner["citations"]).iter().map(cited)).collect()
         }
@@ -55,7 +55,7 @@ fn source(item: &Value) -> Option<Vec<Part>> {
     if first_of(item, &["generatedResponsePart", "retrievedReferences"]).is_some() {
         let references = items(&item["retrievedReferences"]);
         let found: Vec<_> = references.iter().map(reference).collect();
-        let blank = || vec![Part::Document(Default::default())];
+        let blank = || vec![Part::document(Default::default())];
         return Some(if found.is_empty() { blank() } else { found });
     }
     (item["content"].is_object() && item["location"].is_object()).then(|| vec![reference(item)])
@@ -67,7 +67,7 @@ fn reference(item: &Value) -> Part {
     let content = &item["content"];
     let words = first_of(content, &["text", "row"]).unwrap_or(content);
     let text = crate::json::as_text(words);
-    Part::Document(documents::read(
+    Part::document(documents::read(
         &json!({"text": text, "url": url, "metadata": item["metadata"]}),
     ))
 }

@@ -19,5 +19,5 @@ fn source(citation: &Value) -> Option<Vec<Part>> {
     let cited = first_of(citation, &["sources", "document_ids"]);
     let cited = cited.filter(|_| citation["start"].is_number())?;
     let whole = items(cited).iter().filter(|source| source.is_object());
-    Some(whole.map(documents::read).map(Part::Document).collect())
+    Some(whole.map(documents::read).map(Part::document).collect())
 }

@@ -73,5 +73,5 @@ fn source(item: &Value) -> Option<Vec<Part>> {
         // Of a page that it found on the web, Gemini gives only the address.
         None => documents::with_words(&chunk["web"], &Value::Null),
     };
-    Some(items(chunks).iter().map(read).map(Part::Document).collect())
+    Some(items(chunks).iter().map(read).map(Part::document).collect())
 }

@@ -44,7 +44,7 @@ fn messages(item: &Value) -> Option<Vec<Value>> {
 
 fn block(block: &Value) -> Option<Vec<Part>> {
     let is_file = matches!(type_of(block), "text-plain" | "text_plain");
-    is_file.then(|| vec![Part::Document(documents::with_words(block, &block["text"]))])
+    is_file.then(|| vec![Part::document(documents::with_words(block, &block["text"]))])
 }
 
 /// An agent's action, paired with what it observed.

@@ -73,7 +73,7 @@ fn source(item: &Value) -> Option<Vec<Part>> {
         let metadata = &item["metadata"][at];
         if item["tool_result"] != true {
             let document = json!({"text": passage, "metadata": metadata});
-            return vec![Part::Document(documents::read(&document))];
+            return vec![Part::document(documents::read(&document))];
         }
         let name = first_label(&item["source"], &["name"]).unwrap_or_default();
         let call = Call { id: None, name, arguments: metadata["parameters"].clone() };

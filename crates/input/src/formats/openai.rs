@@ -35,7 +35,7 @@ fn block(block: &Value) -> Option<Vec<Part>> {
     let ends_in = |endings: &[&str]| endings.iter().any(|end| kind.to_lowercase().ends_with(end));
     Some(match kind {
         "file" | "input_file" if block["text"].is_string() => {
-            vec![Part::Document(documents::with_words(block, &block["text"]))]
+            vec![Part::document(documents::with_words(block, &block["text"]))]
         }
         "image_generation_call" => Vec::new(),
         _ if !is_of_tool || mentions(kind, "approval list") => return None,
@@ -44,7 +44,7 @@ fn block(block: &Value) -> Option<Vec<Part>> {
         }
         // Unless it is asked to, OpenAI does not say what a search of its own found.
         _ if kind.ends_with("search_call") && first_of(block, &["results"]).is_none() => {
-            vec![Part::Document(Evidence::default())]
+            vec![Part::document(Evidence::default())]
         }
         _ if ends_in(&["call", "use"]) => tools::call_with_result(block),
         _ => return None,

@@ -26,7 +26,7 @@ fn block(block: &Value) -> Option<Vec<Part>> {
         "tool-invocation" => tools::call_with_result(&block["toolInvocation"]),
         "dynamic-tool" => tools::call_with_result(block),
         "source-url" | "source-document" => {
-            vec![Part::Document(documents::with_words(block, &block["text"]))]
+            vec![Part::document(documents::with_words(block, &block["text"]))]
         }
         // The part is named after the tool, and has the result in the call.
         kind => {

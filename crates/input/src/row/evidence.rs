@@ -136,7 +136,7 @@ impl Row {
         let (documents, steps): (Vec<_>, Vec<_>) =
             parts.into_iter().partition(|part| matches!(part, Part::Document(_)));
         let documents = documents.into_iter().filter_map(|part| match part {
-            Part::Document(document) => Some(document),
+            Part::Document(document) => Some(*document),
             _ => None,
         });
         let mut documents: Vec<_> = documents.collect();
