@@ -21,6 +21,11 @@ impl Call {
         is_one_of(&self.name, ANSWERING) || plain(&self.name).starts_with("finalresult")
     }
 
+    /// A tool for thinking or for answering finds nothing out, and does nothing.
+    pub fn does_work(&self) -> bool {
+        !self.is_answer() && !reasoning::is_name_for_it(&self.name)
+    }
+
     /// One string stands for itself. Several values mean something only with their names.
     fn as_answer(&self) -> String {
         let shown = members(&self.arguments)

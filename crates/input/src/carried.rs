@@ -5,7 +5,9 @@ use veriqueue_core::Evidence;
 
 use crate::adapter::Holds;
 use crate::formats::LogFormat;
-use crate::json::{ensure_few, is_empty, items, members, mentions, opened, wrong_type};
+use crate::json::{
+    ensure_few, is_empty, items, members, mentions, one_or_many, opened, wrong_type,
+};
 use crate::transcript::Part;
 use crate::{documents, prose, tools};
 
@@ -102,10 +104,6 @@ pub fn listed(value: &Value, format: LogFormat) -> Result<Vec<Part>, String> {
         Value::String(_) | Value::Object(_) => Ok(read(value)),
         other => Err(wrong_type("a string, a list or an object", other)),
     }
-}
-
-fn one_or_many(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 fn calls(value: &Value, format: LogFormat) -> Vec<Part> {

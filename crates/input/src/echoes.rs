@@ -1,14 +1,16 @@
 //! Keeps an answer from supporting itself, through a source that repeats the model's own words.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use serde_json::Value;
 use veriqueue_core::Evidence;
 use veriqueue_core::text::sentences;
 
-use crate::json::{members, mentions, strings, structure};
+use crate::json::{as_text, members, mentions, strings, structure};
 use crate::prose::{is_sentence, keywords};
-use crate::transcript::Call;
+use crate::role::Role;
+use crate::transcript::{Call, Part, Transcript};
 
 /// Stands where the model's words were.
 const CUT: &str = "[…]";
@@ -18,7 +20,7 @@ const MOST_REMEMBERED: usize = 100;
 /// A shorter argument is a name or an id, which a result rightly has too.
 const LEAST_WORDS: usize = 4;
 
-/// The sentences that the model has passed to tools, which any later result may give back.
+/// The model's own sentences, which a later result or prompt may give back.
 #[derive(Default)]
 pub struct Echoes(VecDeque<String>);
 
@@ -30,7 +32,14 @@ impl Echoes {
         let named = members(&call.arguments).filter(|(name, _)| !is_query(name));
         let named = named.flat_map(|(_, value)| strings(value));
         let passed = named.chain(call.arguments.as_str()).filter(|_| !is_query(&call.name));
-        let each = passed.flat_map(|text| sentences(text).into_iter().map(|it| it.text(text)));
+        let passed = passed.filter(|words| is_sentence(words));
+        for words in passed.take(MOST_REMEMBERED) {
+            self.remember_words(words, &is_sourced);
+        }
+    }
+
+    pub fn remember_words(&mut self, words: &str, is_sourced: impl Fn(&str) -> bool) {
+        let each = sentences(words).into_iter().map(|it| it.text(words));
         for sentence in each.filter(|it| is_sentence(it)).take(MOST_REMEMBERED) {
             let sentence = sentence.trim_end_matches(['.', '!', '。']);
             if !sentence.is_empty() && !is_sourced(sentence) {
@@ -55,6 +64,54 @@ impl Echoes {
             cut_words(result, sentence);
         }
     }
+}
+
+/// A prompt without the model's earlier turns and thoughts, which a template may write into it.
+pub fn without_earlier_turns(prompt: &str) -> Cow<'_, str> {
+    let heading = pattern!(
+        r"(?im)^\W*(?:(?:chat|conversation)[ _]history|(?:current|previous) conversation|conversation so far)\W*$"
+    );
+    let is_loop = prompt.contains("\nObservation:");
+    let Some(start) = heading.find(prompt).map(|it| it.end()).or(is_loop.then_some(0)) else {
+        return prompt.into();
+    };
+    let label = pattern!(
+        r"^(?:(?<own>AI|Assistant|Bot|Thought)|Human|User|Question|Action|Observation):|^\s*$|^</"
+    );
+    let mut kept = String::from(&prompt[..start]);
+    let mut is_own = false;
+    for line in prompt[start..].split_inclusive('\n') {
+        is_own = label.captures(line).map_or(is_own, |label| label.name("own").is_some());
+        if !is_own {
+            kept += line;
+        }
+    }
+    kept.into()
+}
+
+/// Cuts what a model wrote out of a later request's prompts and results. Says whether it was there.
+pub fn cut_draft(request: &mut Transcript, draft: &str) -> bool {
+    let mut was_there = false;
+    let mut cut = |text: &mut String| {
+        let length = text.len();
+        cut_words(text, draft);
+        was_there |= text.len() != length;
+    };
+    request.instructions.iter_mut().for_each(&mut cut);
+    for message in request.messages.iter_mut().filter(|it| it.role != Role::Assistant) {
+        cut(&mut message.words);
+        for part in &mut message.parts {
+            let Part::Result(result) = part else { continue };
+            for value in &mut result.values {
+                let mut text = as_text(value);
+                cut(&mut text);
+                if text.contains(CUT) {
+                    *value = text.into();
+                }
+            }
+        }
+    }
+    was_there
 }
 
 /// A citation holds a piece of the answer beside the passage that it cites. This cuts the piece.

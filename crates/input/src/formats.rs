@@ -26,6 +26,8 @@ adapters! {
     pydantic_ai,
     open_webui,
     autogen,
+    llamaindex,
+    haystack,
     bedrock,
     gemini,
     anthropic,

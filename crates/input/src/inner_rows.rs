@@ -1,12 +1,15 @@
 //! One JSON object whose rows are in an inner list.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use serde_json::value::RawValue;
 use veriqueue_core::Limits;
 
-use crate::adapter::Page;
+use crate::adapter::{Holds, Page};
+use crate::carried::sounds_like_sources;
 use crate::choice::ColumnChoice;
-use crate::json::{items, members};
+use crate::json::{is_one_of, items, members};
 use crate::object::{Content, Object};
 use crate::reader::Reader;
 
@@ -14,11 +17,31 @@ use crate::reader::Reader;
 const DEEPEST: usize = 3;
 /// No path has more steps than this.
 const MOST_STEPS: usize = 16;
+/// A larger list or object is not handed down to rows, unless its name says that it is a source.
+const LONGEST_HANDED_DOWN: usize = 4096;
 
 pub struct InnerRows {
     pub path: String,
-    /// The JSON of each. They are not parsed yet, so that a bad one costs only itself.
-    pub rows: Vec<String>,
+    pub rows: Vec<InnerRow>,
+}
+
+/// It is not parsed yet, so that a bad one costs only itself.
+pub struct InnerRow {
+    json: String,
+    /// The members that the objects around it hand down, from the nearest.
+    outer: Arc<Object>,
+}
+
+impl InnerRow {
+    /// The row with the outer members that it lacks, such as the passage that its question is on.
+    pub fn into_json(self) -> String {
+        let parse = || Object::parse(self.json.as_bytes(), &Limits::NONE).ok();
+        let Some(mut row) = (!self.outer.0.is_empty()).then(parse).flatten() else {
+            return self.json;
+        };
+        row.add_missing(&self.outer);
+        row.to_json()
+    }
 }
 
 impl Reader {
@@ -26,10 +49,8 @@ impl Reader {
     pub fn inner_rows(&self, object: &Object) -> Option<InnerRows> {
         let path = self.rows_path(object)?;
         let steps: Vec<_> = path.split('.').take(MOST_STEPS).collect();
-        // Only an option can ask for what a span's resource says.
-        let with_resources = !self.conditions.is_empty() || !self.map.is_empty();
-        let mut found = Collector { rows: Vec::new(), with_resources };
-        let is_there = found.collect(object, &steps, None);
+        let mut found = Collector { rows: Vec::new(), reader: self };
+        let is_there = found.collect(object, &steps, &Object::default());
         // An export of spans may well have none.
         let is_export = self.rows.is_none() && steps.contains(&"*") && path.starts_with("resource");
         (is_there || is_export).then(|| InnerRows { path: path.into(), rows: found.rows })
@@ -70,7 +91,10 @@ impl Reader {
                     if items(value).first().is_some_and(|first| self.is_row(first)) {
                         return Some(path);
                     }
-                    next.push((format!("{path}."), value));
+                    next.push(match items(value).first() {
+                        Some(first) => (format!("{path}.*."), first),
+                        None => (format!("{path}."), value),
+                    });
                 }
             }
             level = next;
@@ -86,47 +110,67 @@ impl Reader {
     }
 }
 
-struct Collector {
-    rows: Vec<String>,
-    with_resources: bool,
+struct Collector<'a> {
+    rows: Vec<InnerRow>,
+    reader: &'a Reader,
 }
 
-impl Collector {
-    /// Says whether the path led to a list. An OTLP `resource` is handed down to the spans under it.
-    fn collect(&mut self, object: &Object, steps: &[&str], resource: Option<&str>) -> bool {
+impl Collector<'_> {
+    /// Says whether the path led to a list.
+    fn collect(&mut self, object: &Object, steps: &[&str], further_out: &Object) -> bool {
         let Some((name, rest)) = steps.split_first() else { return false };
         let Some(Content::Json(json)) = object.get(name) else { return false };
-        let resource = match object.get("resource") {
-            Some(Content::Json(own)) if self.with_resources => Some(own.get()),
-            _ => resource,
-        };
+        let mut outer = self.handed_down(object, name);
+        outer.add_missing(further_out);
         let parse = |json: &RawValue| Object::parse(json.get().as_bytes(), &Limits::NONE).ok();
         let Ok(list) = serde_json::from_str::<Vec<&RawValue>>(json.get()) else {
-            return parse(json).is_some_and(|inner| self.collect(&inner, rest, resource));
+            return parse(json).is_some_and(|inner| self.collect(&inner, rest, &outer));
         };
         match rest {
             [] | ["*"] => {
-                self.rows.extend(list.iter().map(|row| with_resource(row.get(), resource)));
+                let outer = Arc::new(outer);
+                let row =
+                    |row: &&RawValue| InnerRow { json: row.get().into(), outer: outer.clone() };
+                self.rows.extend(list.iter().map(row));
                 true
             }
             ["*", rest @ ..] => {
                 let inner = list.into_iter().filter_map(parse);
-                inner.filter(|inner| self.collect(inner, rest, resource)).count() > 0
+                inner.filter(|inner| self.collect(inner, rest, &outer)).count() > 0
             }
             [index, rest @ ..] => {
                 let inner = index.parse().ok().and_then(|at: usize| parse(list.get(at)?));
-                inner.is_some_and(|inner| self.collect(&inner, rest, resource))
+                inner.is_some_and(|inner| self.collect(&inner, rest, &outer))
             }
         }
     }
-}
 
-fn with_resource(row: &str, resource: Option<&str>) -> String {
-    /// A larger one would multiply the size of the file.
-    const LONGEST: usize = 4096;
-    let is_span = row.contains("\"spanId\"") && !row.contains("\"resource\"");
-    match (row.strip_prefix('{'), resource.filter(|it| is_span && it.len() <= LONGEST)) {
-        (Some(rest), Some(resource)) => format!("{{\"resource\":{resource},{rest}"),
-        _ => row.into(),
+    /// What an object says of all the rows in its member `list`.
+    fn handed_down(&self, object: &Object, list: &str) -> Object {
+        let reader = self.reader;
+        // In a known export, only an option can ask for what a span's resource says.
+        let has_options = !reader.conditions.is_empty() || !reader.map.is_empty();
+        let is_wanted = |name: &str| match reader.rows {
+            Some(_) => name != list && !is_one_of(name, "id") && !reader.may_name_text(name),
+            None => name == "resource" && has_options,
+        };
+        let is_for_sources =
+            |holds: &Holds| matches!(holds, Holds::Retrieved | Holds::Documents | Holds::Results);
+        let mut outer = Object::default();
+        let mut room = reader.limits.job_bytes / 2;
+        for (name, content) in object.0.iter().filter(|(name, _)| is_wanted(name)) {
+            let Content::Json(json) = content else { continue };
+            let may_be_source = json.get().starts_with('"')
+                || sounds_like_sources(name)
+                || reader.format.holds(name).iter().any(is_for_sources);
+            let size = json.get().len();
+            if size <= room && (may_be_source || size <= LONGEST_HANDED_DOWN) {
+                room -= size;
+                outer.0.push((name.clone(), content.clone()));
+            } else if may_be_source {
+                outer.0.push(("unread_sources".into(), Content::json(name)));
+            }
+        }
+        outer
     }
 }

@@ -88,6 +88,11 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// A list's items, or else the value as the only one.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// The `type` of a part or an item, or nothing.
 pub fn type_of(value: &Value) -> &str {
     value["type"].as_str().unwrap_or_default()

@@ -57,7 +57,7 @@ pub use draft::id_of_bytes;
 pub use filter::{Condition, Filter};
 pub use formats::LogFormat;
 pub use gzip::inflate;
-pub use inner_rows::InnerRows;
+pub use inner_rows::{InnerRow, InnerRows};
 pub use join::{Piece, Whole};
 pub use neighbours::{Neighbours, Sourcing};
 pub use object::{Content, Object};

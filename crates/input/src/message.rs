@@ -6,7 +6,7 @@ use serde_json::Value;
 use veriqueue_core::Turn;
 
 use crate::formats::LogFormat;
-use crate::json::{first_of, is_empty, members, mentions, type_of};
+use crate::json::{first_of, is_empty, items, members, mentions, type_of};
 use crate::prose::letters;
 use crate::role::{self, Role};
 use crate::transcript::{Message, Part};
@@ -83,7 +83,7 @@ pub fn answer(text: &str, format: LogFormat) -> Message {
 /// A tool's message holds blocks that are results, or else is one itself.
 fn results_in(message: &Value, format: LogFormat) -> Vec<Part> {
     let whole = tools::result(message);
-    let blocks = first_of(message, &WORDS).map_or(&[][..], crate::json::items);
+    let blocks = first_of(message, &WORDS).map_or(&[][..], items);
     let mut parts: Vec<_> = blocks.iter().filter_map(|it| block(it, format)).flatten().collect();
     let mut has_results = false;
     for part in &mut parts {
@@ -111,6 +111,9 @@ fn add_content(message: &mut Message, plain: &Value, format: LogFormat) -> Resul
         let words = match content {
             Value::String(words) => words.clone(),
             Value::Array(blocks) => add_blocks(message, blocks, format)?,
+            _ if content["parts"].is_array() => {
+                add_blocks(message, items(&content["parts"]), format)?
+            }
             Value::Object(_) => add_blocks(message, std::slice::from_ref(content), format)?,
             _ => return Err("has a `content` that is not text".into()),
         };

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use veriqueue_core::{Limits, Rejection};
 
-use crate::json::nests_deeper;
+use crate::json::{nests_deeper, plain};
 
 /// An error lists no more columns than this.
 const MOST_LISTED: usize = 40;
@@ -51,6 +51,23 @@ impl Object {
 
     pub(crate) fn get(&self, name: &str) -> Option<&Content> {
         self.0.iter().find(|(found, _)| found == name).map(|(_, content)| content)
+    }
+
+    /// Adds the members of `other` whose names are new.
+    pub(crate) fn add_missing(&mut self, other: &Self) {
+        let mut names: HashSet<_> = self.0.iter().map(|(name, _)| plain(name)).collect();
+        self.0.extend(other.0.iter().filter(|(name, _)| names.insert(plain(name))).cloned());
+    }
+
+    /// Each member as it was written.
+    pub(crate) fn to_json(&self) -> String {
+        let member = |(name, content): &(String, Content)| match content {
+            Content::Json(json) => format!("{}:{json}", Value::from(name.as_str())),
+            Content::Cell(cell) => {
+                format!("{}:{}", Value::from(name.as_str()), Value::from(&**cell))
+            }
+        };
+        format!("{{{}}}", Vec::from_iter(self.0.iter().map(member)).join(","))
     }
 
     /// The job in a line of `export --with-jobs`.

@@ -5,16 +5,19 @@
 
 use std::ops::Range;
 
+use serde_json::{Map, Value};
 use veriqueue_core::Evidence;
 use veriqueue_core::text::sentences;
 
-use crate::json::{mentions, structure};
+use crate::carried::sounds_like_sources;
+use crate::documents;
+use crate::json::{as_text, mentions, one_or_many, structure};
 use crate::prose::{is_question, is_sentence};
 
 /// Tags and labels that mark the writer's own words.
 const OWN: &str = "instruction rule guideline example format question query task persona role \
-    reminder output style tone constraint request message prompt answer response tool function";
-const SOURCES: &str = r"context|sources?|documents?|docs?|passages?|excerpts?|search.results?|knowledge(?:.base)?|articles?|snippets?|extracts?|references?|transcript|facts";
+    reminder output style tone constraint request message prompt answer response tool function history";
+const SOURCES: &str = r"context|sources?|documents?|docs?|passages?|excerpts?|search.results?|knowledge(?:.base)?|articles?|snippets?|extracts?|references?|transcript|facts|observation";
 
 /// A paragraph this long is taken for pasted even where tools were used too.
 const LONG_PARAGRAPH_WORDS: usize = 30;
@@ -44,6 +47,9 @@ struct Found {
 }
 
 pub fn split(prompt: &str, signs: Signs) -> Prompt {
+    if let Some(prompt) = in_json(prompt) {
+        return prompt;
+    }
     let mut found = tagged(prompt);
     if found.is_empty() {
         found = introduced(prompt).into_iter().collect();
@@ -71,6 +77,22 @@ pub fn split(prompt: &str, signs: Signs) -> Prompt {
     }
 }
 
+/// A prompt that is a JSON object has its passages in members, such as `context`.
+fn in_json(prompt: &str) -> Option<Prompt> {
+    let Value::Object(members) = structure(prompt)? else { return None };
+    let is_source =
+        |(name, value): &(String, Value)| sounds_like_sources(name) && documents::has_facts(value);
+    let (sources, own): (Map<_, _>, Map<_, _>) = members.into_iter().partition(is_source);
+    let each = sources.values().flat_map(one_or_many).take(MOST_BLOCKS);
+    let passages: Vec<_> = each.map(documents::read).collect();
+    let own_words = match Vec::from_iter(own.values()).as_slice() {
+        [] => String::new(),
+        [only] => as_text(only),
+        _ => Value::from(own).to_string(),
+    };
+    (!passages.is_empty()).then_some(Prompt { own_words, passages })
+}
+
 fn found(whole: Range<usize>, passage: &str) -> Found {
     Found { whole, passage: Evidence::document(passage.trim()) }
 }
@@ -81,6 +103,10 @@ fn is_passage(text: &str) -> bool {
     let has_figures = text.contains(char::is_numeric) && text.split_whitespace().nth(2).is_some();
     let states = sentences(text).iter().any(|sentence| !is_question(sentence.text(text)));
     (states && (text.split("</").any(is_sentence) || has_figures)) || structure(text).is_some()
+}
+
+fn is_long(text: &str) -> bool {
+    text.split_whitespace().nth(LONG_PARAGRAPH_WORDS - 1).is_some()
 }
 
 /// `<context>…</context>`, under any name that does not mark the writer's own words.
@@ -139,15 +165,20 @@ fn introduced(prompt: &str) -> Option<Found> {
         <(?:[a-z]+_)?(?:{SOURCES})(?:\ [^>]*)?>
         | \#\ (?:[a-z]+\ )?(?:{SOURCES})\s*\n
         | \b(?:{SOURCES})(?:\ [0-9]+)?\**:\**
+        | ^(?:summari[sz]e|tl;?dr|based\ on)(?:\ this|\ the\ following)?:
+        | \b(?:here\ (?:is|are)|answer\ from)\ (?:the|our)\ (?:[a-z]+\ )?(?:{SOURCES}|faqs?|polic(?:y|ies)|manual)[.:]\s*\n
         | \b(?:following\ (?:[a-z]+\ ){{0,3}}(?:{SOURCES}|text|information)
             | (?:{SOURCES}|text|information)\ (?:[a-z]+\ ){{0,2}}below)\b.*?[\n:.]"
     ));
     let start = introduction.find(prompt)?.end();
     let rest = &prompt[start..];
     let label = pattern!(
-        r"(?im)(?:^|\s)\W{0,4}(?:user )?(?:question|query)\**:|^\W{0,4}(?:Q|instructions?|rules|task|answer)\**:"
+        r"(?im)(?:^|\s)\W{0,4}(?:user )?(?:question|query)\**:|^\W{0,4}(?:Q|instructions?|rules|task|answer)\**:|^\W*(?:chat|conversation) history\W*$"
     );
+    // In a list of questions and answers, each `Q:` is part of the passage.
+    let answered = pattern!(r"(?m)^A: *\S").find_iter(rest).last().map_or(0, |it| it.end());
     let labelled = label.find_iter(rest).last().map(|label| label.start());
+    let labelled = labelled.filter(|at| *at >= answered);
     // The last label may be `Answer:`, with the question just before it.
     let labelled = labelled.map(|last| {
         let before = label.find_iter(&rest[..last]).last().map(|label| label.start());
@@ -155,7 +186,11 @@ fn introduced(prompt: &str) -> Option<Found> {
     });
     let asked = sentences(rest).pop().filter(|last| is_question(last.text(rest)));
     let length = labelled.or(asked.map(|last| last.bytes.start)).unwrap_or(rest.len());
-    is_passage(&rest[..length]).then(|| found(start..start + length, &rest[..length]))
+    let passage = &rest[..length];
+    // `Context: I work nights.` only sets the scene.
+    let is_scene =
+        pattern!(r"^\W*(?:I|My|You (?:are|work))\b").is_match(passage) && !is_long(passage);
+    (is_passage(passage) && !is_scene).then(|| found(start..start + length, passage))
 }
 
 /// Prose or data between fences. Code is what a question is about, and no source.
@@ -165,7 +200,9 @@ fn fenced(prompt: &str) -> Vec<Found> {
         let [language, content] = block.extract().1;
         let is_prose = !content.contains([';', '=', '{']) && is_passage(content);
         let is_data = matches!(language, "json" | "csv" | "text" | "txt" | "md" | "markdown");
-        (is_data || (language.is_empty() && is_prose))
+        let lead = prompt[..block.get_match().start()].trim_end().rsplit('\n').next()?;
+        let is_template = mentions(lead, "format schema template example");
+        ((is_data || (language.is_empty() && is_prose)) && !is_template)
             .then(|| found(block.get_match().range(), content))
     };
     fence.captures_iter(prompt).take(MOST_BLOCKS).filter_map(block).collect()
@@ -184,6 +221,9 @@ fn stated(prompt: &str, signs: Signs) -> Vec<Found> {
         let is_code = text.contains(['`', '=', '{']);
         !is_question(text) && !is_code && !text.ends_with(':') && !personal.is_match(text)
     };
+    // A letter tells of its writer's own affairs, and a brief or a quiz of what is wanted.
+    let is_own_matter =
+        pattern!(r"(?im)^(?:hi|hello|dear|write an?)\b|^\(?A[.)] .*\n\(?B[.)] ").is_match(prompt);
     let mut passages = Vec::new();
     for run in all.chunk_by(|a, b| states(a) == states(b)).filter(|run| states(&run[0])) {
         let whole = run[0].bytes.start..run[run.len() - 1].bytes.end;
@@ -192,12 +232,13 @@ fn stated(prompt: &str, signs: Signs) -> Vec<Found> {
         let ends_paragraph =
             prompt[whole.end..].lines().next().is_none_or(|it| it.trim().is_empty());
         let is_apart = opens_paragraph && ends_paragraph;
-        let is_long = text.split_whitespace().count() >= LONG_PARAGRAPH_WORDS;
         // Without a request beside them, the sentences are all that their writer has to say.
         let is_all = run.len() == all.len();
         let is_clear = match signs {
-            Signs::Any => (run.len() > 1 || is_apart) && (!is_all || is_long),
-            _ => is_apart && is_long,
+            Signs::Any if !is_own_matter => {
+                (run.len() > 1 || is_apart) && (!is_all || is_long(text))
+            }
+            _ => is_apart && is_long(text),
         };
         // The pronouns of other languages are unknown, so only a passage set apart is taken there.
         let is_english = pattern!(r"(?i)\b(?:the|is|are|of|has|have)\b").is_match(text);

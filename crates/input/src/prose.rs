@@ -29,8 +29,16 @@ pub fn is_label(text: &str) -> bool {
         1 => !text.contains(|c: char| c.is_ascii_digit() || c == '.'),
         _ => false,
     };
+    (text.is_ascii() && is_brief) || has_extension(text)
+}
+
+pub fn is_file_name(text: &str) -> bool {
+    has_extension(text) && !text.contains(['\n', ':']) && !is_sentence(text)
+}
+
+fn has_extension(text: &str) -> bool {
     let extension = text.rsplit_once('.').map_or("", |(_, extension)| extension);
-    (text.is_ascii() && is_brief) || ["pdf", "docx", "txt", "md", "html"].contains(&extension)
+    ["pdf", "docx", "txt", "md", "html"].contains(&extension)
 }
 
 pub fn is_question(sentence: &str) -> bool {

@@ -12,6 +12,7 @@ use crate::columns::{Columns, field_named_like};
 use crate::draft::id_of_bytes;
 use crate::filter::{Condition, Filter};
 use crate::formats::LogFormat;
+use crate::inner_rows::{InnerRow, InnerRows};
 use crate::jobs::Jobs;
 use crate::join::{Piece, Whole};
 use crate::json::plain;
@@ -85,21 +86,21 @@ impl Reader {
 
     /// A message may be an export of one row, or of the spans of one trace.
     fn only_row(&self, object: Object) -> Result<Object, Rejection> {
-        let Some(inner) = self.inner_rows(&object) else { return Ok(object) };
+        let Some(InnerRows { path, rows }) = self.inner_rows(&object) else { return Ok(object) };
+        let rows = Vec::from_iter(rows.into_iter().map(InnerRow::into_json));
         let parse = |json: &String| Object::parse(json.as_bytes(), &Limits::NONE);
-        if let [only] = inner.rows.as_slice() {
+        if let [only] = rows.as_slice() {
             return parse(only);
         }
         let trace_of =
             |json: &String| Span::read(&serde_json::from_str(json).ok()?, self.format)?.trace_id;
-        let mut traces: Vec<_> = inner.rows.iter().map(trace_of).collect();
+        let mut traces: Vec<_> = rows.iter().map(trace_of).collect();
         traces.dedup();
         match traces.as_slice() {
-            [Some(id)] => parse(&self.join(&Whole::Trace(id.clone()), &inner.rows)),
+            [Some(id)] => parse(&self.join(&Whole::Trace(id.clone()), &rows)),
             _ => Err(Rejection::invalid(format!(
-                "`{}` holds {} rows; send each job, or the spans of each trace, on its own",
-                inner.path,
-                inner.rows.len()
+                "`{path}` holds {} rows; send each job, or the spans of each trace, on its own",
+                rows.len()
             ))),
         }
     }

@@ -19,6 +19,9 @@ pub fn is_name_for_it(name: &str) -> bool {
 
 /// The text as it is, unless some of it is marked as reasoning.
 pub fn remove(text: &str) -> Cow<'_, str> {
+    if let Some(found) = opening().find(text) {
+        return text[found.end()..].trim().to_owned().into();
+    }
     if !text.contains(['<', '[', '◁']) {
         return text.into();
     }
@@ -40,6 +43,20 @@ pub fn remove(text: &str) -> Cow<'_, str> {
     kept.join("\n\n").into()
 }
 
+/// Reasoning that stands ahead of the answer, between marks in plain words.
+fn opening() -> &'static regex::Regex {
+    pattern!(
+        r"(?sx)\A\s*(?:
+          ```think(?:ing)?\n .*? \n```
+        | Thinking\.{3} .*? \.{3}done\ thinking\.  # Ollama
+        | \*Thinking\.{3}\*\s*(?:>[^\n]*\n\s*)+  # Poe
+        | analysis\S .*? assistantfinal  # Channels that have lost their tags
+        | \#+\ Thinking\s*\n .*? \n\#+\ (?:Final\ )?(?:Response|Answer)\s*\n
+        | Here\ is\ my\ thought\ process: .*? Here\ is\ my\ response:  # Granite
+        )"
+    )
+}
+
 /// OpenAI's open models write in channels, of which the user sees only the one named `final`.
 fn final_channel(text: &str) -> Option<String> {
     let message = pattern!(r"(?s)<\|channel\|>\s*(\w+).*?<\|message\|>(.*?)(?:<\|\w+\|>|\z)");
@@ -56,10 +73,10 @@ fn marked(text: &str) -> Vec<Range<usize>> {
     let mark = pattern!(format!(
         r#"(?isx)
         ```.*?``` | `[^`\n]*`  # Code may speak of these tags.
-        | (?<open> <(?:{TAGS})> | \[THINK\] | ◁think▷ | <\|begin_of_thought\|> )
-        | (?<close> </(?:{TAGS})> | \[/THINK\] | ◁/think▷ | <\|end_of_thought\|> )
+        | (?<open> <(?:{TAGS})> | \[THINK\] | ◁think▷ | <\|(?:begin_of_thought|START_THINKING)\|> | <\|channel>thought )
+        | (?<close> </(?:{TAGS})> | \[/THINK\] | ◁/think▷ | <\|(?:end_of_thought|END_THINKING)\|> | <channel\|> )
         | (?<whole> <details\s[^>]*type=["']reasoning["'].*?</details>
-            | <details[^>]*>\s*<summary>\W*(?:thinking|thoughts?|reasoning)\b[^<]{{0,30}}</summary>.*?</details> )"#
+            | <details[^>]*>\s*<summary>\W*(?:(?:thinking|thoughts?|reasoning)\b|思考)[^<]{{0,30}}</summary>.*?</details> )"#
     ));
     let mut hidden: Vec<Range<usize>> = Vec::new();
     let mut opened_at = None;

@@ -4,9 +4,9 @@
 use serde_json::Value;
 use veriqueue_core::Evidence;
 
-use crate::json::{as_text, first_of, is_empty, members, opened, type_of};
+use crate::json::{as_text, first_of, is_empty, is_one_of, members, opened, type_of};
 use crate::transcript::ToolResult;
-use crate::{documents, prose};
+use crate::{documents, prose, tools};
 
 /// How many wrappers are taken off a result.
 const DEEPEST: usize = 8;
@@ -80,13 +80,23 @@ pub fn tells_of_failure(result: &ToolResult) -> bool {
     let Some(returned) = result.values.first() else { return false };
     let returned = opened(returned);
     let error = pattern!(
-        r"(?i)^\W*(\w*(error|exception)\s*[:!>]|(an )?error (execut|call|invok|occurr|while)|traceback \()"
+        r"(?ix)^\W*(?: \w*(?:error|exception)\s*[:!>] | (?:an\ )?error\ (?:execut|call|invok|occurr|while)
+            | traceback\ \( | (?:failed|unable)\ to\b | http\ (?:error\ )?[45]\d\d\b )"
     );
+    let number = |names: &[&str]| first_of(&returned, names).and_then(Value::as_i64);
+    let has_bad_code = number(&["status_code", "statusCode"]).is_some_and(|code| code >= 400)
+        || number(&["exit_code", "exitCode", "returncode"]).is_some_and(|code| code != 0);
     // A longer record may tell of some other thing's error, and have been fetched without one.
     let is_brief = members(&returned).count() <= 3;
-    let has_error = !is_empty(&returned["error"]) && returned["error"] != false;
+    let has_error = tools::names_error(&returned["error"])
+        || (tools::names_error(&returned["errors"]) && is_empty(&returned["data"]));
+    // Beside an id, a status of `failed` is that of a payment or a build that was looked up.
+    let is_only_status =
+        members(&returned).all(|(name, _)| is_one_of(name, "status message reason"));
     returned.as_str().is_some_and(|text| error.is_match(text))
+        || has_bad_code
         || (is_brief && (has_error || returned["status"] == "error"))
+        || (is_only_status && returned["status"] == "failed")
         || returned["isError"] == true
         || returned["success"] == false
         || returned["ok"] == false

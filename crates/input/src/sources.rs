@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use serde_json::Value;
 use veriqueue_core::{Evidence, SourceKind, ToolCall};
 
-use crate::echoes::Echoes;
+use crate::echoes::{self, Echoes};
 use crate::pasted::{self, Signs};
 use crate::role::Role;
 use crate::transcript::{Call, Message, Part, ToolResult, Transcript};
@@ -53,23 +53,37 @@ impl Sources {
             if message.is_answer() {
                 sources.note_missing_results(at);
             }
-            sources.add_prompt(message, at, has_retrieval);
+            sources.add_prompt(&transcript.messages[..=at], has_retrieval);
             sources.add_parts(&message.parts, at);
         }
         sources.add_parts(&transcript.attached, transcript.messages.len());
         sources
     }
 
-    fn add_prompt(&mut self, message: &Message, at: usize, has_retrieval: bool) {
+    /// Adds the last of these messages, if it is a prompt.
+    fn add_prompt(&mut self, messages: &[Message], has_retrieval: bool) {
+        let Some((message, earlier)) = messages.split_last() else { return };
         let kind = match message.role {
             Role::User => SourceKind::User,
             Role::Instructions => SourceKind::Instructions,
             _ => return,
         };
-        for source in of_prompt(&message.words, kind, has_retrieval) {
+        let mut found = of_prompt(&message.words, kind, has_retrieval);
+        if found.iter().any(Evidence::is_retrieved) {
+            // A user may quote an earlier answer, which does not make it a document.
+            let mut said = Echoes::default();
+            for answer in earlier.iter().rev().take(MOST_SEARCHED).filter(|it| it.is_answer()) {
+                said.remember_words(&answer.words, |sentence| has_sentence(&self.placed, sentence));
+            }
+            for passage in found.iter_mut().filter(|source| source.is_retrieved()) {
+                said.cut(&mut passage.text, None);
+            }
+            found.retain(|it| !it.is_retrieved() || it.text.contains(char::is_alphanumeric));
+        }
+        for source in found {
             self.placed.push(Placed {
                 source,
-                message: at,
+                message: earlier.len(),
                 replaced_at: None,
                 is_from_prompt: true,
             });
@@ -92,11 +106,8 @@ impl Sources {
     }
 
     fn add_call(&mut self, call: &Call) {
-        let recent = self.placed.iter().rev().take(MOST_SEARCHED).map(|placed| &placed.source);
-        let recent = recent.filter(|it| it.is_retrieved() && it.text.len() <= LONGEST_SEARCHED);
-        let is_sourced = |sentence: &str| recent.clone().any(|it| it.text.contains(sentence));
-        self.echoes.remember(call, is_sourced);
-        if does_work(call) && self.called.len() < MOST_PENDING && !self.called.contains(&call.name)
+        self.echoes.remember(call, |sentence| has_sentence(&self.placed, sentence));
+        if call.does_work() && self.called.len() < MOST_PENDING && !self.called.contains(&call.name)
         {
             self.called.push(call.name.clone());
         }
@@ -108,7 +119,7 @@ impl Sources {
 
     fn add_result(&mut self, result: &ToolResult, at: usize) {
         let call = self.take_call(result);
-        if call.as_ref().is_some_and(|call| !does_work(call)) {
+        if call.as_ref().is_some_and(|call| !call.does_work()) {
             return;
         }
         let failed = result.failed || results::tells_of_failure(result);
@@ -159,7 +170,7 @@ impl Sources {
     /// An answer that follows a call rests on its result. If the log lacks that, a blank source
     /// stands for it, so that the answer cannot pass with nothing to check it against.
     fn note_missing_results(&mut self, at: usize) {
-        if self.pending.drain(..).any(|call| does_work(&call)) {
+        if self.pending.drain(..).any(|call| call.does_work()) {
             self.add(Evidence::default(), at);
         }
     }
@@ -173,15 +184,17 @@ pub fn of_prompt(words: &str, kind: SourceKind, has_retrieval: bool) -> Vec<Evid
         SourceKind::Instructions if has_retrieval => Signs::Marked,
         _ => Signs::Long,
     };
-    let prompt = pasted::split(words, signs);
+    let prompt = pasted::split(&echoes::without_earlier_turns(words), signs);
     let own = Evidence { kind, ..Evidence::document(prompt.own_words) };
     let own = Some(own).filter(|own| !own.is_blank());
     own.into_iter().chain(prompt.passages).collect()
 }
 
-/// A tool for thinking or for answering finds nothing out, and does nothing.
-fn does_work(call: &Call) -> bool {
-    !call.is_answer() && !reasoning::is_name_for_it(&call.name)
+/// Whether one of the latest documents or results has the sentence.
+fn has_sentence(placed: &[Placed], sentence: &str) -> bool {
+    let recent = placed.iter().rev().take(MOST_SEARCHED).map(|placed| &placed.source);
+    let mut recent = recent.filter(|it| it.is_retrieved() && it.text.len() <= LONGEST_SEARCHED);
+    recent.any(|source| source.text.contains(sentence))
 }
 
 fn without_reasoning(call: &Call) -> ToolCall {

@@ -9,10 +9,19 @@ use serde_json::{Map, Value};
 
 use crate::choice;
 use crate::formats::LogFormat;
-use crate::json::{decoded, first_label, first_of, members, mentions, opened, plain};
+use crate::json::{decoded, first_label, first_of, items, members, mentions, opened, plain};
 
 /// An attribute's name is cut at no more dots than this.
 const DEEPEST: usize = 12;
+
+/// Times as a spreadsheet saves them.
+const SHOWN_TIMES: [&str; 5] = [
+    "%m/%d/%Y %H:%M",
+    "%m/%d/%Y %H:%M:%S",
+    "%d/%m/%Y %H:%M",
+    "%d/%m/%Y %H:%M:%S",
+    "%Y-%m-%d %H:%M",
+];
 
 #[derive(Debug, Clone)]
 pub struct Span {
@@ -27,6 +36,8 @@ pub struct Span {
     pub error: Option<String>,
     /// An object whose names may have dots.
     pub attributes: Value,
+    /// The name and the attributes of each.
+    pub events: Vec<(String, Value)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -68,6 +79,7 @@ impl Span {
         let is_error =
             |code: &Value| *code == 2 || code.as_str().is_some_and(|it| it.ends_with("ERROR"));
         let time = |names: &[&str]| first_of(row, names).and_then(instant);
+        let event = |it: &Value| Some((first_label(it, &["name"])?, it["attributes"].clone()));
         Self {
             trace_id: id(&["trace_id", "traceId", "context.trace_id"]),
             id: id(&["span_id", "spanId", "context.span_id"]),
@@ -79,7 +91,13 @@ impl Span {
             error: first_label(&status, &["message", "description"])
                 .or_else(|| first_label(row, &["status_message", "statusMessage", "error"])),
             attributes,
+            events: items(&opened(&row["events"])).iter().filter_map(event).collect(),
         }
+    }
+
+    /// The attributes of the first event of this name.
+    pub fn event(&self, name: &str) -> Option<&Value> {
+        self.events.iter().find(|(found, _)| found == name).map(|(_, attributes)| attributes)
     }
 
     /// An attribute, whether it is there whole, inside another, or spread over many with longer names.
@@ -170,6 +188,7 @@ pub fn instant(time: &Value) -> Option<i128> {
     let Some(text) = time.as_str() else { return Some((time.as_f64()? * 1e3) as i128) };
     let with_zone = || text.parse::<DateTime<chrono::FixedOffset>>().ok().map(|it| it.naive_utc());
     let bare = || text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok();
-    let nanoseconds = || with_zone().or_else(bare)?.and_utc().timestamp_nanos_opt();
+    let shown = || SHOWN_TIMES.iter().find_map(|it| NaiveDateTime::parse_from_str(text, it).ok());
+    let nanoseconds = || with_zone().or_else(bare).or_else(shown)?.and_utc().timestamp_nanos_opt();
     text.parse().ok().or_else(|| nanoseconds().map(i128::from))
 }

@@ -12,11 +12,14 @@ pub const MOST_AT_ONCE: usize = 32;
 const CALL_ID: [&str; 6] =
     ["tool_call_id", "call_id", "tool_use_id", "toolUseId", "toolCallId", "id"];
 const TOOL_NAME: [&str; 5] = ["name", "tool_name", "toolName", "tool", "function"];
-const ARGUMENTS: [&str; 8] = [
+pub const ARGUMENTS: [&str; 11] = [
     "arguments",
     "args",
     "input",
     "tool_input",
+    "tool_args",
+    "tool_arguments",
+    "tool_kwargs",
     "inputParameters",
     "input_parameters",
     "parameters",
@@ -73,9 +76,15 @@ pub fn is_marked_failed(value: &Value) -> bool {
             is_one_of(word, "error failed failure retried denied outputerror outputdenied")
         })
     };
-    let has_error = |name| !is_empty(&value[name]) && value[name] != false;
+    let has_error = |name| names_error(&value[name]);
     ["is_error", "isError", "error", "errorText"].into_iter().any(has_error)
         || ["status", "state", "outcome"].into_iter().any(is_bad)
+}
+
+/// Whether the value of a member such as `error` says that there was one.
+pub fn names_error(value: &Value) -> bool {
+    let says_no = value.as_str().is_some_and(|word| is_one_of(word, "none null false 0"));
+    !is_empty(value) && *value != false && *value != 0 && !says_no
 }
 
 /// A call, and after it its result if the same object has that.

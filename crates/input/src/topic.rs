@@ -6,7 +6,7 @@ use serde_json::Value;
 use veriqueue_core::text::sentences;
 
 use crate::json::{as_text, is_one_of, members};
-use crate::prose::{is_question, is_sentence, keywords, letters};
+use crate::prose::{is_file_name, is_question, is_sentence, keywords, letters};
 use crate::reasoning;
 use crate::role::Role;
 use crate::row::Row;
@@ -29,6 +29,7 @@ pub struct Topic {
     /// Each text that was read, without its white space, and all of them together.
     read: HashSet<String>,
     all_read: String,
+    pub has_read_log: bool,
 }
 
 impl Topic {
@@ -63,6 +64,7 @@ impl Topic {
         Self {
             all_read: read.concat(),
             read: read.into_iter().collect(),
+            has_read_log: row.log.is_some(),
             answer,
             keywords: found,
             rare,
@@ -77,6 +79,9 @@ impl Topic {
 
     /// `is_named_so` says that its name suggests a source, so that any sentence counts.
     pub fn is_passage(&self, text: &str, is_named_so: bool) -> bool {
+        if is_file_name(text) {
+            return false;
+        }
         let text = reasoning::remove(text);
         let stated =
             sentences(&text).into_iter().map(|it| it.text(&text)).filter(|it| !is_question(it));

@@ -1,19 +1,20 @@
 //! Makes one transcript of a trace's spans: the last answer to the user, and all that led to it.
 
+mod sources;
+
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
-use veriqueue_core::Evidence;
 
-use crate::adapter::Holds;
 use crate::exchange::{self, Side};
 use crate::formats::LogFormat;
-use crate::json::{as_text, first_of, is_empty, opened};
+use crate::json::{is_empty, mentions, strings};
 use crate::prose::{is_label, is_sentence, letters};
 use crate::role::Role;
 use crate::span::{Kind, Span, Step};
-use crate::transcript::{Call, Message, Part, Transcript};
-use crate::{carried, message, tools};
+use crate::transcript::{Message, Transcript};
+use crate::{carried, message};
+use sources::returned;
 
 /// No span is followed up through more parents than this, since they could form a circle.
 const MOST_ANCESTORS: usize = 64;
@@ -47,6 +48,7 @@ pub fn read(spans: Vec<Span>, has_text: bool, format: LogFormat) -> Result<Trace
     };
     let asked = answer.as_ref().map(|(at, _)| *at).or(tree.models().last());
     let mut transcript = tree.request(asked)?;
+    tree.look_behind_drafts(&mut transcript, asked.unwrap_or_default());
     let ended = asked.and_then(|at| tree.nodes[at].span.end);
     tree.add_sources(&mut transcript, ended);
     let has_answer = answer.is_some();
@@ -69,7 +71,24 @@ impl Tree {
             parent: span.parent_id.as_ref().and_then(|id| positions.get(id).copied()),
             span,
         };
-        Self { nodes: spans.into_iter().map(node).collect(), format }
+        let mut tree = Self { nodes: spans.into_iter().map(node).collect(), format };
+        tree.open_agents_in_tools();
+        tree
+    }
+
+    /// A tool that only passes on a model's answer is another agent, and its words are no source.
+    fn open_agents_in_tools(&mut self) {
+        let is = |at: &usize, kind| self.nodes[*at].step.kind == kind;
+        let with_tool = |model| Some((self.ancestors(model).find(|at| is(at, Kind::Tool))?, model));
+        let models = (0..self.nodes.len()).filter(|at| is(at, Kind::Model));
+        let last_models: HashMap<_, _> = models.filter_map(with_tool).collect();
+        for (tool, model) in last_models {
+            let Ok(Some(reply)) = self.reply(model) else { continue };
+            let step = &mut self.nodes[tool].step;
+            if letters(&strings(returned(step)).concat()) == letters(&reply.open_answer()) {
+                step.kind = Kind::Other;
+            }
+        }
     }
 
     /// From the nearest.
@@ -135,16 +154,16 @@ impl Tree {
         Ok(Some((at, shown)))
     }
 
-    /// Whether a later call was given the answer, only to write a title or a grade for it.
+    /// Whether a later call only writes a title or a grade for the answer.
     fn only_describes(&self, at: usize, reply: &Transcript, earlier: &Transcript) -> bool {
         let words = reply.open_answer();
         let answer = earlier.open_answer();
         let is_brief = !is_sentence(&words) || words.starts_with('{');
         let quotes_it =
             |message: &Message| message.role != Role::Assistant && message.words.contains(&answer);
-        is_brief
-            && is_sentence(&answer)
-            && self.input(at).is_ok_and(|sent| sent.messages.iter().any(quotes_it))
+        let was_given_it = || self.input(at).is_ok_and(|sent| sent.messages.iter().any(quotes_it));
+        let is_named_so = mentions(&self.nodes[at].span.name, "title classif categor sentiment");
+        is_brief && is_sentence(&answer) && (is_named_so || was_given_it())
     }
 
     fn input(&self, at: usize) -> Result<Transcript, String> {
@@ -169,27 +188,6 @@ impl Tree {
         Ok(sent)
     }
 
-    /// Adds the retrievals and tools' results that the request does not hold already.
-    fn add_sources(&self, transcript: &mut Transcript, answered: Option<i128>) {
-        let mut steps: Vec<_> =
-            self.in_view(Kind::Tool).chain(self.in_view(Kind::Retrieval)).collect();
-        steps.sort_unstable();
-        let mut known = KnownResults::of(transcript);
-        for Node { span, step, .. } in steps.into_iter().map(|at| &self.nodes[at]) {
-            if span.start.zip(answered).is_some_and(|(start, answered)| start > answered) {
-                continue;
-            }
-            if step.kind == Kind::Retrieval {
-                let found = first_of(&step.output, &["documents", "nodes", "results", "output"]);
-                let found =
-                    carried::under(Holds::Retrieved, found.unwrap_or(&step.output), self.format);
-                transcript.attached.extend(found.unwrap_or_default());
-            } else if !known.absorb(transcript, span, step) {
-                transcript.attached.extend(tool_parts(span, step));
-            }
-        }
-    }
-
     fn unread(&self) -> Value {
         let others = self.in_view(Kind::Other).map(|at| &self.nodes[at]);
         let held = others.enumerate().map(|(at, Node { span, step, .. })| {
@@ -198,57 +196,5 @@ impl Tree {
             (at.to_string(), value.clone())
         });
         Map::from_iter(held).into()
-    }
-}
-
-/// LangChain's tools return a whole message.
-fn returned(step: &Step) -> &Value {
-    let output = step.output.get("output").unwrap_or(&step.output);
-    output.get("content").filter(|_| output["type"] == "tool").unwrap_or(output)
-}
-
-fn tool_parts(span: &Span, step: &Step) -> Vec<Part> {
-    let name = step.tool.clone().unwrap_or_else(|| span.name.clone());
-    let call = Call { id: step.call_id.clone(), name, arguments: step.input.clone() };
-    match (returned(step), span.failed) {
-        // The tracer did not record what came back.
-        (Value::Null, false) => vec![Part::Call(call), Part::document(Evidence::default())],
-        (Value::Null, true) => tools::answered(call, span.error.clone().into(), true),
-        (value, failed) => tools::answered(call, value.clone(), failed),
-    }
-}
-
-/// Where the results among a request's messages are, by their ids and by what they say.
-struct KnownResults(HashMap<String, Vec<(usize, usize)>>);
-
-impl KnownResults {
-    fn of(transcript: &Transcript) -> Self {
-        let mut places = HashMap::<_, Vec<_>>::new();
-        for (at, message) in transcript.messages.iter().enumerate() {
-            for (index, part) in message.parts.iter().enumerate() {
-                let Part::Result(result) = part else { continue };
-                for key in result.id.clone().into_iter().chain(result.values.first().map(Self::key))
-                {
-                    places.entry(key).or_default().push((at, index));
-                }
-            }
-        }
-        Self(places)
-    }
-
-    fn key(returned: &Value) -> String {
-        letters(&as_text(&opened(returned)))
-    }
-
-    /// Says whether the request has this span's result. Only the span may know that it failed.
-    fn absorb(&mut self, transcript: &mut Transcript, span: &Span, step: &Step) -> bool {
-        let mut keys = step.call_id.clone().into_iter().chain([Self::key(returned(step))]);
-        let Some((at, index)) = keys.find_map(|key| self.0.get_mut(&key)?.pop()) else {
-            return false;
-        };
-        if let Part::Result(result) = &mut transcript.messages[at].parts[index] {
-            result.failed |= span.failed;
-        }
-        true
     }
 }

@@ -8,13 +8,18 @@ mod search;
 pub use search::search;
 use search::{Key, Place};
 
+use crate::carried::sounds_like_sources;
 use crate::choice;
 use crate::columns::{Column, Columns};
 use crate::exchange::{self, Side};
 use crate::formats::LogFormat;
-use crate::json::strings;
+use crate::json::{mentions, strings};
 use crate::row::{OwnSources, Row};
 use crate::topic::Topic;
+
+/// Under such a name is another answer, or a grader's words on this one.
+const ABOUT_THE_ANSWER: &str = "draft reject chosen candidate answer completion prediction \
+    feedback score grade critique comment explanation";
 
 pub struct Unread {
     /// The path to it.
@@ -70,6 +75,7 @@ fn option_for(
     }
     let path = place.to_path(true);
     let found = choice::find(&columns.to_value(), &path)?;
-    let is_safe = !strings(&found).into_iter().any(|text| topic.is_copy(text));
+    let has_copy = strings(&found).into_iter().any(|text| topic.is_copy(text));
+    let is_safe = !has_copy && (sounds_like_sources(&path) || !mentions(&path, ABOUT_THE_ANSWER));
     is_safe.then(|| format!("--map evidence={}", path.escape_debug()))
 }

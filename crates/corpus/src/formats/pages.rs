@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use veriqueue_input::{InnerRows, Reader};
+use veriqueue_input::{InnerRow, InnerRows, Reader};
 
 use super::Records;
 use super::json::{Json, read_columns};
@@ -23,7 +23,7 @@ pub(super) struct Pages {
 struct Page {
     line: u64,
     path: Arc<str>,
-    rows: std::iter::Zip<std::vec::IntoIter<String>, std::ops::RangeFrom<u64>>,
+    rows: std::iter::Zip<std::vec::IntoIter<InnerRow>, std::ops::RangeFrom<u64>>,
 }
 
 impl Pages {
@@ -33,9 +33,9 @@ impl Pages {
 
     fn next_inner(&mut self) -> Option<Record> {
         let Page { line, path, rows } = self.page.as_mut()?;
-        let (json, item) = rows.next()?;
+        let (row, item) = rows.next()?;
         let mut raw = Capped::new(self.reader.limits.job_bytes);
-        raw.extend(json.as_bytes());
+        raw.extend(row.into_json().as_bytes());
         let position = Position::Inner { line: *line, path: path.clone(), item };
         let mut record = Record::new(position, raw, &self.reader.limits);
         read_columns(&mut record, *line);

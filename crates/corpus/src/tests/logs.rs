@@ -79,6 +79,28 @@ fn messages_are_joined_by_their_conversation_in_the_order_of_their_times() {
 }
 
 #[test]
+fn a_table_of_messages_may_have_its_own_names_and_list_the_newest_first() {
+    let table = "ticket,sender_type,text,tool_name,tool_input,latency_ms,time\n\
+        7,bot,Nine.,,,5,1/9/2026 10:00\n7,tool,Three.,eta,{},5,1/9/2026 10:00\n\
+        7,customer,How long?,,,5,1/9/2026 10:00\n7,bot,Hello.,,,5,1/9/2026 9:59\n";
+    assert_eq!(outlines(open(table, as_format(Format::Csv))), json!([["7", "Nine.", ["Three."]]]));
+}
+
+#[test]
+fn an_inner_row_has_the_sources_of_the_objects_around_it() {
+    let part = |id, passage| json!({"context": passage, "qas": [{"id": id, "answer": "A."}]});
+    let file =
+        json!({"id": "all", "parts": [part("a", "It takes 3 days."), part("b", "It is 4 miles.")]});
+    let advice = open(file.to_string(), Options::default()).unwrap_err();
+    assert!(advice.contains("add --rows parts"), "{advice}");
+    let inner = Options { rows: Some("parts.*.qas".into()), ..Options::default() };
+    assert_eq!(
+        outlines(open(file.to_string(), inner)),
+        json!([["a", "A.", ["It takes 3 days."]], ["b", "A.", ["It is 4 miles."]]])
+    );
+}
+
+#[test]
 fn texts_that_are_only_labelled_by_their_writer_stay_rows_of_their_own() {
     let labelled = |name: &str| {
         lines(["human", "ai"].map(|writer| json!({"id": writer, name: writer, "text": "A."})))

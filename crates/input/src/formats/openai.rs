@@ -21,10 +21,12 @@ pub static ADAPTER: Adapter = Adapter {
         ("functions", Tools),
         ("toolcalls", Calls),
         ("functioncall", Calls),
+        ("annotations", Citations),
         ("extrabody", Pocket),
     ],
     pages: &[Page { marks: &["object", "data"], path: "data" }],
     block,
+    source,
     ..Adapter::EMPTY
 };
 
@@ -49,4 +51,10 @@ fn block(block: &Value) -> Option<Vec<Part>> {
         _ if ends_in(&["call", "use"]) => tools::call_with_result(block),
         _ => return None,
     })
+}
+
+/// A page that the model's own search found is cited only by its address, with nothing to read.
+fn source(annotation: &Value) -> Option<Vec<Part>> {
+    let url = annotation["url_citation"]["url"].as_str()?;
+    Some(vec![Part::document(Evidence { url: Some(url.into()), ..Evidence::default() })])
 }

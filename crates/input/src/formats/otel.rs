@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::adapter::Adapter;
 use crate::adapter::Holds::*;
-use crate::json::{first_label, members, opened};
+use crate::json::{decoded, first_label, members, mentions, opened};
 use crate::span::{Kind, Span, Step};
 
 pub static ADAPTER: Adapter = Adapter {
@@ -35,6 +35,8 @@ fn step(span: &Span) -> Option<Step> {
     let tool = span.first(&["gen_ai.tool.name", "ai.toolCall.name"]);
     let sent = span.first(&["gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages"]);
     let replied = span.first(&["gen_ai.output.messages", "gen_ai.completion", "ai.response.text"]);
+    let sent = or(sent, sent_in_events(span));
+    let replied = or(replied, reply_in_events(span));
     let documents = span.get("gen_ai.retrieval.documents");
     let entity_input = || span.first(&["traceloop.entity.input"]);
     let entity_output = || span.first(&["traceloop.entity.output", "final_result"]);
@@ -42,9 +44,8 @@ fn step(span: &Span) -> Option<Step> {
     if operation == "execute_tool" || operation == "tool" || !tool.is_null() {
         let arguments = ["gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args"];
         let results = ["gen_ai.tool.call.result", "tool_response", "ai.toolCall.result"];
-        let or = |own: Value, other: Value| if own.is_null() { other } else { own };
-        let input = or(span.first(&arguments), entity_input());
-        let output = or(span.first(&results), entity_output());
+        let input = or(or(span.first(&arguments), entity_input()), sent[0]["content"].clone());
+        let output = or(or(span.first(&results), entity_output()), replied["content"].clone());
         return Some(Step {
             tool: tool.as_str().map(Into::into),
             call_id: first_label(&span.attributes, &["gen_ai.tool.call.id", "ai.toolCall.id"]),
@@ -65,9 +66,41 @@ fn step(span: &Span) -> Option<Step> {
         "tools": span.first(&["gen_ai.tool.definitions", "llm.request.functions"]),
         "contexts": documents,
     });
-    let kind = if operation == "invoke_agent" { Kind::Other } else { Kind::Model };
+    let is_outer = operation.as_str().is_some_and(|it| mentions(it, "invoke execute"));
+    let kind = if is_outer { Kind::Other } else { Kind::Model };
     Some(Step {
         output_path: "attributes.gen_ai.output.messages",
         ..Step::new(kind, request, replied)
     })
+}
+
+fn or(first: Value, second: Value) -> Value {
+    if first.is_null() { second } else { first }
+}
+
+/// Before they became attributes, messages were events such as `gen_ai.user.message`.
+fn sent_in_events(span: &Span) -> Value {
+    let message = |(name, attributes): &(String, Value)| {
+        let role = name.strip_prefix("gen_ai.")?.strip_suffix(".message")?;
+        let body = event_body(attributes);
+        let content = opened(&body["content"]);
+        Some(
+            json!({"role": role, "content": content, "tool_calls": body["tool_calls"], "id": body["id"]}),
+        )
+    };
+    let messages: Vec<_> = span.events.iter().filter_map(message).collect();
+    if messages.is_empty() { Value::Null } else { messages.into() }
+}
+
+fn reply_in_events(span: &Span) -> Value {
+    let Some(choice) = span.event("gen_ai.choice") else { return Value::Null };
+    let body = event_body(choice);
+    let message = opened(&body["message"]);
+    let content = if message.is_object() { &message["content"] } else { &*message };
+    json!({"role": "assistant", "content": content, "tool_calls": message["tool_calls"]})
+}
+
+/// Azure's libraries write an event's body into one attribute.
+fn event_body(attributes: &Value) -> Value {
+    attributes.get("gen_ai.event.content").map_or_else(|| attributes.clone(), decoded)
 }

@@ -27,13 +27,16 @@ fn span(row: &Value) -> Option<Span> {
     }
     let mut attributes = object(&row["resource"]["attributes"]);
     attributes.extend(object(&row["attributes"]));
-    // Before they became attributes, a model's messages were sent as the span's events.
-    for event in items(&row["events"]) {
-        for (name, value) in object(&event["attributes"]) {
-            attributes.entry(name).or_insert(value);
+    let mut span = Span::new(row, Value::Null);
+    for (_, pairs) in &mut span.events {
+        let own = object(pairs);
+        // Some libraries put the same attributes on an event of the span instead.
+        for (name, value) in &own {
+            attributes.entry(name).or_insert_with(|| value.clone());
         }
+        *pairs = own.into();
     }
-    Some(Span::new(row, attributes.into()))
+    Some(Span { attributes: attributes.into(), ..span })
 }
 
 /// An object is written as a list of keys and values.

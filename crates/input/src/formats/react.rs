@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use crate::adapter::Adapter;
-use crate::json::{opened, structure};
+use crate::json::{one_or_many, opened, structure};
 use crate::role::Role;
 use crate::tools;
-use crate::transcript::{Call, Part};
+use crate::transcript::{Call, Part, ToolResult};
 
 pub static ADAPTER: Adapter = Adapter { name: "react", markup, ..Adapter::EMPTY };
 
@@ -15,10 +15,42 @@ const RESULT_TAGS: &str = "tool_response|tool_result|function_results";
 fn markup(role: Role, words: &str) -> Option<Vec<Part>> {
     match role {
         Role::User if words.trim_start().starts_with('<') => tagged(words),
-        Role::User => Some(vec![tools::bare_result(words.strip_prefix("Observation:")?.trim())]),
-        Role::Assistant => tagged(words).or_else(|| labelled(words)),
+        Role::User => returned(words),
+        Role::Assistant => tagged(words).or_else(|| labelled(words)).or_else(|| prefixed(words)),
         _ => None,
     }
+}
+
+/// A harness hands a result back in the user's name, after a label.
+fn returned(words: &str) -> Option<Vec<Part>> {
+    let labelled = pattern!(
+        r"(?sx)\A(?: Observation: | (?i:(?:function|tool)\ (?:response|result|output)):
+            | \[TOOL_RESULTS\] | \[\w+(?:\ for\ [^\n]*)?\]\ Result: | exitcode:\ (?<code>\d+) )"
+    );
+    let label = labelled.captures(words)?;
+    let rest = words[label.get_match().end()..].trim_end_matches("[/TOOL_RESULTS]").trim();
+    let failed = label.name("code").is_some_and(|code| code.as_str() != "0");
+    Some(vec![Part::Result(ToolResult {
+        values: vec![rest.into()],
+        failed,
+        ..ToolResult::default()
+    })])
+}
+
+/// A turn that is nothing but a mark and the calls, as JSON.
+fn prefixed(words: &str) -> Option<Vec<Part>> {
+    let written =
+        ["[TOOL_CALLS]", "<functioncall>"].iter().find_map(|it| words.strip_prefix(it))?;
+    let calls = structure(written)?;
+    Some(one_or_many(&calls).iter().map(|call| Part::Call(tools::call(call))).collect())
+}
+
+/// `<invoke name="track"><parameter name="order">17</parameter></invoke>`.
+fn invoked(name: &str, content: &str) -> Call {
+    let parameter = pattern!(r#"(?s)<parameter name="([^"]*)">(.*?)</parameter>"#);
+    let parameters = parameter.captures_iter(content).map(|it| it.extract::<2>().1);
+    let arguments = Value::from_iter(parameters.map(|[name, value]| (name, value)));
+    Call { id: None, name: name.into(), arguments }
 }
 
 fn tagged(words: &str) -> Option<Vec<Part>> {
@@ -26,7 +58,10 @@ fn tagged(words: &str) -> Option<Vec<Part>> {
         return None;
     }
     let element = pattern!(format!(
-        r"(?s)`[^`]*`|<tool_call>(?<call>.*?)</tool_call>|<(?:{RESULT_TAGS})>(?<result>.*?)</(?:{RESULT_TAGS})>"
+        r#"(?sx)`[^`]*`
+        | <tool_call>(?<call>.*?)</tool_call>
+        | (?:<function_calls>\s*)? <invoke\ name="(?<tool>[^"]*)">(?<parameters>.*?)</invoke> (?:\s*</function_calls>)?
+        | <(?:{RESULT_TAGS})>(?<result>.*?)</(?:{RESULT_TAGS})>"#
     ));
     let mut parts = Vec::new();
     let mut start = 0;
@@ -37,6 +72,9 @@ fn tagged(words: &str) -> Option<Vec<Part>> {
                 None => Call { name: first_word(call.as_str()), ..Call::default() },
             }),
             (_, Some(result)) => tools::bare_result(result.as_str().trim()),
+            _ if found.name("tool").is_some() => {
+                Part::Call(invoked(&found["tool"], &found["parameters"]))
+            }
             _ => continue,
         };
         parts.extend([Part::Words(words[start..found.get_match().start()].into()), part]);
@@ -49,7 +87,7 @@ fn tagged(words: &str) -> Option<Vec<Part>> {
 fn labelled(words: &str) -> Option<Vec<Part>> {
     let words = words.trim();
     let is_loop = pattern!(
-        r"\AThought:(?s:.*)\n(?:Action|Final Answer):|\AAction: *[\w.-]+\s*(?:\nAction Input:|\z)"
+        r"\AThought:(?s:.*)\n(?:Action|Code|Final Answer):|\AAction: *[\w.-]+\s*(?:\nAction Input:|\z)"
     );
     if !words.starts_with(['T', 'A']) || !is_loop.is_match(words) {
         return None;

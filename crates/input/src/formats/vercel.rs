@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::adapter::Adapter;
 use crate::adapter::Holds::*;
-use crate::json::type_of;
+use crate::json::{type_of, unwrapped};
 use crate::transcript::Part;
 use crate::{documents, tools};
 
@@ -25,6 +25,8 @@ fn block(block: &Value) -> Option<Vec<Part>> {
         }
         "tool-invocation" => tools::call_with_result(&block["toolInvocation"]),
         "dynamic-tool" => tools::call_with_result(block),
+        // As opencode, which is built on it, stores a call.
+        "tool" if block["state"].is_object() => tools::call_with_result(&unwrapped(block, "state")),
         "source-url" | "source-document" => {
             vec![Part::document(documents::with_words(block, &block["text"]))]
         }

@@ -78,14 +78,23 @@ fn a_failure_is_kept_however_the_log_marks_it() {
         json!({"type": "tool", "tool_call_id": "a", "status": "error", "content": "Timed out"}),
         json!({"kind": "request", "parts": [{"part_kind": "retry-prompt", "tool_name": "cancel", "content": "Timed out"}]}),
         result("a", "Error: Timed out"),
+        result("a", "Failed to cancel. Timed out"),
+        result("a", "HTTP 504 Timed out"),
+        result("a", r#"{"statusCode": 504, "body": "Timed out"}"#),
+        result("a", r#"{"exit_code": 1, "stderr": "Timed out"}"#),
+        result("a", r#"{"errors": [{"message": "Timed out"}], "data": null}"#),
+        user("exitcode: 1 (execution failed)\nCode output: Timed out"),
         result("a", r#"{"success": false, "reason": "Timed out"}"#),
     ] {
         let job = chat([calling("a", "cancel", json!({})), failure.clone()]);
         assert_eq!(origins(&job), ["the result of cancel({}), which failed"], "{failure}");
         assert!(sources(&job)[0].contains("Timed out"), "{failure}");
     }
-    for success in [r#"{"payment": 7, "status": "failed"}"#, "Error 404 means that a page is gone."]
-    {
+    for success in [
+        r#"{"payment": 7, "status": "failed"}"#,
+        r#"{"error": 0, "days": 3}"#,
+        "Error 404 means that a page is gone.",
+    ] {
         assert_eq!(
             origins(&chat([calling("a", "look", json!({})), result("a", success)])),
             ["the result of look({})"]
@@ -221,4 +230,27 @@ fn each_answer_of_a_long_conversation_meets_its_recent_turns_and_the_related_one
         ("You sell ferry tickets.", vec!["Holm is 3 days away."])
     );
     assert_eq!(last.history()[last.history().len() - 2].content, "Seat 499 is taken.");
+}
+
+#[test]
+fn calls_and_results_that_are_written_as_words_are_told_from_what_was_said() {
+    for (call, returned) in [
+        (r#"<functioncall> {"name": "eta", "arguments": {"to": "Holm"}}"#, "FUNCTION RESPONSE: "),
+        (r#"[TOOL_CALLS] [{"name": "eta", "arguments": {"to": "Holm"}}]"#, "[TOOL_RESULTS] "),
+        (r#"<invoke name="eta"><parameter name="to">Holm</parameter></invoke>"#, "[eta] Result: "),
+    ] {
+        let job = chat([assistant(call), user(format!("{returned}{SOURCE}"))]);
+        assert_eq!(origins(&job), [r#"the result of eta({"to":"Holm"})"#], "{call}");
+        assert_eq!(
+            (&*job.text, job.question.as_deref(), sources(&job)),
+            (SAID, Some(ASKED), vec![SOURCE])
+        );
+    }
+}
+
+#[test]
+fn an_answer_that_cites_only_addresses_has_found_nothing_to_check_against() {
+    let cited = json!([{"type": "url_citation", "url_citation": {"url": "https://example.org"}}]);
+    let answer = json!({"role": "assistant", "content": SAID, "annotations": cited});
+    assert!(job(json!({"messages": [user(ASKED), answer]})).found_nothing());
 }

@@ -26,7 +26,7 @@ static LOGS: LazyLock<Vec<Value>> = LazyLock::new(|| {
             rows = items.clone();
         }
         if let Some(inner) = Reader::default().inner_rows(&object(&rows[0])) {
-            rows = inner.rows.iter().map(|json| json.parse().unwrap()).collect();
+            rows = inner.rows.into_iter().map(|row| row.into_json().parse().unwrap()).collect();
         }
         let piece = Reader::default().row(&object(&rows[0]), b"").piece;
         let pieces = Vec::from_iter(rows.iter().take(5).map(Value::to_string));

@@ -21,6 +21,11 @@ fn a_marked_passage_is_a_document_in_a_system_prompt_a_users_turn_or_a_question(
         format!("Be brief. <timetable>{SOURCE}</timetable> {ASKED}"),
         format!("<context>\n<source id=\"1\">{SOURCE}</source>\n</context>\n\n{ASKED}"),
         format!("Answer from this.\n\"\"\"{SOURCE}\"\"\"\n{ASKED}"),
+        format!("Here is our policy:\n{SOURCE}\n\n{ASKED}"),
+        format!("Summarize: {SOURCE}"),
+        json!({"question": ASKED, "context": SOURCE}).to_string(),
+        format!("Context:\n{SOURCE}\n\nChat history:\nHuman: {ASKED}\nAI: {SAID}"),
+        format!("Question: {ASKED}\nThought: {SAID}\nAction: eta\nObservation: {SOURCE}\nThought:"),
         format!("Here you are:\n```\n{SOURCE}\n```\n{ASKED}"),
     ] {
         for row in [
@@ -31,7 +36,9 @@ fn a_marked_passage_is_a_document_in_a_system_prompt_a_users_turn_or_a_question(
             json!({"question": prompt, "text": SAID}),
             json!({"prompt": prompt, "completion": SAID}),
         ] {
-            assert_eq!(sources(&job(row.clone())), [SOURCE], "{row}");
+            let job = job(row.clone());
+            assert_eq!(sources(&job), [SOURCE], "{row}");
+            assert!(!json!(job.evidence).to_string().contains(SAID), "{row}");
         }
     }
 }
@@ -49,8 +56,18 @@ fn a_passage_with_no_mark_is_a_document_unless_it_could_be_the_users_own_claim()
 }
 
 #[test]
+fn an_earlier_answer_that_the_user_quotes_is_no_document() {
+    let quoting = user(format!("You said:\n\n> {SAID}\n\nAre you sure?"));
+    let job = job(json!({"messages": [user(ASKED), assistant(SAID), quoting, assistant(SAID)]}));
+    assert!(!job.has_retrieval());
+}
+
+#[test]
 fn instructions_and_a_users_own_words_are_sources_but_no_retrieval() {
     for asked in [
+        "Context: I work nights at the harbour.\nWhat should I eat?",
+        "Hello,\n\nThe parcel came on Monday. The box was wet.\n\nWhat now?",
+        "Answer in this format:\n```json\n{\"days\": 1}\n```",
         "I am Odile. My train is late. What now?",
         "Why does this fail?\n```python\nx = 1 / 0\n```",
     ] {
@@ -88,6 +105,9 @@ fn reasoning_is_dropped_wherever_it_is_marked() {
         format!(
             "<|channel|>analysis<|message|>Five?<|end|><|start|>assistant<|channel|>final<|message|>{SAID}<|return|>"
         ),
+        format!("Thinking...\nFive?\n...done thinking.\n\n{SAID}"),
+        format!("<|START_THINKING|>Five?<|END_THINKING|>{SAID}"),
+        format!("```thinking\nFive?\n```\n{SAID}"),
         format!("Thought: Five?\nFinal Answer: {SAID}"),
     ] {
         for row in [

@@ -118,3 +118,17 @@ fn spans_that_are_each_others_parents_are_still_read() {
     let root = span("root", Some("answer"), 0, "CHAIN", Value::Null, Value::Null);
     assert_eq!(job(trace([root, model("answer", 1, ASKED, SAID)])).text, SAID);
 }
+
+#[test]
+fn what_a_model_wrote_earlier_in_the_trace_gives_way_to_what_it_saw() {
+    let draft = model("draft", 1, &format!("Context: {SOURCE}\nQuestion: {ASKED}"), SAID);
+    let polish = model("polish", 2, &format!("Mend this draft:\n\n{SAID}"), SAID);
+    assert_eq!(sources(&job(trace([draft, polish]))), [SOURCE]);
+
+    let delegation = span("expert", Some("root"), 1, "TOOL", json!(ASKED), json!(SAID));
+    let lookup = span("eta", Some("expert"), 2, "TOOL", json!({}), json!(SOURCE));
+    let expert = span("inner", Some("expert"), 3, "LLM", json!([user(ASKED)]), assistant(SAID));
+    let sent = json!([user(ASKED), ["tool", SAID]]);
+    let answer = span("answer", Some("root"), 4, "LLM", sent, assistant(SAID));
+    assert_eq!(sources(&job(trace([delegation, lookup, expert, answer]))), ["[…]", SOURCE]);
+}

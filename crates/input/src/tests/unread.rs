@@ -89,6 +89,20 @@ fn no_option_is_advised_that_would_let_the_answer_support_itself() {
     assert_eq!(job(row.clone()).unread_sources.as_deref(), Some("steps.0.said"));
     assert_eq!(advice(&row), None);
 
+    for column in ["draft", "rejected", "feedback"] {
+        let row = json!({"text": SAID, column: PASSAGE});
+        assert_eq!(
+            (job(row.clone()).unread_sources.as_deref(), advice(&row)),
+            (Some(column), None)
+        );
+    }
+
+    let short = json!({"role": "tool", "content": "40"});
+    let row = json!({"log": [user("How long?"), short, assistant(SAID)]});
+    assert!(
+        rows(&row, &["text=log.-1.content"], false).remove(0).unwrap().unread_sources.is_some()
+    );
+
     let log = json!({"text": SAID, "log": [user("How long?"), ["tool", PASSAGE], assistant(SAID)]});
     assert!(advice(&log).unwrap().ends_with("--map messages=log --map text=text"));
 }

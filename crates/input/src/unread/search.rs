@@ -125,7 +125,12 @@ impl Search<'_> {
         if !is_metadata && self.topic.is_record(object) {
             self.note(is_named_so, 0);
         }
-        let is_assistants = message::role_of(object) == Some(Role::Assistant);
+        let role = message::role_of(object);
+        // However short it is, a tool's turn is a source.
+        if role == Some(Role::Tool) && !self.topic.has_read_log && !is_empty(&object["content"]) {
+            self.note(true, 0);
+        }
+        let is_assistants = role == Some(Role::Assistant);
         for (name, inner) in members(object) {
             let is_said = is_assistants && name == "content" && inner.is_string();
             if !is_said {
