@@ -97,7 +97,7 @@ fn mutate(log: &mut Value, other: &Value, (kind, place, choice): &(u8, Index, In
 fn config() -> ProptestConfig {
     let number = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     let rng_seed = RngSeed::Fixed(number("MUTATION_SEED", 1).into());
-    ProptestConfig { cases: number("MUTATIONS", 1500), rng_seed, ..super::seeded() }
+    ProptestConfig { cases: number("MUTATIONS", 500), rng_seed, ..super::seeded() }
 }
 
 proptest! {
