@@ -107,11 +107,21 @@ async fn a_job_runs_over_tls_and_each_server_is_refused_under_another_authority(
     assert_eq!(cli.json("export").await[0]["verdict"], "pass");
     worker.kill().await;
 
+    let database = tls["DATABASE_URL"].split('?').next().unwrap();
+    let system_roots = format!("{database}?sslrootcert=system");
+    cli.env.insert("DATABASE_URL".into(), system_roots.clone());
+    cli.ok("migrate").await;
+
     certify(&cli, "other", "").await;
     cli.env.insert("SSL_CERT_FILE".into(), "other.pem".into());
-    for server in ["AMQP_URL", "DATABASE_URL"] {
+    for (server, address) in [
+        ("AMQP_URL", tls["AMQP_URL"].clone()),
+        ("DATABASE_URL", tls["DATABASE_URL"].clone()),
+        ("DATABASE_URL", system_roots),
+        ("DATABASE_URL", format!("{database}?sslmode=require&channel_binding=require")),
+    ] {
         cli.env.extend(servers.variables.clone());
-        cli.env.insert(server.into(), tls[server].clone());
+        cli.env.insert(server.into(), address);
 
         let refusal = cli.run("migrate").await.expect(2).stderr;
 

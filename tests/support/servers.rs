@@ -13,6 +13,7 @@ use veriqueue_broker::Queue;
 
 use super::Amqp;
 
+const PREFIX: &str = "VERIQUEUE_TEST_";
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/servers");
 
 pub struct Servers {
@@ -25,7 +26,14 @@ pub struct Servers {
 impl Servers {
     /// The pair that the tests share.
     pub fn shared() -> Self {
-        Self { variables: std::env::vars().collect(), folder: None, joins: None }
+        Self::named_by(std::env::vars())
+    }
+
+    /// `AMQP_URL` and `DATABASE_URL` may name a real fleet's servers, so the tests have their own names.
+    fn named_by(environment: impl Iterator<Item = (String, String)>) -> Self {
+        let own = environment
+            .filter_map(|(name, value)| Some((name.strip_prefix(PREFIX)?.to_owned(), value)));
+        Self { variables: own.collect(), folder: None, joins: None }
     }
 
     /// A new pair, for a test that restarts them.
@@ -67,7 +75,7 @@ impl Servers {
 
     pub fn url(&self, name: &str) -> Url {
         let url = self.variables.get(name);
-        url.unwrap_or_else(|| panic!("{name} is not set; tests/run starts the servers"))
+        url.unwrap_or_else(|| panic!("{PREFIX}{name} is not set; tests/run starts the servers"))
             .parse()
             .unwrap()
     }
@@ -166,4 +174,11 @@ pub fn http() -> reqwest::Client {
     #[expect(deprecated, reason = "it is the provider that the binary is built with")]
     rustls::crypto::ring::default_provider().install_default().ok();
     reqwest::Client::builder().no_proxy().build().unwrap()
+}
+
+#[test]
+fn the_variables_of_a_real_fleet_name_no_server_for_the_tests() {
+    let environment = [("AMQP_URL", "real"), ("VERIQUEUE_TEST_DATABASE_URL", "test")];
+    let servers = Servers::named_by(environment.map(|(k, v)| (k.into(), v.into())).into_iter());
+    assert_eq!(servers.variables, HashMap::from([("DATABASE_URL".into(), "test".into())]));
 }

@@ -41,8 +41,18 @@ impl Server {
         let rest = rest.ok_or_else(malformed)?;
         let (authority, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         let (login, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
+        let (path, query) = tail.split_once('?').unwrap_or((tail, ""));
+        let mut parameters: Vec<_> = query.split('&').collect();
+        // sqlx takes the first for a file's name, and ignores the second. Whoever sets either wants
+        // to be sure of the server, which its certificate also makes sure of.
+        let is_demand = |it: &&str| ["sslrootcert=system", "channel_binding=require"].contains(it);
+        if parameters.iter().any(is_demand) {
+            parameters.retain(|parameter| !is_demand(parameter));
+            parameters.push("sslmode=verify-full");
+        }
+        let query = parameters.join("&");
         let options = |host| {
-            let url = format!("postgres://{login}{host}{tail}");
+            let url = format!("postgres://{login}{host}{path}?{query}");
             let options: PgConnectOptions = url.parse().map_err(|_| malformed())?;
             // PgBouncer refuses a connection that sets the digits.
             let options = options.extra_float_digits(None).application_name("veriqueue");
