@@ -237,3 +237,35 @@ async fn a_row_that_the_database_refuses_does_not_fail_its_group() {
     assert_eq!(field(&fleet.json("dlq list").await, "reason"), ["invalid_job", "poison"]);
     assert_eq!(fleet.status("default").await["pass"], 8);
 }
+
+#[tokio::test]
+async fn a_message_that_the_database_refuses_even_as_a_letter_stays_in_the_broker() {
+    let judge = ScriptedJudge::clean().await;
+    let fleet = Fleet::new(&judge).await;
+    fleet.execute("ALTER TABLE jobs ADD CONSTRAINT picky CHECK (id <> 'a')").await;
+    fleet.execute("ALTER TABLE dead_letters ADD CONSTRAINT picky CHECK (false)").await;
+    let worker = fleet.worker("").await;
+    fleet.amqp().await.publish(JOBS, &[job("a")]).await;
+    worker.logs("the database refused a message").await;
+
+    fleet.execute("ALTER TABLE jobs DROP CONSTRAINT picky").await;
+    fleet.execute("ALTER TABLE dead_letters DROP CONSTRAINT picky").await;
+
+    assert_eq!(field(&fleet.reports(1).await, "id"), ["a"]);
+}
+
+#[tokio::test]
+async fn a_refused_write_cannot_end_a_job_that_another_claim_holds() {
+    let (judge, gate) = gated_judge().await;
+    let fleet = Fleet::new(&judge).await;
+    fleet.submit(&[job("a")], "").await;
+    let worker = fleet.worker("").await;
+    judge.wait_for_calls(1).await;
+    fleet.execute("ALTER TABLE calls ADD CHECK (false); UPDATE runs SET token = 1").await;
+
+    gate.open();
+
+    worker.logs("a write was refused").await;
+    worker.logs("the job was ended elsewhere, or taken over").await;
+    assert_eq!(fleet.count("SELECT count(*) FROM runs WHERE token = 1").await, 1);
+}

@@ -49,6 +49,8 @@ pub enum Claimed {
     Known(Box<Claim>),
     /// The database has all that the message held, and there is nothing to run now.
     Nothing,
+    /// The database would not keep the message, even as a dead letter, so the broker must.
+    Refused,
 }
 
 pub async fn claim_group(service: Arc<Claims>, group: Vec<Wanted>) -> Vec<Claimed> {
@@ -78,7 +80,11 @@ pub async fn claim_group(service: Arc<Claims>, group: Vec<Wanted>) -> Vec<Claime
                     repeated.push(number);
                     number
                 }
-                _ => continue,
+                Some(_) => continue,
+                None => {
+                    answers[position] = Claimed::Refused;
+                    continue;
+                }
             },
         };
         known.entry(number).or_insert(position);
@@ -117,7 +123,7 @@ async fn admit(service: &Claims, arrivals: &[&Arrival], lease: Lease) -> Vec<Opt
                     arrival.rejected(Rejection::new(Reason::InvalidJob, refusal.to_string()));
                 let bytes = [&bytes];
                 let kept = until_settled(task, || service.store.admit(&bytes, None)).await;
-                kept.inspect_err(|error| tracing::error!(%error, "a message could not be kept"))
+                kept.inspect_err(|error| tracing::error!(%error, "the database refused a message, so it stays in its queue"))
                     .map_or(None, |mut kept| kept.pop())
             }
         };

@@ -40,10 +40,9 @@ pub async fn write_group(service: Arc<Commits>, group: Vec<Write>) -> Vec<bool> 
 async fn give_up(service: &Commits, write: &Write, refusal: StoreError) {
     tracing::error!(job = write.job(), error = %refusal, "a write was refused");
     let failure = Failure::new(Reason::Poison, "the database refused what the job's run produced");
-    let (jobs, fate) = ([write.job()], Fate::Dead(failure));
-    for report in
-        until_settled("end a job", || service.store.end(&jobs, &fate)).await.unwrap_or_default()
-    {
+    let fate = Fate::Dead(failure);
+    let ended = until_settled("end a job", || service.store.end_if_held(write, &fate)).await;
+    if let Ok(Some(report)) = ended {
         service.metrics.job_ended(&report);
     }
 }

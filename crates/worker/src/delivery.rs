@@ -22,6 +22,8 @@ use crate::shutdown::Shutdown;
 use crate::slots::{Room, Slots};
 use crate::welcome::Welcome;
 
+const AFTER_A_REFUSAL: Duration = Duration::from_secs(2);
+
 pub struct Deliveries {
     pub reader: Reader,
     pub store: Store,
@@ -102,6 +104,12 @@ impl Deliveries {
         };
         let (claim, doom) = match claimed {
             Claimed::Nothing => return receipt.into_iter().for_each(Receipt::ack),
+            Claimed::Refused => {
+                drop(slot);
+                // Handed back at once, it would come round again at once.
+                self.shutdown.stop.run_until_cancelled(sleep(AFTER_A_REFUSAL)).await;
+                return;
+            }
             Claimed::Known(claim) => (claim, None),
             Claimed::New(claim) => (claim, death.map(|(_, why)| given_up_by_broker(&why))),
         };

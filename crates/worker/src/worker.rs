@@ -264,7 +264,7 @@ async fn any_ends(
 
 async fn fence_group(store: Store, runs: Vec<Run>) -> Vec<bool> {
     let held = until_settled("confirm claims", || store.still_held(&runs)).await;
-    held.unwrap_or_else(|_| vec![true; runs.len()])
+    held.unwrap_or_else(|_| vec![false; runs.len()])
 }
 
 async fn recall_group(store: Store, keys: Vec<CacheKey>) -> Vec<Option<String>> {

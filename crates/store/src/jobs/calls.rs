@@ -18,6 +18,7 @@ use crate::{Claim, JobNo, Result};
 #[derive(Debug)]
 pub struct Call {
     pub(crate) job: JobNo,
+    pub(crate) token: Option<i64>,
     revision: i32,
     subject: Arc<Job>,
     id: Uuid,
@@ -29,7 +30,15 @@ impl Call {
     /// The true cost takes the place of the reservation in the same transaction.
     pub fn new(claim: &Claim, record: CallRecord, reservation: Option<Uuid>) -> Self {
         let (job, revision, subject) = (claim.run.job, claim.run.revision, claim.job.clone());
-        Self { job, revision, subject, id: Uuid::now_v7(), reservation, record }
+        Self {
+            job,
+            token: claim.run.token,
+            revision,
+            subject,
+            id: Uuid::now_v7(),
+            reservation,
+            record,
+        }
     }
 
     /// A deferred call had its id, and any reservation under it, before it was sent.

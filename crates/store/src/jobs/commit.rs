@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use veriqueue_core::Deferral;
-use veriqueue_core::verdict::Progress;
+use veriqueue_core::verdict::{Fate, Progress};
+use veriqueue_core::{Deferral, Report};
 
 use crate::columns::column;
 use crate::connect::{Connection, wake};
 use crate::deferred::requests::{add_requests, settle};
 use crate::jobs::calls::add_calls;
-use crate::jobs::ending::end_runs;
+use crate::jobs::ending::{end_runs, end_unfinished};
 use crate::{Call, Ending, JobNo, Outgoing, Result, Run, Store, Wakeup};
 
 /// One thing for a worker to write.
@@ -58,9 +58,30 @@ impl Write {
             Self::Release(release) => release.run.job,
         }
     }
+
+    /// That of the claim under which it was made.
+    fn token(&self) -> Option<i64> {
+        match self {
+            Self::Call(call) => call.token,
+            Self::Keep(run, _) | Self::Defer(run, _) => run.token,
+            Self::End(ending) => ending.token,
+            Self::Release(release) => release.run.token,
+        }
+    }
 }
 
 impl Store {
+    /// Ends the job of a write that cannot be stored, unless another claim has taken it over.
+    pub async fn end_if_held(&self, write: &Write, fate: &Fate) -> Result<Option<Report>> {
+        let mut tx = self.pool.begin().await?;
+        let held =
+            sqlx::query_scalar("SELECT job FROM runs WHERE job = $1 AND token = $2 FOR UPDATE");
+        let held = held.bind(write.job()).bind(write.token()).fetch_all(&mut *tx).await?;
+        let mut reports = end_unfinished(&mut tx, &held, fate, std::convert::identity).await?;
+        tx.commit().await?;
+        Ok(reports.pop())
+    }
+
     /// Commits the writes together, and returns for each the event that it made, which the caller
     /// has `head_start` to publish. An ending or release by a stale claim changes nothing; a call
     /// was paid for, and is audited regardless. Committing the same writes again is safe.

@@ -90,7 +90,7 @@ impl Store {
     }
 
     /// Ends those of the jobs that are unfinished, whoever holds them.
-    pub async fn end(&self, jobs: &[JobNo], fate: &Fate) -> Result<Vec<Report>> {
+    async fn end(&self, jobs: &[JobNo], fate: &Fate) -> Result<Vec<Report>> {
         let mut tx = self.pool.begin().await?;
         let reports = end_unfinished(&mut tx, jobs, fate, std::convert::identity).await?;
         tx.commit().await?;
