@@ -9,7 +9,7 @@ use super::definition::Subject;
 use super::inquiry::{Conclusion, Request, one_each, parse};
 use super::material::{Item, Material, Segment, shown_evidence};
 use crate::text::{Located, Passage, QuoteFinder};
-use crate::{Check, Finding, Flaw, Severity, Source, Span, Verdict};
+use crate::{Check, Finding, Flaw, FlawKind, Severity, Source, Span, Verdict};
 
 /// Asks about some segments and some of the evidence.
 pub(super) struct Ratings<'a> {
@@ -31,6 +31,25 @@ struct Rating {
     flagged_span: Option<String>,
     contradicting_evidence: Option<String>,
     risk_level: Risk,
+}
+
+impl Rating {
+    /// What is wrong, if the label clears the segment and a real quote is said to contradict it.
+    fn conflict(&self, evidence: &[Passage]) -> Option<String> {
+        let quote = self.contradicting_evidence.as_deref()?.trim();
+        // Small models write these for null.
+        let is_null = ["", "null", "none", "n/a"].iter().any(|it| quote.eq_ignore_ascii_case(it));
+        if is_null || self.risk_level >= Risk::Unverifiable {
+            return None;
+        }
+        QuoteFinder::new(evidence.iter().copied()).find(quote).map(|_| {
+            format!(
+                "segment {} has `contradicting_evidence` but a label that finds no fault; raise \
+                 its `risk_level`, or make the quote null",
+                self.index
+            )
+        })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -94,6 +113,9 @@ impl Request for Ratings<'_> {
     fn read(&self, json: &str) -> Result<Vec<Judged>, Flaw> {
         let asked = self.segments.iter().map(|segment| segment.index);
         let ratings = one_each(parse::<Reply>(json)?.segments, asked, |rating| rating.index)?;
+        let conflicts =
+            ratings.iter().filter_map(|rating| rating.conflict(&self.evidence)).collect();
+        Flaw::unless_empty(FlawKind::Inconsistent, conflicts)?;
         let mut evidence = QuoteFinder::new(self.evidence.iter().copied());
         let pairs = ratings.into_iter().zip(self.segments.iter());
         Ok(pairs
