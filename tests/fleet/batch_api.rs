@@ -82,7 +82,7 @@ async fn repairs_windows_and_a_second_judge_are_further_rounds_with_the_direct_p
     for wire in Wire::ALL {
         let mut runs = Vec::new();
         for option in ["", "--batch-api"] {
-            let judge = ScriptedJudge::start(awkward).await;
+            let judge = ScriptedJudge::start(|call| awkward(call).tokens(500, 500)).await;
             let fleet = fleet_of(&judge, wire).await;
             let strong = wire.judge().replace("scripted", "strong");
             fleet.configure(&format!("judges.'{strong}' = {JUDGE}\nprofiles.default.escalate = {{ judge = '{strong}', when = ['block'], sample = 1.0 }}"));
@@ -181,6 +181,26 @@ async fn an_account_that_runs_out_of_credit_in_a_batch_pauses_the_judge_and_kill
     fleet.event("alert.judge_paused", 1).await;
     judge.mend();
     assert_eq!(field(&fleet.reports(5).await, "verdict"), ["pass"; 5]);
+}
+
+#[tokio::test]
+async fn in_geminis_batches_the_schema_goes_in_the_instructions() {
+    let has_schema = |call: &Call| call.body["generationConfig"]["responseJsonSchema"].is_object();
+    let judge = ScriptedJudge::start(move |call| match call.is_batched && has_schema(call) {
+        true => Reply::text("{}"),
+        false => call.clean(),
+    })
+    .await;
+    let fleet = fleet_of(&judge, Wire::Gemini).await;
+    fleet.submit(&[job("a")], "--batch-api").await;
+    let _worker = fleet.worker("").await;
+
+    assert_eq!(field(&fleet.reports(1).await, "verdict"), ["pass"]);
+    assert!(batched(&judge)[0].instructions.contains("additionalProperties"));
+
+    fleet.submit(&[job("b")], "--batch direct").await;
+    fleet.reports(2).await;
+    assert!(has_schema(&judge.calls().pop().unwrap()));
 }
 
 #[tokio::test]

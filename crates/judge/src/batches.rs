@@ -8,6 +8,7 @@ pub use desk::{Desk, Search};
 pub use results::{Item, Results};
 use serde_json::Value;
 
+use crate::OutputMode;
 use crate::wire::{Fault, FaultKind};
 
 /// One vendor's batch interface. Nothing here does I/O, and paths are below [`Self::root`].
@@ -17,6 +18,16 @@ pub(crate) trait BatchWire: Send + Sync {
 
     /// Where batches are listed, and below which each is found by its id.
     fn batches(&self) -> &'static str;
+
+    /// The strictest way to hold a model to the schema that works in a batch.
+    fn strictest_mode(&self) -> OutputMode {
+        OutputMode::Schema
+    }
+
+    /// The query's parameter for how many batches a page of the list has.
+    fn page_size(&self) -> &'static str {
+        "limit"
+    }
 
     /// What follows a batch's path to cancel it.
     fn cancel(&self) -> &'static str {
@@ -50,6 +61,7 @@ pub struct Remote {
     pub(crate) id: String,
     /// `None` where the provider keeps no name, so that only time and size can tell a batch.
     pub(crate) name: Option<String>,
+    /// `None` unless the provider lists the newest batches first.
     pub(crate) created: Option<DateTime<Utc>>,
     pub(crate) size: u64,
     pub(crate) inline_results: Vec<Value>,

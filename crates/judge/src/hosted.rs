@@ -2,18 +2,20 @@
 
 mod api;
 mod key;
+mod ollama;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, RwLock};
 
 pub use self::api::root_cause;
-pub(crate) use api::{Answer, Api};
+pub(crate) use api::{Answer, Api, is_at_azure};
+use ollama::{Detector, Server};
 use url::Url;
 use veriqueue_core::Returned;
 
 use crate::prefixes::Caching;
-use crate::wire::{Completion, Fault, Finish, Params, Pins, Query, Wire, fault_in};
-use crate::{JudgeSettings, OutputMode};
+use crate::wire::{Completion, Fault, FaultKind, Finish, Params, Pins, Query, Wire, fault_in};
+use crate::{CapField, JudgeSettings, OutputMode};
 
 /// The vendors' variables, as they were when the engine was made.
 pub(crate) type Variables = HashMap<String, String>;
@@ -30,6 +32,8 @@ pub(crate) struct Hosted {
     pub api: Api,
     /// The vendor, and the address too if it is not the one that the vendor's variable gives.
     pub provider: String,
+    /// `None` where the server cannot be Ollama.
+    detector: Option<Detector>,
     params: Mutex<Params>,
     templates: RwLock<Vec<Template>>,
 }
@@ -81,6 +85,7 @@ impl Hosted {
         Ok(Self {
             wire,
             model: model.into(),
+            detector: wire.may_be_ollama(&url).then(Detector::default),
             api: Api::new(url, vendor, settings, variables)?,
             provider,
             params: Mutex::new(params),
@@ -99,9 +104,20 @@ impl Hosted {
         query: Query<'_>,
         adapted: Option<Params>,
     ) -> Result<Completion, Fault> {
-        let params = self.params(adapted);
+        let mut params = self.params(adapted);
         let query = capped(query, params);
         let exchange = async {
+            if let Some(detector) = &self.detector
+                && let Some(Server::Ollama { context }) =
+                    detector.server(&self.api, &self.model).await
+            {
+                if context.is_some_and(|context| !ollama::fits(&query, context)) {
+                    let summary = "not sent, since it may not fit Ollama's context";
+                    return Err(Fault::new(FaultKind::TooLong(context), summary, ""));
+                }
+                // It ignores the newer name.
+                params.cap_field = params.cap_field.max(CapField::MaxTokens);
+            }
             // Given bytes, the client would keep them for a redirect until the answer comes.
             let body = || reqwest::Body::wrap(self.body(query, params));
             let mut answer =
@@ -138,7 +154,8 @@ impl Hosted {
             *known = known.common(params);
         }
         drop(known);
-        let cut = completion.tokens.and_then(|used| self.wire.silent_cut(&query, used));
+        let tokens = completion.tokens.filter(|_| self.detector.is_some());
+        let cut = tokens.and_then(|tokens| ollama::silent_cut(&query, tokens, body));
         completion.finish = cut.unwrap_or(completion.finish);
         // DeepSeek's JSON mode now and then returns nothing at all.
         let is_empty = completion.finish == Finish::Complete && completion.text.trim().is_empty();
@@ -146,6 +163,12 @@ impl Hosted {
             completion.finish = Finish::Interrupted;
         }
         Some(completion)
+    }
+
+    /// The body of a call that goes in a batch.
+    pub fn batch_body(&self, query: Query, params: Params) -> String {
+        let mode = params.mode.max(self.wire.batches().strictest_mode());
+        self.body(query, Params { mode, ..params })
     }
 
     pub fn body(&self, query: Query, params: Params) -> String {

@@ -70,12 +70,14 @@ pub struct SettingsError(pub(crate) String);
 pub struct JudgeSettings {
     /// Wins over the vendor's own variable.
     pub base_url: Option<String>,
-    /// The variable that holds the key, if not the vendor's own.
+    /// The variable that holds the key. The vendor's own is the default only at the vendor's address.
     pub key_variable: Option<String>,
     /// A program and its arguments, which prints the key. It is run again when the key is refused.
     pub key_command: Option<Vec<String>>,
     /// The header that carries the bare key, if not the vendor's own.
     pub key_header: Option<String>,
+    /// Further headers for every request.
+    pub headers: BTreeMap<String, String>,
     /// The deadline for one whole call.
     #[serde(with = "humantime_serde")]
     pub timeout: Duration,
@@ -114,6 +116,7 @@ impl Default for JudgeSettings {
             key_variable: None,
             key_command: None,
             key_header: None,
+            headers: BTreeMap::new(),
             timeout: Duration::from_secs(120),
             retry_for: Duration::from_secs(60),
             window: 32_000,

@@ -4,6 +4,7 @@ mod anthropic;
 mod errors;
 mod gemini;
 mod openai;
+mod quoting;
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -33,9 +34,9 @@ pub(crate) trait Wire: Send + Sync {
     /// Reads the body of a 2xx answer. `None` if it holds no completion.
     fn read(&self, body: &[u8]) -> Option<Completion>;
 
-    /// `Overflowed`, if the model dropped part of the prompt and did not say so.
-    fn silent_cut(&self, _query: &Query, _tokens: Tokens) -> Option<Finish> {
-        None
+    /// Whether the server at `url` may be Ollama, or a gateway in front of it.
+    fn may_be_ollama(&self, _url: &Url) -> bool {
+        false
     }
 
     /// What the vendor counts against a limit on tokens, of a call whose `output` is its cap.
@@ -80,7 +81,7 @@ pub(crate) struct Repair {
 
 impl Query<'_> {
     /// The turns after the instructions, as role and content.
-    fn turns(&self, assistant: &'static str) -> Vec<(&'static str, &str)> {
+    pub fn turns(&self, assistant: &'static str) -> Vec<(&'static str, &str)> {
         let mut turns = vec![("user", self.material)];
         if let Some(repair) = self.repair {
             turns.extend([(assistant, &*repair.reply), ("user", &*repair.complaint)]);
@@ -147,6 +148,9 @@ pub(crate) struct Params {
     /// Whether the provider caches only what a request marks.
     pub cache_hint: bool,
     pub pins: Pins,
+    /// Tells OpenAI not to keep the request, which some projects do by default.
+    #[serde(default)]
+    pub no_store: bool,
     /// Asks OpenRouter for a route that enforces the schema.
     pub strict_routing: bool,
     pub mode: OutputMode,
@@ -178,6 +182,7 @@ impl Params {
             pins: Pins::Never,
             temperature: false,
             cache_hint: false,
+            no_store: false,
             strict_routing: false,
             mode: settings.output_mode,
             cap_field: settings.cap_field,
@@ -192,6 +197,7 @@ impl Params {
             pins: self.pins.max(other.pins),
             temperature: self.temperature && other.temperature,
             cache_hint: self.cache_hint && other.cache_hint,
+            no_store: self.no_store && other.no_store,
             strict_routing: self.strict_routing && other.strict_routing,
             mode: self.mode.max(other.mode),
             cap_field: self.cap_field.max(other.cap_field),
@@ -236,7 +242,7 @@ pub(crate) enum Finish {
 /// A call that gave no completion.
 pub(crate) struct Fault {
     pub kind: FaultKind,
-    /// In our own words, so that it holds neither a key nor a job's text.
+    /// For logs and reports, so it holds no key and no passage of a job.
     pub summary: String,
     /// In the provider's words, for the audit trail.
     pub detail: String,

@@ -40,6 +40,8 @@ struct State {
     most_queued: Option<usize>,
     turned_down: usize,
     to_expire: usize,
+    /// The query of each request for the list.
+    listings: Vec<String>,
     silence: Option<(Step, Gate)>,
 }
 
@@ -62,6 +64,7 @@ struct Batch {
     /// OpenAI's input, output and error files.
     files: [Option<String>; 3],
     is_deleted: bool,
+    is_old: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,6 +111,20 @@ impl Batches {
         let reached = Gate::default();
         self.state().silence = Some((step, reached.clone()));
         async move { reached.passed().await }
+    }
+
+    /// Adds so many empty batches that were made years ago.
+    pub fn add_old(&self, wire: Wire, count: usize) {
+        let mut state = self.state();
+        for _ in 0..count {
+            let at = state.create(wire, Value::Null, String::new(), Vec::new()).expect("room");
+            state.batches[at].is_old = true;
+        }
+    }
+
+    /// The query of each request for the list of batches.
+    pub fn listings(&self) -> Vec<String> {
+        self.state().listings.clone()
     }
 
     /// How many have been accepted in all.
@@ -172,6 +189,7 @@ impl State {
                 results: Vec::new(),
                 files: Default::default(),
                 is_deleted: false,
+                is_old: false,
                 wire,
                 name,
                 target,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -13,7 +13,7 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::net::TcpSocket;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -41,6 +41,8 @@ pub(crate) struct Shared {
     counts: watch::Sender<Counts>,
     /// `None` until prompts are cached.
     cache: Mutex<Option<HashSet<u64>>>,
+    /// The size of the context, if it stands in for Ollama.
+    ollama_context: OnceLock<u64>,
     pub batches: Batches,
 }
 
@@ -90,6 +92,7 @@ impl ScriptedJudge {
             calls,
             counts: watch::Sender::default(),
             cache: Mutex::default(),
+            ollama_context: OnceLock::new(),
             batches: Batches::default(),
         });
         let app = Router::new().fallback(answer).layer(DefaultBodyLimit::disable());
@@ -123,6 +126,11 @@ impl ScriptedJudge {
     /// From now on it caches the beginnings of prompts, as the vendors do.
     pub fn cache_prompts(&self) {
         *self.shared.cache.lock().expect("no panic") = Some(HashSet::new());
+    }
+
+    /// From now on it answers Ollama's own routes, with the model `scripted` loaded.
+    pub fn imitate_ollama(&self, context: u64) {
+        self.shared.ollama_context.set(context).expect("it has one context");
     }
 
     pub fn batches(&self) -> &Batches {
@@ -193,7 +201,13 @@ async fn answer(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    if Wire::of(uri.path()).is_none() {
+    if uri.path().starts_with("/api/") {
+        let Some(context) = shared.ollama_context.get() else {
+            return StatusCode::NOT_FOUND.into_response();
+        };
+        let loaded = json!({"models": [{"name": "scripted:latest", "context_length": context}]});
+        return axum::Json(loaded).into_response();
+    } else if Wire::of(uri.path()).is_none() {
         return batches::answer(&shared, &method, &uri, &headers, &body).await;
     }
     let Some(heard) = shared.hear(&uri.to_string(), headers, &body, false) else {

@@ -11,7 +11,8 @@ use crate::fleet::field;
 use crate::support::{PATIENCE, http, jobs};
 
 fn by_number(call: &Call) -> Reply {
-    if call.text().contains("7 left") { call.faulty() } else { call.clean() }
+    let reply = if call.text().contains("7 left") { call.faulty() } else { call.clean() };
+    reply.tokens(500, 500)
 }
 
 async fn survives_a_kill_at_each_step(wire: Wire) {
@@ -118,4 +119,23 @@ async fn a_strangers_batch_of_the_same_size_is_neither_taken_for_ours_nor_touche
     assert_eq!(field(&fleet.reports(1).await, "verdict"), ["pass"]);
     fleet.until_count("SELECT count(*) FROM shipments", 0).await;
     assert!(judge.batches().stored().contains("Theirs."));
+}
+
+#[tokio::test]
+async fn the_search_for_a_lost_batch_asks_for_long_pages_and_stops_at_older_batches() {
+    let judge = ScriptedJudge::clean().await;
+    judge.batches().add_old(Wire::OpenAi, 30);
+    let fleet = fleet_of(&judge, Wire::OpenAi).await;
+    fleet.submit(&jobs("j", 1), "--batch-api").await;
+    let reached = judge.batches().fall_silent(Step::Creating);
+    let worker = fleet.worker("").await;
+    reached.await;
+    worker.kill().await;
+
+    let _worker = fleet.worker("").await;
+
+    assert_eq!(field(&fleet.reports(1).await, "verdict"), ["pass"]);
+    let listings = judge.batches().listings();
+    assert_eq!(listings.last().unwrap(), "limit=100");
+    assert!(listings.iter().all(|query| !query.contains("after")), "{listings:?}");
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::results::{Results, request_id};
 use super::{BatchWire, Remote, RemoteState, Trouble, TroubleKind};
-use crate::hosted::{Answer, Hosted};
+use crate::hosted::{Answer, Hosted, is_at_azure};
 use crate::judge::Judge;
 use crate::lane::Lane;
 use crate::settings::SettingsError;
@@ -42,7 +42,8 @@ pub enum Search {
 
 impl Lane {
     pub fn desk(&self) -> Option<Desk<'_>> {
-        let hosted = self.judge.hosted()?;
+        // Azure's batches need a deployment of another kind, which takes no normal calls.
+        let hosted = self.judge.hosted().filter(|hosted| !is_at_azure(&hosted.api.url))?;
         let wire = hosted.wire.batches();
         Some(Desk { judge: &self.judge, hosted, wire, root: wire.root(hosted.api.url.path())? })
     }
@@ -61,7 +62,7 @@ impl Terms<'_> {
     async fn without_batches(&self) -> Option<&str> {
         for lane in self.judges().chain(&self.generator).filter(|lane| !lane.is_local()) {
             let Some(desk) = lane.desk() else { return Some(lane.name()) };
-            let listing = desk.open(Method::GET, desk.wire.batches(), None, None);
+            let listing = desk.open(Method::GET, desk.wire.batches(), &[], None);
             let listed = tokio::time::timeout(Duration::from_secs(5), listing).await;
             if matches!(listed, Ok(Err(Trouble { kind: TroubleKind::Missing, .. }))) {
                 return Some(lane.name());
@@ -100,7 +101,7 @@ impl<'a> Desk<'a> {
             self.requests(name, calls, "\n"),
         );
         let kind = format!("multipart/form-data; boundary={name}");
-        let file = self.json(Method::POST, path, None, Some((&kind, &form))).await?;
+        let file = self.json(Method::POST, path, &[], Some((&kind, &form))).await?;
         file["id"].as_str().map(|id| Some(id.into())).ok_or_else(unreadable)
     }
 
@@ -116,7 +117,7 @@ impl<'a> Desk<'a> {
         let (path, body) = self.wire.create(&self.hosted.model, &label(name), &requests);
         drop(requests);
         let created =
-            self.json(Method::POST, &path, None, Some(("application/json", &body))).await?;
+            self.json(Method::POST, &path, &[], Some(("application/json", &body))).await?;
         let remote = self.wire.batch(created).ok_or_else(unreadable)?;
         Ok((remote.id, matches!(remote.state, RemoteState::Validating | RemoteState::Failed(_))))
     }
@@ -131,13 +132,16 @@ impl<'a> Desk<'a> {
     ) -> Result<Search, Trouble> {
         let (mut cursor, mut search) = (None, Search::Absent);
         loop {
-            let page = self.json(Method::GET, self.wire.batches(), cursor.as_ref(), None).await?;
+            let mut query = vec![(self.wire.page_size(), "100".to_owned())];
+            query.extend(cursor.clone());
+            let page = self.json(Method::GET, self.wire.batches(), &query, None).await?;
             let (batches, next) = self.wire.page(page);
             let batches = if let Value::Array(batches) = batches { batches } else { Vec::new() };
             for remote in batches.into_iter().filter_map(|batch| self.wire.batch(batch)) {
-                let is_alike = remote.size == size
-                    && remote.created.is_none_or(|created| created > since - CLOCKS_DIFFER_BY)
-                    && !others.contains(&remote.id);
+                if remote.created.is_some_and(|created| created < since - CLOCKS_DIFFER_BY) {
+                    return Ok(search);
+                }
+                let is_alike = remote.size == size && !others.contains(&remote.id);
                 match (&remote.name, &remote.state) {
                     (Some(named), _) if *named == label(name) => {
                         return Ok(Search::Found(remote.id));
@@ -161,7 +165,7 @@ impl<'a> Desk<'a> {
 
     pub async fn look(&self, id: &str) -> Result<Remote, Trouble> {
         let path = format!("{}/{id}", self.wire.batches());
-        self.wire.batch(self.json(Method::GET, &path, None, None).await?).ok_or_else(unreadable)
+        self.wire.batch(self.json(Method::GET, &path, &[], None).await?).ok_or_else(unreadable)
     }
 
     pub fn results(&self, name: Uuid, remote: Remote) -> Results<'a> {
@@ -170,13 +174,13 @@ impl<'a> Desk<'a> {
 
     pub async fn cancel(&self, id: &str) -> Result<(), Trouble> {
         let path = format!("{}/{id}{}", self.wire.batches(), self.wire.cancel());
-        self.open(Method::POST, &path, None, Some(("application/json", "{}"))).await.map(drop)
+        self.open(Method::POST, &path, &[], Some(("application/json", "{}"))).await.map(drop)
     }
 
     /// Deletes what the provider keeps of a batch that is over.
     pub async fn delete(&self, copies: &[String]) -> Result<(), Trouble> {
         for path in copies {
-            match self.open(Method::DELETE, path, None, None).await {
+            match self.open(Method::DELETE, path, &[], None).await {
                 Ok(_) | Err(Trouble { kind: TroubleKind::Missing, .. }) => {}
                 Err(trouble) => return Err(trouble),
             }
@@ -190,7 +194,7 @@ impl<'a> Desk<'a> {
         if let Some(id) = id {
             return self.delete(&[format!("{files}/{id}")]).await;
         }
-        let listing = self.json(Method::GET, files, Some(&("purpose", "batch".into())), None).await;
+        let listing = self.json(Method::GET, files, &[("purpose", "batch".into())], None).await;
         let (listed, filename) = (listing.unwrap_or_default(), format!("{}.jsonl", label(name)));
         let own = listed["data"]
             .as_array()
@@ -207,7 +211,7 @@ impl<'a> Desk<'a> {
         &self,
         method: Method,
         path: &str,
-        query: Option<&(&str, String)>,
+        query: &[(&str, String)],
         body: Option<(&str, &str)>,
     ) -> Result<Value, Trouble> {
         let mut answer = self.open(method, path, query, body).await?;
@@ -220,13 +224,13 @@ impl<'a> Desk<'a> {
         &self,
         method: Method,
         path: &str,
-        query: Option<&(&str, String)>,
+        query: &[(&str, String)],
         body: Option<(&str, &str)>,
     ) -> Result<Answer<'a>, Trouble> {
         let mut url = self.hosted.api.url.clone();
         url.set_path(&format!("{}{path}", self.root));
         let download = path.ends_with(":download").then(|| ("alt", "media".to_owned()));
-        if let Some((name, value)) = query.or(download.as_ref()) {
+        for (name, value) in query.iter().chain(&download) {
             url.query_pairs_mut().append_pair(name, value);
         }
         let sending = self.hosted.api.send(|client| {

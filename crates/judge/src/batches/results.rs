@@ -86,7 +86,7 @@ impl<'a> Results<'a> {
                     self.file = None;
                 }
             } else if let Some(path) = self.remote.result_files.pop() {
-                self.file = Some(self.desk.open(Method::GET, &path, None, None).await?);
+                self.file = Some(self.desk.open(Method::GET, &path, &[], None).await?);
             } else {
                 return Ok(None);
             }

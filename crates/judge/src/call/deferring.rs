@@ -68,7 +68,7 @@ impl Caller<'_> {
                 cost_usd: lane.judge.batch_cost(most_tokens(query)),
                 ..next_record(ask)
             },
-            body: hosted.body(query, params),
+            body: hosted.batch_body(query, params),
             params: serde_json::json!(params).to_string(),
             key,
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response};
 use url::{Host, Url};
 
@@ -23,6 +23,8 @@ pub(crate) struct Api {
     /// The error says what to set.
     key: Result<Key, String>,
     key_setting: String,
+    /// Those of the setting `headers`, which may be secrets too.
+    header_values: Vec<String>,
     has_connected: AtomicBool,
 }
 
@@ -40,11 +42,14 @@ impl Api {
         settings: &JudgeSettings,
         variables: &Variables,
     ) -> Result<Self, String> {
-        let host = url.host_str().unwrap_or_default();
-        let at_vendor = vendor.default_url.split('/').nth(2) == Some(host);
+        let at_vendor = is_below(&url, vendor.default_url);
+        let at_vendors_variable =
+            variables.get(vendor.url_variable).is_some_and(|address| is_below(&url, address));
+        // A settings file must not be able to send the vendor's key to a third party by accident.
+        let may_have_key = at_vendor || at_vendors_variable || settings.key_variable.is_some();
         let variable = settings.key_variable.as_deref().unwrap_or(vendor.key_variable);
         let chosen = settings.key_header.as_deref();
-        let key = match (&settings.key_command, variables.get(variable)) {
+        let key = match (&settings.key_command, variables.get(variable).filter(|_| may_have_key)) {
             // A cloud's token is a bearer token, whichever vendor's model it serves.
             (Some(command), _) => Ok(Key::Command {
                 command: command.clone(),
@@ -52,7 +57,7 @@ impl Api {
                 latest: Default::default(),
             }),
             (None, Some(key)) => {
-                let at_azure = host.ends_with(".azure.com").then_some("api-key");
+                let at_azure = is_at_azure(&url).then_some("api-key");
                 Secret::new(key, chosen.or(vendor.key_header).or(at_azure), variable)
                     .map(Some)
                     .map(Key::Fixed)
@@ -67,9 +72,24 @@ impl Api {
         for &(name, value) in vendor.headers {
             headers.insert(name, HeaderValue::from_static(value));
         }
+        for (name, value) in &settings.headers {
+            let invalid = || format!("headers.{name} is not a valid header");
+            let mut value = HeaderValue::try_from(value).map_err(|_| invalid())?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+        }
+        let key_setting = match settings.key_command {
+            Some(_) => "key_command".into(),
+            None if may_have_key => variable.into(),
+            None => format!(
+                "key_variable (without it no key is sent to a base_url; to send {variable}, set \
+                 key_variable = \"{variable}\")"
+            ),
+        };
         Ok(Self {
             client: client(&url, headers).map_err(root_cause)?,
-            key_setting: settings.key_command.as_ref().map_or(variable, |_| "key_command").into(),
+            key_setting,
+            header_values: settings.headers.values().cloned().collect(),
             has_connected: AtomicBool::new(false),
             url,
             key,
@@ -142,12 +162,13 @@ impl Answer<'_> {
     }
 
     pub fn masked(&self, body: &[u8]) -> String {
-        let body = String::from_utf8_lossy(body);
+        let key = self.secret.iter().map(|secret| &secret.words);
+        let mut body = String::from_utf8_lossy(body).into_owned();
         // Keys for local servers are often a letter or two, and masking those would garble all.
-        match self.secret.as_ref().filter(|secret| secret.words.len() > 5) {
-            Some(secret) => body.replace(&secret.words, "[key]"),
-            None => body.into(),
+        for secret in key.chain(&self.api.header_values).filter(|secret| secret.len() > 5) {
+            body = body.replace(secret, "[key]");
         }
+        body
     }
 
     pub fn fault(&self, body: &[u8], sent: Option<(&Query, Params)>) -> Fault {
@@ -159,6 +180,17 @@ impl Answer<'_> {
         }
         fault
     }
+}
+
+pub(crate) fn is_at_azure(url: &Url) -> bool {
+    url.host_str().is_some_and(|host| host.ends_with(".azure.com"))
+}
+
+/// Whether `url` is at `address`, or at a path below it. Gateways tell their customers apart by path.
+fn is_below(url: &Url, address: &str) -> bool {
+    let Ok(address) = Url::parse(address) else { return false };
+    let rest = url.path().strip_prefix(address.path().trim_end_matches('/'));
+    url.origin() == address.origin() && rest.is_some_and(|it| it.is_empty() || it.starts_with('/'))
 }
 
 fn client(url: &Url, headers: HeaderMap) -> reqwest::Result<Client> {

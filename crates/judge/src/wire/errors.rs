@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use super::quoting::without_echoes;
 use super::{Fault, FaultKind, Params, Pins, Query};
 use crate::{CapField, OutputMode};
 
@@ -46,6 +47,18 @@ const EFFORT: &[&str] = &[
     "effort parameter",
     "thinking",
 ];
+/// How servers say that they know no such parameter.
+const UNKNOWN: &[&str] = &[
+    "unrecognized",
+    "unknown",
+    "unexpected",
+    "unsupported",
+    "not supported",
+    "not permitted",
+    "not allowed",
+];
+const NO_WORKSPACE: &str = "the key needs a workspace: give the judge the setting \
+                            headers = { anthropic-workspace-id = \"wrkspc_...\" }";
 const FORMATS: &[&str] = &[
     "response_format",
     "json_schema",
@@ -53,6 +66,7 @@ const FORMATS: &[&str] = &[
     "json_object",
     "json mode",
     "structured output",
+    "structured_outputs",
     "output_config",
     "tool_choice",
     "responsemimetype",
@@ -93,7 +107,8 @@ pub(crate) fn fault_in(
         }
         // A firewall's page may be about this one text, so the job must be able to spend attempts.
         403 if words.contains("<html") => (FaultKind::Unavailable, "a gateway blocked the request"),
-        _ if matches!(code, 401 | 403) || says(BAD_KEY) => {
+        400..500 if says(&["anthropic-workspace-id"]) => (FaultKind::Misconfigured, NO_WORKSPACE),
+        _ if code == 401 || (code == 403 && !says(&["structured_outputs"])) || says(BAD_KEY) => {
             (FaultKind::Misconfigured, "the key was refused")
         }
         400..500 if sent.is_some_and(|(query, _)| query.effort.is_some()) && says(EFFORT) => {
@@ -105,6 +120,9 @@ pub(crate) fn fault_in(
             }
             _ if matches!(code, 300..400 | 404 | 405 | 410) || says(BAD_MODEL) => {
                 (FaultKind::Misconfigured, "there is no such model, or the address is wrong")
+            }
+            _ if matches!(code, 403 | 412) || says(&["failed_precondition"]) => {
+                (FaultKind::Misconfigured, "the account or project may not do this")
             }
             _ if code < 300 => (FaultKind::Unavailable, "the answer holds no completion"),
             _ if matches!(code, 408 | 409 | 500..) || header("x-should-retry") == Some("true") => {
@@ -119,7 +137,15 @@ pub(crate) fn fault_in(
     }
     let wait = wait_hint(header("retry-after-ms"), header("retry-after"), error);
     let (is_final, status) = (header("x-should-retry") == Some("false"), Some(code));
-    Fault { wait, is_final, status, ..Fault::new(kind, format!("{meaning} (HTTP {code})"), detail) }
+    let mut summary = format!("{meaning} (HTTP {code})");
+    // The message about a refused key may repeat a part of it, which no mask would match.
+    let needs_cause = matches!(kind, FaultKind::Rejected | FaultKind::Misconfigured) && code != 401;
+    if let Some((query, _)) = sent.filter(|_| needs_cause)
+        && let Some(message) = error["message"].as_str().or(error.as_str())
+    {
+        summary += &format!(": {}", without_echoes(message, query));
+    }
+    Fault { wait, is_final, status, ..Fault::new(kind, summary, detail) }
 }
 
 /// The parameters without the one that the error names. Each step gives something up, so asking
@@ -133,7 +159,9 @@ fn adapted(says: &impl Fn(&[&str]) -> bool, sent: Params, query: &Query) -> Opti
     } else if sent.cache_hint && says(&["prompt_cache", "cache_control"]) {
         Params { cache_hint: false, ..sent }
     } else if sent.strict_routing && says(&["requested parameters", "require_parameters"]) {
-        Params { strict_routing: false, ..sent }
+        for_more_routes(sent)
+    } else if sent.no_store && says(&["store"]) && says(UNKNOWN) {
+        Params { no_store: false, ..sent }
     } else if names_cap && too_high && cap > LEAST_OUTPUT_CAP {
         Params { most_output: cap / 2, ..sent }
     } else if names_cap && sent.cap_field == CapField::MaxCompletionTokens {
@@ -151,6 +179,17 @@ fn adapted(says: &impl Fn(&[&str]) -> bool, sent: Params, query: &Query) -> Opti
     } else {
         return None;
     })
+}
+
+/// OpenRouter does not say which parameter no route takes. Strict routing is given up last, once the
+/// schema is in the instructions, since any route may then ignore the schema as a parameter.
+fn for_more_routes(sent: Params) -> Params {
+    match sent.mode {
+        _ if sent.temperature => Params { temperature: false, ..sent },
+        OutputMode::Schema => Params { mode: OutputMode::Json, ..sent },
+        OutputMode::Json => Params { mode: OutputMode::Text, ..sent },
+        OutputMode::Text => Params { strict_routing: false, ..sent },
+    }
 }
 
 fn details(error: &Value) -> impl Iterator<Item = &Value> {

@@ -10,10 +10,8 @@ use veriqueue_core::{Prompt, Tokens};
 
 use super::{Completion, Finish, Params, Pins, Query, Site, Vendor, Wire, generation};
 use crate::batches::BatchWire;
+use crate::hosted::is_at_azure;
 use crate::{CapField, OutputMode};
-
-/// A prompt that was cut still has half of this, so usual calls are spared the counting of words.
-const SMALLEST_CONTEXT: usize = 2048;
 
 pub(super) struct OpenAi;
 
@@ -74,7 +72,7 @@ impl Wire for OpenAi {
 
     fn tune(&self, model: &str, url: &Url, params: &mut Params) {
         let (gpt, host) = (generation(model, "gpt-"), url.host_str().unwrap_or_default());
-        if host == "api.openai.com" || host.ends_with(".azure.com") {
+        if host == "api.openai.com" || is_at_azure(url) {
             params.site = Site::OpenAiOrAzure;
         } else if gpt.is_none() {
             params.pins = Pins::InRepairs;
@@ -82,7 +80,12 @@ impl Wire for OpenAi {
         params.temperature = gpt < Some((5, 0)) && generation(model, "o").is_none();
         // These models charge for cache writes, and by default would write each one-off material.
         params.cache_hint = gpt >= Some((5, 6));
-        params.strict_routing = host == "openrouter.ai";
+        params.no_store = host != "openrouter.ai";
+        if host == "openrouter.ai" {
+            params.strict_routing = true;
+            // Most routes list only this name, and strict routing passes over the others.
+            params.cap_field = params.cap_field.max(CapField::MaxTokens);
+        }
         if host == "api.deepseek.com" {
             params.mode = params.mode.max(OutputMode::Json);
             params.cap_field = params.cap_field.max(CapField::MaxTokens);
@@ -130,6 +133,9 @@ impl Wire for OpenAi {
         if let Some(effort) = query.effort {
             body["reasoning_effort"] = json!(effort);
         }
+        if params.no_store {
+            body["store"] = json!(false);
+        }
         if params.strict_routing {
             body["provider"] = json!({"require_parameters": true});
         }
@@ -170,32 +176,9 @@ impl Wire for OpenAi {
         &Self
     }
 
-    /// Ollama answers 200 to a prompt that does not fit. It drops whole messages from the front,
-    /// which takes the material out of a repair, and cuts what is still too long to half its
-    /// context, or in older versions to all of it.
-    fn silent_cut(&self, query: &Query, tokens: Tokens) -> Option<Finish> {
-        let read = tokens.input as usize;
-        let lost_material = query.repair.is_some_and(|repair| tokens.input < repair.least_input);
-        if read == 0 || (!lost_material && read + 4 < SMALLEST_CONTEXT / 2) {
-            return None;
-        }
-        // Half of a context comes with the few tokens that are kept from the prompt's start.
-        let context = (10..20).map(|power| 1 << power).find_map(|size: usize| match read {
-            _ if (size + 1..=size + 4).contains(&read) => Some(2 * size),
-            _ => (size - 4..=size).contains(&read).then_some(size),
-        });
-        // A word takes at least one token, and about 1.3; at a usual context size, less proof will do.
-        let turns = query.turns("").into_iter().map(|(_, turn)| turn);
-        let words_in = |text: &str| {
-            let ideographs = text.matches(|c| matches!(c, '\u{3040}'..='\u{9fff}')).count();
-            text.split_ascii_whitespace().count() + ideographs / 3
-        };
-        let words: usize = turns.chain([&*query.prompt.instructions]).map(words_in).sum();
-        let bytes = query.prompt.instructions.len() + query.bytes();
-        let least =
-            if context.is_some() { (words * 11 / 10).max(bytes / 6) } else { words * 9 / 10 };
-        let stated = context.or((!lost_material).then_some(read.max(SMALLEST_CONTEXT)));
-        (lost_material || read < least).then_some(Finish::Overflowed(stated))
+    fn may_be_ollama(&self, url: &Url) -> bool {
+        let hosts = ["api.openai.com", "openrouter.ai", "api.deepseek.com"];
+        !is_at_azure(url) && !hosts.contains(&url.host_str().unwrap_or_default())
     }
 }
 
@@ -217,12 +200,11 @@ impl Usage {
 mod tests {
     use super::*;
     use crate::JudgeSettings;
+    use crate::wire::{FaultKind, fault_in};
 
-    #[test]
-    fn a_known_host_gets_the_parameters_that_only_it_takes() {
-        let prompt = Prompt::new("drift", "Check.", r#"{"properties": {}}"#).unwrap();
-        let query = Query {
-            prompt: &prompt,
+    fn query(prompt: &Prompt) -> Query<'_> {
+        Query {
+            prompt,
             shape: None,
             material: "{}",
             repair: None,
@@ -230,7 +212,12 @@ mod tests {
             timeout: Default::default(),
             effort: None,
             caching: Default::default(),
-        };
+        }
+    }
+
+    #[test]
+    fn a_known_host_gets_the_parameters_that_only_it_takes() {
+        let prompt = Prompt::new("drift", "Check.", r#"{"properties": {}}"#).unwrap();
         let breakpoint = "/messages/0/content/0/prompt_cache_breakpoint/mode";
         for (host, model, pointer, value) in [
             ("api.openai.com", "gpt-6-luna", breakpoint, Some(json!("explicit"))),
@@ -238,6 +225,8 @@ mod tests {
             ("api.openai.com", "gpt-5.4-mini", "/prompt_cache_options", None),
             ("own.openai.azure.com", "gpt-6-luna", breakpoint, Some(json!("explicit"))),
             ("gateway.example", "gpt-6-luna", "/prompt_cache_options", None),
+            ("api.openai.com", "gpt-6-luna", "/store", Some(json!(false))),
+            ("openrouter.ai", "a/b", "/max_tokens", Some(json!(9))),
             ("openrouter.ai", "a/b", "/provider/require_parameters", Some(json!(true))),
             (
                 "api.deepseek.com",
@@ -250,8 +239,35 @@ mod tests {
             let url = Url::parse(&format!("https://{host}")).unwrap();
             let mut params = Params::new(&JudgeSettings::default(), &url);
             OpenAi.tune(model, &url, &mut params);
-            let body = OpenAi.body(model, &query, params);
+            let body = OpenAi.body(model, &query(&prompt), params);
             assert_eq!(body.pointer(pointer), value.as_ref(), "{host} {model} {pointer}");
+        }
+    }
+
+    #[test]
+    fn with_no_route_at_openrouter_the_temperature_goes_first_and_the_schema_never() {
+        let prompt = Prompt::new("drift", "Check.", r#"{"properties": {}}"#).unwrap();
+        let query = query(&prompt);
+        let url = Url::parse("https://openrouter.ai").unwrap();
+        let mut params = Params::new(&JudgeSettings::default(), &url);
+        OpenAi.tune("a/b", &url, &mut params);
+        let message = "No endpoints found that can handle the requested parameters.";
+        let no_route = json!({"error": {"message": message, "code": 404}}).to_string();
+
+        let mut bodies = Vec::new();
+        while let FaultKind::Adapt(fewer) =
+            fault_in(404, &Default::default(), &no_route, Some((&query, params))).kind
+        {
+            params = fewer;
+            bodies.push(OpenAi.body("a/b", &query, params));
+        }
+
+        assert_eq!(bodies[0]["temperature"], Value::Null);
+        assert_eq!(bodies[0]["provider"]["require_parameters"], true);
+        assert_eq!(bodies[0]["response_format"]["type"], "json_schema");
+        assert!(bodies.len() > 1);
+        for body in &bodies[1..] {
+            assert!(body["messages"][0].to_string().contains("JSON Schema"), "{body}");
         }
     }
 }

@@ -3,7 +3,8 @@
 use std::fs;
 
 use tempfile::TempDir;
-use veriqueue_testkit::{Reply, ScriptedJudge, Wire};
+use veriqueue_judge::Engine;
+use veriqueue_testkit::{Call, KEY, Reply, ScriptedJudge, Wire};
 
 use crate::support::{Bench, returns, settings};
 
@@ -39,9 +40,7 @@ async fn calls_share_a_token_until_it_expires_and_then_one_new_one() {
 #[tokio::test]
 async fn a_token_that_is_refused_or_a_command_that_fails_is_an_outage_that_shows_no_secret() {
     let folder = TempDir::new().unwrap();
-    let echo = |call: &veriqueue_testkit::Call| {
-        Reply::error(401, format!("{:?}", call.headers["authorization"]))
-    };
+    let echo = |call: &Call| Reply::error(401, format!("{:?}", call.headers["authorization"]));
     for (toml, cause) in [
         (counting_command(&folder), "check the model, key_command and"),
         (
@@ -80,5 +79,56 @@ async fn vertex_has_the_model_in_its_path() {
             (None, wire == Wire::Anthropic)
         );
         assert!(bench.engine.lane(wire.judge()).desk().is_none());
+    }
+}
+
+#[tokio::test]
+async fn a_vendors_key_goes_to_another_address_only_if_the_settings_name_it() {
+    for (wire, variable) in Wire::ALL.into_iter().zip(["OPENAI", "ANTHROPIC", "GEMINI"]) {
+        let has_key = |call: &Call| call.headers.values().any(|it| format!("{it:?}").contains(KEY));
+        let third_party = ScriptedJudge::start(move |call| match has_key(call) {
+            true => call.clean(),
+            false => Reply::error(401, "No key."),
+        })
+        .await;
+        let toml = format!("[judge]\nbase_url = 'http://{}/v1'", third_party.address());
+        let step = format!("key_variable = \"{variable}_API_KEY\"");
+
+        let bench = Bench::new(ScriptedJudge::clean().await, settings(wire.judge(), &toml));
+        let outage = bench.engine.lane(wire.judge()).probe().await.unwrap_err();
+        assert!(outage.message.contains(&step), "{outage}");
+
+        let named = settings(wire.judge(), &format!("{toml}\n{step}"));
+        let bench = Bench::new(ScriptedJudge::clean().await, named);
+        assert_eq!(bench.story(&returns()).await, "pass: valid");
+    }
+}
+
+#[tokio::test]
+async fn a_key_that_needs_a_workspace_gets_advice_that_works() {
+    let script = |call: &Call| match call.headers.get("anthropic-workspace-id") {
+        Some(id) if id == "wrkspc_1" => call.clean(),
+        _ => Reply::error(400, "This request must include the anthropic-workspace-id header."),
+    };
+    let judge = Wire::Anthropic.judge();
+    let bench = Bench::new(ScriptedJudge::start(script).await, settings(judge, ""));
+    let outage = bench.engine.lane(judge).probe().await.unwrap_err();
+    assert!(outage.message.contains("headers = { anthropic-workspace-id ="), "{outage}");
+
+    let toml = "judge.headers = { anthropic-workspace-id = 'wrkspc_1' }";
+    let bench = Bench::new(ScriptedJudge::start(script).await, settings(judge, toml));
+    assert_eq!(bench.story(&returns()).await, "pass: valid");
+}
+
+#[test]
+fn azure_has_no_batch_interface_at_either_of_its_addresses() {
+    for (address, has_batches) in [
+        ("https://own.openai.azure.com/openai/v1", false),
+        ("https://own.openai.azure.com/openai/deployments/d", false),
+        ("https://gateway.example/openai/v1", true),
+    ] {
+        let settings = settings("openai:m", &format!("judge.base_url = '{address}'"));
+        let engine = Engine::with_variables(settings, None, |_| None).unwrap();
+        assert_eq!(engine.lane("openai:m").desk().is_some(), has_batches, "{address}");
     }
 }

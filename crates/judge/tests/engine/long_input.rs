@@ -250,6 +250,31 @@ async fn a_prompt_that_ollama_halves_or_refuses_is_asked_again_in_windows_that_f
 }
 
 #[tokio::test]
+async fn ollama_is_sent_nothing_that_its_context_would_cut_however_slightly() {
+    const CONTEXT: usize = 3500;
+    let tokens = |call: &Call| (call.instructions.len() + call.material.to_string().len()) / 4;
+    let bench = Bench::scripted("", move |call| match tokens(call) {
+        ..CONTEXT => sharp_eyed(call),
+        _ => call.clean().tokens(CONTEXT as u64, 20),
+    })
+    .await;
+    bench.judge.imitate_ollama(CONTEXT as u64);
+
+    assert_eq!(bench.report(&ends_apart(13_000)).await.verdict, Verdict::Block);
+
+    for call in bench.judge.calls() {
+        assert!(tokens(&call) < CONTEXT && call.body["max_tokens"].is_u64());
+    }
+}
+
+#[tokio::test]
+async fn a_russian_text_of_seven_bytes_a_token_is_not_taken_for_one_that_was_cut() {
+    let text = "Организационные мероприятия предусматривают дополнительное финансирование. ";
+    let bench = Bench::scripted("", |call| call.clean().tokens(4096, 20)).await;
+    assert_eq!(bench.story(&json!({"text": text.repeat(190)})).await, "pass: valid");
+}
+
+#[tokio::test]
 async fn a_cut_at_half_of_the_smallest_context_is_seen() {
     let bench = Bench::scripted("", |call| match call.text().len() {
         ..3000 => sharp_eyed(call),

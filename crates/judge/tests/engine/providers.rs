@@ -52,6 +52,7 @@ async fn a_request_has_only_the_parameters_that_its_model_takes() {
         ),
         ("openai:gpt-4o-mini", "", "/response_format/json_schema/strict", Some(json!(true))),
         ("openai:gpt-6-luna", "", "/temperature", None),
+        ("openai:gpt-6-luna", "", "/store", Some(json!(false))),
         ("openai:o3-mini", "", "/temperature", None),
         ("openai:llama", "[judge]\ncap_field = 'max_tokens'", "/max_tokens", Some(json!(4096))),
         (
@@ -83,7 +84,9 @@ async fn a_request_has_only_the_parameters_that_its_model_takes() {
 async fn an_azure_deployment_keeps_its_path_its_query_and_its_key_header() {
     let judge = ScriptedJudge::clean().await;
     let url = format!("http://{}/openai/deployments/d/?api-version=1", judge.address());
-    let toml = format!("[judge]\nbase_url = '{url}'\nkey_header = 'api-key'");
+    let toml = format!(
+        "[judge]\nbase_url = '{url}'\nkey_header = 'api-key'\nkey_variable = 'OPENAI_API_KEY'"
+    );
     let bench = Bench::new(judge, settings("openai:d", &toml));
     bench.report(&returns()).await;
     let call = bench.judge.calls().remove(0);
@@ -96,7 +99,7 @@ async fn an_azure_deployment_keeps_its_path_its_query_and_its_key_header() {
 async fn a_refused_parameter_is_dropped_once_and_for_all_at_no_cost_to_the_job() {
     let cases: [(Wire, &[&str]); 4] = [
         (Wire::OpenAi, &["temperature", "max_completion_tokens", "max_tokens", "json_schema"]),
-        (Wire::OpenAi, &["json_schema", "json_object"]),
+        (Wire::OpenAi, &["store", "json_schema", "json_object"]),
         (Wire::Anthropic, &["cache_control", "output_config", "tool_choice"]),
         (Wire::Gemini, &["temperature", "responseJsonSchema", "responseMimeType"]),
     ];

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use veriqueue_judge::{Choice, PlannedCall, Supervisor};
-use veriqueue_testkit::{Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{KEY, Reply, ScriptedJudge, Wire};
 
 use crate::support::{Bench, clean, found, job, on_every_wire, returns, settings};
 
@@ -150,5 +150,34 @@ async fn only_openai_has_the_output_cap_booked_against_a_token_limit() {
         bench.engine.run(&job(&returns()), &Choice::default(), &meter).await;
         let input = meter.0.lock().unwrap()[0] - if wire == Wire::OpenAi { 4096 } else { 0 };
         assert!(input.abs_diff(bench.judge.billed().input) < input / 3, "{wire:?} {input}");
+    }
+}
+
+#[tokio::test]
+async fn a_rejection_gives_the_providers_cause_but_not_the_key_or_the_text() {
+    let bench = Bench::scripted("", |call| {
+        Reply::error(400, format!("Region not enabled for {KEY}.\nInput: {}", call.text()))
+    })
+    .await;
+
+    let report = bench.report(&json!({"text": "Ann said \"no\" to it.\nBo said yes."})).await;
+
+    let cause = "(HTTP 400): Region not enabled for [key]. Input: …";
+    let message = report.error.unwrap().message;
+    assert!(message.ends_with(cause), "{message}");
+    let outage = bench.engine.lane(Wire::OpenAi.judge()).probe().await.unwrap_err();
+    assert!(outage.message.ends_with(cause), "{outage}");
+}
+
+#[tokio::test]
+async fn claude_on_vertex_gets_a_tool_call_where_structured_outputs_are_not_allowed() {
+    let message = "Organization Policy constraint constraints/vertexai.allowedPartnerModelFeatures \
+                   violated: publishers/anthropic/models/claude:structured_outputs";
+    for status in [400, 403] {
+        let error = json!({"code": status, "status": "FAILED_PRECONDITION", "message": message});
+        let replies = [Reply::raw(status, json!([{"error": error}])), Reply::json(&clean())];
+        let bench = Bench::sequence(Wire::Anthropic, "", &replies).await;
+        assert_eq!(bench.story(&returns()).await, "pass: rejected valid");
+        assert_eq!(bench.judge.calls()[1].body["tool_choice"]["type"], "tool");
     }
 }

@@ -196,6 +196,7 @@ impl Request<'_> {
         let after =
             pairs.find(|(name, _)| *name == ["after", "after_id", "pageToken"][wire as usize]);
         let mut state = self.shared.batches.state();
+        state.listings.push(self.uri.query().unwrap_or_default().into());
         let end = after.map_or(Some(state.batches.len()), |(_, id)| {
             state.batches.iter().position(|it| it.id == id)
         })?;

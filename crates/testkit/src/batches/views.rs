@@ -34,7 +34,7 @@ impl Batch {
                 let full = json!({"data": [{"code": "token_limit_exceeded", "message": "Enqueued token limit reached."}]});
                 json!({
                     "id": id, "object": "batch", "endpoint": self.target, "completion_window": "24h",
-                    "status": if is_new { "validating" } else { status }, "created_at": SECONDS, "metadata": name,
+                    "status": if is_new { "validating" } else { status }, "created_at": if self.is_old { 0 } else { SECONDS }, "metadata": name,
                     "input_file_id": self.files[0], "output_file_id": self.files[1], "error_file_id": self.files[2],
                     "errors": (self.phase == Phase::OverLimit && !is_new).then_some(full),
                     "request_counts": {"total": size, "completed": succeeded, "failed": self.results.len() - succeeded},

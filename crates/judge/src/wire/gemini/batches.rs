@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Gemini;
+use crate::OutputMode;
 use crate::batches::{BatchWire, Remote, RemoteState, Trouble};
 
 impl BatchWire for Gemini {
@@ -12,6 +13,16 @@ impl BatchWire for Gemini {
 
     fn batches(&self) -> &'static str {
         "/v1beta/batches"
+    }
+
+    /// With `responseJsonSchema`, a batch is reported to give replies of the wrong shape, and to bill
+    /// them: <https://github.com/crmne/ruby_llm/issues/894>. So the schema goes in the instructions.
+    fn strictest_mode(&self) -> OutputMode {
+        OutputMode::Json
+    }
+
+    fn page_size(&self) -> &'static str {
+        "pageSize"
     }
 
     fn cancel(&self) -> &'static str {
@@ -75,7 +86,8 @@ impl BatchWire for Gemini {
 fn status(error: &Value) -> u16 {
     match error["code"].as_u64() {
         Some(code @ 400..600) => code as u16,
-        Some(3 | 9 | 11) => 400,
+        Some(3 | 11) => 400,
+        Some(9) => 412,
         Some(16) => 401,
         Some(7) => 403,
         Some(5) => 404,

@@ -1,5 +1,6 @@
 //! OpenAI's Batch API.
 
+use chrono::DateTime;
 use serde_json::{Value, json};
 
 use super::OpenAi;
@@ -55,6 +56,7 @@ impl BatchWire for OpenAi {
         };
         Some(Remote {
             name: Some(batch["metadata"]["name"].as_str().unwrap_or_default().into()),
+            created: batch["created_at"].as_i64().and_then(DateTime::from_timestamp_secs),
             result_files: files(&["error_file_id", "output_file_id"], "/content"),
             copies: files(&["input_file_id", "error_file_id", "output_file_id"], ""),
             ..Remote::new(batch["id"].as_str()?, state)
