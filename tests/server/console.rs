@@ -117,7 +117,7 @@ async fn a_reviewer_sees_both_sides_and_decides_by_keyboard() {
     browser.shows(".choice", "Approve the submitted text").await;
     browser.inspect("review").await;
 
-    browser.press(&format!("na rare case{ESCAPE}a{ENTER}")).await;
+    browser.press(&format!("a rare case{ESCAPE}a{ENTER}")).await;
     browser.shows("#job-id", "second").await;
     browser.press(&format!("r{ENTER}")).await;
     browser.shows("#job-id", "third").await;

@@ -2,7 +2,7 @@
 "use strict";
 
 const note = document.querySelector("[name=note]");
-// The keys that have chosen a decision. If other letters follow, they were the start of a note.
+// The key that made a choice, and any spaces after it. If more follows, they were the start of a note.
 let typed = "";
 
 document.addEventListener("keydown", (event) => {
@@ -10,6 +10,7 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
     if (isField) event.target.blur();
     else unchoose();
+    typed = "";
     document.querySelector(":checked[data-key]")?.focus();
   }
   if (isField || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -19,20 +20,30 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     scrollBy(0, { ArrowDown: 40, ArrowUp: -40 }[event.key] ?? 0);
   }
-  if (event.key.length > 1) return;
+  // An accent or an input method begins with a key that has a long name.
+  if (event.key.length > 1 && !["Dead", "Process"].includes(event.key)) return;
   const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (control) {
+  if (event.key === " ") {
+    if (!typed) return;
+    event.preventDefault();
+    typed += " ";
+    scrollBy(0, innerHeight / 2);
+  } else if (control && (!typed || event.repeat)) {
     event.preventDefault();
     if (event.repeat) return;
-    typed = control.type === "radio" ? typed + event.key : "";
     control.focus();
-    if (control !== note) control.click();
-  } else if (note && (typed || event.key !== " ")) {
+    // Beside a note, a letter only chooses. Enter acts, so that no word can decide or skip a text.
+    if (!note || control.type === "radio") control.click();
+    if (note) typed = event.key;
+  } else if (note) {
     note.value += typed;
     unchoose();
     note.focus();
   }
 });
+
+// A click on the note, or on a choice, ends whatever the last key began.
+document.addEventListener("pointerdown", () => (typed = ""));
 
 // On a small screen, the text may start below the buttons. Choosing then shows it instead.
 const text = document.querySelector("#text .prose");
@@ -53,6 +64,7 @@ if (text) {
 
 function unchoose() {
   typed = "";
+  if (document.activeElement.matches("a[data-key]")) document.activeElement.blur();
   for (const choice of document.querySelectorAll(":checked[data-key]")) choice.checked = false;
 }
 
@@ -61,14 +73,16 @@ document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button, .button")) event.preventDefault();
 });
 
-// What was typed outlasts a lapsed sign-in, a refusal or the marking of a finding.
+// What was typed outlasts a lapsed sign-in, a refusal or the marking of a finding. It is kept under
+// its writer's token, so that the next person to sign in does not get it.
 const field = document.querySelector("[data-draft]");
-if (field) field.value = sessionStorage.getItem(field.dataset.draft) ?? field.value;
+const draft = field && `${document.querySelector("[data-viewer]").dataset.viewer} ${field.dataset.draft}`;
+if (field) field.value = sessionStorage.getItem(draft) || field.value;
 if (!document.querySelector("[data-keeps-draft]")) sessionStorage.clear();
 const savedNote = document.querySelector("#decided .note")?.textContent.trim();
 if (note && note.value.trim() === savedNote) note.value = "";
 document.addEventListener("submit", () => {
-  if (field) sessionStorage.setItem(field.dataset.draft, field.value);
+  if (field) sessionStorage.setItem(draft, field.value);
 });
 
 // Replaces only what differs, so that the focus, a selection and a half-filled field stay.

@@ -42,6 +42,49 @@ async fn clicks_and_keys_that_run_on_decide_nothing_more_and_a_decision_can_be_u
 }
 
 #[tokio::test]
+async fn typing_a_note_chooses_nothing_and_loses_no_letter() {
+    let site = queue_of(2).await;
+    let browser = Browser::signed_in(&site, "/review/next").await;
+    browser.shows("#job-id", "t0").await;
+    for note in ["An invented price", "just wrong", "A rare case", "No refund", "ra"] {
+        browser.fill("[name=note]", "").await;
+        browser.evaluate("document.activeElement.blur()").await;
+
+        browser.press(note).await;
+
+        assert_eq!(browser.evaluate(NOTE).await, note);
+        assert_eq!(browser.texts(".choice :checked").await, [""; 0], "{note}");
+    }
+
+    browser.press(&format!("{ESCAPE}r {ENTER}")).await;
+    browser.shows("#previous", "rejected").await;
+    browser.click("#previous button").await;
+    browser.shows("#undone", "undone").await;
+    assert_eq!(browser.evaluate(NOTE).await, "ra");
+
+    browser.open("/review/next").await;
+    browser.shows("#job-id", "t0").await;
+    browser.press(&format!("j{ENTER}")).await;
+    browser.shows("#job-id", "t1").await;
+}
+
+#[tokio::test]
+async fn an_unsent_note_does_not_pass_to_the_next_person() {
+    let site = queue_of(1).await;
+    let browser = Browser::signed_in(&site, "/job?batch=default&id=t0").await;
+    browser.fill("[name=note]", "private").await;
+    browser.click("[value=reject]").await;
+    site.execute("DELETE FROM sessions").await;
+    browser.click("#confirm").await;
+    browser.shows("[role=alert]", "nothing was changed").await;
+
+    browser.sign_in(&site.token_for("review").await).await;
+
+    browser.shows("#job-id", "t0").await;
+    assert_eq!(browser.evaluate(NOTE).await, "");
+}
+
+#[tokio::test]
 async fn two_reviewers_are_given_different_texts() {
     let site = queue_of(3).await;
     let (first, second) =
@@ -170,7 +213,7 @@ async fn an_arrow_changes_no_choice_and_a_text_below_the_fold_cannot_be_chosen()
     browser.press(&format!("a{ENTER}")).await;
     assert_eq!(browser.texts(".choice :checked").await, [""; 0]);
 
-    browser.press(&format!("rnwrong price{ESCAPE}{DOWN}{ENTER}")).await;
+    browser.press(&format!("wrong price{ESCAPE}r{DOWN}{ENTER}")).await;
     browser.shows("#decided", "wrong price").await;
     assert_eq!(site.json("review export").await[0]["review"]["decision"], "reject");
     assert_eq!(browser.evaluate(NOTE).await, "");

@@ -128,6 +128,13 @@ impl JobPage {
         self.marks.iter().find(|mark| mark.finding + 1 == *number)
     }
 
+    /// The note of a decision that was just undone, for the next decision to start from.
+    fn undone_note(&self) -> &str {
+        let mut actions = self.trail.actions.iter().filter(|_| self.was_undone);
+        let decision = actions.rfind(|it| matches!(&*it.action, "approve" | "reject"));
+        decision.and_then(|it| it.note.as_deref()).unwrap_or_default()
+    }
+
     fn is_open_to_decide(&self) -> bool {
         self.viewer.decides() && !self.status.erased
     }
