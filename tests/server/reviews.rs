@@ -2,6 +2,7 @@
 
 use futures::future::join_all;
 use serde_json::json;
+use veriqueue_testkit::{Reply, ScriptedJudge};
 
 use super::site::{Site, each, fields, text_job};
 use crate::support::{FAULTY, job, with};
@@ -154,4 +155,39 @@ async fn marks_and_decisions_become_examples_that_reach_the_judge() {
         "{request}"
     );
     assert!(!request.contains("return label"));
+}
+
+#[tokio::test]
+async fn an_example_has_the_reviewers_ruling_and_its_evidence_and_says_whose_words_it_holds() {
+    let judge = ScriptedJudge::start(|call| match call.check() {
+        "grounding" => Reply::json(&call.grounding_json(|_| ("UNVERIFIABLE", None))),
+        _ => call.clean(),
+    });
+    let site = Site::judged_by(judge.await, "", "").await;
+    let _worker = site.worker("").await;
+    let long = "Crates go by rail. ".repeat(500) + "Tea costs two dollars a cup.";
+    site.check(json!({"id": "fine", "owner": "ann", "text": "Tea costs $2.", "evidence": long}))
+        .await;
+    site.check(json!({"id": "bad", "text": "Cake is free.", "evidence": "We sell buns."})).await;
+    site.ok("review approve fine").await;
+    site.ok("review reject bad").await;
+
+    let export = site.run("review export --as-examples").await.expect(0);
+
+    for told in [&export.stdout, &export.stderr] {
+        assert!(told.contains(r#""fine" of the batch "default", which has the owner "ann""#));
+    }
+    site.configure(&export.stdout);
+    site.write_jobs("one.jsonl", &[json!({"text": "Yes.", "evidence": "Yes."})]);
+    site.run("check one.jsonl").await;
+    let calls = site.judge.calls();
+    let instructions =
+        &calls.iter().rfind(|call| call.check() == "grounding").unwrap().instructions;
+    let examples = instructions.split_once("A case from the domain").unwrap().1;
+    for words in
+        ["two dollars a cup", "We sell buns.", "held the text back", "let the text be served"]
+    {
+        assert!(examples.contains(words), "{words}: {examples}");
+    }
+    assert!(!examples.contains("minor") && examples.len() < 4000, "{examples}");
 }

@@ -76,9 +76,13 @@ impl Prompts {
                 addition.extend(profile.constraints.iter().map(|rule| format!("- {rule}\n")));
             }
             for example in profile.examples.iter().filter(|example| example.check == check) {
-                let (text, ruling) = (Value::from(&*example.text), &example.ruling);
-                addition +=
-                    &format!("\nA case from the domain: {text}\nHow to judge it: {ruling}\n");
+                addition += &format!("\nA case from the domain: {}\n", Value::from(&*example.text));
+                if !example.evidence.is_empty() {
+                    let evidence = Value::from(&*example.evidence);
+                    addition +=
+                        &format!("Its evidence, which supports no other text: {evidence}\n");
+                }
+                addition += &format!("How to judge it: {}\n", example.ruling);
             }
             if let Some(prompt) = prompts.0.get_mut(check.as_str()).filter(|_| !addition.is_empty())
             {

@@ -252,6 +252,9 @@ impl Doubt {
 pub struct Example {
     pub check: Check,
     pub text: String,
+    /// What the text was judged against.
+    #[serde(default)]
+    pub evidence: Vec<String>,
     /// How the text should be judged, and why.
     pub ruling: String,
 }
