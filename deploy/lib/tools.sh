@@ -20,6 +20,14 @@ need_chromium() {
     PATH=$prefix/launchers:$PATH
 }
 
+need_pgbouncer() {
+    have pgbouncer && return
+    have apt-get || die "install pgbouncer"
+    fetch debian pgbouncer
+    launcher "$cache/debian-pgbouncer" usr/sbin/pgbouncer
+    PATH=$cache/debian-pgbouncer/launchers:$PATH
+}
+
 # launcher PREFIX PROGRAM: runs an unpacked program with the libraries unpacked beside it.
 launcher() {
     local script=$1/launchers/${2##*/}

@@ -6,6 +6,7 @@ mod budget;
 mod chaos;
 mod dead_letters;
 mod delivery;
+mod events;
 mod faults;
 mod lanes;
 mod leases;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::site::{BETTER, Site, each, fields, text_job};
-use crate::support::{FAULTY, job, jobs};
+use crate::support::{FAULTY, job, jobs, with};
 
 #[tokio::test]
 async fn a_batch_can_be_paused_resumed_and_cancelled_and_each_is_audited() {
@@ -47,4 +47,22 @@ async fn paging_through_events_misses_none_and_goes_on_from_the_end() {
     site.check(json!({ "batch": "later", "id": "last", "text": FAULTY })).await;
     let later = site.get(&format!("/v1/events?after={}", end.as_str().unwrap())).await.expect(200);
     assert_eq!(each(later["items"].as_array().unwrap(), "subject"), json!(["last"]));
+}
+
+#[tokio::test]
+async fn a_page_of_large_jobs_ends_early_and_the_next_goes_on_from_there() {
+    let site = Site::new("").await;
+    let padding = json!({"metadata": {"padding": "x".repeat(500_000)}});
+    let large = jobs("j", 9).into_iter().map(|job| with(job, padding.clone()));
+    site.submit(&Vec::from_iter(large), "").await;
+    site.ok("batch cancel default").await;
+
+    let path = "/v1/batches/default/jobs?limit=1000&with_jobs=true";
+    let first = site.get(path).await.expect(200);
+    assert_eq!(first["items"].as_array().unwrap().len(), 5);
+    assert_eq!(first["next"], "j4");
+    let second = site.get(&format!("{path}&after=j4")).await.expect(200);
+
+    assert_eq!(each(second["items"].as_array().unwrap(), "id"), json!(["j5", "j6", "j7", "j8"]));
+    assert!(second["next"].is_null());
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::site::{Answer, Site, each, send, text_job};
-use crate::support::{FAULTY, job, until, with};
+use super::site::{Answer, Site, each, send, serve, text_job};
+use crate::support::{FAULTY, PgBouncer, http, job, until, with};
 
 /// `_` and `%` mean nothing in a pattern, so this batch is not one of `our_*`.
 const THEIRS: &str = "our-rivals";
@@ -93,6 +93,7 @@ async fn every_route_and_page_answers_about_another_teams_batch_as_about_one_tha
     for (route, methods) in document["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys() {
             let body = match route.rsplit('/').next().unwrap() {
+                "mark" => r#"{"finding": 0, "right": true}"#,
                 "jobs" => r#"{"id": "a", "batch": "{batch}", "text": "Ours."}"#,
                 "replay" | "discard" => r#"{"all": true}"#,
                 "recheck" => r#"{"as": "our_copy"}"#,
@@ -100,16 +101,24 @@ async fn every_route_and_page_answers_about_another_teams_batch_as_about_one_tha
                 _ => "",
             };
             let method: Method = method.to_uppercase().parse().unwrap();
+            let query = if route.ends_with("/close") { "?batch={batch}" } else { "" };
             let [theirs, nobodys] = names.map(|names| {
                 send(
-                    site.anonymous(method.clone(), &fill(route, names))
+                    site.anonymous(method.clone(), &fill(&format!("{route}{query}"), names))
                         .bearer_auth(&token)
                         .body(fill(body, names)),
                 )
             });
             let (theirs, nobodys) = (theirs.await, nobodys.await);
+            // A request that is turned away for its form shows nothing about confinement.
+            assert_ne!(theirs.status, 400, "{route}: {}", theirs.text);
             if let Ok(Value::Object(page)) = serde_json::from_str(&theirs.text) {
                 assert!(page.get("items").is_none_or(|items| *items == json!([])), "{route}");
+            }
+            if route.ends_with("/close") {
+                // Its answer holds the time.
+                assert_eq!([&theirs, &nobodys].map(|it| it.expect(200)["closed"].clone()), [0, 0]);
+                continue;
             }
             assert_alike(theirs, nobodys, &names, route);
         }
@@ -215,4 +224,73 @@ async fn a_team_can_do_all_of_its_own_work_and_a_reviewer_can_only_read_and_deci
     assert_eq!(site.count(known_to_the_release).await, 0);
     site.ok(&format!("token revoke {reviewer}")).await;
     assert_eq!(session.get("/").await.status, 401);
+}
+
+/// Gives each team a batch, and returns those that a confined token sees at a new server.
+async fn batches_seen(site: &Site) -> Value {
+    site.submit(&[job("a")], "--batch our_june").await;
+    site.submit(&[job("a")], &format!("--batch {THEIRS}")).await;
+    let token = confined(site, "read").await;
+    let (_server, url) = serve(site, "").await;
+    let list = async |token: &str| {
+        let page = send(http().get(format!("{url}/v1/batches")).bearer_auth(token)).await;
+        each(page.expect(200)["items"].as_array().unwrap(), "batch")
+    };
+    list(&token).await;
+    assert_eq!(list(&site.token).await.as_array().unwrap().len(), 2);
+    list(&token).await
+}
+
+#[tokio::test]
+async fn confinement_holds_whatever_the_databases_search_path() {
+    let site = Site::new("").await;
+    site.execute(
+        "DO $$ BEGIN
+             EXECUTE format('ALTER DATABASE %I SET search_path = public, pg_temp', current_database());
+         END $$",
+    )
+    .await;
+
+    assert_eq!(batches_seen(&site).await, json!(["our_june"]));
+}
+
+#[tokio::test]
+async fn confinement_holds_through_pgbouncer_in_session_mode() {
+    let mut site = Site::new("").await;
+    let pooler = PgBouncer::before(&site, "session").await;
+    site.fleet.env.insert("DATABASE_URL".into(), pooler.url.clone());
+
+    assert_eq!(batches_seen(&site).await, json!(["our_june"]));
+    let _worker = site.worker("").await;
+    assert_eq!(each(&site.reports(2).await, "verdict"), json!(["pass", "pass"]));
+}
+
+#[tokio::test]
+async fn pgbouncer_in_transaction_mode_is_refused_at_the_start() {
+    let mut site = Site::new("").await;
+    for command in ["serve --listen 127.0.0.1:0", "worker", "migrate"] {
+        let pooler = PgBouncer::before(&site, "transaction").await;
+        let direct = site.fleet.env.insert("DATABASE_URL".into(), pooler.url.clone()).unwrap();
+
+        let process = site.start(command);
+
+        process.logs("set the pooler to session mode").await;
+        process.wait().await.expect(2);
+        site.fleet.env.insert("DATABASE_URL".into(), direct);
+    }
+}
+
+#[tokio::test]
+async fn a_stored_reply_serves_a_team_only_if_it_came_from_that_teams_own_batches() {
+    let site = Site::new("").await;
+    confined(&site, "read").await;
+    let _worker = site.worker("").await;
+    let mut cached = Vec::new();
+
+    for batch in [THEIRS, "our_june", "shared", "anothers"] {
+        let report = site.check(with(job("a"), json!({"batch": batch}))).await;
+        cached.push(report["usage"]["cached_replies"].clone());
+    }
+
+    assert_eq!(cached, [0, 0, 1, 1]);
 }

@@ -2,6 +2,7 @@
 
 mod amqp;
 mod fleet;
+mod pgbouncer;
 mod process;
 mod proxy;
 mod servers;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 pub use amqp::{Amqp, INTERACTIVE, JOBS};
 pub use fleet::Fleet;
+pub use pgbouncer::PgBouncer;
 pub use process::{Cli, Process};
 pub use proxy::Proxy;
 use serde_json::{Value, json};

@@ -11,7 +11,7 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use tokio::net::TcpListener;
 
-use crate::{Metrics, encode};
+use crate::{Metrics, encode, serve_routes};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -21,7 +21,8 @@ pub async fn serve(metrics: Arc<Metrics>, listener: TcpListener) -> io::Result<(
         .route("/metrics", get(scrape))
         .route("/healthz", get(health))
         .route("/readyz", get(readiness));
-    axum::serve(listener, routes.with_state(metrics)).await
+    serve_routes(routes.with_state(metrics), listener, std::future::pending()).await;
+    Ok(())
 }
 
 async fn scrape(State(metrics): State<Arc<Metrics>>) -> impl IntoResponse {

@@ -2,6 +2,7 @@
 //! of values, whatever producers send.
 
 mod bounded;
+mod connections;
 mod http;
 mod vitals;
 
@@ -16,6 +17,7 @@ use prometheus_client::registry::{Metric, Registry};
 use veriqueue_core::{CallRecord, CallResult, Reason, Report};
 
 pub use bounded::BoundedLabel;
+pub use connections::serve_routes;
 pub use http::{CONTENT_TYPE, serve};
 pub use vitals::Vitals;
 

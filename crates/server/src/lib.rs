@@ -21,12 +21,11 @@ use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::map_response_with_state;
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use veriqueue_input::Reader;
 use veriqueue_judge::Engine;
-use veriqueue_metrics::Vitals;
+use veriqueue_metrics::{Vitals, serve_routes};
 use veriqueue_store::Store;
 
 use crate::access::Gate;
@@ -87,11 +86,10 @@ pub async fn serve(setup: Setup, listener: TcpListener) -> io::Result<()> {
     services.spawn(watch::run(app.clone(), shift_window));
     services.spawn(webhooks::run(app.clone(), webhooks::client().map_err(io::Error::other)?));
 
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     let routes = routes(App { store: app.store.confined_to(&[]), ..app });
-    let serving = axum::serve(listener, routes).with_graceful_shutdown(stop.cancelled_owned());
+    let serving = serve_routes(routes, listener, stop.cancelled_owned());
     tokio::select! {
-        served = serving => served,
+        () = serving => Ok(()),
         // These never return. Going on after one has panicked would lose alerts in silence.
         Some(Err(panic)) = services.join_next() => Err(io::Error::other(panic)),
     }

@@ -55,3 +55,7 @@ pub(crate) fn source(job: &Job) -> Option<i64> {
 pub(crate) fn stored_progress(json: Option<&str>, job: &Job) -> Progress {
     json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| Progress::none(job))
 }
+
+pub(crate) fn is_zero(count: &i64) -> bool {
+    *count == 0
+}

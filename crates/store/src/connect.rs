@@ -10,6 +10,7 @@ use link::{CONNECTING, Link, Server, within};
 pub(crate) use pool::Connection;
 use pool::{Habits, Pool};
 use scope::Scope;
+pub(crate) use scope::like_patterns;
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use sqlx::{Connection as _, Executor};
@@ -85,24 +86,27 @@ impl Store {
         &self,
         batches: impl Iterator<Item = Option<&'a str>>,
     ) -> Result<()> {
-        let Some(scope) = &self.pool.scope else { return Ok(()) };
+        if !self.is_confined() {
+            return Ok(());
+        }
         let query = sqlx::query_scalar(
             "SELECT coalesce(batch, '') FROM unnest($1::text[]) AS batch
-             WHERE (batch LIKE ANY ($2)) IS NOT TRUE LIMIT 1",
+             WHERE (batch LIKE ANY (current_setting('veriqueue.scope')::text[])) IS NOT TRUE LIMIT 1",
         );
-        let query = query.bind(Vec::from_iter(batches)).bind(scope.patterns());
+        let query = query.bind(Vec::from_iter(batches));
         let outside: Option<String> = query.fetch_optional(&self.pool).await?;
         outside.map_or(Ok(()), |batch| Err(StoreError::OutOfScope(batch)))
     }
 
     /// Creates or upgrades the tables. Any number of processes may do so at once.
     pub async fn migrate(&self) -> Result<()> {
+        self.ensure_own_sessions().await?;
         let mut migrator = sqlx::migrate!("./migrations");
         // During a rolling upgrade, an older worker may restart against newer tables.
         migrator.set_ignore_missing(true);
         // A failed migration keeps its lock until the connection closes.
         let server = self.pool.server();
-        let Link { mut raw, backend } = server.link(String::new()).await?;
+        let Link { mut raw, backend } = server.link("").await?;
         let migrating = async { Ok(migrator.run_direct(None, &mut raw, false).await) };
         let migrated = server.patiently(backend, self.pool.habits().quiet, migrating).await?;
         within(CONNECTING, raw.close()).await.ok();
@@ -110,6 +114,14 @@ impl Store {
             MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
             other => StoreError::Misconfigured(format!("the tables cannot be upgraded: {other}")),
         })
+    }
+
+    /// Wake-ups, prepared statements and the lock on migrations all last as long as a session.
+    pub async fn ensure_own_sessions(&self) -> Result<()> {
+        if self.pool.server().shares_sessions().await? {
+            return Err(StoreError::shared_sessions());
+        }
+        Ok(())
     }
 
     /// A database in another encoding would refuse some reports, after their calls were paid for.

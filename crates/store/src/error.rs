@@ -27,6 +27,14 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    pub(crate) fn shared_sessions() -> Self {
+        Self::Misconfigured(
+            "DATABASE_URL leads to a pooler in transaction mode, which veriqueue cannot use; give \
+             the database's direct address, or set the pooler to session mode"
+                .into(),
+        )
+    }
+
     pub(crate) fn no_batch(name: &str) -> Self {
         Self::NotFound(format!("batch `{}`", name.escape_debug()))
     }
@@ -43,6 +51,8 @@ impl From<sqlx::Error> for StoreError {
             _ if ["42P01", "42703", "42883"].contains(&&*code) => Self::Misconfigured(format!(
                 "the database lacks veriqueue's tables, or has older ones; run `veriqueue migrate` ({error})"
             )),
+            // A prepared statement is there twice, or is gone.
+            _ if ["42P05", "26000"].contains(&&*code) => Self::shared_sessions(),
             (Some("28" | "3D" | "42"), _) | (_, sqlx::Error::Configuration(_)) => {
                 Self::Misconfigured(format!("the database at DATABASE_URL cannot be used: {error}"))
             }

@@ -97,11 +97,15 @@ impl<'a> Estimator<'a> {
         let (page, mut cached) = (std::mem::take(&mut self.page), HashMap::new());
         self.total.estimate += loop {
             let (mut sum, mut unknown) = (Estimate::default(), Vec::new());
-            let mut recall = |key| {
-                unknown.extend((!cached.contains_key(&key)).then_some(key));
-                cached.get(&key).cloned().flatten()
-            };
             for job in &page {
+                let mut recall = |key| {
+                    let request = (job.batch.clone(), key);
+                    let reply = cached.get(&request).cloned();
+                    if reply.is_none() {
+                        unknown.push(request);
+                    }
+                    reply.flatten()
+                };
                 sum +=
                     self.engine.estimate_with(job, self.choice, self.total.batch_api, &mut recall);
             }

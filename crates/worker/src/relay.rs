@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Notify, mpsc};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use veriqueue_broker::{Publication, Publisher};
 use veriqueue_store::{Callback, Outgoing, Store};
@@ -62,7 +62,7 @@ pub async fn relay_outbox(relay: Arc<Relay>) {
     loop {
         let answered = call_back(&relay).await;
         let relayed = match once(relay.store.take_outgoing(MOST_AT_ONCE as i64, HEAD_START)).await {
-            Ok(events) => publish(&relay, &events).await.map(|()| events.len()),
+            Ok(events) => publish(&relay, &events).await.map(|_| events.len()),
             Err(error) => Err(error.to_string()),
         };
         let relayed = relayed.and_then(|events| Ok(events.max(answered?)));
@@ -96,9 +96,24 @@ async fn call_back(relay: &Relay) -> Result<usize, String> {
     Ok(callbacks.len())
 }
 
-async fn publish(relay: &Relay, events: &[Outgoing]) -> Result<(), String> {
+/// Sends the events that a bound queue refused: one at first, and more for as long as all are taken.
+pub async fn resend_refused(relay: Arc<Relay>) {
+    let mut at_once = 1;
+    loop {
+        let events = once(relay.store.take_refused(at_once, HEAD_START)).await.unwrap_or_default();
+        if !events.is_empty() && publish(&relay, &events).await == Ok(events.len()) {
+            at_once = (2 * at_once).min(MOST_AT_ONCE as i64);
+        } else {
+            at_once = 1;
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+}
+
+/// Says how many the broker took. The others are set aside.
+async fn publish(relay: &Relay, events: &[Outgoing]) -> Result<usize, String> {
     if events.is_empty() {
-        return Ok(());
+        return Ok(0);
     }
     let mut publications = Vec::with_capacity(events.len());
     for Outgoing { id, routing_key, body, notice, .. } in events {
@@ -109,12 +124,18 @@ async fn publish(relay: &Relay, events: &[Outgoing]) -> Result<(), String> {
         relay.publisher.publish(&publications).await.map_err(|error| error.to_string())?;
     let mut confirms = confirms.into_iter();
     let mut next_confirmed = || confirms.next() == Some(true);
-    let confirmed =
-        events.iter().filter(|it| next_confirmed() & (it.notice.is_none() || next_confirmed()));
-    let confirmed: Vec<_> = confirmed.map(|outgoing| outgoing.event).collect();
-    once(relay.store.confirm_outgoing(&confirmed)).await.map_err(|error| error.to_string())?;
-    match events.len() - confirmed.len() {
-        0 => Ok(()),
-        refused => Err(format!("a queue that is bound to the events refused {refused} of them")),
+    let mut confirmed = Vec::new();
+    let mut refused = Vec::new();
+    for outgoing in events {
+        let event_taken = next_confirmed();
+        let notice_taken = outgoing.notice.is_none() || next_confirmed();
+        if event_taken && notice_taken { &mut confirmed } else { &mut refused }
+            .push(outgoing.event);
     }
+    once(relay.store.confirm_outgoing(&confirmed)).await.map_err(|error| error.to_string())?;
+    if !refused.is_empty() {
+        tracing::warn!(events = refused.len(), "a bound queue refused events; it may be full");
+        once(relay.store.set_aside(&refused)).await.map_err(|error| error.to_string())?;
+    }
+    Ok(confirmed.len())
 }

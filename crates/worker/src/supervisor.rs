@@ -26,7 +26,8 @@ const BUDGET_RETRY: Duration = Duration::from_millis(200);
 
 /// What the supervisors of all of a worker's runs share.
 pub struct Oversight {
-    pub recalls: ByPriority<Grouper<CacheKey, Option<String>>>,
+    /// Asked with a batch's name and a request's key.
+    pub recalls: ByPriority<Grouper<(String, CacheKey), Option<String>>>,
     pub writes: Arc<ByPriority<Grouper<Write, bool>>>,
     pub fences: ByPriority<Grouper<Run, bool>>,
     pub budgets: Grouper<BudgetRequest, Grant>,
@@ -134,7 +135,11 @@ impl Supervisor for FleetSupervisor<'_> {
     }
 
     async fn recall(&self, key: CacheKey) -> Option<String> {
-        self.shared.recalls.of(self.claim.run.priority).ask(key).await
+        self.shared
+            .recalls
+            .of(self.claim.run.priority)
+            .ask((self.claim.job.batch.clone(), key))
+            .await
     }
 
     async fn pace(&self, call: PlannedCall<'_>) {

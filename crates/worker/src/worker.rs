@@ -28,7 +28,7 @@ use crate::heartbeat::{Heart, keep_alive};
 use crate::intake::Intake;
 use crate::memory::Memory;
 use crate::rate_limit::RateLimit;
-use crate::relay::{Relay, relay_outbox, relay_own};
+use crate::relay::{Relay, relay_outbox, relay_own, resend_refused};
 use crate::retry::{Waits, until_settled};
 use crate::runs::Runs;
 use crate::settings::WorkerSettings;
@@ -169,6 +169,7 @@ pub async fn run(
     if stop.run_until_cancelled(until_settled("register", || heart.beat())).await.is_some() {
         services.spawn(keep_alive(heart, feeder.clone(), connected.clone(), stop.clone()));
         services.spawn(relay_outbox(relay.clone()));
+        services.spawn(resend_refused(relay.clone()));
         services.spawn(feeder::feed(
             feeder.clone(),
             store.clone(),
@@ -267,7 +268,7 @@ async fn fence_group(store: Store, runs: Vec<Run>) -> Vec<bool> {
     held.unwrap_or_else(|_| vec![false; runs.len()])
 }
 
-async fn recall_group(store: Store, keys: Vec<CacheKey>) -> Vec<Option<String>> {
+async fn recall_group(store: Store, keys: Vec<(String, CacheKey)>) -> Vec<Option<String>> {
     let replies = until_settled("read the cache", || store.recall(&keys)).await;
     replies.unwrap_or_else(|_| vec![None; keys.len()])
 }

@@ -83,11 +83,12 @@ pub async fn reports(
     app.store.batch(&path.batch).await?;
     let (after, Wanted { filter, with_jobs }) = (listing.after::<String>()?, &listing.filter);
     let filter = JobFilter { batch: Some(path.batch), ..filter.clone() };
-    let listed = app.store.reports_by_id(&filter, &after, listing.limit, *with_jobs).await?;
-    let reports = listed
-        .into_iter()
-        .map(|it| ListedReport { report: it.report, job: it.job.map(Job::timeless) });
-    Ok(listing.page(reports.collect(), |it| it.report.id.clone()))
+    let listed = app.store.reports_by_id(&filter, &after, listing.limit, *with_jobs);
+    let reports = listed.map_ok(|it| {
+        let cursor = it.report.id.clone();
+        (cursor, ListedReport { report: it.report, job: it.job.map(Job::timeless) })
+    });
+    listing.bounded_page(reports).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -9,9 +9,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 use veriqueue_core::event::CloudEvent;
-use veriqueue_store::{Delivery, DeliveryFilter, DeliveryState, EventFilter, StoreError};
+use veriqueue_store::{
+    Delivery, DeliveryFilter, DeliveryState, EventFilter, StoreError, StoredEvent,
+};
 
-use super::extract::{At, Listing, Page};
+use super::extract::{At, Listing, PAGE_BYTES, Page};
 use crate::App;
 use crate::problem::Result;
 
@@ -33,7 +35,16 @@ pub async fn list(
 ) -> Result<Json<Page<Event>>> {
     let after = listing.after()?;
     let filter = EventFilter { since: listing.filter.since, batch: listing.filter.batch };
-    let page = app.store.events(&filter, after, listing.limit).await?;
+    let mut page = app.store.events(&filter, after, listing.limit).await?;
+    let mut bytes = 0;
+    let fills_the_page = |stored: &StoredEvent| {
+        bytes += stored.body.len();
+        bytes >= PAGE_BYTES
+    };
+    if let Some(last) = page.events.iter().position(fills_the_page) {
+        page.cursor = page.events[last].event;
+        page.events.truncate(last + 1);
+    }
     let event = |body| Event(RawValue::from_string(body).expect("the column holds JSON"));
     let items = page.events.into_iter().map(|stored| event(stored.body)).collect();
     Ok(Json(Page { items, next: Some(page.cursor.to_string()) }))

@@ -1,15 +1,18 @@
 //! The parts of a request that handlers take. Each fails with a problem, and documents itself.
 
+use std::pin::pin;
 use std::str::FromStr;
 
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
+use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use veriqueue_core::event::valid_traceparent;
+use veriqueue_store::StoreError;
 
 use super::openapi::{Documented, JSON, Operation};
 use crate::App;
@@ -18,6 +21,8 @@ use crate::request::{read_body, read_query};
 
 const DEFAULT_PAGE: i64 = 100;
 const MAX_PAGE: i64 = 1000;
+/// A page ends early once it holds this much.
+pub const PAGE_BYTES: usize = 4 << 20;
 const MAX_OPTIONS_BYTES: usize = 64 << 10;
 
 /// The parameters in the path.
@@ -126,6 +131,27 @@ impl<Filter> Listing<Filter> {
     pub fn after<Cursor: FromStr + Default>(&self) -> Result<Cursor> {
         let cursor = self.after.as_deref().map_or_else(|| Ok(Cursor::default()), str::parse);
         cursor.map_err(|_| Problem::bad_request("`after` must be the `next` of an earlier page"))
+    }
+
+    /// A page of items that may be large, each of which comes with its cursor.
+    pub async fn bounded_page<T: Serialize>(
+        &self,
+        items: impl Stream<Item = Result<(String, T), StoreError>>,
+    ) -> Result<Json<Page<T>>> {
+        let mut items = pin!(items);
+        let mut page = Page { items: Vec::new(), next: None };
+        let mut bytes = 0;
+        while let Some((cursor, item)) = items.try_next().await? {
+            bytes += serde_json::to_vec(&item).map_or(0, |json| json.len());
+            page.items.push(item);
+            if bytes >= PAGE_BYTES || page.items.len() as i64 == self.limit {
+                page.next = Some(cursor);
+                // Seeing the end of the rows lets their connection be used again.
+                items.try_next().await?;
+                break;
+            }
+        }
+        Ok(Json(page))
     }
 
     pub fn page<T>(&self, items: Vec<T>, cursor: impl Fn(&T) -> String) -> Json<Page<T>> {

@@ -1,7 +1,7 @@
 //! The review queue and its decisions.
 
 use axum::{Extension, Json};
-use futures::{StreamExt, TryStreamExt};
+use futures::TryStreamExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,8 +17,8 @@ pub async fn list(
     Extension(app): Extension<App>,
     listing: Listing<JobFilter>,
 ) -> Result<Json<Page<ReviewItem>>> {
-    let items = app.store.review_queue(&listing.filter, listing.after()?, listing.limit).await?;
-    Ok(listing.page(items, |item| item.job.to_string()))
+    let items = app.store.review_queue(&listing.filter, listing.after()?, listing.limit);
+    listing.bounded_page(items.map_ok(|item| (item.job.to_string(), item))).await
 }
 
 pub async fn export(
@@ -26,9 +26,7 @@ pub async fn export(
     listing: Listing<JobFilter>,
 ) -> Result<Json<Page<Value>>> {
     let rows = app.store.labelled_rows(&listing.filter, listing.after()?);
-    let rows = rows.take(listing.limit as usize).try_collect().await?;
-    let Json(Page { items, next }) = listing.page(rows, |(job, _)| job.to_string());
-    Ok(Json(Page { items: items.into_iter().map(|(_, row)| row).collect(), next }))
+    listing.bounded_page(rows.map_ok(|(job, row)| (job.to_string(), row))).await
 }
 
 #[derive(Deserialize, JsonSchema)]

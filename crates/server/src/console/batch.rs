@@ -4,6 +4,7 @@ use askama::Template;
 use axum::Extension;
 use axum::http::header;
 use axum::response::{Html, IntoResponse};
+use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use veriqueue_core::{Check, Report, Severity};
 use veriqueue_store::{BatchStatus, JobFilter, Listed, ReviewState};
@@ -130,7 +131,8 @@ pub async fn jobs(
     let (mut jobs, mut after) = (Vec::new(), Some(chosen.after.clone()));
     let at_once = if chosen.by.is_some() { SIFTED } else { JOBS + 1 };
     while let Some(id) = after.filter(|_| jobs.len() as i64 <= JOBS) {
-        let page = app.store.reports_by_id(&filter, &id, at_once, false).await?;
+        let page: Vec<_> =
+            app.store.reports_by_id(&filter, &id, at_once, false).try_collect().await?;
         after = page.get(at_once as usize - 1).map(|last| last.report.id.clone());
         jobs.extend(page.into_iter().filter(|listed| chosen.has(&listed.report)));
     }

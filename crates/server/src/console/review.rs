@@ -69,7 +69,8 @@ pub async fn queue(
     Query(previous): Query<Previous>,
 ) -> Page {
     let (now, here) = (app.store.now().await?, link("/review", &filter));
-    let mut items = app.store.review_queue(&filter, place.after, ITEMS + 1).await?;
+    let mut items: Vec<_> =
+        app.store.review_queue(&filter, place.after, ITEMS + 1).try_collect().await?;
     let later =
         has_more(&mut items, ITEMS).then(|| link(&here, [("after", items[items.len() - 1].job)]));
     Ok(render(&Queue {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use veriqueue_core::vocabulary;
 
-use crate::columns::column;
+use crate::columns::{column, is_zero};
 use crate::connect::Connection;
 use crate::{JobNo, Result, Store, StoreError};
 
@@ -98,6 +98,9 @@ pub struct Backlog {
     pub jobs: i64,
     /// The age of the oldest event that the broker has not confirmed.
     pub outbox_lag_seconds: f64,
+    /// The events that a bound queue has refused, as a full one does. They are sent again.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub refused_events: i64,
 }
 
 /// The columns of [`Counts`], from rows of `bucket` and `amount`.
@@ -198,7 +201,8 @@ impl Store {
                                       'retrying.interactive', 'deferred')
                        AND (SELECT state = 'active' FROM batches WHERE name = batch)) AS jobs,
                     coalesce((SELECT extract(epoch FROM now() - at)::float8 FROM events
-                              WHERE event = (SELECT min(event) FROM outbox)), 0) AS outbox_lag_seconds",
+                              WHERE event = (SELECT min(event) FROM outbox)), 0) AS outbox_lag_seconds,
+                    (SELECT count(*) FROM outbox WHERE refused_key IS NOT NULL) AS refused_events",
         );
         Ok(query.fetch_one(&self.pool).await?)
     }

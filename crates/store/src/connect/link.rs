@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use futures::FutureExt;
 use futures::future::select_ok;
 use sqlx::postgres::PgConnectOptions;
-use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection, Row};
 use tokio::time::{sleep, timeout};
 
 use crate::{Result, StoreError};
@@ -80,16 +80,34 @@ impl Server {
     }
 
     /// A new link, on which `session` has been run.
-    pub async fn link(&self, session: String) -> sqlx::Result<Link> {
+    pub async fn link(&self, session: &'static str) -> sqlx::Result<Link> {
         let (mut raw, _) = self.reach().await?;
         let preparing = async {
-            raw.execute(sqlx::AssertSqlSafe(session)).await?;
+            raw.execute(session).await?;
             let own =
                 "SELECT pid, backend_start FROM pg_stat_activity WHERE pid = pg_backend_pid()";
             sqlx::query_as(own).fetch_one(&mut raw).await
         };
         let backend = within(CONNECTING, preparing).await?;
         Ok(Link { raw, backend })
+    }
+
+    /// Whether a pooler passes sessions around between transactions. Two links then either share a
+    /// server process, or do not each keep theirs.
+    pub async fn shares_sessions(&self) -> sqlx::Result<bool> {
+        let mut links = [self.reach().await?.0, self.reach().await?.0];
+        let asking = async {
+            let mut pids = Vec::new();
+            for at in [0, 0, 1, 1, 0] {
+                pids.push(links[at].fetch_one("SELECT pg_backend_pid()").await?.get::<i32, _>(0));
+            }
+            for link in links {
+                link.close().await?;
+            }
+            let (first, second) = (pids[0], pids[2]);
+            Ok(first == second || pids != [first, first, second, second, first])
+        };
+        within(CONNECTING, asking).await
     }
 
     /// Waits for a reply. After each `quiet` without one, the server is asked over a new link

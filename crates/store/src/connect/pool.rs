@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use sqlx::postgres::{PgQueryResult, PgRow, PgStatement, PgTypeInfo};
-use sqlx::{Connection as _, Either, Execute, Executor, Postgres, SqlStr};
+use sqlx::{AssertSqlSafe, Connection as _, Either, Execute, Executor, Postgres, Row, SqlStr};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
@@ -58,6 +58,7 @@ struct Open {
 pub(crate) struct Connection {
     open: Option<Open>,
     shared: Arc<Shared>,
+    scope: Option<Scope>,
     in_statement: bool,
     in_transaction: bool,
     _place: OwnedSemaphorePermit,
@@ -82,12 +83,15 @@ impl Pool {
         let place = timeout(CONNECTING, shared.places.clone().acquire_owned()).await;
         let _place = place.ok().and_then(Result::ok).ok_or(sqlx::Error::PoolTimedOut)?;
         let open = Some(Box::pin(shared.open(self.scope.is_some())).await?);
-        let mut connection =
-            Connection { open, shared, in_statement: false, in_transaction: false, _place };
-        if let Some(scope) = &self.scope {
-            sqlx::query(scope::ENTER).bind(scope.patterns()).execute(&mut connection).await?;
-        }
-        Ok(connection.into())
+        let scope = self.scope.clone();
+        Ok(Box::new(Connection {
+            open,
+            shared,
+            scope,
+            in_statement: false,
+            in_transaction: false,
+            _place,
+        }))
     }
 
     /// A connection in a transaction, which is rolled back unless it is committed.
@@ -119,8 +123,7 @@ impl Shared {
             }
             self.idle().clear();
         }
-        let views = if is_confined { scope::views() } else { String::new() };
-        let link = self.server.link(format!("{}; {views}", self.habits.session)).await?;
+        let link = self.server.link(self.habits.session).await?;
         Ok(Open { link, is_confined, opened: Instant::now(), used: Instant::now() })
     }
 }
@@ -128,13 +131,52 @@ impl Shared {
 impl Connection {
     pub async fn begin(&mut self) -> sqlx::Result<()> {
         self.in_transaction = true;
-        self.execute("BEGIN").await.map(drop)
+        let Some(scope) = &self.scope else { return self.control("BEGIN".into()).await.map(drop) };
+        let entered = self.control(scope.begin()).await?;
+        if !entered.is_some_and(|row| row.get(0)) {
+            self.control(scope::views()).await?;
+        }
+        Ok(())
     }
 
     pub async fn commit(&mut self) -> sqlx::Result<()> {
-        self.execute("COMMIT").await?;
+        self.end("COMMIT").await
+    }
+
+    async fn end(&mut self, how: &str) -> sqlx::Result<()> {
+        self.control(how.into()).await?;
         self.in_transaction = false;
         Ok(())
+    }
+
+    /// Runs statements that set up or end a transaction, and gives the last row.
+    async fn control(&mut self, statements: String) -> sqlx::Result<Option<PgRow>> {
+        let replies = self.send(AssertSqlSafe(statements));
+        replies.try_fold(None, async |last, reply| Ok(reply.right().or(last))).await
+    }
+
+    fn send<'e, 'q: 'e>(&'e mut self, query: impl 'q + Execute<'q, Postgres>) -> Replies<'e> {
+        let Connection { open, shared, in_statement, .. } = self;
+        let Link { raw, backend } = &mut open.as_mut().expect("it is taken only when dropped").link;
+        let mut replies = raw.fetch_many(query);
+        Box::pin(try_stream! {
+            *in_statement = true;
+            loop {
+                match shared.server.patiently(*backend, shared.habits.quiet, replies.try_next()).await {
+                    Ok(Some(reply)) => yield reply,
+                    Ok(None) => break,
+                    Err(error) => {
+                        *in_statement = spoils_the_link(&error);
+                        if *in_statement {
+                            // What befell this link has most likely befallen the others.
+                            shared.idle().clear();
+                        }
+                        Err(error)?;
+                    }
+                }
+            }
+            *in_statement = false;
+        })
     }
 }
 
@@ -206,26 +248,26 @@ impl<'c> Executor<'c> for &'c mut Connection {
         'c: 'e,
         E: 'q + Execute<'q, Postgres>,
     {
-        let Connection { open, shared, in_statement, .. } = self;
-        let Link { raw, backend } = &mut open.as_mut().expect("it is taken only when dropped").link;
-        let mut replies = raw.fetch_many(query);
+        if self.scope.is_none() || self.in_transaction {
+            return self.send(query);
+        }
+        // A scope lasts for one transaction, so a lone statement gets one of its own.
         Box::pin(try_stream! {
-            *in_statement = true;
-            loop {
-                match shared.server.patiently(*backend, shared.habits.quiet, replies.try_next()).await {
-                    Ok(Some(reply)) => yield reply,
-                    Ok(None) => break,
-                    Err(error) => {
-                        *in_statement = spoils_the_link(&error);
-                        if *in_statement {
-                            // What befell this link has most likely befallen the others.
-                            shared.idle().clear();
-                        }
-                        Err(error)?;
-                    }
+            self.begin().await?;
+            let mut failure = None;
+            for await reply in self.send(query) {
+                match reply {
+                    Ok(reply) => yield reply,
+                    Err(error) => failure = Some(error),
                 }
             }
-            *in_statement = false;
+            if let Some(error) = failure {
+                if !self.in_statement {
+                    self.end("ROLLBACK").await?;
+                }
+                Err(error)?;
+            }
+            self.commit().await?;
         })
     }
 }

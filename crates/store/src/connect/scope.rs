@@ -1,27 +1,48 @@
-//! Confines a store to some batches. Its connections see each table through a temporary view of
-//! the same name, so no statement can reach another batch, and none need know of scopes.
+//! Confines a store to some batches. Its statements see each table through a temporary view of the
+//! same name, so none can reach another batch, and none need know of scopes.
+//!
+//! Each transaction sets all of this up for itself. What an earlier one left in the session, or a
+//! database's own `search_path`, cannot undo it.
 
 use std::sync::Arc;
 
-/// Patterns for `LIKE`.
+/// The patterns of a token's batches, in which only `*` is special.
 #[derive(Debug, Clone)]
 pub(super) struct Scope(Arc<[String]>);
 
+/// SQL that turns an array of a token's patterns into one of patterns for `LIKE`.
+macro_rules! like_patterns {
+    ($patterns:literal) => {
+        concat!(
+            r"ARRAY(SELECT replace(regexp_replace(pattern, '([\\%_])', '\\\1', 'g'), '*', '%')",
+            " FROM unnest(",
+            $patterns,
+            ") AS pattern)"
+        )
+    };
+}
+pub(crate) use like_patterns;
+
 impl Scope {
-    /// In these patterns, only `*` is special.
     pub fn new(patterns: &[String]) -> Self {
-        let like = |pattern: &String| {
-            pattern.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_").replace('*', "%")
-        };
-        Self(patterns.iter().map(like).collect())
+        Self(patterns.into())
     }
 
-    pub fn patterns(&self) -> &[String] {
-        &self.0
+    /// Begins a transaction in this scope, and selects whether the session has the views yet.
+    pub fn begin(&self) -> String {
+        // Statements that go together take no parameters, and hexadecimal needs no quoting.
+        let literal = |it| format!("convert_from(decode('{}', 'hex'), 'UTF8')", hex::encode(it));
+        let patterns = Vec::from_iter(self.0.iter().map(literal)).join(", ");
+        format!(
+            "BEGIN;
+             SELECT to_regclass('pg_temp.jobs') IS NOT NULL,
+                    set_config('search_path', 'pg_temp, ' || current_setting('search_path'), true),
+                    set_config('veriqueue.scope', {}::text, true)
+             FROM (SELECT ARRAY[{patterns}]::text[]) AS token (batches)",
+            like_patterns!("batches"),
+        )
     }
 }
-
-pub(super) const ENTER: &str = "SELECT set_config('veriqueue.scope', $1::text[]::text, false)";
 
 const PATTERNS: &str = "ANY ((SELECT current_setting('veriqueue.scope'))::text[])";
 

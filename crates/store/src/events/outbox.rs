@@ -52,7 +52,7 @@ impl Store {
             "WITH taken AS (
                  UPDATE outbox SET due_at = now() + $2
                  WHERE event = ANY (ARRAY(
-                     SELECT event FROM outbox WHERE due_at <= now()
+                     SELECT event FROM outbox WHERE due_at <= now() AND refused_key IS NULL
                      ORDER BY due_at, event LIMIT $1 FOR UPDATE SKIP LOCKED
                  ))
                  RETURNING event, notice
@@ -62,6 +62,43 @@ impl Store {
              ORDER BY event",
         );
         Ok(query.bind(most).bind(head_start).fetch_all(&self.pool).await?)
+    }
+
+    /// Sets aside events that a bound queue refused. Every resend also reaches the queues that took
+    /// the event, so each refusal doubles the wait, up to a minute.
+    pub async fn set_aside(&self, events: &[i64]) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE outbox SET refused_key = (SELECT routing_key FROM events WHERE event = outbox.event),
+                    due_at = now() + make_interval(secs => least(2 ^ least(refusals, 6), 60)),
+                    refusals = refusals + 1
+             WHERE event = ANY (ARRAY(SELECT event FROM outbox WHERE event = ANY ($1) ORDER BY event FOR UPDATE))",
+        );
+        query.bind(events).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Takes the oldest few refused events of each routing key whose very oldest is due. Events with
+    /// one key go to the same queues, so those few show whether the rest would be refused too.
+    pub async fn take_refused(&self, few: i64, head_start: Duration) -> Result<Vec<Outgoing>> {
+        let query = sqlx::query_as(
+            "WITH due AS MATERIALIZED (
+                 SELECT refused_key AS key FROM outbox WHERE due_at <= now() AND event = ANY (ARRAY(
+                     SELECT min(event) FROM outbox WHERE refused_key IS NOT NULL GROUP BY refused_key
+                 )) FOR UPDATE SKIP LOCKED
+             ), taken AS (
+                 UPDATE outbox SET due_at = now() + $2 WHERE event = ANY (ARRAY(
+                     SELECT event FROM due, LATERAL (
+                         SELECT event FROM outbox WHERE refused_key = due.key
+                         ORDER BY event LIMIT $1 FOR UPDATE SKIP LOCKED
+                     ) AS oldest
+                 ))
+                 RETURNING event, notice
+             )
+             SELECT * FROM taken,
+             LATERAL (SELECT id, routing_key, body::text FROM events WHERE event = taken.event LIMIT 1) AS e
+             ORDER BY event",
+        );
+        Ok(query.bind(few).bind(head_start).fetch_all(&self.pool).await?)
     }
 
     /// Forgets events that the broker has confirmed.

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use veriqueue_core::verdict::Fate;
 use veriqueue_core::{Failure, Report};
 
-use crate::columns::{column, label};
+use crate::columns::{column, is_zero, label};
 use crate::connect::Connection;
 use crate::jobs::ending::end_unfinished;
 use crate::jobs::locks::{lock_jobs, lock_letters};
@@ -30,10 +30,6 @@ pub struct Erased {
     /// Unreadable dead letters that name nobody, and so were left. They may hold the subject's text.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unattributed: Vec<Uuid>,
-}
-
-fn is_zero(count: &i64) -> bool {
-    *count == 0
 }
 
 impl Store {

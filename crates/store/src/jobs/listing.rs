@@ -47,13 +47,13 @@ impl Store {
     }
 
     /// Up to `most` of the filter's batch's reports by id, after the id given; `""` is the start.
-    pub async fn reports_by_id(
-        &self,
+    pub fn reports_by_id<'a>(
+        &'a self,
         filter: &JobFilter,
         after: &str,
         most: i64,
         with_jobs: bool,
-    ) -> Result<Vec<Listed>> {
+    ) -> impl Stream<Item = Result<Listed>> + use<'a> {
         let mut query = QueryBuilder::new(format!(
             "SELECT report::text, CASE WHEN valid AND ({with_jobs} OR checked IS NULL) THEN body END,
                     review IS NOT NULL, {DECISION}
@@ -63,7 +63,7 @@ impl Store {
         query.push_bind(&filter.batch).push(" AND id > ").push_bind(after);
         filter.narrow(&mut query);
         query.push(" ORDER BY id LIMIT ").push_bind(most);
-        let read = async |row: PgRow| {
+        let read = move |row: PgRow| {
             let mut report = parsed::<Report>(row.get(0))?.upgraded();
             let job = job_in(&row, 1);
             // Version 0.1 put neither in the report.
@@ -71,7 +71,7 @@ impl Store {
             job.iter().for_each(|job| report.fields.clone_from(&job.ignored));
             Ok(Listed { report, job: job.filter(|_| with_jobs), is_waiting: row.get(2) })
         };
-        self.rows(query).and_then(read).try_collect().await
+        self.rows(query).and_then(move |row| std::future::ready(read(row)))
     }
 
     pub(crate) fn rows(

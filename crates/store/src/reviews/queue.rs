@@ -1,9 +1,10 @@
 //! The jobs that wait for a person, and who is looking at which.
 
 use chrono::{DateTime, Utc};
+use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sqlx::{Postgres, QueryBuilder};
+use sqlx::{FromRow, Postgres, QueryBuilder};
 use veriqueue_core::{JobKey, Report, vocabulary};
 
 use crate::columns::label;
@@ -53,15 +54,15 @@ fn waiting(columns: &'static str, filter: &JobFilter) -> QueryBuilder<Postgres> 
 
 impl Store {
     /// Up to `most` of the waiting jobs, oldest first, after the one given; 0 is the start.
-    pub async fn review_queue(
-        &self,
+    pub fn review_queue<'a>(
+        &'a self,
         filter: &JobFilter,
         after: JobNo,
         most: i64,
-    ) -> Result<Vec<ReviewItem>> {
+    ) -> impl Stream<Item = Result<ReviewItem>> + use<'a> {
         let mut query = waiting("job, review AS why, ended_at, report", filter);
         query.push(" AND job > ").push_bind(after).push(" ORDER BY job LIMIT ").push_bind(most);
-        Ok(query.build_query_as().fetch_all(&self.pool).await?)
+        self.rows(query).and_then(async |row| Ok(ReviewItem::from_row(&row)?))
     }
 
     pub async fn review_queue_length(&self, filter: &JobFilter) -> Result<i64> {

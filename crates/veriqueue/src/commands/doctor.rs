@@ -108,6 +108,7 @@ async fn database(settings: &Settings) -> Diagnosis {
     };
     let connected = async {
         let store = veriqueue_store::Store::connect(&url).await?;
+        store.ensure_own_sessions().await?;
         Ok((store.ping().await?, store.ensure_unicode().await, store))
     };
     match connected.await {
@@ -122,7 +123,7 @@ async fn database(settings: &Settings) -> Diagnosis {
             Err(error) => diagnosis(Status::Warning, error.to_string(), MIGRATE),
         },
         Err(error @ StoreError::Misconfigured(_)) => {
-            let advice = "Correct the user, the password or the database's name in DATABASE_URL.";
+            let advice = "Correct the user, the password, the address or the database's name in DATABASE_URL.";
             diagnosis(Status::Failed, error.to_string(), advice)
         }
         Err(error) => {

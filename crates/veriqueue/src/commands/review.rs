@@ -154,7 +154,8 @@ async fn list(
 ) -> anyhow::Result<()> {
     let (mut after, mut listed) = (0, 0);
     loop {
-        let items = store.review_queue(filter, after, PAGE.min(limit - listed) as i64).await?;
+        let items = store.review_queue(filter, after, PAGE.min(limit - listed) as i64);
+        let items: Vec<_> = items.try_collect().await?;
         let Some(last) = items.last() else { break };
         (after, listed) = (last.job, listed + items.len());
         for item in &items {

@@ -34,6 +34,7 @@ pub enum Line {
     Worker(WorkerStatus),
     Outage(JudgeOutage),
     Queue { queue: &'static str, messages: u32 },
+    RefusedEvents { events: i64 },
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
@@ -52,6 +53,8 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let mut workers = None;
     if args.batch.is_none() || !args.listing.json {
         lines.extend(untaken(&settings).await);
+        let events = store.backlog().await?.refused_events;
+        lines.extend((events > 0).then_some(Line::RefusedEvents { events }));
         lines.extend(store.outages().await?.into_iter().map(Line::Outage));
         let alive = store.workers().await?;
         workers = Some(alive.len());
@@ -91,6 +94,10 @@ fn describe(line: &Line) -> String {
         Line::Queue { queue, messages } => {
             format!("queue {queue}: {messages} messages wait for a worker")
         }
+        Line::RefusedEvents { events } => format!(
+            "{events} events wait, because a queue that is bound to veriqueue.events refuses them; \
+             empty it, or unbind it"
+        ),
         Line::Outage(JudgeOutage { message, since, .. }) => {
             format!("paused since {}: {}", show_time(*since), harmless(message))
         }
