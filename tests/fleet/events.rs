@@ -6,7 +6,7 @@ use lapin::options::QueueDeclareOptions;
 use lapin::types::{AMQPValue, FieldTable};
 use veriqueue_testkit::ScriptedJudge;
 
-use crate::support::{Fleet, jobs, until};
+use crate::support::{Fleet, JOBS, job, jobs, until};
 
 #[tokio::test]
 async fn a_full_queue_shows_in_status_floods_no_other_and_gets_every_event_in_the_end() {
@@ -37,4 +37,26 @@ async fn a_full_queue_shows_in_status_floods_no_other_and_gets_every_event_in_th
         heard.insert(full.next().await.1["subject"].to_string());
     }
     fleet.event("batch.done", 1).await;
+}
+
+#[tokio::test]
+async fn a_repeated_job_gets_its_latest_event_again_and_not_its_first() {
+    let judge = ScriptedJudge::clean().await;
+    let fleet = Fleet::new(&judge).await;
+    let amqp = fleet.amqp().await;
+    let _worker = fleet.worker("").await;
+    amqp.publish(JOBS, &[job("a")]).await;
+    fleet.reports(1).await;
+    fleet.ok("review reject a").await;
+    fleet.until_count("SELECT count(*) FROM outbox", 0).await;
+    // The events are old enough to prune, and the job is not.
+    fleet.execute("UPDATE events SET at = at - interval '2 days'").await;
+    fleet.ok("prune --older-than 1d").await;
+    let mut events = amqp.subscribe("#").await;
+
+    amqp.publish(JOBS, &[job("a")]).await;
+
+    let (key, event) = events.next().await;
+    assert_eq!(key, "review.decided");
+    assert_eq!(event["data"]["serve"], false);
 }

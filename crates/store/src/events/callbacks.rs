@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use crate::columns::column;
 use crate::connect::{Connection, wake};
+use crate::events::outbox::latest_event;
 use crate::{JobNo, Result, Store, Wakeup};
 
 /// Where a producer waits for its answer.
@@ -69,7 +70,7 @@ impl Store {
     /// Takes answers that nobody is publishing. Other relays leave them alone for `head_start`.
     pub async fn take_callbacks(&self, most: i64, head_start: Duration) -> Result<Vec<Callback>> {
         type Row = (i64, String, Option<String>, Option<Uuid>, Option<String>);
-        let query = sqlx::query_as(
+        let query = sqlx::query_as(concat!(
             "WITH taken AS (
                  UPDATE callbacks SET due_at = now() + $2
                  WHERE callback = ANY (ARRAY(
@@ -80,14 +81,13 @@ impl Store {
              )
              SELECT callback, reply_to, correlation_id, id, body::text FROM taken LEFT JOIN LATERAL (
                  SELECT id, body FROM events
-                 WHERE event = coalesce(taken.event, greatest(
-                     (SELECT event FROM reports WHERE job = taken.job),
-                     (SELECT max(event + 0) FROM events WHERE job = taken.job AND routing_key = 'review.decided')
-                 )) LIMIT 1
+                 WHERE event = coalesce(taken.event, (SELECT ",
+            latest_event!(),
+            " FROM reports WHERE job = taken.job)) LIMIT 1
              ) AS told ON true
              -- A job that was replayed meanwhile has no ending for now.
              WHERE NOT EXISTS (SELECT FROM runs WHERE job = taken.job OFFSET 0)",
-        );
+        ));
         let rows: Vec<Row> = query.bind(most).bind(head_start).fetch_all(&self.pool).await?;
         let read = |(number, queue, correlation_id, id, body): Row| {
             let to = ReplyTo { queue, correlation_id };

@@ -8,6 +8,20 @@ use veriqueue_core::event::Event;
 use crate::connect::{Connection, wake};
 use crate::{JobNo, Result, Store, Wakeup};
 
+/// The number of the latest event about a row of `reports`. It is null if that was a decision, and
+/// version 0.2 pruned it: the event before it would tell a consumer the opposite.
+macro_rules! latest_event {
+    () => {
+        "coalesce(
+            (SELECT max(event + 0) FROM events AS later
+             WHERE job = reports.job AND routing_key = 'review.decided' AND event + 0 > reports.event),
+            CASE WHEN NOT EXISTS (SELECT FROM decisions WHERE job = reports.job AND revision = reports.revision)
+                 THEN reports.event END
+         )"
+    };
+}
+pub(crate) use latest_event;
+
 /// An event that is to be published.
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Outgoing {
@@ -116,14 +130,14 @@ impl Store {
         Ok(())
     }
 
-    /// Sends the events of those jobs that are finished again, under the same ids.
+    /// Sends the latest events of those jobs that are finished again, under the same ids.
     pub async fn announce_again(&self, jobs: &[JobNo]) -> Result<()> {
-        let query = sqlx::query(
+        let query = sqlx::query(concat!(
             "INSERT INTO outbox (event, due_at)
-             SELECT event, now() FROM reports
-             WHERE job = ANY ($1) AND EXISTS (SELECT FROM events WHERE event = reports.event OFFSET 0)
-             ORDER BY event ON CONFLICT DO NOTHING",
-        );
+             SELECT event, now() FROM events WHERE event = ANY (ARRAY(SELECT ",
+            latest_event!(),
+            " FROM reports WHERE job = ANY ($1))) ORDER BY event ON CONFLICT DO NOTHING",
+        ));
         let mut connection = self.pool.acquire().await?;
         if query.bind(jobs).execute(&mut *connection).await?.rows_affected() > 0 {
             wake(&mut connection, Wakeup::Events).await?;

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use crate::events::outbox::latest_event;
 use crate::jobs::locks::lock_jobs;
 use crate::{JobNo, Result, Store};
 
@@ -77,13 +78,15 @@ const JOBS: &str = concat!(
      SELECT count(*) FROM old"
 );
 
-/// The ending of a job that stays is kept too, because a redelivery sends it again.
+/// The ending and the latest event of a job that stays are kept, because a redelivery sends the latest again.
 const EVENTS: &str = concat!(
     "WITH old AS (
          SELECT event FROM events WHERE event > $5 AND at < $1 AND ($4::text IS NULL OR batch = $4) AND NOT",
     unsent!("events.event"),
     "      AND NOT EXISTS (
-               SELECT FROM reports WHERE job = events.job AND event = events.event AND NOT",
+               SELECT FROM reports WHERE job = events.job AND events.event IN (reports.event, ",
+    latest_event!(),
+    "      ) AND NOT",
     prunable!(),
     "      )
          ORDER BY event LIMIT 5000 FOR UPDATE SKIP LOCKED
