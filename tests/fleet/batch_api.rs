@@ -1,6 +1,7 @@
 //! The providers' batch interfaces.
 
 mod crashes;
+mod money;
 mod steering;
 
 use serde_json::{Value, json};

@@ -64,6 +64,8 @@ pub struct Remote {
     /// `None` unless the provider lists the newest batches first.
     pub(crate) created: Option<DateTime<Utc>>,
     pub(crate) size: u64,
+    /// It may have run, and billed, requests whose results it does not give.
+    pub withholds_results: bool,
     pub(crate) inline_results: Vec<Value>,
     pub(crate) result_files: Vec<String>,
     /// The paths to delete, to leave no text with the provider.
@@ -88,6 +90,7 @@ impl Remote {
             name: None,
             created: None,
             size: 0,
+            withholds_results: false,
             inline_results: Vec::new(),
             result_files: Vec::new(),
             copies: Vec::new(),
@@ -103,6 +106,8 @@ pub struct Trouble {
     pub message: String,
     /// In the provider's words, for the audit trail.
     pub detail: String,
+    /// The request went out and no whole answer came.
+    pub is_unanswered: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -139,11 +144,19 @@ impl From<Fault> for Trouble {
             }
             _ => fault.summary,
         };
-        Self { kind, message, detail: fault.detail }
+        Self { kind, message, detail: fault.detail, is_unanswered: fault.is_unanswered }
     }
 }
 
 impl Trouble {
+    /// Where a batch is turned down, what is missing is the interface or the model.
+    pub fn of_a_refused_batch(self) -> Self {
+        match self.kind {
+            TroubleKind::Missing => Self { kind: TroubleKind::Outage, ..self },
+            _ => self,
+        }
+    }
+
     /// The cause of a batch that failed whole, as the provider gave it.
     pub(crate) fn of_batch(status: u16, error: &Value) -> Self {
         let fault = crate::wire::fault_in(status, &Default::default(), &error.to_string(), None);
@@ -156,6 +169,18 @@ impl Trouble {
             },
             _ => trouble,
         }
+    }
+}
+
+impl Item {
+    /// What is wrong, if the account is at fault and not this call.
+    pub fn outage(&self) -> Option<Trouble> {
+        if self.status < 300 {
+            return None;
+        }
+        let fault = crate::wire::fault_in(self.status, &Default::default(), &self.body, None);
+        let is_outage = matches!(fault.kind, FaultKind::OutOfCredit | FaultKind::Misconfigured);
+        is_outage.then(|| Trouble { kind: TroubleKind::Outage, ..fault.into() })
     }
 }
 

@@ -121,6 +121,10 @@ impl Engine {
         self.validate(choice).ok()?.unpriced().map(Into::into)
     }
 
+    pub fn has_fallbacks(&self) -> bool {
+        self.settled.profiles.values().any(|rules| !rules.profile.fallback.is_empty())
+    }
+
     pub fn default_judge(&self) -> &str {
         &self.settled.default_judge
     }

@@ -9,7 +9,7 @@ use veriqueue_core::Prompt;
 
 use crate::crowd::Crowd;
 use crate::judge::Judge;
-use crate::outcome::Outage;
+use crate::outcome::{Outage, OutageKind};
 use crate::prefixes::Prefixes;
 
 /// Calls reach the provider less evenly than they leave, so a little of the limit is left unused.
@@ -20,6 +20,8 @@ pub struct Lane {
     pub(crate) probing: Arc<Probing>,
     /// Why it is paused, and since when.
     pub(crate) pause: Mutex<Option<(Outage, Instant)>>,
+    /// Why its batch interface takes nothing for now, as the fleet has found.
+    batch_outage: Mutex<Option<String>>,
     pub(crate) failed_in_a_row: watch::Sender<u32>,
     /// When a probe last succeeded.
     pub(crate) last_probe: tokio::sync::Mutex<Option<Instant>>,
@@ -47,6 +49,7 @@ impl Lane {
         Self {
             places: judge.settings.concurrency.map(|calls| Semaphore::new(calls.get().into())),
             pause: Mutex::default(),
+            batch_outage: Mutex::default(),
             failed_in_a_row: watch::Sender::new(0),
             last_probe: Default::default(),
             is_tried: OnceCell::new(),
@@ -84,6 +87,16 @@ impl Lane {
     pub fn paused(&self) -> Option<(Outage, Duration)> {
         let pause = self.pause.lock().expect("no panic holds this lock");
         pause.as_ref().map(|(outage, since)| (outage.clone(), since.elapsed()))
+    }
+
+    /// While this is set, a call that would go in a batch goes to a fallback, if it has one.
+    pub fn set_batch_outage(&self, message: Option<String>) {
+        *self.batch_outage.lock().expect("no panic holds this lock") = message;
+    }
+
+    pub(crate) fn batch_outage(&self) -> Option<Outage> {
+        let message = self.batch_outage.lock().expect("no panic holds this lock").clone()?;
+        Some(self.judge.outage(OutageKind::NoBatches, message))
     }
 
     pub(crate) fn replied_validly(&self) {

@@ -59,6 +59,8 @@ pub enum OutageKind {
     /// A missing or bad key, an unknown model, a wrong address.
     #[error("is misconfigured")]
     Misconfigured,
+    #[error("takes no batches")]
+    NoBatches,
     #[error("gives only invalid replies or refusals")]
     InvalidReplies,
 }

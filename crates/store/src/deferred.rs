@@ -2,5 +2,6 @@
 //! run first, but for packing, which skips what is locked.
 
 pub(crate) mod couriers;
+pub(crate) mod outages;
 pub(crate) mod requests;
 pub(crate) mod shipments;

@@ -40,9 +40,14 @@ struct State {
     most_queued: Option<usize>,
     turned_down: usize,
     to_expire: usize,
+    to_lose: usize,
+    /// The status and the message with which one vendor refuses to create batches.
+    refusal: Option<(Wire, u16, String)>,
     /// The query of each request for the list.
     listings: Vec<String>,
     silence: Option<(Step, Gate)>,
+    /// Opened when the request comes, and waited for.
+    slow_creation: Option<(Gate, Gate)>,
 }
 
 struct File {
@@ -104,6 +109,33 @@ impl Batches {
     /// So many of the next batches expire, with half of their items done; at Gemini, with none.
     pub fn expire(&self, batches: usize) {
         self.state().to_expire = batches;
+    }
+
+    /// So many of the next batches run and are billed, but then cannot be found.
+    pub fn lose(&self, batches: usize) {
+        self.state().to_lose = batches;
+    }
+
+    /// From now on, one vendor refuses to create batches; with `None`, none does.
+    pub fn refuse(&self, refusal: Option<(Wire, u16, &str)>) {
+        self.state().refusal =
+            refusal.map(|(wire, status, message)| (wire, status, message.into()));
+    }
+
+    /// Runs the batches that are in progress, though nobody looks at them.
+    pub(crate) fn run_all(&self, shared: &Shared) {
+        let mut state = self.state();
+        for at in 0..state.batches.len() {
+            state.advance(at, shared);
+        }
+    }
+
+    /// Keeps the next request to create a batch waiting, and creates it once `gate` is opened, whether
+    /// or not its client is still there. The future returns once the request has come.
+    pub fn create_slowly(&self, gate: &Gate) -> impl Future<Output = ()> + use<> {
+        let reached = Gate::default();
+        self.state().slow_creation = Some((reached.clone(), gate.clone()));
+        async move { reached.passed().await }
     }
 
     /// Never answers the next request that reaches `step`. The future returns once one has.
@@ -204,6 +236,8 @@ impl State {
             let phase = if self.to_expire > 0 { Phase::Expired } else { Phase::Done };
             self.to_expire = self.to_expire.saturating_sub(1);
             self.end(at, phase, shared);
+            self.batches[at].is_deleted = self.to_lose > 0;
+            self.to_lose = self.to_lose.saturating_sub(1);
         }
     }
 

@@ -137,6 +137,11 @@ impl ScriptedJudge {
         &self.shared.batches
     }
 
+    /// Runs and bills the batches that are in progress, as a provider does though nobody polls.
+    pub fn run_batches(&self) {
+        self.shared.batches.run_all(&self.shared);
+    }
+
     /// The tokens of every completion so far.
     pub fn billed(&self) -> Usage {
         self.shared.counts.borrow().billed
@@ -208,7 +213,10 @@ async fn answer(
         let loaded = json!({"models": [{"name": "scripted:latest", "context_length": context}]});
         return axum::Json(loaded).into_response();
     } else if Wire::of(uri.path()).is_none() {
-        return batches::answer(&shared, &method, &uri, &headers, &body).await;
+        // A provider goes on with a request whose client has gone.
+        let answering =
+            async move { batches::answer(&shared, &method, &uri, &headers, &body).await };
+        return tokio::spawn(answering).await.expect("no panic");
     }
     let Some(heard) = shared.hear(&uri.to_string(), headers, &body, false) else {
         return StatusCode::NOT_FOUND.into_response();

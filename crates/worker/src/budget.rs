@@ -31,7 +31,7 @@ pub async fn reserve_group(
     }
     let mut answers = vec![Grant::Stopped; group.len()];
     for (positions, wanted) in batches.into_values() {
-        let grants = until_settled("reserve budget", || store.reserve(Some(worker), &wanted)).await;
+        let grants = until_settled("reserve budget", || store.reserve(worker, &wanted)).await;
         for (position, grant) in positions.into_iter().zip(grants.unwrap_or_default()) {
             answers[position] = grant;
         }

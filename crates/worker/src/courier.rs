@@ -4,6 +4,7 @@
 //! any worker with that judge's key can go on from wherever another died.
 
 mod collecting;
+mod outages;
 mod sending;
 
 use std::panic::resume_unwind;
@@ -12,7 +13,7 @@ use std::time::Duration;
 
 use tokio::task::{JoinError, JoinSet};
 use uuid::Uuid;
-use veriqueue_judge::{Desk, Engine, Trouble};
+use veriqueue_judge::{Desk, Engine, Trouble, TroubleKind};
 use veriqueue_store::{Store, StoreError};
 
 use crate::retry::{once, until_settled};
@@ -26,6 +27,7 @@ struct Courier<'a> {
     judge: &'a str,
     desk: Desk<'a>,
     poll: Duration,
+    has_fallbacks: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +50,7 @@ pub async fn serve(engine: Arc<Engine>, store: Store, worker: Uuid) {
             left_out.push(judge.clone());
             turns.spawn(take_turn(engine.clone(), store.clone(), worker, judge));
         }
+        once(outages::keep_lanes_current(&engine, &store)).await.ok();
         tokio::time::sleep(TICK).await;
     }
 }
@@ -62,7 +65,13 @@ async fn take_turn(
     let lane = engine.lane(&judge);
     let is_able = lane.prepare().await.is_ok() && lane.desk().is_some();
     if let Some(desk) = lane.desk().filter(|_| is_able) {
-        let courier = Courier { store: &store, judge: &judge, desk, poll: desk.poll_interval() };
+        let courier = Courier {
+            store: &store,
+            judge: &judge,
+            desk,
+            poll: desk.poll_interval(),
+            has_fallbacks: engine.has_fallbacks(),
+        };
         for shipment in once(store.due_shipments(&judge, courier.poll)).await.unwrap_or_default() {
             courier.note(courier.attend(shipment).await).await;
         }
@@ -84,6 +93,9 @@ impl Courier<'_> {
         if let Setback::Provider(trouble) = setback {
             let news_for = self.poll * (sending::POLLS_TO_RECOVER + 1) + SOON;
             once(self.store.tell_problem(self.judge, &trouble.message, news_for)).await.ok();
+            if trouble.kind == TroubleKind::Outage {
+                self.begin_outage(&trouble).await.ok();
+            }
         }
     }
 }

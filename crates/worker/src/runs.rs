@@ -24,6 +24,9 @@ const LONGEST_DEFERRAL: Duration = Duration::from_secs(120);
 /// How long a job is out of the way when another worker, or this one soon, could run it.
 const SHORT_DEFERRAL: Duration = Duration::from_millis(500);
 
+/// Longer than the hold on its batch, so that jobs which have their answers get past it.
+const UNFUNDED_DEFERRAL: Duration = Duration::from_secs(5);
+
 pub fn expired() -> Failure {
     Failure::new(Reason::Expired, "the job was not finished by its `expires_at`")
 }
@@ -133,7 +136,12 @@ impl Runs {
                 let lane = self.engine.lane(&outage.judge);
                 match self.unless_interrupted(claim, lane.answers()).await {
                     // A busy provider lets some calls through, so a 429 is never held against a job.
-                    Ok(true) if outage.kind != OutageKind::Throttled => {
+                    Ok(true)
+                        if !matches!(
+                            outage.kind,
+                            OutageKind::Throttled | OutageKind::NoBatches
+                        ) =>
+                    {
                         return self.blame(claim, &outage, progress);
                     }
                     Ok(_) => return self.await_judge(claim, terms, &lane, progress).await,
@@ -147,6 +155,10 @@ impl Runs {
             Halt::Crowded => {
                 self.hold(claim, Hold::Crowded, SHORT_DEFERRAL).await;
                 Write::Release(release(claim, progress, SHORT_DEFERRAL))
+            }
+            Halt::Unfunded => {
+                self.hold(claim, Hold::Crowded, SHORT_DEFERRAL).await;
+                Write::Release(release(claim, progress, UNFUNDED_DEFERRAL))
             }
         }
     }

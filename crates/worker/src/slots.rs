@@ -16,7 +16,7 @@ pub struct Slots {
     room: Semaphore,
     /// Interactive jobs that are no suspects, and so need not wait behind those that are.
     guests: Semaphore,
-    /// By judge, the places of the jobs that wait for its lane and have given up their slots.
+    /// The places of the jobs that have given up their slots, by the judge or budget that they wait for.
     aside: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
@@ -82,11 +82,12 @@ impl Slots {
             && aside.values().all(|it| it.available_permits() == self.concurrency)
     }
 
-    /// A place beside a judge's lane, unless as many jobs as there are slots wait there already.
-    pub fn step_aside(&self, judge: &str) -> Option<OwnedSemaphorePermit> {
+    /// A place to wait in, unless as many jobs as there are slots wait there already.
+    pub fn step_aside(&self, waiting_for: &str) -> Option<OwnedSemaphorePermit> {
         let mut aside = self.aside.lock().unwrap_or_else(PoisonError::into_inner);
-        let places =
-            aside.entry(judge.into()).or_insert_with(|| Semaphore::new(self.concurrency).into());
+        let places = aside
+            .entry(waiting_for.into())
+            .or_insert_with(|| Semaphore::new(self.concurrency).into());
         places.clone().try_acquire_owned().ok()
     }
 }

@@ -58,8 +58,10 @@ pub enum Halt {
     /// The worker is stopping, the batch is paused, or the job is no longer this worker's.
     #[default]
     HandBack,
-    /// Too many jobs wait for its judge's lane.
+    /// Too many jobs wait for its judge's lane, or for money.
     Crowded,
+    /// Its batch's budget is set aside for calls at a provider.
+    Unfunded,
     Expired,
 }
 
@@ -115,6 +117,24 @@ impl<'a> FleetSupervisor<'a> {
         Ok(())
     }
 
+    /// A job that has to wait leaves its slot to one that can run. A suspect keeps its own.
+    fn step_aside(&self, waiting_for: &str) -> Result<(), Halted> {
+        let (mut seen, run) = (self.seen(), &self.claim.run);
+        if seen.place_aside.is_some() || run.crashes >= Run::CRASHES_TO_SUSPECT {
+            return Ok(());
+        }
+        seen.place_aside = self.shared.slots.step_aside(waiting_for);
+        match (&seen.place_aside, run.priority) {
+            (Some(_), _) => self.stepped_aside.notify_one(),
+            (None, Priority::Interactive) => {}
+            (None, Priority::Bulk) => {
+                seen.halt = Halt::Crowded;
+                return Err(Halted);
+            }
+        }
+        Ok(())
+    }
+
     async fn write(&self, write: Write) {
         self.shared.writes.of(self.claim.run.priority).tell(write).await;
     }
@@ -146,22 +166,8 @@ impl Supervisor for FleetSupervisor<'_> {
         self.shared.rate_limit.wait_for_turn(call, self.claim.run.priority).await;
     }
 
-    /// A job that waits for its lane leaves its slot to one that can run. A suspect keeps its own.
     fn queue_up(&self, lane: &Lane) -> Result<(), Halted> {
-        let (mut seen, run) = (self.seen(), &self.claim.run);
-        if seen.place_aside.is_some() || run.crashes >= Run::CRASHES_TO_SUSPECT {
-            return Ok(());
-        }
-        seen.place_aside = self.shared.slots.step_aside(lane.name());
-        match (&seen.place_aside, run.priority) {
-            (Some(_), _) => self.stepped_aside.notify_one(),
-            (None, Priority::Interactive) => {}
-            (None, Priority::Bulk) => {
-                seen.halt = Halt::Crowded;
-                return Err(Halted);
-            }
-        }
-        Ok(())
+        self.step_aside(lane.name())
     }
 
     async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Halted> {
@@ -174,16 +180,19 @@ impl Supervisor for FleetSupervisor<'_> {
             self.confirm_claim().await?;
             let reservation = Reservation { id, batch: self.claim.job.batch.clone(), usd };
             match self.shared.budgets.ask(BudgetRequest::Reserve(reservation)).await {
-                Grant::Later => sleep(BUDGET_RETRY).await,
                 Grant::Granted => {
                     self.seen().granted.push((id, usd));
                     return Ok(());
                 }
-                Grant::Stopped => {
-                    self.seen().asked.retain(|asked| *asked != id);
-                    return Err(Halted);
+                Grant::Later if self.step_aside("budget").is_ok() => {
+                    sleep(BUDGET_RETRY).await;
+                    continue;
                 }
+                Grant::AfterProvider => self.seen().halt = Halt::Unfunded,
+                Grant::Later | Grant::Stopped => {}
             }
+            self.seen().asked.retain(|asked| *asked != id);
+            return Err(Halted);
         }
     }
 

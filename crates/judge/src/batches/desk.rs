@@ -77,6 +77,11 @@ impl<'a> Desk<'a> {
         self.judge.settings.batch_poll
     }
 
+    /// Whether requests are uploaded before their batch is created.
+    pub fn uploads(&self) -> bool {
+        self.wire.files().is_some()
+    }
+
     fn requests(&self, name: Uuid, calls: &[(Uuid, String)], separator: &str) -> String {
         let request =
             |(call, body): &(_, String)| self.wire.request(&request_id(name, *call), body);

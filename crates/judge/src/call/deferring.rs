@@ -58,6 +58,8 @@ impl Caller<'_> {
             return None;
         } else if let Some((outage, _)) = lane.paused() {
             return Some(Err(Stop::Paused(outage)));
+        } else if let Some(outage) = lane.batch_outage().filter(|_| self.has_a_fallback(lane)) {
+            return Some(Err(Stop::Paused(outage)));
         } else if let Err(outage) = settle_params(lane).await {
             return Some(Err(Stop::Outage(outage)));
         }
@@ -74,6 +76,10 @@ impl Caller<'_> {
         };
         self.supervisor.defer(deferral).await;
         Some(Err(Stop::Deferred))
+    }
+
+    fn has_a_fallback(&self, lane: &Lane) -> bool {
+        self.chain.split_last().is_some_and(|(_, earlier)| earlier.contains(&lane.name()))
     }
 
     /// A fallback's answers are paid for, so they are heard even if this judge is back by now.

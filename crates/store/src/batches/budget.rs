@@ -21,70 +21,36 @@ pub enum Grant {
     Granted,
     /// It does not fit yet, but the calls in flight will cost less than was set aside for them.
     Later,
+    /// The same, but those calls are in a provider's batch, which may take hours.
+    AfterProvider,
     /// The batch is paused or cancelled.
     Stopped,
 }
 
 impl Store {
-    /// Answers requests of one batch, in order. At the cap, the batch pauses. Calls with no `worker`
-    /// go through a provider's batch.
-    pub async fn reserve(
-        &self,
-        worker: Option<Uuid>,
-        wanted: &[&Reservation],
-    ) -> Result<Vec<Grant>> {
+    /// Answers a worker's requests for one batch, in order.
+    pub async fn reserve(&self, worker: Uuid, wanted: &[&Reservation]) -> Result<Vec<Grant>> {
         let Some(batch) = wanted.first().map(|first| &first.batch) else {
             return Ok(Vec::new());
         };
+        let calls = column(wanted, |request| request.id);
+        let amounts = column(wanted, |request| request.usd);
         let mut tx = self.pool.begin().await?;
-        let locking = "SELECT state = 'active', budget_usd FROM batches WHERE name = $1 FOR UPDATE";
-        let (active, budget): (bool, Option<f64>) =
-            sqlx::query_as(locking).bind(batch).fetch_optional(&mut *tx).await?.unwrap_or_default();
-        if !active {
-            return Ok(vec![Grant::Stopped; wanted.len()]);
-        }
-        // One statement, so that a call which is being settled counts exactly once. An answer is
-        // not in flight while its run sleeps for another call, which the budget may never allow.
-        let (committed, in_flight): (f64, bool) = sqlx::query_as(
-            "SELECT coalesce(sum(usd), 0) + (
-                        SELECT coalesce(sum(amount), 0)::float8 FROM counts
-                        WHERE bucket = 'cost_usd' AND batch = $1),
-                    coalesce(bool_or(CASE WHEN is_deferred THEN EXISTS (
-                        SELECT FROM requests WHERE call = reservations.call AND (shipment IS NOT NULL
-                            OR (SELECT deferred_at IS NULL FROM runs WHERE job = requests.job)) OFFSET 0
-                    ) ELSE worker IN (SELECT worker FROM workers WHERE lease_until > now()) END), false)
-             FROM reservations WHERE batch = $1 AND call NOT IN (SELECT unnest($2::uuid[]))",
-        )
-        .bind(batch)
-        .bind(column(wanted, |request| request.id))
-        .fetch_one(&mut *tx)
-        .await?;
-
-        let mut left = budget.map_or(f64::INFINITY, |budget| budget - committed);
-        let fits = |request: &&&Reservation| {
-            left -= request.usd.unwrap_or(f64::MAX);
-            left >= 0.0
-        };
-        let granted: Vec<_> = wanted.iter().take_while(fits).collect();
-        let mut rest = Grant::Later;
-        if granted.is_empty() && !in_flight {
-            let reason = if wanted[0].usd.is_some() { "budget" } else { "no_price" };
-            pause(&mut tx, batch, reason).await?;
-            rest = Grant::Stopped;
-        }
+        let (granted, rest) = grant(&mut tx, batch, &calls, &amounts, Asker::Worker).await?;
         sqlx::query(
-            "INSERT INTO reservations (call, usd, batch, worker, is_deferred)
-             SELECT *, $3, $4, $4::uuid IS NULL FROM unnest($1::uuid[], $2::float8[]) ON CONFLICT DO NOTHING",
+            "INSERT INTO reservations (call, usd, batch, worker)
+             SELECT call, coalesce(usd, 0), $3, $4 FROM unnest($1::uuid[], $2::float8[]) AS granted (call, usd)
+             ON CONFLICT DO NOTHING",
         )
-        .bind(column(&granted, |request| request.id))
-        .bind(column(&granted, |request| request.usd.unwrap_or_default()))
+        .bind(&calls[..granted])
+        .bind(&amounts[..granted])
         .bind(batch)
         .bind(worker)
         .execute(&mut *tx)
         .await?;
         tx.commit().await?;
 
-        let mut grants = vec![Grant::Granted; granted.len()];
+        let mut grants = vec![Grant::Granted; granted];
         grants.resize(wanted.len(), rest);
         Ok(grants)
     }
@@ -95,6 +61,73 @@ impl Store {
         query.bind(reservations).execute(&self.pool).await?;
         Ok(())
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Asker {
+    Worker,
+    Courier,
+}
+
+/// What a batch has spent or set aside, and whether some of that may yet come free.
+#[derive(sqlx::FromRow)]
+struct Committed {
+    usd: f64,
+    has_calls_in_flight: bool,
+    awaits_provider: bool,
+}
+
+/// One statement, so that a call which is being settled counts exactly once.
+///
+/// The batch is not paused while runs are about to hear answers that are paid for. But those runs may
+/// be queued behind a job that waits for money, so a worker waits for them for only a minute.
+const COMMITTED: &str = "
+    SELECT coalesce(sum(usd), 0) + (
+               SELECT coalesce(sum(amount), 0)::float8 FROM counts WHERE bucket = 'cost_usd' AND batch = $1
+           ) AS usd,
+           coalesce(bool_or(worker IN (SELECT worker FROM workers WHERE lease_until > now())), false)
+               AS has_calls_in_flight,
+           coalesce(bool_or(is_deferred AND EXISTS (
+               SELECT FROM requests WHERE call = reservations.call AND (shipment IS NOT NULL OR (
+                   (NOT $3 OR answered_at > now() - interval '1 minute')
+                   AND (SELECT deferred_at IS NULL FROM runs WHERE job = requests.job)
+               )) OFFSET 0
+           )), false) AS awaits_provider
+    FROM reservations WHERE batch = $1 AND call NOT IN (SELECT unnest($2::uuid[]))";
+
+/// Locks the batch, and says how many of the calls fit its budget, and what the rest are to do. The
+/// caller sets their money aside in the same transaction. At the cap, the batch pauses.
+pub(crate) async fn grant(
+    tx: &mut Connection,
+    batch: &str,
+    calls: &[Uuid],
+    most_usd: &[Option<f64>],
+    asker: Asker,
+) -> Result<(usize, Grant)> {
+    let locking = "SELECT state = 'active', budget_usd FROM batches WHERE name = $1 FOR UPDATE";
+    let (is_active, budget): (bool, Option<f64>) =
+        sqlx::query_as(locking).bind(batch).fetch_optional(&mut *tx).await?.unwrap_or_default();
+    let budget = match budget {
+        _ if !is_active => return Ok((0, Grant::Stopped)),
+        None => return Ok((calls.len(), Grant::Later)),
+        Some(budget) => budget,
+    };
+    let committed = sqlx::query_as(COMMITTED).bind(batch).bind(calls).bind(asker == Asker::Worker);
+    let committed: Committed = committed.fetch_one(&mut *tx).await?;
+
+    let mut left = budget - committed.usd;
+    let fits = |usd: &&Option<f64>| {
+        left -= usd.unwrap_or(f64::MAX);
+        left >= 0.0
+    };
+    let granted = most_usd.iter().take_while(fits).count();
+    if granted > 0 || committed.has_calls_in_flight {
+        return Ok((granted, Grant::Later));
+    } else if committed.awaits_provider {
+        return Ok((0, Grant::AfterProvider));
+    }
+    pause(tx, batch, if most_usd[0].is_some() { "budget" } else { "no_price" }).await?;
+    Ok((0, Grant::Stopped))
 }
 
 /// A budget that is set late must count what the provider already has.

@@ -17,7 +17,6 @@ const MOST_VALIDATING: i64 = 4;
 #[derive(Debug, sqlx::FromRow)]
 pub struct Load {
     pub batch: String,
-    pub budgeted: bool,
     pub calls: Vec<Uuid>,
     pub most_usd: Vec<Option<f64>>,
 }
@@ -30,10 +29,10 @@ const LOADS: &str = "
         WHERE judge = $1 AND quiet_until <= now()
           AND (SELECT count(*) FROM shipments WHERE judge = $1 AND is_validating) < $5
     )
-    SELECT batch, budgeted, calls, most_usd
+    SELECT batch, calls, most_usd
     FROM courier, (SELECT batch FROM counts WHERE bucket = 'deferred' GROUP BY batch HAVING sum(amount) > 0) AS open,
     LATERAL (
-        SELECT budget_usd IS NOT NULL AS budgeted, sealed AND NOT in_broker AS is_sealed
+        SELECT sealed AND NOT in_broker AS is_sealed
         FROM batches WHERE name = open.batch AND state = 'active' LIMIT 1
     ) AS orders,
     LATERAL (

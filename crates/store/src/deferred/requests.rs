@@ -103,7 +103,20 @@ impl Store {
         let waiting =
             sqlx::query_scalar("SELECT job FROM runs WHERE batch = $1 AND deferred_at IS NOT NULL");
         let waiting: Vec<JobNo> = waiting.bind(batch).fetch_all(&self.pool).await?;
-        for jobs in waiting.chunks(1000) {
+        self.withdraw(&waiting, sent_too).await?;
+        self.look_at_shipments(batch).await
+    }
+
+    /// Gives up the unsent calls of the runs that have one for this judge, so that they ask anew.
+    pub async fn withdraw_unsent(&self, judge: &str) -> Result<()> {
+        let waiting = sqlx::query_scalar(
+            "SELECT DISTINCT job FROM requests WHERE judge = $1 AND shipment IS NULL AND status IS NULL",
+        );
+        self.withdraw(&waiting.bind(judge).fetch_all(&self.pool).await?, false).await
+    }
+
+    async fn withdraw(&self, jobs: &[JobNo], sent_too: bool) -> Result<()> {
+        for jobs in jobs.chunks(1000) {
             let mut tx = self.pool.begin().await?;
             lock_runs(&mut tx, jobs).await?;
             let withdraw = sqlx::query(
@@ -114,6 +127,6 @@ impl Store {
             settle(&mut tx, jobs).await?;
             tx.commit().await?;
         }
-        self.look_at_shipments(batch).await
+        Ok(())
     }
 }

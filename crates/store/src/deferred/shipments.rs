@@ -7,8 +7,9 @@ use uuid::Uuid;
 use veriqueue_core::Tokens;
 
 use super::requests::{lock_runs, settle};
+use crate::batches::budget::{Asker, grant};
 use crate::columns::{column, label};
-use crate::{JobNo, Result, Store};
+use crate::{JobNo, Load, Result, Store};
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Shipment {
@@ -24,6 +25,18 @@ pub struct Shipment {
     pub is_unwanted: bool,
     /// Whether any of its requests is still without an answer.
     pub is_open: bool,
+    /// The provider answered the request to create it with an error.
+    pub create_failed: bool,
+}
+
+/// Whether the provider billed the calls that it gave no answer to.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Billed {
+    No,
+    /// They count under a budget, as a normal call that times out does.
+    Perhaps,
+    /// They count in any case.
+    Probably,
 }
 
 /// What came back for one call.
@@ -35,30 +48,54 @@ pub struct Answer {
     pub cost_usd: Option<f64>,
 }
 
+const CHARGE: &str = r#"
+    INSERT INTO calls (job, call, batch, id, revision, "check", attempt, repair, judge, prompt_version,
+                       text_sha256, evidence_sha256, result, latency_ms, input_tokens,
+                       cached_input_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost_usd)
+    SELECT job, lost.id, batch, (SELECT id FROM jobs WHERE job = requests.job), revision, "check", attempt,
+           repair, judge, prompt_version, text_sha256, evidence_sha256, 'unavailable', 0, 0, 0, 0, 0, 0, most_usd
+    FROM unnest($2::uuid[], $3::uuid[]) AS lost (call, id) JOIN requests USING (call)
+    WHERE shipment = $1 AND ($4 OR EXISTS (SELECT FROM reservations WHERE call = lost.call))
+    ON CONFLICT DO NOTHING"#;
+
 impl Store {
-    /// Records the intent to send these calls, and gives the bodies of those that are still unsent.
-    /// If nothing more is heard of the shipment, it comes due after `patience`.
+    /// Records the intent to send those of the calls that are still unsent and fit the budget, sets
+    /// their money aside, and gives their bodies. If nothing more is heard of the shipment, it comes
+    /// due after `patience`.
     pub async fn pack(
         &self,
-        calls: &[Uuid],
+        load: &Load,
         patience: Duration,
     ) -> Result<(Shipment, Vec<(Uuid, String)>)> {
         let (name, created_at) = (Uuid::new_v4(), Utc::now());
+        let mut tx = self.pool.begin().await?;
+        let (granted, _) =
+            grant(&mut tx, &load.batch, &load.calls, &load.most_usd, Asker::Courier).await?;
         let query = sqlx::query_as(
             "WITH packed AS (
                  UPDATE requests SET shipment = $1 WHERE call = ANY (ARRAY(
                      SELECT call FROM requests WHERE call = ANY ($2) AND num_nonnulls(shipment, status) = 0
                      FOR UPDATE SKIP LOCKED
                  ))
-                 RETURNING call, judge, batch, body
+                 RETURNING call, judge, batch, body, most_usd
+             ), reserved AS (
+                 INSERT INTO reservations (call, usd, batch, is_deferred)
+                 SELECT call, coalesce(most_usd, 0), batch, true FROM packed
+                 WHERE (SELECT budget_usd IS NOT NULL FROM batches WHERE name = batch)
+                 ON CONFLICT DO NOTHING
              ), recorded AS (
                  INSERT INTO shipments (shipment, judge, batch, size, bytes, look_at)
                  SELECT $1, judge, batch, count(*), sum(octet_length(body)), now() + $3 FROM packed GROUP BY 2, 3
              )
              SELECT call, body FROM packed",
         );
-        let mut calls: Vec<(Uuid, String)> =
-            query.bind(name).bind(calls).bind(patience).fetch_all(&self.pool).await?;
+        let mut calls: Vec<(Uuid, String)> = query
+            .bind(name)
+            .bind(&load.calls[..granted])
+            .bind(patience)
+            .fetch_all(&mut *tx)
+            .await?;
+        tx.commit().await?;
         calls.sort_by_key(|(call, _)| *call);
         let (size, bytes) =
             (calls.len() as i64, calls.iter().map(|(_, body)| body.len() as i64).sum());
@@ -73,6 +110,7 @@ impl Store {
                 created_at,
                 is_unwanted: false,
                 is_open: true,
+                create_failed: false,
             },
             calls,
         ))
@@ -87,12 +125,16 @@ impl Store {
         next_look: Duration,
     ) -> Result<bool> {
         let query = sqlx::query(
-            "UPDATE shipments SET file = $2, remote = $3, is_validating = $4, look_at = now() + $5, misses = 0
+            "UPDATE shipments SET file = $2, remote = $3, is_validating = $4, look_at = now() + $5, misses = 0,
+                    create_failed = $6
              WHERE shipment = $1 AND (remote IS NULL OR remote = $3)",
         );
         let query = query.bind(shipment.name).bind(shipment.file.as_deref().map(label));
-        let query =
-            query.bind(shipment.remote.as_deref().map(label)).bind(is_validating).bind(next_look);
+        let query = query
+            .bind(shipment.remote.as_deref().map(label))
+            .bind(is_validating)
+            .bind(next_look)
+            .bind(shipment.create_failed);
         Ok(query.execute(&self.pool).await?.rows_affected() > 0)
     }
 
@@ -111,7 +153,7 @@ impl Store {
                  SELECT shipment FROM shipments WHERE judge = $1 AND look_at <= now()
                  ORDER BY look_at LIMIT 20 FOR UPDATE SKIP LOCKED
              ))
-             RETURNING shipment, size, bytes, file, remote, created_at,
+             RETURNING shipment, size, bytes, file, remote, created_at, create_failed,
                  is_recalled OR NOT EXISTS (
                      SELECT FROM requests WHERE shipment = shipments.shipment AND NOT is_moot OFFSET 0
                  ) AS is_unwanted,
@@ -173,8 +215,13 @@ impl Store {
 
     /// Takes out the calls that have no answer. With a `failure` that is their answer, and without
     /// one they are unsent again, at no cost to their jobs, or given up if their batch has gone over
-    /// to normal calls.
-    pub async fn unpack(&self, shipment: Uuid, failure: Option<&str>) -> Result<()> {
+    /// to normal calls. Those that count as `billed` are audited at the most that they could cost.
+    pub async fn unpack(
+        &self,
+        shipment: Uuid,
+        failure: Option<&str>,
+        billed: Billed,
+    ) -> Result<()> {
         loop {
             let mut tx = self.pool.begin().await?;
             let left =
@@ -185,6 +232,13 @@ impl Store {
             }
             let (jobs, calls): (Vec<_>, Vec<_>) = left.into_iter().unzip();
             lock_runs(&mut tx, &jobs).await?;
+            if billed != Billed::No {
+                // A call that is sent again keeps its id for its answer's audit row.
+                let ids =
+                    column(&calls, |call| if failure.is_some() { *call } else { Uuid::now_v7() });
+                let charge = sqlx::query(CHARGE).bind(shipment).bind(&calls).bind(ids);
+                charge.bind(billed == Billed::Probably).execute(&mut *tx).await?;
+            }
             let query = sqlx::query(
                 "WITH taken AS (
                      UPDATE requests SET shipment = NULL, answer = $3, body = CASE WHEN $3 IS NULL THEN body END,

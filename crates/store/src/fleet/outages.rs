@@ -17,7 +17,7 @@ pub struct JudgeOutage {
     pub judge: String,
     pub message: String,
     pub since: DateTime<Utc>,
-    /// How many workers have stopped using it.
+    /// How many workers have stopped using it; 0 if it is only its batch interface that fails.
     pub workers: i64,
 }
 
@@ -35,7 +35,9 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT judge, max(message) AS message, min(since) AS since, count(*) AS workers
              FROM outages WHERE worker IN (SELECT worker FROM workers WHERE lease_until > now())
-             GROUP BY judge ORDER BY judge",
+             GROUP BY judge
+             UNION ALL SELECT judge, outage, outage_since, 0 FROM couriers WHERE outage IS NOT NULL
+             ORDER BY judge",
         );
         Ok(query.fetch_all(&self.pool).await?)
     }

@@ -131,6 +131,6 @@ pub enum Hold<'a> {
     Paused(&'a str),
     /// What its settings lack, which `status` then tells.
     Lacking(&'a str),
-    /// Enough of the jobs are already waiting for their judge's lane.
+    /// Enough of the jobs are already waiting for their judge's lane, or for money.
     Crowded,
 }

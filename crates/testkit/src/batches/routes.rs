@@ -124,13 +124,18 @@ impl Request<'_> {
             }
             _ => return Some(refusal(wire, 400, "The batch is in the wrong state for that.")),
         }
-        ok(state.batches[at].view(false, &self.origin))
+        ok(state.batches.get(at).filter(|it| !it.is_deleted)?.view(false, &self.origin))
     }
 
     async fn create(&self, wire: Wire) -> Option<Response> {
         let (batches, body): (_, Value) =
             (&self.shared.batches, serde_json::from_str(self.body).ok()?);
         batches.reach(Step::Creating).await;
+        if let Some((_, status, message)) =
+            batches.state().refusal.as_ref().filter(|it| it.0 == wire)
+        {
+            return Some(refusal(wire, *status, message));
+        }
         let file = body["input_file_id"].as_str();
         let (requests, [id, call], name, target) = match wire {
             Wire::OpenAi => {
@@ -178,6 +183,11 @@ impl Request<'_> {
         let Some(items) = requests.as_array()?.iter().map(item).collect() else {
             return Some(refusal(wire, 400, "An item has no valid id."));
         };
+        let slow_creation = batches.state().slow_creation.take();
+        if let Some((reached, gate)) = slow_creation {
+            reached.open();
+            gate.passed().await;
+        }
         let view = {
             let mut state = batches.state();
             let Some(at) = state.create(wire, name.clone(), target, items) else {

@@ -91,7 +91,9 @@ async fn judge(engine: &Engine, name: &str) -> Diagnosis {
         }
         OutageKind::Throttled => "Wait, or lower the workers' --rpm and --tpm.",
         OutageKind::OutOfCredit => "Add credit, or raise the account's limit.",
-        OutageKind::Misconfigured => "Correct the key, the model's name or the address.",
+        OutageKind::Misconfigured | OutageKind::NoBatches => {
+            "Correct the key, the model's name or the address."
+        }
         OutageKind::InvalidReplies => {
             "Use a stronger model, or a server that enforces JSON Schema."
         }

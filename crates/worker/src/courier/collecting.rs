@@ -1,8 +1,8 @@
 //! Looks after one shipment: finds it if it was lost, cancels it if it is unwanted, and once it is
 //! over stores its answers and deletes the provider's copies.
 
-use veriqueue_judge::{Item, Remote, RemoteState, Search, TroubleKind};
-use veriqueue_store::{Answer, Shipment};
+use veriqueue_judge::{Item, Remote, RemoteState, Search, Trouble, TroubleKind};
+use veriqueue_store::{Answer, Billed, Shipment};
 
 use super::{Courier, Setback};
 use crate::retry::once;
@@ -10,6 +10,8 @@ use crate::retry::once;
 const STORED_AT_ONCE: usize = 500;
 const BYTES_AT_ONCE: usize = 4 << 20;
 const MOST_MISSES: i32 = 30;
+/// The provider may still be creating a batch that its list does not show.
+const MOST_SEARCHES: i32 = 10;
 
 const NO_RESULT: &str =
     r#"{"error": {"message": "the provider's batch ended with no result for this request"}}"#;
@@ -26,7 +28,8 @@ impl Courier<'_> {
                 {
                     return Err(trouble.into());
                 }
-                self.undo(&shipment, (!shipment.is_unwanted).then_some(NO_RESULT)).await
+                let result = (!shipment.is_unwanted).then_some(NO_RESULT);
+                self.undo(&shipment, result, Billed::Probably).await
             }
             followed => followed,
         }
@@ -36,13 +39,14 @@ impl Courier<'_> {
         let mut remote = self.desk.look(id).await?;
         let copies = std::mem::take(&mut remote.copies);
         let trouble = match &remote.state {
-            RemoteState::Ended => self.collect(shipment, remote).await.map(|()| None)?,
+            RemoteState::Ended => self.collect(shipment, remote).await?,
             // Only its copies are left to delete.
             RemoteState::Failed(_) if !shipment.is_open => {
                 once(self.store.track(shipment, false, self.poll)).await.map(|_| None)?
             }
             RemoteState::Failed(trouble) => {
-                self.turned_down(shipment, trouble).await.map(|()| Some(trouble.clone()))?
+                self.turned_down(shipment, trouble).await?;
+                Some(trouble.clone().of_a_refused_batch())
             }
             state => {
                 let is_validating = matches!(state, RemoteState::Validating);
@@ -65,6 +69,10 @@ impl Courier<'_> {
         if shipment.remote.is_some() {
             return Ok(shipment.remote.clone());
         }
+        if self.desk.uploads() && shipment.file.is_none() {
+            // It is created only after its upload is recorded.
+            return self.undo(shipment, None, Billed::No).await.map(|()| None);
+        }
         let others = once(self.store.accepted_shipments(self.judge)).await?;
         match self
             .desk
@@ -77,27 +85,45 @@ impl Courier<'_> {
                 return Ok(found.remote.filter(|_| is_ours));
             }
             Search::NotYetKnown => {}
-            Search::Absent => self.undo(shipment, None).await?,
+            Search::Absent => {
+                if once(self.store.count_miss(shipment.name)).await? >= MOST_SEARCHES {
+                    let billed = if shipment.create_failed { Billed::No } else { Billed::Perhaps };
+                    self.undo(shipment, None, billed).await?;
+                }
+            }
         }
         Ok(None)
     }
 
     /// Takes the calls back from a shipment that the provider does not have, and deletes the rest.
-    async fn undo(&self, shipment: &Shipment, result: Option<&str>) -> Result<(), Setback> {
-        once(self.store.unpack(shipment.name, result)).await?;
+    async fn undo(
+        &self,
+        shipment: &Shipment,
+        result: Option<&str>,
+        billed: Billed,
+    ) -> Result<(), Setback> {
+        once(self.store.unpack(shipment.name, result, billed)).await?;
         self.desk.delete_upload(shipment.name, shipment.file.as_deref()).await?;
         Ok(once(self.store.forget_shipment(shipment.name)).await?)
     }
 
-    /// What failed in a batch that we cancelled is sent again, and counts against no job.
-    async fn collect(&self, shipment: &Shipment, remote: Remote) -> Result<(), Setback> {
-        let (mut results, mut is_over) =
-            (self.desk.results(shipment.name, remote), !shipment.is_open);
+    /// What failed in a batch that we cancelled, or for the account's fault, is sent again and counts
+    /// against no job. Gives that fault, if there was one.
+    async fn collect(
+        &self,
+        shipment: &Shipment,
+        remote: Remote,
+    ) -> Result<Option<Trouble>, Setback> {
+        let billed = if remote.withholds_results { Billed::Perhaps } else { Billed::No };
+        let mut results = self.desk.results(shipment.name, remote);
+        let mut is_over = !shipment.is_open;
+        let mut outage = None;
         while !is_over {
             let (mut answers, mut bytes) = (Vec::new(), 0);
             while !is_over && answers.len() < STORED_AT_ONCE && bytes < BYTES_AT_ONCE {
                 match results.next().await? {
                     Some(item) if shipment.is_unwanted && item.status >= 300 => {}
+                    Some(item) if item.outage().is_some() => outage = item.outage(),
                     Some(Item { call, status, body, tokens, cost_usd }) => {
                         bytes += body.len();
                         answers.push(Answer { call, status, body, tokens, cost_usd });
@@ -107,8 +133,15 @@ impl Courier<'_> {
             }
             once(self.store.store_answers(shipment.name, &answers)).await?;
         }
-        once(self.store.unpack(shipment.name, (!shipment.is_unwanted).then_some(NO_RESULT)))
+        let is_blameless = shipment.is_unwanted || outage.is_some();
+        once(self.store.unpack(shipment.name, (!is_blameless).then_some(NO_RESULT), billed))
             .await?;
-        Ok(once(self.store.made_room(self.judge)).await?)
+        if outage.is_none() {
+            once(self.store.made_room(self.judge)).await?;
+        }
+        if !is_blameless {
+            once(self.store.note_batch_success(self.judge, shipment)).await?;
+        }
+        Ok(outage)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use veriqueue_judge::{Trouble, TroubleKind};
-use veriqueue_store::{Grant, Load, Reservation, Shipment};
+use veriqueue_store::{Billed, Load, Shipment};
 
 use super::{Courier, Setback};
 use crate::retry::{once, until_settled};
@@ -23,17 +23,8 @@ impl Courier<'_> {
     }
 
     /// Says whether anything went.
-    async fn send(
-        &self,
-        Load { batch, budgeted, mut calls, most_usd }: Load,
-    ) -> Result<bool, Setback> {
-        if budgeted {
-            let reservation = |(&id, usd)| Reservation { id, batch: batch.clone(), usd };
-            let wanted: Vec<_> = calls.iter().zip(most_usd).map(reservation).collect();
-            let grants = once(self.store.reserve(None, &Vec::from_iter(&wanted))).await?;
-            calls.truncate(grants.iter().take_while(|grant| **grant == Grant::Granted).count());
-        }
-        let (mut shipment, calls) = once(self.store.pack(&calls, self.poll)).await?;
+    async fn send(&self, load: Load) -> Result<bool, Setback> {
+        let (mut shipment, calls) = once(self.store.pack(&load, self.poll)).await?;
         if calls.is_empty() {
             return Ok(false);
         }
@@ -60,7 +51,7 @@ impl Courier<'_> {
         {
             tracing::info!(
                 judge = self.judge,
-                batch,
+                batch = load.batch,
                 id,
                 requests = shipment.size,
                 "the provider has a batch"
@@ -75,7 +66,8 @@ impl Courier<'_> {
     async fn not_created(&self, shipment: &Shipment, trouble: Trouble) -> Result<Trouble, Setback> {
         if trouble.kind == TroubleKind::Unsure {
             // The provider may have it all the same, so it is looked for before it is sent again.
-            once(self.store.track(shipment, false, self.poll)).await?;
+            let shipment = Shipment { create_failed: !trouble.is_unanswered, ..shipment.clone() };
+            once(self.store.track(&shipment, false, self.poll)).await?;
             once(self.store.keep_quiet(self.judge, self.poll)).await?;
         } else {
             self.turned_down(shipment, &trouble).await?;
@@ -84,7 +76,7 @@ impl Courier<'_> {
             }
             once(self.store.forget_shipment(shipment.name)).await?;
         }
-        Ok(trouble)
+        Ok(trouble.of_a_refused_batch())
     }
 
     /// Only a rejection counts against the calls, since only that may be the fault of one of them.
@@ -105,6 +97,7 @@ impl Courier<'_> {
         }
         let polls = if is_rejected || is_too_large { 1 } else { POLLS_TO_RECOVER };
         once(self.store.keep_quiet(self.judge, self.poll * polls)).await?;
-        Ok(once(self.store.unpack(shipment.name, is_rejected.then_some(&failure))).await?)
+        Ok(once(self.store.unpack(shipment.name, is_rejected.then_some(&failure), Billed::No))
+            .await?)
     }
 }

@@ -51,6 +51,8 @@ impl BatchWire for Gemini {
             Some("SUCCEEDED" | "CANCELLED" | "EXPIRED") => RemoteState::Ended,
             _ => RemoteState::Running,
         };
+        let is_cancelled =
+            batch["metadata"]["state"].as_str().is_some_and(|it| it.ends_with("CANCELLED"));
         let mut output = |field: &str| {
             let mut at = |place| batch.pointer_mut(&format!("{place}/{field}")).map(Value::take);
             at("/metadata/output").or_else(|| at("/response")).unwrap_or_default()
@@ -62,6 +64,7 @@ impl BatchWire for Gemini {
             result_files: Vec::from_iter(
                 file.as_str().map(|file| format!("/download/v1beta/{file}:download")),
             ),
+            withholds_results: is_cancelled,
             copies: vec![format!("{}/{id}", self.batches())],
             ..Remote::new(&id, state)
         })

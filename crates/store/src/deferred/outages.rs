@@ -1,0 +1,77 @@
+//! The batch interfaces that take nothing for now, and the alerts that tell of it.
+//!
+//! Normal calls to the same judge may still work, so a probe cannot show when such an outage ends.
+
+use std::time::Duration;
+
+use serde_json::json;
+use veriqueue_core::event::Event;
+
+use crate::columns::label;
+use crate::events::outbox::announce;
+use crate::{Result, Shipment, Store};
+
+#[derive(Debug, sqlx::FromRow)]
+pub struct BatchOutage {
+    pub judge: String,
+    pub message: String,
+    /// Whether nothing is being sent. Otherwise the next shipment tries the provider again.
+    pub is_quiet: bool,
+    pub is_over: bool,
+}
+
+impl Store {
+    /// Notes that a judge's batch interface refused us. The first refusal raises the alert, and the
+    /// outage is over after `lasts` without another.
+    pub async fn note_batch_outage(
+        &self,
+        judge: &str,
+        message: &str,
+        lasts: Duration,
+    ) -> Result<()> {
+        let message = label(message);
+        let mut tx = self.pool.begin().await?;
+        let is_news = sqlx::query_scalar(
+            "UPDATE couriers SET outage = $2, outage_since = coalesce(outage_since, now()), outage_until = now() + $3
+             WHERE judge = $1 RETURNING outage_since = now()",
+        );
+        let is_news =
+            is_news.bind(judge).bind(&message).bind(lasts).fetch_optional(&mut *tx).await?;
+        if is_news == Some(true) {
+            let data = json!({ "judge": judge, "message": message });
+            let event = Event::named("alert.judge_paused", Some(judge), data);
+            announce(&mut tx, &event, None, None, None).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+
+    /// Hears that a shipment ran. If it was sent during an outage, that is over.
+    pub async fn note_batch_success(&self, judge: &str, shipment: &Shipment) -> Result<()> {
+        let query =
+            "UPDATE couriers SET outage_until = now() WHERE judge = $1 AND outage_since < $2";
+        sqlx::query(query).bind(judge).bind(shipment.created_at).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn batch_outages(&self) -> Result<Vec<BatchOutage>> {
+        let query = sqlx::query_as(
+            "SELECT judge, outage AS message, quiet_until > now() AS is_quiet, outage_until <= now() AS is_over
+             FROM couriers WHERE outage IS NOT NULL",
+        );
+        Ok(query.fetch_all(&self.pool).await?)
+    }
+
+    /// Ends an outage that is over. Of several workers that do so, one announces it.
+    pub async fn end_batch_outage(&self, judge: &str) -> Result<()> {
+        let mut tx = self.pool.begin().await?;
+        let end = sqlx::query(
+            "UPDATE couriers SET outage = NULL, outage_since = NULL, outage_until = NULL
+             WHERE judge = $1 AND outage_until <= now()",
+        );
+        if end.bind(judge).execute(&mut *tx).await?.rows_affected() > 0 {
+            let event = Event::named("alert.judge_resumed", Some(judge), json!({ "judge": judge }));
+            announce(&mut tx, &event, None, None, None).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+}
