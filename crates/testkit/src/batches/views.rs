@@ -108,6 +108,7 @@ impl Batch {
                 let (status, mut body) = outcome.clone().unwrap_or((500, json!({"error": {}})));
                 let code = match status {
                     400 => 3,
+                    403 => 7,
                     429 => 8,
                     _ => 13,
                 };
