@@ -100,3 +100,25 @@ async fn a_bad_row_is_not_replayed_without_its_evidence_and_a_broken_one_can_be_
     let kept = "SELECT count(*) FROM dead_letters WHERE position('secret'::bytea IN body) > 0";
     assert_eq!((fleet.count(kept).await, fleet.json("dlq list").await.len()), (0, 1));
 }
+
+#[tokio::test]
+async fn a_profile_that_names_no_judge_keeps_the_batchs_in_a_replay_and_in_a_recheck() {
+    let judge = ScriptedJudge::start(|call| {
+        if call.text().contains("Order") { Reply::refusal() } else { call.clean() }
+    })
+    .await;
+    let fleet = Fleet::new(&judge).await;
+    fleet.configure("profiles.strict.stakes = 'high'\nprofiles.private.judge = 'openai:private'");
+    fleet.submit(&[job("a")], "--batch a --judge openai:private").await;
+    fleet.submit(&[job("b")], "--batch b --profile private").await;
+    let _worker = fleet.worker("").await;
+    fleet.reports(2).await;
+
+    fleet.ok("dlq replay --all --profile strict").await;
+    fleet.ok("batch recheck a --as a2 --profile strict").await;
+    fleet.ok("batch recheck b --as b2 --profile strict").await;
+
+    assert_eq!(field(&fleet.reports(4).await, "profile"), ["strict"; 4]);
+    let calls = judge.calls().into_iter().filter(|call| call.text().contains("Order"));
+    assert_eq!(Vec::from_iter(calls.map(|call| call.model)), ["private"; 6]);
+}

@@ -177,7 +177,8 @@ async fn a_broken_row_is_erased_by_its_cell_or_else_named_so_that_it_can_be() {
 #[tokio::test]
 async fn erasing_a_mended_copy_erases_the_letter_that_it_was_made_from() {
     let site = Site::new("").await;
-    site.post("/v1/batches/b/jobs", json!({"id": "typo", "txet": SECRET})).await.expect(202);
+    site.submit(&[job("taken")], "--batch b").await;
+    site.post("/v1/batches/b/jobs", text_job("taken", SECRET)).await.expect(202);
     let letter = site.json("dlq list").await.remove(0);
     let (session, copy) = (site.sign_in(&site.token).await, text_job("mended", SECRET).to_string());
     let path = format!("/triage/letter?letter={}", letter["letter"].as_str().unwrap());

@@ -27,12 +27,17 @@ fn copy_released(cli: &Cli) {
     }
 }
 
-async fn upgraded(judge: &ScriptedJudge) -> Fleet {
+async fn restored(judge: &ScriptedJudge) -> Fleet {
     let fleet = Fleet::new(judge).await;
     fleet.configure(PRICE);
     copy_released(&fleet);
     let dump = std::fs::read_to_string(fleet.path("database.sql")).unwrap();
     fleet.execute(&format!("DROP SCHEMA public CASCADE; CREATE SCHEMA public; {dump}")).await;
+    fleet
+}
+
+async fn upgraded(judge: &ScriptedJudge) -> Fleet {
+    let fleet = restored(judge).await;
     fleet.ok("migrate").await;
     fleet
 }
@@ -192,4 +197,23 @@ async fn check_goes_on_from_the_local_judges_file() {
     assert_eq!(fields(&reports[4], "id serve"), json!(["wrong-chat", false]));
     let kept = std::fs::read_to_string(cli.path("local-reports.jsonl")).unwrap();
     assert_eq!(kept.lines().count(), 8);
+}
+
+#[tokio::test]
+async fn a_copy_that_it_made_under_another_hash_is_erased_with_its_original() {
+    let judge = ScriptedJudge::start(judge).await;
+    let fleet = restored(&judge).await;
+    // What its `batch recheck old --as new` left of a chat with tool results.
+    fleet
+        .execute(
+            "INSERT INTO batches (name) VALUES ('new');
+             INSERT INTO jobs (batch, id, content_sha256, valid, priority, body, reading)
+             SELECT 'new', id, 'another', valid, priority, body, reading FROM jobs WHERE id = 'wrong-chat';
+             INSERT INTO actions (actor, action, batch, note) VALUES ('ann', 'recheck', 'new', 'of old')",
+        )
+        .await;
+    fleet.ok("migrate").await;
+
+    assert_eq!(fleet.json("erase --id wrong-chat --dry-run").await[0]["jobs"], 2);
+    assert_eq!(fleet.json("erase --id wrong-chat --batch old").await[0]["jobs"], 2);
 }

@@ -43,6 +43,9 @@ pub struct JobData {
     pub state: State,
     pub verdict: Verdict,
     pub serve: bool,
+    /// The SHA-256 of the text that was checked.
+    #[serde(default)]
+    pub text_sha256: String,
     pub disposition: Disposition,
     pub findings: FindingCounts,
     /// How many findings each check made. One that ran and found nothing has 0.
@@ -92,6 +95,7 @@ impl From<&Report> for JobData {
             state: report.state,
             verdict: report.verdict,
             serve: report.serve,
+            text_sha256: report.text_sha256.clone(),
             disposition: report.disposition,
             findings: FindingCounts {
                 total: report.findings.len(),

@@ -177,6 +177,9 @@ impl OpenFile {
                 message.to_string()
             });
         }
+        if row.job.is_err() {
+            row.read_with = Some(self.reader.save(&self.neighbours, row.restated.is_some()));
+        }
         Ok(Some((row, read)))
     }
 }

@@ -19,6 +19,8 @@ pub struct Row {
     pub job: Result<Job, Rejection>,
     /// A rejected row as a JSON message, if its columns could be told apart.
     pub restated: Option<String>,
+    /// For a rejected row, how to read it once it is mended.
+    pub read_with: Option<String>,
 }
 
 impl Row {
@@ -39,7 +41,13 @@ impl Row {
         let place = Place { file, position: record.position.clone() };
         let (failure, read) = match (job, record.fault.clone()) {
             (Ok(job), None) => {
-                return Self { place, raw: record.raw.clone(), job: Ok(job), restated: None };
+                return Self {
+                    place,
+                    raw: record.raw.clone(),
+                    job: Ok(job),
+                    restated: None,
+                    read_with: None,
+                };
             }
             (Err(Rejection { failure, remains }), None) => (failure, remains.map(|job| *job)),
             (job, Some(fault)) => {
@@ -53,7 +61,13 @@ impl Row {
             failure: Failure::new(failure.reason, format!("{place}: {}", failure.message)),
             remains: Some(Box::new(read.unwrap_or_else(keyless))),
         };
-        Self { place, raw: record.raw.clone(), job: Err(rejection), restated: None }
+        Self {
+            place,
+            raw: record.raw.clone(),
+            job: Err(rejection),
+            restated: None,
+            read_with: None,
+        }
     }
 }
 

@@ -61,7 +61,13 @@ impl Spill {
             SpilledRow::Held(row) => Ok(*row),
             SpilledRow::InFile { place, job, raw } => {
                 let job = Job::stored(&self.take(job)?).map_err(io::Error::other)?;
-                Ok(Row { place, raw: self.take(raw)?, job: Ok(job), restated: None })
+                Ok(Row {
+                    place,
+                    raw: self.take(raw)?,
+                    job: Ok(job),
+                    restated: None,
+                    read_with: None,
+                })
             }
         }
     }

@@ -1,6 +1,7 @@
 //! A row that lacks the evidence that the rows around it have. Its retrieval was lost or found
 //! nothing, so it must not pass for having no sources to be checked against.
 
+use serde::{Deserialize, Serialize};
 use veriqueue_core::{Evidence, Job};
 
 use crate::row::{OwnSources, Row};
@@ -30,7 +31,7 @@ impl Sourcing {
 }
 
 /// What has been seen of the rows of one file or request.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Neighbours {
     any_has_evidence: bool,
     any_with_history_has_evidence: bool,

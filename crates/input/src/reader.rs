@@ -85,7 +85,7 @@ impl Reader {
     }
 
     /// A message may be an export of one row, or of the spans of one trace.
-    fn only_row(&self, object: Object) -> Result<Object, Rejection> {
+    pub(crate) fn only_row(&self, object: Object) -> Result<Object, Rejection> {
         let Some(InnerRows { path, rows }) = self.inner_rows(&object) else { return Ok(object) };
         let rows = Vec::from_iter(rows.into_iter().map(InnerRow::into_json));
         let parse = |json: &String| Object::parse(json.as_bytes(), &Limits::NONE);

@@ -121,6 +121,24 @@ impl Engine {
         self.validate(choice).ok()?.unpriced().map(Into::into)
     }
 
+    /// The judge that jobs keep when they are run again under `profile`, having had the `judge` and
+    /// `old_profile` given. Only a profile that names a judge changes it: falling back to the default
+    /// could send texts to a provider that they were kept from.
+    pub fn kept_judge(
+        &self,
+        judge: Option<&str>,
+        old_profile: Option<&str>,
+        profile: Option<&str>,
+    ) -> Option<String> {
+        let named_by = |profile| self.settled.profiles.get(profile)?.profile.judge.as_deref();
+        let kept = match profile {
+            None => judge,
+            Some(profile) if named_by(profile).is_some() => None,
+            Some(_) => judge.or(named_by(old_profile.unwrap_or(DEFAULT_PROFILE))),
+        };
+        kept.map(Into::into)
+    }
+
     pub fn has_fallbacks(&self) -> bool {
         self.settled.profiles.values().any(|rules| !rules.profile.fallback.is_empty())
     }

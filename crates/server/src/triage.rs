@@ -162,7 +162,16 @@ impl<'a> Triage<'a> {
         for letter in sample {
             let Some(body) = store.letter_body(letter.letter).await? else { continue };
             let of_batch = letter.batch.as_ref().and_then(|name| batches.get(name));
-            let choice = of_batch.filter(|_| *asked == Choice::default()).unwrap_or(asked).clone();
+            let old = of_batch.cloned().unwrap_or_default();
+            let kept = self.app.engine.kept_judge(
+                old.judge.as_deref(),
+                old.profile.as_deref(),
+                asked.profile.as_deref(),
+            );
+            let choice = Choice {
+                judge: asked.judge.clone().or(kept),
+                profile: asked.profile.clone().or(old.profile),
+            };
             let (app, workers_judge) = (self.app.clone(), workers_judge.clone());
             let pricing = tokio::task::spawn_blocking(move || {
                 sum.add(&app, &body, choice, workers_judge);

@@ -48,9 +48,7 @@ impl Runs {
         if let Some(failure) = doom.or(claim.fault.clone()).or(killer) {
             return dead(claim, claim.progress(), failure);
         }
-        let choice =
-            Choice { judge: claim.orders.judge.clone(), profile: claim.orders.profile.clone() };
-        let terms = match self.engine.terms(&claim.job, &choice) {
+        let terms = match self.engine.terms(&claim.job, &self.choice(claim)) {
             Ok(terms) => terms,
             Err(lack) if lack.is_jobs_fault => {
                 return dead(
@@ -89,6 +87,19 @@ impl Runs {
                 Box::pin(self.after_trouble(claim, &terms, outcome, halt, started.elapsed())).await
             }
         }
+    }
+
+    fn choice(&self, Claim { job, orders, .. }: &Claim) -> Choice {
+        let mut judge = orders.judge.clone();
+        if orders.is_redirected && judge.is_none() {
+            let old_profile = orders.batch_profile.as_deref().or(job.profile.as_deref());
+            judge = self.engine.kept_judge(
+                orders.batch_judge.as_deref(),
+                old_profile,
+                orders.profile.as_deref(),
+            );
+        }
+        Choice { judge, profile: orders.profile.clone() }
     }
 
     async fn past(&self, claim: &Claim) -> Past {

@@ -118,7 +118,9 @@ pub async fn submit(
             if let Ok(job) = &mut job {
                 neighbours.hold_back(sourcing, job);
             }
+            let read_with = job.is_err().then(|| app.reader.save(&neighbours, false));
             let mut arrival = arrival(&batch, line, job);
+            arrival.read_with = read_with;
             arrival.place = Some(format!("line {number} of a request"));
             (arrival.traceparent, arrival.repeated) = (traceparent.clone(), true);
             arrival

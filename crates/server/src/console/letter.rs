@@ -9,7 +9,7 @@ use uuid::Uuid;
 use veriqueue_core::{JobKey, Reason};
 use veriqueue_input::UNSURE;
 use veriqueue_judge::Choice;
-use veriqueue_store::{Arrival, AuditRow, Letter, LetterState, StoreError};
+use veriqueue_store::{AuditRow, Letter, LetterState, StoreError};
 
 use super::job::job_link;
 use super::page::{ErrorPage, Page, Query, link, own_page, render};
@@ -63,7 +63,7 @@ impl LetterPage {
         let letter = triage::find(app, which.letter).await?;
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         let came = app.store.letter_body(letter.letter).await?.map(text);
-        let reasons = [Reason::InvalidJob, Reason::TooLarge, Reason::IdConflict];
+        let reasons = [Reason::InvalidJob, Reason::IdConflict];
         let is_editable = viewer.operates()
             && letter.state == LetterState::Open
             && reasons.contains(&letter.reason);
@@ -81,6 +81,10 @@ impl LetterPage {
             calls,
             complaint: None,
         })
+    }
+
+    fn is_too_large(&self) -> bool {
+        self.letter.reason == Reason::TooLarge
     }
 
     fn back(&self) -> &str {
@@ -137,11 +141,16 @@ async fn admit_copy(
     page: &LetterPage,
     copy: &str,
 ) -> Result<Result<JobKey, String>, ErrorPage> {
-    let mut job = match app.reader.message(copy.as_bytes()) {
-        Ok(job) => job,
+    let letter = &page.letter;
+    if page.is_too_large() {
+        return Ok(Err("a shortened job could pass for what it has lost".into()));
+    }
+    let mended = match app.store.read_mended(letter.letter, &app.reader, copy.as_bytes()).await? {
+        Ok(mended) => mended,
         Err(rejection) => return Ok(Err(rejection.failure.message)),
     };
-    // The letter may be a row of a file, whose evidence `--map` named.
+    let job = &mended.job;
+    // A letter of an earlier version does not say which column `--map` named as the evidence.
     if let Some(name) = &job.unread_sources {
         return Ok(Err(format!(
             "{name:?} would be ignored; rename it to \"evidence\" or remove it"
@@ -154,14 +163,9 @@ async fn admit_copy(
     {
         return Ok(Err(unknown.to_string()));
     }
-    job.batch = page.letter.batch.clone().unwrap_or(job.batch);
-    let key = job.key();
-    match app
-        .store
-        .mend(page.letter.letter, &Arrival::new(copy.into(), Ok(job)), &page.viewer.token.name)
-        .await
-    {
+    let batch = job.batch.clone();
+    match app.store.mend(letter.letter, mended, &page.viewer.token.name).await {
         Err(StoreError::Conflict(why)) => Ok(Err(why)),
-        mended => Ok(Ok(mended.map(|()| key)?)),
+        id => Ok(Ok(JobKey::new(batch, id?))),
     }
 }

@@ -8,8 +8,9 @@ use veriqueue_input::{Reader, job_or_remains};
 
 use crate::access::actions::audit;
 use crate::columns::column;
+use crate::jobs::admit::admit_copies;
 use crate::jobs::sweep::BYTES_AT_ONCE;
-use crate::{Admission, Arrival, BatchPlan, EndedAs, Result, Store, StoreError};
+use crate::{Arrival, BatchPlan, BatchStatus, EndedAs, JobNo, Result, Store, StoreError};
 
 /// A job that two batches end differently. Each side is a verdict, `dead`, `cancelled`,
 /// `unfinished` or `absent`.
@@ -23,15 +24,45 @@ pub struct VerdictChange {
 /// A stored job, as it would be run again.
 pub struct Original {
     pub job: Result<Job, Rejection>,
+    number: JobNo,
+    origin: JobNo,
     content_sha256: String,
+}
+
+#[derive(sqlx::FromRow)]
+struct Stored {
+    job: JobNo,
+    origin: JobNo,
+    id: String,
+    body: Vec<u8>,
+    reading: Option<i16>,
+    content_sha256: String,
+}
+
+impl Original {
+    /// Its copy in another batch, beside its own number. What no longer reads as a job is copied as
+    /// an invalid one, so that it is not missed.
+    fn copy_into(mut self, batch: &str) -> Option<(JobNo, Arrival)> {
+        let job = job_or_remains(&mut self.job)?;
+        job.batch = batch.into();
+        job.expires_at = None;
+        job.priority = Default::default();
+        let raw = job.to_json();
+        Some((self.number, Arrival::copy(self.job, raw, self.origin, self.content_sha256)))
+    }
 }
 
 impl Store {
     /// The plan of a recheck of `old`: what `plan` names, and else what the old batch had.
-    pub async fn plan_recheck(&self, old: &str, plan: &BatchPlan) -> Result<BatchPlan> {
+    /// `kept_judge` gives the old batch's judge, which may depend on the settings' profiles.
+    pub async fn plan_recheck(
+        &self,
+        old: &str,
+        plan: &BatchPlan,
+        kept_judge: impl FnOnce(&BatchStatus) -> Option<String>,
+    ) -> Result<BatchPlan> {
         let before = self.batch(old).await?;
-        // A new profile brings its own judge, but a new judge must not lose the profile's rules.
-        let judge = plan.judge.clone().or(before.judge.filter(|_| plan.profile.is_none()));
+        let judge = plan.judge.clone().or_else(|| kept_judge(&before));
         let (profile, no_review) =
             (plan.profile.clone().or(before.profile), plan.no_review || before.no_review);
         Ok(BatchPlan { judge, profile, no_review, ..plan.clone() })
@@ -45,13 +76,13 @@ impl Store {
         endings: &[EndedAs],
         after: &mut String,
     ) -> Result<Option<Vec<Original>>> {
-        let page: Vec<(String, Vec<u8>, Option<i16>, String)> = sqlx::query_as(
-            "WITH page AS (SELECT id, body, reading, content_sha256 FROM jobs
+        let page: Vec<Stored> = sqlx::query_as(
+            "WITH page AS (SELECT job, origin, id, body, reading, content_sha256 FROM jobs
              WHERE batch = $1 AND id > $2 AND valid AND body IS NOT NULL AND ($3 = '{}' OR (
                  SELECT CASE state WHEN 'done' THEN verdict ELSE state END FROM reports WHERE job = jobs.job
              ) = ANY ($3))
              ORDER BY id LIMIT 200)
-             SELECT id, body, reading, content_sha256
+             SELECT job, coalesce(origin, job) AS origin, id, body, reading, content_sha256
              FROM (SELECT *, sum(octet_length(body)) OVER (ORDER BY id) - octet_length(body) AS before FROM page) AS sized
              WHERE before < $4 ORDER BY id",
         )
@@ -61,20 +92,20 @@ impl Store {
         .bind(BYTES_AT_ONCE)
         .fetch_all(&self.pool)
         .await?;
-        let Some((last, ..)) = page.last() else { return Ok(None) };
-        after.clone_from(last);
+        let Some(last) = page.last() else { return Ok(None) };
+        after.clone_from(&last.id);
         let reader = Reader { limits: Limits::NONE, ..Reader::default() };
-        let read = |(_, body, reading, content_sha256): (_, Vec<u8>, _, _)| {
+        let read = |Stored { job: number, origin, body, reading, content_sha256, .. }| {
             // What an older reader kept without reading it, such as a system prompt, is read now.
             let again = (reading < Some(READER_VERSION)).then(|| reader.message(&body));
             let job = again.filter(Result::is_ok).unwrap_or_else(|| Job::stored(&body));
-            Original { job, content_sha256 }
+            Original { job, number, origin, content_sha256 }
         };
         Ok(Some(page.into_iter().map(read).collect()))
     }
 
-    /// Submits the jobs of `old` as the batch `new`, without their `expires_at`. Running it again
-    /// adds only what is missing. Returns how many were added.
+    /// Submits the jobs of `old` as the batch `new`, without their `expires_at`, by a plan from
+    /// [`Self::plan_recheck`]. Running it again adds only what is missing. Returns how many were added.
     pub async fn recheck(
         &self,
         old: &str,
@@ -86,27 +117,14 @@ impl Store {
         if old == new {
             return Err(StoreError::Conflict("the new batch needs a name of its own".into()));
         }
-        self.open_batch(new, &self.plan_recheck(old, plan).await?).await?;
+        self.open_batch(new, plan).await?;
         let (mut after, mut added) = (String::new(), 0);
         while let Some(page) = self.jobs_to_recheck(old, endings, &mut after).await? {
-            let copies = page.into_iter().filter_map(|mut copy| {
-                let job = job_or_remains(&mut copy.job)?;
-                (job.batch, job.expires_at, job.priority) = (new.into(), None, Default::default());
-                let raw = job.to_json();
-                Some(Arrival::copy(copy.job, raw, copy.content_sha256))
-            });
-            let copies: Vec<_> = copies.collect();
-            let admissions = self.admit(&copies.iter().collect::<Vec<_>>(), None).await?;
-            added +=
-                admissions.iter().filter(|it| matches!(it, Admission::Queued(_))).count() as u64;
+            let copies: Vec<_> = page.into_iter().filter_map(|it| it.copy_into(new)).collect();
+            let mut tx = self.pool.begin().await?;
+            added += admit_copies(&mut tx, &copies).await?;
+            tx.commit().await?;
         }
-        let owners = sqlx::query(
-            "INSERT INTO further_owners (job, owner)
-             SELECT copy.job, further_owners.owner FROM further_owners JOIN jobs AS original USING (job)
-             JOIN jobs AS copy ON copy.batch = $2 AND copy.id = original.id AND copy.body IS NOT NULL
-             WHERE original.batch = $1 ON CONFLICT DO NOTHING",
-        );
-        owners.bind(old).bind(new).execute(&self.pool).await?;
         self.seal_batch(new).await?;
         let mut connection = self.pool.acquire().await?;
         audit(&mut connection, actor, "recheck", new, None, Some(&format!("of {old}"))).await?;

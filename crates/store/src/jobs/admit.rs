@@ -1,14 +1,16 @@
 //! Takes jobs in, from the queue, a file or the API. What is admitted will end.
 
+mod copies;
 mod holder;
 mod unusual;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
+pub(crate) use copies::admit_copies;
 pub use holder::Remark;
 use holder::{add_owners, holders};
-pub(crate) use unusual::admit_copy;
+pub(crate) use unusual::{admit_new, take_over};
 use uuid::Uuid;
 use veriqueue_core::{Failure, Job, READER_VERSION, Rejection, sha256_hex};
 
@@ -16,7 +18,7 @@ use crate::columns::{column, expiry, is_guarded, label, source};
 use crate::connect::{Connection, wake};
 use crate::events::callbacks::add_callbacks;
 use crate::jobs::claim::Orders;
-use crate::{Claim, JobNo, Lease, ReplyTo, Result, Store, Wakeup};
+use crate::{Claim, JobNo, Lease, ReplyTo, Result, Run, Store, Wakeup};
 
 /// A message, row or request, as it came and as it was read.
 #[derive(Debug, Clone)]
@@ -26,12 +28,16 @@ pub struct Arrival {
     content_sha256: String,
     /// Chosen ahead, so that admitting it again after a lost answer makes no second letter.
     letter: Uuid,
+    /// For a copy, the job that it was first copied from.
+    origin: Option<JobNo>,
     /// The queue, or the file and line.
     pub place: Option<String>,
     pub traceparent: Option<String>,
     pub reply_to: Option<ReplyTo>,
     /// For a rejected row of a file, the same as a JSON message.
     pub restated: Option<String>,
+    /// For a rejected row of a file or a request, what [`veriqueue_input::Reader::save`] gave.
+    pub read_with: Option<String>,
     /// It may have been admitted before, so a dead letter with these very bytes stands for it.
     pub repeated: bool,
     /// It is to be run in its turn, and not beside the jobs that share its evidence.
@@ -51,14 +57,21 @@ impl Arrival {
             traceparent: None,
             reply_to: None,
             restated: None,
+            read_with: None,
+            origin: None,
             repeated: false,
             keeps_its_place: false,
         }
     }
 
-    /// A copy keeps its original's hash, by which `erase` finds it, however it is read now.
-    pub(crate) fn copy(job: Result<Job, Rejection>, raw: Vec<u8>, content_sha256: String) -> Self {
-        Self { content_sha256, repeated: true, ..Self::new(raw, job) }
+    /// A copy keeps its original's hash, however it is read now.
+    pub(crate) fn copy(
+        job: Result<Job, Rejection>,
+        raw: Vec<u8>,
+        origin: JobNo,
+        content_sha256: String,
+    ) -> Self {
+        Self { content_sha256, origin: Some(origin), repeated: true, ..Self::new(raw, job) }
     }
 
     /// The same bytes, as something that is no job.
@@ -112,6 +125,7 @@ impl Admission {
 struct Inserted {
     position: i64,
     job: JobNo,
+    revision: i32,
     running: bool,
     #[sqlx(flatten)]
     orders: Orders,
@@ -136,7 +150,14 @@ impl Store {
             admissions[row.position as usize] = Some(match (&arrival.job, lease) {
                 (Ok(job), Some(lease)) if row.running => {
                     let traceparent = arrival.traceparent.clone();
-                    let claim = Claim::first(row.job, lease, job.clone(), traceparent, row.orders);
+                    let run = Run::first(
+                        row.job,
+                        row.revision,
+                        Some(lease.token),
+                        job.priority,
+                        traceparent,
+                    );
+                    let claim = Claim::first(run, job.clone(), row.orders);
                     Admission::Claimed(Box::new(claim))
                 }
                 _ => Admission::Queued(row.job),
@@ -168,6 +189,7 @@ impl Store {
 }
 
 /// An arrival that has a key, with its position in the group.
+#[derive(Clone, Copy)]
 struct Keyed<'a> {
     position: i64,
     arrival: &'a Arrival,
@@ -190,9 +212,10 @@ const INSERT: &str = "
     WITH arrived AS MATERIALIZED (
         SELECT nextval('jobs_job_seq') AS job, *
         FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::text[],
-                    $7::text[], $8::text[], $9::bytea[], $10::timestamptz[], $13::boolean[], $14::bigint[])
+                    $7::text[], $8::text[], $9::bytea[], $10::timestamptz[], $13::boolean[], $14::bigint[],
+                    $16::bigint[])
              AS t (position, batch, id, content_sha256, valid, priority, owner, traceparent, body,
-                   expires_at, guarded, source)
+                   expires_at, guarded, source, origin)
     ), named AS (
         SELECT name, b.* FROM (SELECT DISTINCT unnest($2) AS name) AS names
         LEFT JOIN LATERAL (
@@ -204,26 +227,25 @@ const INSERT: &str = "
         ON CONFLICT DO NOTHING
     ), new_jobs AS (
         INSERT INTO jobs (job, batch, id, content_sha256, valid, priority, owner, traceparent, body,
-                          reading, guarded)
-        SELECT job, batch, id, content_sha256, valid, priority, owner, traceparent, body, $15, guarded
+                          reading, guarded, origin)
+        SELECT job, batch, id, content_sha256, valid, priority, owner, traceparent, body, $15, guarded, origin
         FROM arrived ORDER BY batch, id
         ON CONFLICT (batch, id) DO NOTHING
-        RETURNING job
+        RETURNING job, first_revision(batch, id) AS revision
     ), new AS (
-        SELECT position, job, batch, priority, expires_at, judge, profile, source,
+        SELECT position, job, batch, priority, expires_at, judge, profile, source, revision,
                guarded OR coalesce(batch_api OR no_review, false) AS guarded,
                budget_usd IS NOT NULL AS budgeted, batch_api IS TRUE AS batch_api, no_review IS TRUE AS no_review,
                $11::uuid IS NOT NULL AND coalesce(state, 'active') = 'active' AS running
-        FROM arrived JOIN named ON name = batch
-        WHERE job IN (SELECT job FROM new_jobs)
+        FROM arrived JOIN named ON name = batch JOIN new_jobs USING (job)
     ), new_runs AS (
-        INSERT INTO runs (job, batch, priority, expires_at, guarded, source, stage, worker, token)
-        SELECT job, batch, priority, expires_at, guarded, source,
+        INSERT INTO runs (job, batch, priority, expires_at, guarded, source, revision, stage, worker, token)
+        SELECT job, batch, priority, expires_at, guarded, source, revision,
                CASE WHEN running THEN 'running' ELSE 'waiting' END,
                CASE WHEN running THEN $11 END, CASE WHEN running THEN $12::bigint END
         FROM new
     )
-    SELECT position, job, running, expires_at, judge, profile, budgeted, batch_api, no_review FROM new";
+    SELECT position, job, revision, running, expires_at, judge, profile, budgeted, batch_api, no_review FROM new";
 
 async fn insert(
     connection: &mut Connection,
@@ -248,6 +270,7 @@ async fn insert(
         .bind(lease.map(|lease| lease.token))
         .bind(column(rows, |row| is_guarded(row.job)))
         .bind(column(rows, |row| source(row.job).filter(|_| !row.arrival.keeps_its_place)))
-        .bind(READER_VERSION);
+        .bind(READER_VERSION)
+        .bind(column(rows, |row| row.arrival.origin));
     Ok(query.fetch_all(connection).await?)
 }

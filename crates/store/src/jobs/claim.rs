@@ -50,11 +50,12 @@ impl Run {
 
     pub(crate) fn first(
         job: JobNo,
+        revision: i32,
         token: Option<i64>,
         priority: Priority,
         traceparent: Option<String>,
     ) -> Self {
-        Self { job, token, revision: 1, priority, traceparent, attempts: 0, crashes: 0, kills: 0 }
+        Self { job, token, revision, priority, traceparent, attempts: 0, crashes: 0, kills: 0 }
     }
 }
 
@@ -67,6 +68,13 @@ pub struct Orders {
     pub batch_api: bool,
     pub no_review: bool,
     pub expires_at: Option<DateTime<Utc>>,
+    /// Whether a replay named a judge or a profile. If so, the batch's own follow.
+    #[sqlx(default)]
+    pub is_redirected: bool,
+    #[sqlx(default)]
+    pub batch_judge: Option<String>,
+    #[sqlx(default)]
+    pub batch_profile: Option<String>,
 }
 
 /// A job that a worker holds.
@@ -94,14 +102,7 @@ impl Claim {
         tokio::time::sleep(2 * Self::TRUSTED_FOR).await;
     }
 
-    pub(crate) fn first(
-        number: JobNo,
-        lease: Lease,
-        job: Arc<Job>,
-        traceparent: Option<String>,
-        orders: Orders,
-    ) -> Self {
-        let run = Run::first(number, Some(lease.token), job.priority, traceparent);
+    pub(crate) fn first(run: Run, job: Arc<Job>, orders: Orders) -> Self {
         Self {
             run,
             job,
@@ -176,7 +177,8 @@ const CLAIM: &str = "
            progress, awaits_judge IS NOT NULL AS is_resumed, has_requests, b.no_review,
            b.batch_api AND NOT replayed AS batch_api,
            CASE WHEN replayed THEN claimed.judge ELSE b.judge END AS judge,
-           coalesce(claimed.profile, b.profile) AS profile
+           coalesce(claimed.profile, b.profile) AS profile,
+           replayed AS is_redirected, b.judge AS batch_judge, b.profile AS batch_profile
     FROM claimed,
     LATERAL (SELECT batch, id, body, traceparent FROM jobs WHERE job = claimed.job LIMIT 1) AS j,
     LATERAL (

@@ -35,30 +35,53 @@ pub struct Erased {
 impl Store {
     /// Each chunk of jobs goes whole or not at all, so running it again finishes what was cut short.
     pub async fn erase(&self, subject: Subject<'_>, actor: &str, dry_run: bool) -> Result<Erased> {
-        let Found { jobs, letters, unattributed } = self.find(subject).await?;
-        let abroad = sqlx::query_scalar(
-            "SELECT count(DISTINCT shipment) FROM requests WHERE job = ANY ($1)",
-        );
-        let provider_batches = abroad.bind(&jobs).fetch_one(&self.pool).await?;
-        if !dry_run {
-            // First, because it is the jobs' owner that ties some of these to the subject.
-            let mut tx = self.pool.begin().await?;
-            lock_letters(&mut tx, &letters).await?;
-            erase_letters(&mut tx, &letters, &[], actor).await?;
-            tx.commit().await?;
-            let mut rest = &jobs[..];
-            while !rest.is_empty() {
-                let next = &rest[..rest.len().min(CHUNK)];
-                let chunk = self.first_that_fit(next).await?;
-                tx.begin().await?;
-                erase_jobs(&mut tx, &chunk, actor).await?;
-                tx.commit().await?;
-                rest = &rest
-                    [next.partition_point(|job| chunk.last().is_none_or(|last| job <= last))..];
+        let mut found = self.find(subject).await?;
+        let unattributed = std::mem::take(&mut found.unattributed);
+        let mut erased = Erased { unattributed, ..Erased::default() };
+        let mut all_jobs = Vec::new();
+        while !found.jobs.is_empty() || !found.letters.is_empty() {
+            let abroad = sqlx::query_scalar::<_, i64>(
+                "SELECT count(DISTINCT shipment) FROM requests WHERE job = ANY ($1)",
+            );
+            erased.provider_batches += abroad.bind(&found.jobs).fetch_one(&self.pool).await?;
+            erased.jobs += found.jobs.len();
+            erased.messages += found.letters.len();
+            if dry_run {
+                return Ok(erased);
             }
-            Claim::outlast_all().await;
+            self.erase_found(subject, &found, actor).await?;
+            // A recheck may have copied these after they were found, but cannot now that they are erased.
+            all_jobs.extend(found.jobs);
+            found = self.copies_of(&all_jobs).await?;
         }
-        Ok(Erased { jobs: jobs.len(), messages: letters.len(), provider_batches, unattributed })
+        Claim::outlast_all().await;
+        Ok(erased)
+    }
+
+    async fn erase_found(&self, subject: Subject<'_>, found: &Found, actor: &str) -> Result<()> {
+        // First, because it is the jobs' owner that ties some letters and copies to the subject.
+        let mut tx = self.pool.begin().await?;
+        lock_letters(&mut tx, &found.letters).await?;
+        erase_letters(&mut tx, &found.letters, &[], actor).await?;
+        if let Subject::Owner(owner) = subject {
+            let tie = sqlx::query(
+                "INSERT INTO further_owners SELECT job, $2 FROM jobs
+                 WHERE job = ANY ($1) AND body IS NOT NULL AND owner IS DISTINCT FROM $2
+                 ORDER BY job ON CONFLICT DO NOTHING",
+            );
+            tie.bind(&found.jobs).bind(label(owner)).execute(&mut *tx).await?;
+        }
+        tx.commit().await?;
+        let mut rest = &found.jobs[..];
+        while !rest.is_empty() {
+            let next = &rest[..rest.len().min(CHUNK)];
+            let chunk = self.first_that_fit(next).await?;
+            tx.begin().await?;
+            erase_jobs(&mut tx, &chunk, actor).await?;
+            tx.commit().await?;
+            rest = &rest[next.partition_point(|job| chunk.last().is_none_or(|last| job <= last))..];
+        }
+        Ok(())
     }
 }
 

@@ -74,8 +74,12 @@ const JOBS: &str = concat!(
      f AS (DELETE FROM actions WHERE job = ANY (ARRAY(TABLE doomed))),
      g AS (DELETE FROM decisions WHERE job = ANY (ARRAY(TABLE doomed))),
      h AS (DELETE FROM further_owners WHERE job = ANY (ARRAY(TABLE doomed))),
-     i AS (DELETE FROM marks WHERE job = ANY (ARRAY(TABLE doomed)))
-     SELECT count(*) FROM old"
+     i AS (DELETE FROM marks WHERE job = ANY (ARRAY(TABLE doomed))),
+     remembered AS (
+         SELECT remember_revision(jobs.batch, id, revision) FROM jobs JOIN reports USING (job)
+         WHERE job = ANY (ARRAY(TABLE doomed))
+     )
+     SELECT count(*), (SELECT count(*) FROM remembered) FROM old"
 );
 
 /// The ending and the latest event of a job that stays are kept, because a redelivery sends the latest again.

@@ -14,6 +14,8 @@ pub(crate) struct Original {
     pub place: Option<String>,
     pub body: Vec<u8>,
     pub restated: Option<Vec<u8>>,
+    pub read_with: Option<String>,
+    pub origin: Option<JobNo>,
 }
 
 #[derive(Debug)]
@@ -75,9 +77,11 @@ pub(crate) async fn add_letters(tx: &mut Connection, letters: &[&NewLetter]) -> 
     let bodies = column(letters, |letter| letter.original.as_ref().map(|came| &came.body[..]));
     sqlx::query(
         "INSERT INTO dead_letters
-             (letter, job, batch, id, owner, reason, message, cause, place, body, body_sha256, restated)
+             (letter, job, batch, id, owner, reason, message, cause, place, body, body_sha256, restated,
+              read_with, origin)
          SELECT * FROM unnest($1::uuid[], $2::bigint[], $3::text[], $4::text[], $5::text[],
-             $6::text[], $7::text[], $8::text[], $9::text[], $10::bytea[], $11::text[], $12::bytea[])",
+             $6::text[], $7::text[], $8::text[], $9::text[], $10::bytea[], $11::text[], $12::bytea[],
+             $13::text[], $14::bigint[])",
     )
     .bind(column(letters, |letter| letter.letter))
     .bind(column(letters, |letter| letter.job))
@@ -91,6 +95,8 @@ pub(crate) async fn add_letters(tx: &mut Connection, letters: &[&NewLetter]) -> 
     .bind(&bodies)
     .bind(column(&bodies, |body| body.map(sha256_hex)))
     .bind(column(letters, |letter| letter.original.as_ref()?.restated.as_deref()))
+    .bind(column(letters, |letter| letter.original.as_ref()?.read_with.as_deref()))
+    .bind(column(letters, |letter| letter.original.as_ref()?.origin))
     .execute(tx)
     .await?;
     Ok(())

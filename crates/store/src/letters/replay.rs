@@ -9,7 +9,7 @@ use veriqueue_input::{Reader, inflate};
 use crate::columns::{column, label};
 use crate::connect::{Connection, wake};
 use crate::jobs::locks::lock_letters;
-use crate::{Admission, Arrival, Letter, LetterState, Result, Store, Wakeup};
+use crate::{Admission, Arrival, Letter, LetterState, Result, Store, StoreError, Wakeup};
 
 /// How to replay.
 #[derive(Debug, Clone, Default)]
@@ -82,6 +82,9 @@ impl Store {
             _ if letter.state != LetterState::Open => return cannot("it is already closed"),
             (_, None) => return cannot(ERASED),
             (Reason::IdConflict, _) => return cannot(TAKEN),
+            (Reason::TooLarge, Some(body)) if letter.job.is_some() => {
+                return self.replay_large_row(letter, &body, how, actor).await;
+            }
             // This may be a row of a file. Read without its columns' mapping, it could lose its
             // evidence and then pass.
             _ if letter.id.is_some() => return cannot(MEND),
@@ -109,6 +112,37 @@ impl Store {
             }
             Some(Admission::Erased) => cannot(ERASED),
             _ => cannot(TAKEN),
+        }
+    }
+
+    /// Runs a row that was too large, if all of it was kept and it now fits.
+    async fn replay_large_row(
+        &self,
+        letter: &Letter,
+        body: &[u8],
+        how: &Replay,
+        actor: &str,
+    ) -> Result<Replayed> {
+        let mut mended = match self.read_mended(letter.letter, &how.reader, body).await? {
+            Ok(mended) => mended,
+            Err(rejection) if rejection.failure.reason == Reason::TooLarge => {
+                return Ok(Err("it is still too large; raise limits.job_bytes".into()));
+            }
+            Err(_) => {
+                return Ok(Err("it cannot be read from what was kept; submit it again".into()));
+            }
+        };
+        if how.judge.is_some() || how.profile.is_some() {
+            return Ok(Err(
+                "it has yet to become a job; replay it without a judge or profile".into()
+            ));
+        } else if how.dry_run {
+            return Ok(Ok(()));
+        }
+        mended.job.expires_at = None;
+        match self.replace(letter.letter, mended, actor, "replay").await {
+            Err(StoreError::Conflict(why)) => Ok(Err(why)),
+            replaced => replaced.map(|_| Ok(())),
         }
     }
 

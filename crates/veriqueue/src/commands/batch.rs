@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use veriqueue_judge::Choice;
-use veriqueue_store::{EndedAs, Resumption, Store, VerdictChange};
+use veriqueue_store::{BatchStatus, EndedAs, Resumption, Store, VerdictChange};
 
 use super::status::{describe_batch, untaken};
 use crate::estimate::{Estimator, Total};
@@ -112,7 +112,15 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         Action::Recheck { old, new, verdict, estimate, plan } => {
             let engine = settings.engine()?;
             let plan = plan.validated(&engine)?;
-            let choice = choice_of(&store.plan_recheck(&old, &plan).await?, &engine).await?;
+            let kept_judge = |old: &BatchStatus| {
+                engine.kept_judge(
+                    old.judge.as_deref(),
+                    old.profile.as_deref(),
+                    plan.profile.as_deref(),
+                )
+            };
+            let plan = store.plan_recheck(&old, &plan, kept_judge).await?;
+            let choice = choice_of(&plan, &engine).await?;
             let Some(new) = new.filter(|_| !estimate) else {
                 engine.validate(&choice)?;
                 let estimator = Estimator::new(&engine, &choice, plan.batch_api, Some(&store));

@@ -4,7 +4,7 @@ use serde_json::json;
 use veriqueue_core::event::Event;
 use veriqueue_core::{Failure, Job, READER_VERSION, Reason, Repeat, Report, sha256_hex};
 
-use super::{Admission, Arrival, firsts, holders, insert};
+use super::{Admission, Arrival, Inserted, firsts, holders, insert};
 use crate::columns::{expiry, is_guarded, label};
 use crate::connect::{Connection, wake};
 use crate::events::callbacks::answer_with_last_event;
@@ -20,12 +20,15 @@ pub(super) async fn admit(connection: &mut Connection, arrival: &Arrival) -> Res
     Ok(admission)
 }
 
-async fn decide(tx: &mut Connection, arrival: &Arrival) -> Result<Admission> {
+pub(super) async fn decide(tx: &mut Connection, arrival: &Arrival) -> Result<Admission> {
+    if let Some(job) = mended_before(tx, arrival).await? {
+        return Ok(Admission::Known(job, None));
+    }
     let keyed = firsts([(0, arrival)].into_iter());
     if let Some(row) = insert(tx, &keyed, None).await?.pop() {
         return match &arrival.job {
             Ok(_) => Ok(Admission::Queued(row.job)),
-            Err(rejection) => die(tx, row.job, keyed[0].job, arrival, &rejection.failure).await,
+            Err(rejection) => die(tx, &row, keyed[0].job, arrival, &rejection.failure).await,
         };
     }
     let holder = holders(tx, &keyed).await?.pop();
@@ -51,20 +54,22 @@ async fn decide(tx: &mut Connection, arrival: &Arrival) -> Result<Admission> {
     Ok(Admission::Rejected(failure))
 }
 
-/// Queues a mended job under a free key, or in the place of the dead job `own` or of an invalid one.
-pub(crate) async fn admit_copy(
-    tx: &mut Connection,
-    copy: &Arrival,
-    own: Option<JobNo>,
-) -> Result<Option<JobNo>> {
-    let Ok(job) = &copy.job else { return Ok(None) };
-    let keyed = firsts([(0, copy)].into_iter());
-    if let Some(row) = insert(tx, &keyed, None).await?.pop() {
-        return wake(tx, Wakeup::Jobs).await.map(|()| Some(row.job));
-    }
-    let Some(holder) = holders(tx, &keyed).await?.pop() else { return Ok(None) };
-    let is_taken = take_over(tx, holder.job, job, copy, Some(holder.job) == own).await?;
-    Ok(is_taken.then_some(holder.job))
+/// The job that a bad row became when it was mended, if its file is submitted again.
+async fn mended_before(tx: &mut Connection, arrival: &Arrival) -> Result<Option<JobNo>> {
+    let Some(remains) = arrival.job().filter(|_| arrival.job.is_err() && arrival.repeated) else {
+        return Ok(None);
+    };
+    let query = sqlx::query_scalar(
+        "SELECT job FROM dead_letters WHERE body_sha256 = $1 AND batch = $2 AND copy = job LIMIT 1",
+    );
+    Ok(query.bind(&arrival.content_sha256).bind(&remains.batch).fetch_optional(tx).await?)
+}
+
+/// Queues a valid job, if its key is free.
+pub(crate) async fn admit_new(tx: &mut Connection, arrival: &Arrival) -> Result<Option<JobNo>> {
+    let inserted = insert(tx, &firsts([(0, arrival)].into_iter()), None).await?.pop();
+    wake(tx, Wakeup::Jobs).await?;
+    Ok(inserted.map(|row| row.job))
 }
 
 fn original(arrival: &Arrival) -> Original {
@@ -72,25 +77,31 @@ fn original(arrival: &Arrival) -> Original {
         Ok(job) => Some(job.to_json()),
         Err(_) => arrival.restated.clone().map(Into::into),
     };
-    Original { place: arrival.place.clone(), body: arrival.raw.clone(), restated }
+    Original {
+        place: arrival.place.clone(),
+        body: arrival.raw.clone(),
+        restated,
+        read_with: arrival.read_with.clone(),
+        origin: arrival.origin,
+    }
 }
 
 async fn die(
     tx: &mut Connection,
-    number: JobNo,
+    row: &Inserted,
     job: &Job,
     arrival: &Arrival,
     failure: &Failure,
 ) -> Result<Admission> {
     let report = Report::dead(job, failure.clone());
-    let run = Run::first(number, None, job.priority, arrival.traceparent.clone());
+    let run = Run::first(row.job, row.revision, None, job.priority, arrival.traceparent.clone());
     let ending = Ending::new(&run, job, report, false).keeping(arrival.letter, original(arrival));
     end_runs(tx, &[&ending], None).await?;
-    Ok(Admission::Dead(number, failure.clone()))
+    Ok(Admission::Dead(row.job, failure.clone()))
 }
 
 /// Puts a mended job in the place of a dead one, as its next revision.
-async fn take_over(
+pub(crate) async fn take_over(
     tx: &mut Connection,
     number: JobNo,
     job: &Job,
@@ -101,7 +112,7 @@ async fn take_over(
         "WITH mended AS (
              UPDATE jobs SET valid = true, content_sha256 = $2, priority = $3, owner = $4,
                              traceparent = $5, body = $6, reading = $10, guarded = $8
-             WHERE job = $1 AND (NOT valid OR $9) AND body IS NOT NULL RETURNING job
+             WHERE job = $1 AND (NOT valid OR $9) AND body IS NOT NULL RETURNING job, id
          ), owned AS (
              INSERT INTO further_owners SELECT job, owner FROM jobs JOIN mended USING (job)
              WHERE valid AND owner IS NOT NULL AND owner IS DISTINCT FROM $4 ON CONFLICT DO NOTHING
@@ -112,7 +123,8 @@ async fn take_over(
              WHERE job = (SELECT job FROM mended) AND state = 'open'
          )
          INSERT INTO runs (job, batch, priority, stage, expires_at, revision, guarded)
-         SELECT $1, batch, $3, 'waiting', $7, revision + 1, $8 FROM old",
+         SELECT $1, batch, $3, 'waiting', $7, greatest(revision + 1, first_revision(batch, (SELECT id FROM mended))), $8
+         FROM old",
     )
     .bind(number)
     .bind(&arrival.content_sha256)

@@ -12,6 +12,20 @@ use crate::{JobNo, Result, Store, StoreError};
 
 const MOST_UNPACKED: usize = 256 << 20;
 
+/// Selects as `family` the jobs `$1` and all that were copied or mended from or into them.
+macro_rules! family {
+    () => {
+        "WITH RECURSIVE family (job) AS (
+             SELECT unnest($1::bigint[])
+             UNION SELECT relative FROM family, LATERAL (
+                 SELECT origin FROM jobs WHERE job = family.job
+                 UNION ALL SELECT job FROM jobs WHERE origin = family.job
+                 UNION ALL SELECT job FROM dead_letters WHERE copy = family.job
+             ) AS related (relative) WHERE relative IS NOT NULL
+         ) "
+    };
+}
+
 /// Whose text to erase.
 #[derive(Debug, Clone, Copy)]
 pub enum Subject<'a> {
@@ -35,18 +49,29 @@ pub(super) struct Found {
 
 impl Store {
     pub(super) async fn find(&self, subject: Subject<'_>) -> Result<Found> {
-        let with_originals = sqlx::query_scalar(
-            "WITH RECURSIVE meant (job) AS (
-                 SELECT unnest($1::bigint[])
-                 UNION SELECT dead_letters.job FROM dead_letters JOIN meant ON copy = meant.job
-             )
-             SELECT job FROM meant JOIN jobs USING (job) WHERE body IS NOT NULL ORDER BY job",
-        );
-        let jobs = with_originals.bind(self.jobs_of(subject).await?).fetch_all(&self.pool).await?;
-        self.messages_of(subject, jobs).await
+        let named = self.jobs_of(subject).await?;
+        let Found { jobs, letters: copies, .. } = self.copies_of(&named).await?;
+        let mut found = self.messages_of(subject, jobs).await?;
+        found.letters.extend(copies);
+        found.letters.sort_unstable();
+        found.letters.dedup();
+        found.unattributed.retain(|letter| found.letters.binary_search(letter).is_err());
+        Ok(found)
     }
 
-    /// For an id, this takes in the copies that `batch recheck` made in other batches.
+    /// What is not yet erased of these jobs, their originals and all the copies of those.
+    pub(super) async fn copies_of(&self, jobs: &[JobNo]) -> Result<Found> {
+        let query = sqlx::query_as(concat!(
+            family!(),
+            "SELECT ARRAY(SELECT job FROM family JOIN jobs USING (job) WHERE body IS NOT NULL ORDER BY job),
+                    ARRAY(SELECT letter FROM family JOIN dead_letters ON origin = family.job
+                          WHERE body IS NOT NULL AND dead_letters.job IS NULL)"
+        ));
+        let (jobs, letters) = query.bind(jobs).fetch_one(&self.pool).await?;
+        Ok(Found { jobs, letters, ..Found::default() })
+    }
+
+    /// The jobs that the subject names. An erased one may still lead to its copies.
     async fn jobs_of(&self, subject: Subject<'_>) -> Result<Vec<JobNo>> {
         let (id, batch) = match subject {
             Subject::Id { id, batch } => (id, batch),
@@ -73,18 +98,30 @@ impl Store {
         );
         let found: Vec<(JobNo, String, String, bool)> =
             query.bind(id).fetch_all(&self.pool).await?;
-        let meant =
-            found.iter().filter(|(_, name, _, erased)| batch.map_or(!erased, |b| b == name));
-        let contents: BTreeSet<_> = meant.clone().map(|(_, _, content, _)| content).collect();
-        if contents.len() > 1 {
-            let batches: Vec<_> = meant.map(|(_, name, ..)| name).take(20).collect();
+        let is_meant = |name: &str, erased: bool| batch.map_or(!erased, |batch| batch == name);
+        let meant: Vec<_> =
+            found.iter().filter(|(_, name, _, erased)| is_meant(name, *erased)).collect();
+        let Some((first, ..)) = meant.first() else { return Ok(Vec::new()) };
+        // One text is one job with its copies, and any that were submitted with the same content.
+        let mut same = vec![*first];
+        loop {
+            let family = sqlx::query_scalar(concat!(family!(), "SELECT job FROM family"));
+            let family: Vec<JobNo> = family.bind(&same).fetch_all(&self.pool).await?;
+            let related = found.iter().filter(|(job, ..)| family.contains(job));
+            let contents: BTreeSet<_> = related.map(|(_, _, content, _)| content).collect();
+            let alike = found.iter().filter(|(_, _, content, _)| contents.contains(content));
+            let before = std::mem::replace(&mut same, alike.map(|(job, ..)| *job).collect());
+            if same == before {
+                break;
+            }
+        }
+        if meant.iter().any(|(job, ..)| !same.contains(job)) {
+            let batches: Vec<_> = meant.iter().map(|(_, name, ..)| name).take(20).collect();
             return Err(StoreError::Conflict(format!(
                 "the id {id:?} names different texts in the batches {batches:?}; say which batch"
             )));
         }
-        let copies =
-            found.iter().filter(|(.., content, erased)| !erased && contents.contains(content));
-        Ok(copies.map(|(job, ..)| *job).collect())
+        Ok(same)
     }
 
     async fn messages_of(&self, subject: Subject<'_>, jobs: Vec<JobNo>) -> Result<Found> {

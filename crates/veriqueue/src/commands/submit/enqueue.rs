@@ -175,13 +175,14 @@ fn read(
     ending
 }
 
-fn arrival(Row { place, raw, mut job, restated }: Row, placing: &Placing) -> Arrival {
+fn arrival(Row { place, raw, mut job, restated, read_with }: Row, placing: &Placing) -> Arrival {
     if let Some((job, batch)) = job_or_remains(&mut job).zip(placing.batch.as_ref()) {
         job.batch.clone_from(batch);
     }
     let mut arrival = Arrival::new(raw, job);
     (arrival.place, arrival.repeated) = (Some(place.to_string()), true);
     arrival.restated = restated;
+    arrival.read_with = read_with;
     arrival.keeps_its_place = placing.is_shuffled;
     arrival
 }
