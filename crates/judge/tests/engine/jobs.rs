@@ -1,7 +1,7 @@
 //! Awkward jobs, and which checks a job gets.
 
 use serde_json::{Value, json};
-use veriqueue_core::{Check, Job, Limits, Reason, Verdict};
+use veriqueue_core::{Check, Job, Reason, Verdict};
 use veriqueue_judge::Choice;
 use veriqueue_testkit::{Call, Gate, Reply};
 
@@ -68,7 +68,7 @@ async fn nul_in_the_metadata_and_the_judges_explanation_survives_to_the_report()
 
 #[test]
 fn a_blank_text_never_becomes_a_job() {
-    let rejection = Job::parse(br#"{"text": " \n\t"}"#, &Limits::default()).unwrap_err();
+    let rejection = Job::stored(br#"{"text": " \n\t"}"#).unwrap_err();
     assert_eq!(rejection.failure.reason, Reason::InvalidJob);
 }
 
