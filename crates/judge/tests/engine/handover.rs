@@ -56,8 +56,7 @@ async fn the_same_share_of_passes_has_every_check_asked_again_on_every_run() {
     let (bench, mut samples) = (Bench::scripted(toml, script).await, [Vec::new(), Vec::new()]);
     for sample in &mut samples {
         for id in 0..80 {
-            let job =
-                json!({"id": id, "text": format!("Order {id} left. It came."), "evidence": "e"});
+            let job = json!({"id": id.to_string(), "text": format!("Order {id} left. It came."), "evidence": "e"});
             let report = bench.report(&job).await;
             if !report.serve {
                 assert_eq!(stages(&report)[1], "sample anthropic:second block");

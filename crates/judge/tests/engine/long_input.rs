@@ -101,7 +101,7 @@ async fn a_denial_at_the_far_end_of_long_evidence_is_found() {
 #[tokio::test]
 async fn a_plan_past_the_limit_costs_nothing_and_a_run_that_reaches_it_keeps_what_it_found() {
     let bench =
-        Bench::scripted(&format!("limits.calls_per_job = 20\n{SMALL}"), literal_reader).await;
+        Bench::scripted("limits.calls_per_job = 20\njudge.window = 5400", literal_reader).await;
     assert_eq!(bench.story(&grounded(&filler(60_000), "Crates.")).await, "too_large: ");
 
     let text = format!("{FREE} {}", filler(6000).replace("café", "shop"));

@@ -30,7 +30,15 @@ pub fn clean() -> Value {
     json!({"contradictions": [], "overall_consistency_score": 1, "summary": "Fine."})
 }
 
+/// A job as it is stored, except that its evidence may be a plain string or a list of them.
 pub fn job(json: &Value) -> Job {
+    let mut json = json.clone();
+    if let Some(evidence) = json.get_mut("evidence") {
+        let sources = evidence.as_array().cloned().unwrap_or_else(|| vec![evidence.clone()]);
+        let stored =
+            |source: Value| if source.is_string() { json!({"text": source}) } else { source };
+        *evidence = sources.into_iter().map(stored).collect();
+    }
     Job::stored(json.to_string().as_bytes()).unwrap()
 }
 
