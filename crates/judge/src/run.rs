@@ -284,9 +284,12 @@ impl<'a> Run<'a> {
 
     fn enter_sittings(&self, standings: &mut [Standing<'a>]) {
         let is_whole = self.sittings.iter().all(|(_, sitting)| sitting.is_finished());
-        self.sittings
-            .iter()
-            .for_each(|(at, sitting)| standings[*at].take(self.job, sitting, is_whole));
+        for (at, sitting) in &self.sittings {
+            match self.round {
+                Round::Judging(1..) => standings[*at].add(self.job, sitting),
+                _ => standings[*at].take(self.job, sitting, is_whole),
+            }
+        }
     }
 
     fn enter_stage(&self, stages: &mut Vec<Stage>, judged: &[Standing]) {

@@ -68,6 +68,24 @@ impl<'a> Standing<'a> {
         }
     }
 
+    /// Takes a fallback's conclusion, which adds to what was found before it and clears nothing.
+    pub fn add(&mut self, job: &Job, sitting: &Sitting<'a>) {
+        let earlier = self.findings().to_vec();
+        if sitting.conclusion().is_some() {
+            self.conclusion = None;
+        }
+        self.take(job, sitting, true);
+        let Some(Conclusion { findings, .. }) = &mut self.conclusion else { return };
+        for old in earlier {
+            let is_same = |new: &&mut Finding| new.span == old.span && new.kind == old.kind;
+            match findings.iter_mut().find(is_same) {
+                Some(new) if new.severity < old.severity => *new = old,
+                Some(_) => {}
+                None => findings.push(old),
+            }
+        }
+    }
+
     pub fn findings(&self) -> &[Finding] {
         self.conclusion.as_ref().map_or(&[], |conclusion| &conclusion.findings)
     }

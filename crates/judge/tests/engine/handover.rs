@@ -104,6 +104,36 @@ async fn fallbacks_are_tried_in_order_past_a_locked_out_judge_and_one_that_refus
 }
 
 #[tokio::test]
+async fn a_fallback_adds_findings_and_clears_none() {
+    let one_at_a_time =
+        "judge.segments_per_call = 1\njudges.'anthropic:second'.segments_per_call = 1";
+    let toml = format!("{FALLING_BACK}\n{one_at_a_time}");
+    // The first judge faults the first sentence, and refuses the second.
+    for (faulted, judges) in [
+        (vec![], vec!["openai:scripted"]),
+        (vec![COSTS], vec!["anthropic:second", "openai:scripted"]),
+        (vec![FREE], vec!["anthropic:second"]),
+    ] {
+        let bench = Bench::scripted(&toml, move |call| {
+            let segment = call.material["segments"][0]["text"].as_str().unwrap();
+            match &*call.model {
+                "scripted" if segment == FREE => call.faulty(),
+                "scripted" => Reply::refusal(),
+                _ if faulted.contains(&segment) => call.faulty(),
+                _ => call.clean(),
+            }
+        })
+        .await;
+        let job =
+            json!({"text": format!("{FREE} {COSTS}"), "evidence": "e", "checks": ["grounding"]});
+        let report = bench.report(&job).await;
+        let mut found = Vec::from_iter(report.findings.iter().flat_map(|it| it.judge.as_deref()));
+        found.sort_unstable();
+        assert_eq!((report.verdict, found, report.error), (Verdict::Block, judges, None));
+    }
+}
+
+#[tokio::test]
 async fn an_invalid_reply_is_no_reason_to_fall_back() {
     let bench = Bench::scripted(FALLING_BACK, |_| Reply::text("Hello!")).await;
     assert_eq!(bench.report(&returns()).await.error.unwrap().reason, Reason::InvalidReply);
