@@ -9,6 +9,7 @@ mod reading;
 mod report;
 mod schemas;
 mod server;
+mod spot_check;
 mod support;
 mod tls;
 mod upgrade;

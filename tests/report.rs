@@ -76,9 +76,33 @@ async fn a_file_gives_the_same_figures_however_it_was_saved_or_cut_short() {
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         serde_json::to_vec_pretty(&reports).unwrap(),
         interrupted.into_bytes(),
+        clean.stdout.repeat(2).into_bytes(),
     ] {
         cli.write("saved.json", saved);
         assert_eq!(cli.json("report saved.json --by metadata.model").await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_build_fails_over_a_bound_or_when_any_group_got_worse() {
+    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(by_the_text).await);
+    cli.use_judge(&judge);
+    for (name, faulty) in [("old", [0, 16]), ("new", [16, 0])] {
+        cli.write_jobs("rows.jsonl", &areas(name, faulty));
+        cli.run(&format!("check rows.jsonl --out {name}.jsonl")).await.expect(1);
+    }
+    cli.write("dead.csv", "text\nIt is blue.\nA taboo.\n");
+    cli.run("check dead.csv --out dead.jsonl").await.expect(3);
+    for (arguments, code, says) in [
+        ("new.jsonl --fail-over 20%", 0, ""),
+        ("new.jsonl --fail-over 19", 1, "20.0% of the jobs are held back or unchecked"),
+        ("dead.jsonl --fail-over 20%", 1, "50.0% of the jobs"),
+        ("new.jsonl --compare old.jsonl --fail-if-worse", 0, ""),
+        ("new.jsonl --compare old.jsonl --fail-if-worse --by area", 1, "than before in billing"),
+        ("new.jsonl --fail-if-worse", 2, "--compare"),
+    ] {
+        let stderr = cli.run(&format!("report {arguments}")).await.expect(code).stderr;
+        assert!(stderr.contains(says), "{arguments}: {stderr}");
     }
 }
 

@@ -27,6 +27,7 @@ async fn signing_in_leads_to_an_overview_that_keeps_itself_current() {
     assert_eq!(browser.texts("#backlog").await, ["3"]);
     browser.click("#batches button").await;
     browser.shows("#batches", "paused: operator").await;
+    browser.shows("#paused", "and 3 in paused batches").await;
     browser.click("#batches button").await;
 
     browser.shows("#batches", "waiting").await;

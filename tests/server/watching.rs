@@ -89,8 +89,8 @@ async fn two_servers_raise_one_alert_for_a_shift_and_name_the_new_model() {
     .await;
     let alerts = site.events("alert.rate_shift").await;
     let [alert] = &alerts[..] else { panic!("{alerts:?}") };
-    let shift = fields(&alert["data"], "check content_type direction baseline_rate rate");
-    assert_eq!(shift, json!(["contradiction", "faq", "up", 0.0, 1.0]));
+    let shift = fields(&alert["data"], "check content_type batch direction baseline_rate rate");
+    assert_eq!(shift, json!(["contradiction", "faq", "after", "up", 0.0, 1.0]));
     let [change] = &alert["data"]["changes"].as_array().unwrap()[..] else { panic!("{alert}") };
     assert!(change["what"] == "model" && change["to"].to_string().contains("newer"), "{change}");
     site.until_count("SELECT count(*) FROM alerts", 1).await;

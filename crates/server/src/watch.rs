@@ -26,6 +26,8 @@ type Detectors = BTreeMap<String, BTreeMap<Check, Detector>>;
 struct Alert {
     check: Check,
     content_type: String,
+    /// That of the job with which the window ended.
+    batch: String,
     /// The minute in which the window ended.
     at: DateTime<Utc>,
     #[serde(flatten)]
@@ -60,8 +62,7 @@ async fn read_on(app: &App, window_jobs: u32) -> Result<bool> {
         let detectors = detectors.entry(content_type.to_string()).or_default();
         for (check, seen) in observations(ending) {
             let shift = detectors.entry(check).or_default().observe(&seen, window_jobs);
-            alerts
-                .extend(shift.map(|shift| Alert::new(check, &content_type, ending.minute, shift)));
+            alerts.extend(shift.map(|shift| Alert::new(check, &content_type, ending, shift)));
         }
     }
 
@@ -103,7 +104,7 @@ fn observations(ending: &WatchedEnding) -> impl Iterator<Item = (Check, Observat
     report.results.keys().filter_map(move |&check| {
         let answered = ending.calls.get(check.as_str()).and_then(|calls| calls.model.as_deref());
         let seen = Observation {
-            flagged: report.findings.iter().any(|finding| finding.check == check),
+            flagged: !report.verdict.serves() && report.findings.iter().any(|it| it.check == check),
             model: answered.or(report.judge.as_deref())?,
             prompt: report.prompts.get(&check)?,
         };
@@ -112,14 +113,15 @@ fn observations(ending: &WatchedEnding) -> impl Iterator<Item = (Check, Observat
 }
 
 impl Alert {
-    fn new(check: Check, content_type: &str, at: DateTime<Utc>, shift: Shift) -> Self {
+    fn new(check: Check, content_type: &str, ending: &WatchedEnding, shift: Shift) -> Self {
+        let batch = ending.report.batch.clone();
         let (from, to) = (100.0 * shift.baseline_rate, 100.0 * shift.rate);
         let mut message = format!(
-            "The {check} flag rate for the content type {content_type} went from {from:.1}% to {to:.1}%."
+            "The share of the content type {content_type} that {check} holds back went from {from:.1}% to {to:.1}%, in the batch {batch}."
         );
         for shift::Change { what, from, to } in &shift.changes {
             message += &format!(" The {what} changed from {from:?} to {to:?}.");
         }
-        Self { check, content_type: content_type.into(), at, shift, message }
+        Self { check, content_type: content_type.into(), batch, at: ending.minute, shift, message }
     }
 }

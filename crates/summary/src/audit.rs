@@ -26,6 +26,14 @@ pub struct Share {
     pub of: u64,
 }
 
+/// How the texts that got a second look were chosen, among those of one verdict.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Seen {
+    AtRandom,
+    /// People may have worked through one group, or looked for faults. That says nothing of the rest.
+    Picked,
+}
+
 /// Each verdict is counted apart, since far more of the flagged texts are looked at than of the passes.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Strata([Stratum; 4]);
@@ -45,7 +53,7 @@ impl Strata {
         stratum.faulty += u64::from(is_faulty == Some(true));
     }
 
-    pub fn audit(&self) -> Option<Audit> {
+    pub fn audit(&self, chosen: Seen) -> Option<Audit> {
         let jobs = self.0.iter().map(|it| it.jobs).sum::<u64>() as f64;
         let (mut false_alarms, mut misses) = (Share::default(), Share::default());
         let (mut terms, mut unseen, mut doubt) = (Vec::new(), Vec::new(), [0.0; 2]);
@@ -56,8 +64,7 @@ impl Strata {
                 false => (&mut false_alarms, seen - faulty),
             };
             *share = Share { wrong: share.wrong + wrong, of: share.of + seen };
-            // People who reject the faults that they happen on have drawn no sample of the passes.
-            let is_sample = seen >= LEAST_SAMPLE && (faulty < seen || !verdict.serves());
+            let is_sample = chosen == Seen::AtRandom && seen >= LEAST_SAMPLE;
             match Rate::of(faulty, seen).filter(|_| is_sample || seen == stratum.jobs) {
                 Some(rate) => terms.push((weight, rate)),
                 None => {

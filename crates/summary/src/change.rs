@@ -7,7 +7,7 @@ use serde::Serialize;
 use veriqueue_core::Rate;
 
 use crate::group::Counts;
-use crate::{Group, Summary};
+use crate::{Group, Summary, setup};
 
 /// A group's rate against the same group's in the other run.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -18,11 +18,29 @@ pub struct Change {
     pub difference: Option<Rate>,
     /// Whether the difference is more than noise: its interval leaves out 0.
     pub significant: bool,
+    /// What else differs between the runs, and so could be the cause.
+    pub caveats: Vec<String>,
+}
+
+impl Change {
+    /// Whether more is held back than before, beyond noise.
+    pub fn is_higher(&self) -> bool {
+        self.difference.is_some_and(|difference| difference.low > 0.0)
+    }
 }
 
 impl Summary {
     /// Gives each group its change from `other`, and adds the groups that only `other` has.
     pub fn compare(&mut self, other: Self) {
+        let mut caveats = setup::differences(self, &other);
+        let mut in_groups = caveats.clone();
+        for (column, caveat) in setup::mixes_that_differ(&self.setup, &other.setup) {
+            // Within its own groups, a column's mix changes nothing.
+            if self.by.as_ref().is_none_or(|by| !by.trim().eq_ignore_ascii_case(&column)) {
+                in_groups.push(caveat.clone());
+            }
+            caveats.push(caveat);
+        }
         let mut others =
             BTreeMap::from_iter(other.groups.into_iter().map(|it| (it.group.clone(), it)));
         let pairs = Vec::from_iter(self.groups.iter().map(|it| others.remove(&it.group)));
@@ -32,15 +50,19 @@ impl Summary {
         self.groups.extend(lost);
         let pairs = pairs.into_iter().chain(others.into_values().map(Some));
         for (group, other) in self.groups.iter_mut().zip(pairs) {
-            group.compare(&other.unwrap_or_else(|| Counts::default().into_group(None)), z);
+            group.compare(
+                &other.unwrap_or_else(|| Counts::default().into_group(None)),
+                z,
+                &in_groups,
+            );
         }
-        self.whole.compare(&other.whole, Rate::Z);
+        self.whole.compare(&other.whole, Rate::Z, &caveats);
         self.compared_with = Some(other.name);
     }
 }
 
 impl Group {
-    fn compare(&mut self, other: &Self, z: f64) {
+    fn compare(&mut self, other: &Self, z: f64, caveats: &[String]) {
         let rate = |it: &Self| Rate::at_quantile(it.verdicts.held_back(), it.verdicts.total(), z);
         let difference = rate(self).zip(rate(other)).map(|(a, b)| Rate::sum([(1.0, a), (-1.0, b)]));
         self.change = Some(Change {
@@ -48,12 +70,13 @@ impl Group {
             other_held_back: other.held_back,
             difference,
             significant: difference.is_some_and(|it| it.low > 0.0 || it.high < 0.0),
+            caveats: caveats.into(),
         });
     }
 }
 
 /// The distance from the mean that a normal variable passes, either way, with this chance.
-fn quantile(chance: f64) -> f64 {
+pub(crate) fn quantile(chance: f64) -> f64 {
     let halve = |(near, far): (f64, f64), _| match near.midpoint(far) {
         z if libm::erfc(z / 2_f64.sqrt()) > chance => (z, far),
         z => (near, z),

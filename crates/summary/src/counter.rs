@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use veriqueue_core::State;
+
 use crate::group::Counts;
+use crate::spot_check::Drawing;
 use crate::worst::Worst;
-use crate::{Group, Row, Summary};
+use crate::{Group, Plan, Row, Setup, SpotCheck, Summary};
 
 const MOST_GROUPS: usize = 10_000;
 const ROWS_FOR_COLUMNS: u64 = 1000;
@@ -19,6 +22,7 @@ pub enum Ungroupable {
     TooMany { by: String },
 }
 
+#[derive(Clone)]
 pub struct Counter {
     by: Option<String>,
     rows: u64,
@@ -28,6 +32,9 @@ pub struct Counter {
     worst: Worst,
     columns: BTreeSet<String>,
     has_column: bool,
+    erased: u64,
+    setup: Setup,
+    drawing: Option<Drawing>,
 }
 
 impl Counter {
@@ -42,7 +49,15 @@ impl Counter {
             worst: Worst::new(worst),
             columns: BTreeSet::new(),
             has_column: false,
+            erased: 0,
+            setup: Setup::default(),
+            drawing: None,
         }
+    }
+
+    /// Also draws texts for a spot check.
+    pub fn drawing(self, plan: Option<Plan>) -> Self {
+        Self { drawing: plan.map(Drawing::new), ..self }
     }
 
     pub fn add(&mut self, mut row: Row) -> Result<(), Ungroupable> {
@@ -55,12 +70,19 @@ impl Counter {
             *self.notes.entry(note).or_default() += 1;
         }
         self.whole.add(&row);
+        self.erased += u64::from(row.is_erased());
+        if row.state == State::Done {
+            self.setup.add(&row, &labels);
+            self.drawing.iter_mut().for_each(|drawing| drawing.offer(&row));
+        }
         let mut group = None;
         if let Some(by) = &self.by {
             let value = labels.column(by);
             self.has_column |= value.is_some();
-            let value = group.insert(value.unwrap_or_default());
-            self.groups.entry(value.clone()).or_default().add(&row);
+            group = value.or_else(|| (!row.is_erased()).then(String::new));
+            if let Some(value) = &group {
+                self.groups.entry(value.clone()).or_default().add(&row);
+            }
             if self.groups.len() > MOST_GROUPS {
                 return Err(Ungroupable::TooMany { by: by.clone() });
             }
@@ -89,6 +111,10 @@ impl Counter {
             groups,
             worst: self.worst.into_examples(),
             columns,
+            erased: self.erased,
+            spot_check: SpotCheck::default(),
+            setup: self.setup,
+            draw: self.drawing.map(Drawing::finish),
         })
     }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use veriqueue_core::{Check, Decision, Rate, State, Verdict};
 
-use crate::audit::Strata;
+use crate::audit::{Seen, Strata};
 use crate::{Audit, Change, Row};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -72,7 +72,7 @@ impl Group {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Counts {
     dead: u64,
     cancelled: u64,
@@ -123,8 +123,8 @@ impl Counts {
             checked,
             // Sums in another order must come out the same.
             cost_usd: (!self.is_unpriced).then(|| (self.cost_usd * 1e9).round() / 1e9),
-            reviewed: self.by_people.audit(),
-            second_judge: self.by_second_judge.audit(),
+            reviewed: self.by_people.audit(Seen::Picked),
+            second_judge: self.by_second_judge.audit(Seen::AtRandom),
             change: None,
         }
     }

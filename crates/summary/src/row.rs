@@ -13,14 +13,21 @@ pub struct Row {
     pub id: String,
     pub batch: String,
     pub revision: i32,
-    pub(crate) state: State,
-    pub(crate) verdict: Verdict,
+    pub state: State,
+    pub verdict: Verdict,
     pub decision: Option<Decision>,
     pub error: Option<Failure>,
     pub(crate) findings: Vec<Finding>,
     results: BTreeMap<Check, IgnoredAny>,
     #[serde(default)]
     checked: Vec<Check>,
+    #[serde(default)]
+    skipped: Vec<IgnoredAny>,
+    #[serde(default)]
+    pub text_sha256: String,
+    judge: Option<String>,
+    #[serde(default)]
+    pub(crate) prompts: BTreeMap<Check, String>,
     #[serde(default)]
     pub(crate) notes: Vec<String>,
     pub(crate) usage: Cost,
@@ -33,7 +40,7 @@ pub struct Row {
     generation_id: Option<String>,
     metadata: Option<Value>,
     /// In a line of `export --with-jobs`.
-    pub(crate) job: Option<Box<RawValue>>,
+    job: Option<Box<RawValue>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -44,6 +51,7 @@ pub(crate) struct Cost {
 #[derive(Debug, Deserialize)]
 struct Opinion {
     why: Why,
+    judge: Option<String>,
     verdict: Verdict,
     error: Option<IgnoredAny>,
 }
@@ -60,6 +68,23 @@ impl Row {
             ignored: std::mem::take(&mut self.fields),
             ..Job::default()
         }
+    }
+
+    pub(crate) fn stored_job(&self) -> Option<Job> {
+        Job::stored(self.job.as_ref()?.get().as_bytes()).ok()
+    }
+
+    /// Erasing takes away the results, of which a done job has some unless every check was skipped.
+    pub(crate) fn is_erased(&self) -> bool {
+        let had_results = self.skipped.is_empty() || !self.checked.is_empty();
+        let has_lost_them = self.state == State::Done && self.results.is_empty() && had_results;
+        has_lost_them || self.error.as_ref().is_some_and(|error| error.message == "erased")
+    }
+
+    /// The judges whose opinions make the verdict. Version 0.1 wrote no stages.
+    pub(crate) fn judges(&self) -> impl Iterator<Item = &str> {
+        let judging = self.stages.iter().filter(|stage| stage.why != Why::Remedy);
+        judging.flat_map(|stage| stage.judge.as_deref()).chain(self.judge.as_deref())
     }
 
     /// Version 0.1 wrote no `checked`.

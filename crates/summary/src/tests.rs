@@ -5,7 +5,7 @@ use veriqueue_core::Verdict;
 
 use crate::{Counter, Share, Summary};
 
-fn row(verdict: &str, more: Value) -> Value {
+pub(crate) fn row(verdict: &str, more: Value) -> Value {
     let mut row = json!({
         "id": "a", "batch": "b", "revision": 1, "state": "done", "verdict": verdict, "findings": [],
         "results": {"drift": {}}, "usage": {"cost_usd": 0.01},
@@ -105,29 +105,78 @@ fn a_change_is_real_only_past_the_noise_of_all_the_groups() {
 }
 
 #[test]
-fn a_review_of_all_the_flagged_and_a_few_passes_corrects_the_rate() {
+fn a_change_is_neither_better_nor_worse_if_something_else_could_be_its_cause() {
+    let run = |blocked, more: Value| {
+        let rows =
+            (0..200).map(|at| row(if at < blocked { "block" } else { "pass" }, more.clone()));
+        summary(rows, None)
+    };
+    let meaning = |mut new: Summary, old| {
+        new.compare(old);
+        (new.whole.change.as_ref().unwrap().meaning(), new.caveats().join("; "))
+    };
+    let usual = json!({"judge": "a", "prompts": {"drift": "1"}, "fields": {"model": "old"}});
+    let newer = json!({"judge": "a", "prompts": {"drift": "1"}, "fields": {"model": "new"}});
+    assert_eq!(meaning(run(10, newer), run(80, usual.clone())), ("better", String::new()));
+    for (more, caveat) in [
+        (json!({"judge": "b"}), "the judge is b, and was a"),
+        (json!({"profile": "lax"}), "the profile is lax, and was default"),
+        (json!({"prompts": {"drift": "2"}}), "the version of drift is 2, and was 1"),
+        (
+            json!({"checked": ["drift", "grounding"]}),
+            "grounding ran on 100.0% of the jobs, against 0.0%",
+        ),
+    ] {
+        assert_eq!(
+            meaning(run(10, more), run(80, usual.clone())),
+            ("cause unclear", caveat.into())
+        );
+    }
+    let unfinished = Summary { unfinished: 7, ..run(80, usual.clone()) };
+    assert_eq!(
+        meaning(unfinished, run(10, usual)),
+        ("cause unclear", "run has 7 unfinished jobs".into())
+    );
+}
+
+#[test]
+fn a_new_mix_of_groups_does_not_hide_that_each_got_worse() {
+    for by in [None, Some("area")] {
+        let mut new = summary(area("easy", 135, 900).chain(area("hard", 80, 100)), by);
+        new.compare(summary(area("easy", 2, 100).chain(area("hard", 450, 900)), by));
+        assert_eq!(new.whole.change.as_ref().unwrap().meaning(), "cause unclear");
+        assert_eq!(new.caveats(), ["area is easy in 90.0% of the jobs, against 10.0%"]);
+        assert!(new.groups.iter().all(|it| it.change.as_ref().unwrap().meaning() == "worse"));
+    }
+}
+
+#[test]
+fn an_erased_job_keeps_its_verdict_and_joins_no_group() {
+    let erased = row("block", json!({"results": {}, "checked": ["drift"]}));
+    let summary = summary(area("billing", 0, 3).chain([erased]), Some("area"));
+    assert_eq!((summary.erased, summary.whole.verdicts.block, summary.groups.len()), (1, 1, 1));
+}
+
+#[test]
+fn what_people_picked_to_review_says_nothing_of_the_other_texts() {
     let decided =
         |verdict, decision: Value, count| vec![row(verdict, json!({"decision": decision})); count];
-    let flagged =
-        [decided("block", "reject".into(), 75), decided("block", "approve".into(), 25)].concat();
-    let passes = [("reject".into(), 5), ("approve".into(), 45), (Value::Null, 850)];
-    let passes = passes.map(|(decision, count)| decided("pass", decision, count)).concat();
+    let audit = |rows: &[Vec<Value>]| summary(rows.concat(), None).whole.reviewed.unwrap();
+    let approved = decided("block", "approve".into(), 25);
+    let passes = decided("pass", "approve".into(), 50);
 
-    let audit = summary([flagged.clone(), passes].concat(), None).whole.reviewed.unwrap();
+    let one_group = audit(&[approved.clone(), decided("block", Value::Null, 25), passes.clone()]);
     assert_eq!(
-        [audit.false_alarms, audit.misses],
-        [Share { wrong: 25, of: 100 }, Share { wrong: 5, of: 50 }]
+        [one_group.false_alarms, one_group.misses],
+        [Share { wrong: 25, of: 25 }, Share { wrong: 0, of: 50 }]
     );
-    assert!((audit.corrected.rate - 0.165).abs() < 1e-9);
+    assert_eq!((one_group.corrected.rate, one_group.unseen), (0.25, vec![Verdict::Block]));
+    assert_eq!(one_group.corrected.low, 0.0);
 
-    let audit = summary([flagged, decided("pass", Value::Null, 900)].concat(), None)
-        .whole
-        .reviewed
-        .unwrap();
-    assert_eq!(audit.unseen, [Verdict::Pass]);
-    let hunted = [decided("pass", "reject".into(), 10), decided("pass", Value::Null, 90)].concat();
-    assert_eq!(summary(hunted, None).whole.reviewed.unwrap().corrected.rate, 0.1);
-    assert!(audit.corrected.high > 0.9, "nothing is known of what the judge missed");
+    let rejected = decided("block", "reject".into(), 75);
+    let all_flagged = audit(&[approved, rejected, passes, decided("pass", Value::Null, 850)]);
+    assert!((all_flagged.corrected.rate - 0.075).abs() < 1e-9);
+    assert!(all_flagged.corrected.high > 0.9, "nothing is known of what the judge missed");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use veriqueue_core::Rate;
 
-use crate::{Audit, Change, Share};
+use crate::{Audit, Change, Share, Summary, TrueRate};
 
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
@@ -15,6 +15,52 @@ pub fn range(rate: &Rate) -> String {
 /// A group's value, or what stands for a missing one.
 pub fn group_name(value: &str) -> &str {
     if value.is_empty() { "(none)" } else { value }
+}
+
+impl Summary {
+    /// The true rate and how it is known, or else how to learn it.
+    pub fn true_rate_sentences(&self) -> Vec<String> {
+        let check = &self.spot_check;
+        let Some(faulty) = check.faulty else {
+            return vec![
+                "The true rate of faults is unknown, since a judge makes mistakes. To learn it, run `veriqueue spot-check`.".into(),
+            ];
+        };
+        let figure = |TrueRate { estimate, labels }| {
+            format!(
+                "{} (95% interval: {}; {labels} labels)",
+                percent(estimate.rate),
+                range(&estimate)
+            )
+        };
+        let person = |(name, count): (&String, _)| match name.as_str() {
+            "" => format!("{count} with no name"),
+            name => format!("{count} by {name}"),
+        };
+        let people = Vec::from_iter(check.labelled_by.iter().map(person)).join(", ");
+        let judges = Vec::from_iter(self.setup.judges.iter().cloned()).join(" and ");
+        let mut sentences = vec![format!("Faulty texts: {}.", figure(faulty))];
+        let served = check.faulty_served.map(figure);
+        sentences.extend(served.map(|served| format!("Faulty among the served texts: {served}.")));
+        sentences.push(format!("The judge was {judges}. Labels: {people}."));
+        sentences.push(
+            "Texts were drawn at random, held-back ones three times as often, and shown without their verdicts. \
+             The interval joins the Clopper-Pearson intervals of the served and the held-back texts."
+                .into(),
+        );
+        if check.unanswered > 0 {
+            sentences.push(format!(
+                "Drawn texts with no label are taken to be like the others: {}.",
+                check.unanswered
+            ));
+        }
+        sentences
+    }
+
+    /// What differs between this run and the other, beside the texts.
+    pub fn caveats(&self) -> &[String] {
+        self.whole.change.as_ref().map_or(&[], |change| &change.caveats)
+    }
 }
 
 impl Change {
@@ -34,6 +80,7 @@ impl Change {
         match self.difference {
             None => "not comparable",
             Some(_) if !self.significant => "within noise",
+            Some(_) if !self.caveats.is_empty() => "cause unclear",
             Some(it) if it.rate > 0.0 => "worse",
             Some(_) => "better",
         }

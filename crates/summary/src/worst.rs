@@ -29,6 +29,7 @@ pub struct Example {
 
 type Rank = (Reverse<(Verdict, [usize; 3])>, String, String);
 
+#[derive(Clone)]
 pub(crate) struct Worst {
     most: usize,
     kept: BTreeMap<Rank, Example>,
@@ -55,7 +56,7 @@ impl Worst {
         let example = Example {
             findings: findings.map(|(_, finding)| finding.clone()).collect(),
             finding_count: row.findings.len(),
-            job: row.job.and_then(|job| Job::stored(job.get().as_bytes()).ok()),
+            job: row.stored_job(),
             id: row.id,
             batch: row.batch,
             group,

@@ -16,6 +16,7 @@ mod report;
 mod review;
 mod serve;
 mod show;
+mod spot_check;
 mod status;
 mod submit;
 mod token;
@@ -34,6 +35,8 @@ pub enum Command {
     Read(read::Args),
     /// Say what a batch or a file of reports showed, by any column
     Report(report::Args),
+    /// Draw texts for people to label blind, to learn the true rate of faults
+    SpotCheck(spot_check::Args),
     /// Score a judge on labelled rows
     Eval(eval::Args),
     /// Create or upgrade the tables and queues
@@ -78,6 +81,7 @@ impl Command {
             Self::Check(args) => check::run(args, settings).await,
             Self::Read(args) => read::run(args, &settings),
             Self::Report(args) => report::run(args, settings).await,
+            Self::SpotCheck(args) => spot_check::run(args, settings).await,
             Self::Eval(args) => eval::run(args, settings).await,
             Self::Migrate(args) => migrate::run(args, settings).await,
             Self::Worker(args) => worker::run(args, settings).await,

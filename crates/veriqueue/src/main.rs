@@ -12,6 +12,7 @@ mod render;
 mod repeats;
 mod sampling;
 mod settings;
+mod sheet;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

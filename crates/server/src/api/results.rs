@@ -3,7 +3,7 @@
 use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use veriqueue_summary::Summary;
+use veriqueue_summary::{Counter, Summary};
 
 use super::batches::BatchPath;
 use super::extract::{At, Params};
@@ -32,9 +32,10 @@ pub async fn summary(
     if worst > Some(MOST_WORST) {
         return Err(Problem::bad_request(format!("`worst` may be at most {MOST_WORST}")));
     }
-    let mut summary = app.store.summary(&path.batch, by.as_deref(), worst.unwrap_or(5)).await?;
+    let counter = |worst| Counter::new(by.as_deref(), worst);
+    let mut summary = app.store.summary(&path.batch, counter(worst.unwrap_or(5))).await?;
     if let Some(other) = compare {
-        summary.compare(app.store.summary(&other, by.as_deref(), 0).await?);
+        summary.compare(app.store.summary(&other, counter(0)).await?);
     }
     Ok(Json(summary))
 }

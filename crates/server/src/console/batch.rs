@@ -8,8 +8,8 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use veriqueue_core::{Check, Report, Severity};
 use veriqueue_store::{BatchStatus, JobFilter, Listed, ReviewState};
-use veriqueue_summary::Summary;
 use veriqueue_summary::words::group_name;
+use veriqueue_summary::{Counter, Summary};
 
 use super::batches::BatchRow;
 use super::job::Which;
@@ -43,9 +43,10 @@ pub struct Question {
 
 impl Question {
     async fn answer(&self, app: &App, worst: usize) -> Result<Summary, ErrorPage> {
-        let mut summary = app.store.summary(&self.batch, self.by.as_deref(), worst).await?;
+        let counter = |worst| Counter::new(self.by.as_deref(), worst);
+        let mut summary = app.store.summary(&self.batch, counter(worst)).await?;
         if let Some(other) = forgiving(app, self.compare.clone()).await {
-            summary.compare(app.store.summary(&other, self.by.as_deref(), 0).await?);
+            summary.compare(app.store.summary(&other, counter(0)).await?);
         }
         Ok(summary)
     }

@@ -141,7 +141,7 @@ impl Timeline {
                 marks,
             }
         });
-        self.chart("Flag rate by content type", top, "%", series.collect())
+        self.chart("Warned or held back, by content type", top, "%", series.collect())
     }
 }
 

@@ -24,8 +24,20 @@ pub struct SummaryView<'a> {
 }
 
 impl SummaryView<'_> {
-    fn groups(&self) -> &[Group] {
-        &self.summary.groups[..self.summary.groups.len().min(MOST_GROUPS)]
+    /// The worst groups, and any other that changed beyond noise.
+    fn groups(&self) -> Vec<&Group> {
+        let has_changed = |group: &Group| group.change.as_ref().is_some_and(|it| it.significant);
+        let numbered = self.summary.groups.iter().enumerate();
+        let shown = numbered.filter(|(at, group)| *at < MOST_GROUPS || has_changed(group));
+        shown.map(|(_, group)| group).collect()
+    }
+
+    /// The rate that fills the chart of groups.
+    fn highest_rate(&self) -> f64 {
+        let groups = self.groups();
+        let others = groups.iter().filter_map(|it| it.change.as_ref()?.other_held_back);
+        let rates = groups.iter().filter_map(|it| it.held_back).chain(others);
+        rates.map(|it| it.high).fold(0.01, f64::max)
     }
 
     fn segments(&self) -> Vec<Segment> {
@@ -34,10 +46,7 @@ impl SummaryView<'_> {
     }
 
     /// A rate and its bounds, in percent of the length of the chart of groups.
-    fn placed(&self, rate: &Rate) -> [f64; 3] {
-        let others = self.groups().iter().filter_map(|it| it.change.as_ref()?.other_held_back);
-        let rates = self.groups().iter().filter_map(|it| it.held_back).chain(others);
-        let top = rates.map(|it| it.high).fold(0.01, f64::max);
+    fn placed(&self, rate: &Rate, top: &f64) -> [f64; 3] {
         [rate.rate, rate.low, rate.high].map(|share| (1000.0 * share / top).round() / 10.0)
     }
 

@@ -96,6 +96,9 @@ pub struct BatchStatus {
 pub struct Backlog {
     /// The unfinished jobs of active batches, but for those that wait for a provider.
     pub jobs: i64,
+    /// The unfinished jobs of paused batches.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub paused_jobs: i64,
     /// The age of the oldest event that the broker has not confirmed.
     pub outbox_lag_seconds: f64,
     /// The events that a bound queue has refused, as a full one does. They are sent again.
@@ -195,11 +198,16 @@ impl Store {
 
     pub async fn backlog(&self) -> Result<Backlog> {
         let query = sqlx::query_as(
-            "SELECT (SELECT coalesce(sum(CASE bucket WHEN 'deferred' THEN -amount ELSE amount END), 0)::bigint FROM counts
-                     WHERE bucket IN ('waiting.bulk', 'sent.bulk', 'running.bulk', 'retrying.bulk',
-                                      'waiting.interactive', 'sent.interactive', 'running.interactive',
-                                      'retrying.interactive', 'deferred')
-                       AND (SELECT state = 'active' FROM batches WHERE name = batch)) AS jobs,
+            "WITH unfinished AS (
+                 SELECT CASE bucket WHEN 'deferred' THEN -amount ELSE amount END AS amount,
+                        (SELECT state FROM batches WHERE name = batch) AS state
+                 FROM counts
+                 WHERE bucket IN ('waiting.bulk', 'sent.bulk', 'running.bulk', 'retrying.bulk',
+                                  'waiting.interactive', 'sent.interactive', 'running.interactive',
+                                  'retrying.interactive', 'deferred')
+             )
+             SELECT (SELECT coalesce(sum(amount), 0)::bigint FROM unfinished WHERE state = 'active') AS jobs,
+                    (SELECT coalesce(sum(amount), 0)::bigint FROM unfinished WHERE state = 'paused') AS paused_jobs,
                     coalesce((SELECT extract(epoch FROM now() - at)::float8 FROM events
                               WHERE event = (SELECT min(event) FROM outbox)), 0) AS outbox_lag_seconds,
                     (SELECT count(*) FROM outbox WHERE refused_key IS NOT NULL) AS refused_events",

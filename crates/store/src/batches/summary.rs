@@ -4,7 +4,7 @@ use std::pin::pin;
 
 use futures::TryStreamExt;
 use sqlx::{QueryBuilder, Row as _};
-use veriqueue_core::JobKey;
+use veriqueue_core::{Job, JobKey};
 use veriqueue_summary::{Counter, Row, Summary, Ungroupable};
 
 use crate::jobs::filter::DECISION;
@@ -13,7 +13,7 @@ use crate::{Result, Store, StoreError};
 
 impl Store {
     /// Reads every report of the batch once.
-    pub async fn summary(&self, batch: &str, by: Option<&str>, worst: usize) -> Result<Summary> {
+    pub async fn summary(&self, batch: &str, mut counter: Counter) -> Result<Summary> {
         let unfinished = self.batch(batch).await?.counts.unfinished() as u64;
         // Version 0.1 kept the other columns only with the job.
         let mut query = QueryBuilder::new(format!(
@@ -23,7 +23,7 @@ impl Store {
         ));
         query.push_bind(batch).push(")");
         let refused = |error: Ungroupable| StoreError::Invalid(format!("{batch}: {error}"));
-        let (mut counter, mut rows) = (Counter::new(by, worst), pin!(self.rows(query)));
+        let mut rows = pin!(self.rows(query));
         while let Some(stored) = rows.try_next().await? {
             let mut row: Row = parsed(stored.get(0))?;
             row.decision = stored.get::<Option<&str>, _>(1).and_then(|it| it.parse().ok());
@@ -32,10 +32,18 @@ impl Store {
         }
         let mut summary = Summary { unfinished, ..counter.finish(batch).map_err(refused)? };
         for example in &mut summary.worst {
-            if let Some(status) = self.job_status(&JobKey::new(batch, &example.id)).await? {
-                example.job = self.job(status.number).await?;
-            }
+            example.job = self.job_by_key(batch, &example.id).await?;
+        }
+        for text in summary.draw.iter_mut().flat_map(|draw| &mut draw.texts) {
+            text.job = self.job_by_key(batch, &text.id).await?;
         }
         Ok(summary)
+    }
+
+    async fn job_by_key(&self, batch: &str, id: &str) -> Result<Option<Job>> {
+        match self.job_status(&JobKey::new(batch, id)).await? {
+            Some(status) => self.job(status.number).await,
+            None => Ok(None),
+        }
     }
 }

@@ -12,9 +12,7 @@ use veriqueue_store::{JobFilter, ReviewState};
 
 use crate::filter::Filter;
 use crate::settings::Settings;
-
-/// A spreadsheet's cell holds no more UTF-16 units than this; a longer one spills into other rows.
-const CELL_LIMIT: usize = 32_767;
+use crate::sheet::Sheet;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue export --batch june --format csv > june.csv")]
@@ -72,21 +70,16 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             }
         }
         Format::Csv => {
-            // Without the byte-order mark, Excel reads UTF-8 as the local code page.
-            out.write_all("\u{feff}".as_bytes())?;
-            let mut rows =
-                csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(&mut out);
             let names = COLUMNS.iter().map(|(name, _)| *name).chain(["text", "checked", "fields"]);
-            rows.write_record(names).map_err(std::io::Error::from)?;
+            let mut sheet = Sheet::new(&mut out, names)?;
             while let Some((report, job, _)) = reports.try_next().await? {
                 let report = serde_json::from_str::<Report>(&report)?.upgraded();
                 let checked = Vec::from_iter(report.checked.iter().map(|it| it.as_str())).join(" ");
                 let job = job.unwrap_or_default();
                 let last = [job.text, checked, json(&job.ignored)];
-                let cells = COLUMNS.iter().map(|(_, value)| value(&report)).chain(last).map(cell);
-                rows.write_record(cells).map_err(std::io::Error::from)?;
+                sheet.add_row(COLUMNS.iter().map(|(_, value)| value(&report)).chain(last))?;
             }
-            rows.flush()?;
+            sheet.finish()?;
         }
     }
     out.flush()?;
@@ -140,46 +133,4 @@ fn json(value: &impl Serialize) -> String {
 /// A line of the cell for each finding.
 fn each(report: &Report, part: impl Fn(&Finding) -> String) -> String {
     Vec::from_iter(report.findings.iter().map(part)).join("\n")
-}
-
-/// Keeps a value as text: no formula, and no long or zero-led id turned into another number.
-fn cell(value: String) -> String {
-    let formula = value.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-        || value.starts_with(['\t', '\r']);
-    let digits = value.bytes().all(|byte| byte.is_ascii_digit());
-    let mangled = digits && (value.len() > 15 || (value.len() > 1 && value.starts_with('0')));
-    let mut cell = String::from(if formula || mangled { "'" } else { "" });
-    let mut units = 0;
-    for character in value.chars() {
-        units += character.len_utf16();
-        if units > CELL_LIMIT - 2 {
-            cell.push('…');
-            break;
-        }
-        cell.push(if character == '\0' { '\u{fffd}' } else { character });
-    }
-    cell
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_cell_stays_the_text_that_it_was() {
-        let cases = [
-            ("=1+1", "'=1+1"),
-            (" @SUM(A1)", "' @SUM(A1)"),
-            ("\tx", "'\tx"),
-            ("007", "'007"),
-            ("12345678901234567", "'12345678901234567"),
-            ("0", "0"),
-            ("a=b", "a=b"),
-            ("", ""),
-        ];
-        for (value, expected) in cases {
-            assert_eq!(cell(value.into()), expected);
-        }
-        assert_eq!(cell("=🙂".repeat(20_000)).encode_utf16().count(), CELL_LIMIT - 1);
-    }
 }

@@ -1,6 +1,8 @@
 //! `veriqueue report`
 
 mod file;
+mod gate;
+mod labels;
 mod text;
 
 use std::io::{self, Write};
@@ -10,10 +12,12 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
 use veriqueue_store::StoreError;
-use veriqueue_summary::Summary;
+use veriqueue_summary::{Counter, Summary};
 
 use crate::render::harmless;
 use crate::settings::Settings;
+use gate::Gate;
+pub(super) use gate::parse_share;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue report reports.jsonl --by area --html report.html")]
@@ -27,6 +31,11 @@ pub struct Args {
     /// Give the change from this earlier file or batch, and whether it is more than noise
     #[arg(long, value_name = "OTHER")]
     compare: Option<String>,
+    /// Lead with the true rate, from this sheet of `spot-check`, filled in
+    #[arg(long, value_name = "SHEET")]
+    labels: Option<PathBuf>,
+    #[command(flatten)]
+    gate: Gate,
     /// How many of the worst texts to show
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(..=1000))]
     worst: u16,
@@ -41,15 +50,21 @@ pub struct Args {
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let by = args.by.as_deref();
     if let Some(page) = args.html.as_ref().and_then(|page| page.canonicalize().ok()) {
-        let mut inputs = args.compare.iter().chain([&args.source]).flat_map(std::fs::canonicalize);
+        let inputs = args.compare.iter().chain([&args.source]).map(Path::new);
+        let mut inputs = inputs.chain(args.labels.as_deref()).flat_map(std::fs::canonicalize);
         ensure!(
             inputs.all(|input| input != page),
-            "--html would write over the reports; name another file"
+            "--html would write over the reports or the labels; name another file"
         );
     }
-    let mut summary = summarize(&args.source, by, args.worst.into(), &settings).await?;
+    let (plan, labels) = args.labels.as_deref().map(labels::read).transpose()?.unzip();
+    let counter = Counter::new(by, args.worst.into()).drawing(plan);
+    let mut summary = summarize(&args.source, counter, &settings).await?;
+    if let Some(Err(cause)) = labels.map(|labels| summary.add_labels(&labels)) {
+        bail!("the sheet cannot be used: {cause}");
+    }
     if let Some(other) = &args.compare {
-        summary.compare(summarize(other, by, 0, &settings).await?);
+        summary.compare(summarize(other, Counter::new(by, 0), &settings).await?);
     }
     if let Some(path) = &args.html {
         let written = std::fs::write(path, veriqueue_server::summary_page(&summary));
@@ -58,34 +73,47 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     }
     let mut out = io::BufWriter::new(io::stdout());
     if args.json {
-        summary.groups.iter().try_for_each(|group| writeln!(out, "{}", json!(group)))?;
-        let mut whole = json!(summary.whole);
-        (whole["unfinished"], whole["worst"]) = (json!(summary.unfinished), json!(summary.worst));
-        whole["notes"] = json!(summary.notes);
-        writeln!(out, "{whole}")?;
+        write_json(&mut out, &summary)?;
     } else {
         text::write(&mut out, &summary)?;
     }
     out.flush()?;
-    Ok(ExitCode::SUCCESS)
+    let Some(failure) = args.gate.failure(&summary) else { return Ok(ExitCode::SUCCESS) };
+    eprintln!("Failed: {failure}.");
+    Ok(ExitCode::FAILURE)
 }
 
-async fn summarize(
+fn write_json(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    for group in &summary.groups {
+        writeln!(out, "{}", json!(group))?;
+    }
+    let mut whole = json!(summary.whole);
+    whole["unfinished"] = json!(summary.unfinished);
+    whole["worst"] = json!(summary.worst);
+    whole["notes"] = json!(summary.notes);
+    whole["erased"] = json!(summary.erased);
+    for (name, value) in json!(summary.spot_check).as_object().into_iter().flatten() {
+        whole[name] = value.clone();
+    }
+    writeln!(out, "{whole}")
+}
+
+/// Counts the reports in the file or the batch of this name.
+pub(super) async fn summarize(
     name: &str,
-    by: Option<&str>,
-    worst: usize,
+    counter: Counter,
     settings: &Settings,
 ) -> anyhow::Result<Summary> {
     // A batch is often named after the folder that holds its corpus.
     if name == "-" || Path::new(name).metadata().is_ok_and(|found| !found.is_dir()) {
-        return file::summarize(name, by, worst);
+        return file::summarize(name, counter);
     }
     let shown = harmless(name);
     ensure!(
         settings.database_url().is_ok(),
         "there is no file `{shown}`; for a batch, set DATABASE_URL"
     );
-    match settings.store().await?.summary(name, by, worst).await {
+    match settings.store().await?.summary(name, counter).await {
         Err(StoreError::NotFound(_)) => bail!("there is no file or batch `{shown}`"),
         summary => Ok(summary?),
     }

@@ -1,7 +1,8 @@
 //! Sums a file of reports.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
+use std::hash::BuildHasher;
 use std::io::{self, Seek};
 
 use anyhow::{Context, bail, ensure};
@@ -13,14 +14,14 @@ use crate::render::harmless;
 /// The highest revision of each job that has had several.
 type Latest = HashMap<(String, String), i32>;
 
-pub fn summarize(path: &str, by: Option<&str>, worst: usize) -> anyhow::Result<Summary> {
+pub fn summarize(path: &str, empty: Counter) -> anyhow::Result<Summary> {
     let name = if path == "-" { "stdin".into() } else { harmless(path) };
     let file = open(path).with_context(|| name.clone())?;
     let mut latest = Latest::new();
-    let mut counter = count(&name, &file, Counter::new(by, worst), &mut latest, true)?;
+    let mut counter = count(&name, &file, empty.clone(), &mut latest, true)?;
     // A run that was cut short leaves the reports that it replaced. Only now is it known which.
     if !latest.is_empty() {
-        counter = count(&name, &file, Counter::new(by, worst), &mut latest, false)?;
+        counter = count(&name, &file, empty, &mut latest, false)?;
     }
     // The page is for sending on, so it does not show the sender's folders.
     let short = std::path::Path::new(&name).file_name().unwrap_or_default().to_string_lossy();
@@ -50,6 +51,7 @@ fn count(
     is_first: bool,
 ) -> anyhow::Result<Counter> {
     file.rewind()?;
+    let mut seen = HashSet::new();
     let mut values = veriqueue_corpus::json_values(name, file.try_clone()?)?.peekable();
     while let Some((place, json)) = values.next().transpose()? {
         let row: Row =
@@ -76,7 +78,12 @@ fn count(
                 continue;
             }
         }
-        counter.add(row).with_context(|| name.to_owned())?;
+        // A file that was appended to itself holds each report twice.
+        let Row { batch, id, revision, text_sha256, state, verdict, .. } = &row;
+        let identity = (batch, id, revision, text_sha256, state.as_str(), verdict.as_str());
+        if seen.insert(seen.hasher().hash_one(identity)) {
+            counter.add(row).with_context(|| name.to_owned())?;
+        }
     }
     Ok(counter)
 }

@@ -17,12 +17,18 @@ pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let (whole, Verdicts { pass, warn, review, block }) = (&summary.whole, verdicts);
     let cancelled = if cancelled > 0 { format!(", {cancelled} cancelled") } else { String::new() };
     let (name, cost) = (harmless(&summary.name), show_cost(whole.cost_usd));
+    let true_rate = summary.true_rate_sentences();
+    let true_rate = Vec::from_iter(true_rate.iter().map(|sentence| harmless(sentence))).join("\n");
+    writeln!(out, "{true_rate}\n")?;
     writeln!(
         out,
         "{name}: {jobs} jobs: {pass} pass, {warn} warn, {review} review, {block} block, {dead} dead{cancelled}; {cost}"
     )?;
     if summary.unfinished > 0 {
         writeln!(out, "{} more are unfinished, and are in no figure", summary.unfinished)?;
+    }
+    if summary.erased > 0 {
+        writeln!(out, "{} were erased; their findings and columns are gone", summary.erased)?;
     }
     for (note, count) in &summary.notes {
         writeln!(out, "note on {count} of {jobs} jobs: {}", harmless(note))?;
@@ -44,6 +50,9 @@ pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
             style(change.meaning()).bold(),
             change.amount()
         )?;
+    }
+    for caveat in summary.caveats() {
+        writeln!(out, "  the runs differ: {}", harmless(caveat))?;
     }
     for (who, audit) in whole.audits() {
         writeln!(out, "\n{}", audit.sentences(who).join("\n"))?;

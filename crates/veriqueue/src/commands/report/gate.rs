@@ -1,0 +1,59 @@
+//! The options with which a report fails a build.
+
+use veriqueue_summary::Summary;
+use veriqueue_summary::words::{group_name, percent};
+
+use crate::render::harmless;
+
+#[derive(clap::Args)]
+pub struct Gate {
+    /// Exit with 1 if more than this share is held back or unchecked; with --labels, faulty or unchecked
+    #[arg(long, value_name = "PERCENT", value_parser = parse_share)]
+    fail_over: Option<f64>,
+    /// Exit with 1 if more is held back than in the other run, beyond noise, in the whole or any group
+    #[arg(long, requires = "compare")]
+    fail_if_worse: bool,
+}
+
+/// `5%` or `5`, as a fraction.
+pub fn parse_share(written: &str) -> Result<f64, &'static str> {
+    let percent = written.trim_end_matches('%').parse().ok();
+    let percent = percent.filter(|percent| (0.0..=100.0).contains(percent));
+    percent.map(|percent: f64| percent / 100.0).ok_or("give a percentage, such as 5%")
+}
+
+impl Gate {
+    /// Why the build fails, if it does.
+    pub fn failure(&self, summary: &Summary) -> Option<String> {
+        let over = self.fail_over.and_then(|bound| is_over(bound, summary));
+        over.or_else(|| self.fail_if_worse.then(|| is_worse(summary))?)
+    }
+}
+
+/// Unchecked is never clean, so those jobs count against the bound too.
+fn is_over(bound: f64, summary: &Summary) -> Option<String> {
+    let whole = &summary.whole;
+    let (what, bad) = match summary.spot_check.faulty {
+        Some(faulty) => ("faulty", faulty.estimate.rate * whole.verdicts.total() as f64),
+        None => ("held back", whole.verdicts.held_back() as f64),
+    };
+    let unchecked = whole.dead + whole.cancelled + summary.unfinished;
+    let share = (bad + unchecked as f64) / (whole.jobs + summary.unfinished) as f64;
+    (share > bound).then(|| {
+        format!(
+            "{} of the jobs are {what} or unchecked, which is over {}",
+            percent(share),
+            percent(bound)
+        )
+    })
+}
+
+fn is_worse(summary: &Summary) -> Option<String> {
+    if summary.whole.change.as_ref().is_some_and(|change| change.difference.is_none()) {
+        return Some("one of the runs has no done job, so they cannot be compared".into());
+    }
+    let mut groups = std::iter::once(&summary.whole).chain(&summary.groups);
+    let worse = groups.find(|it| it.change.as_ref().is_some_and(|change| change.is_higher()))?;
+    let place = worse.group.as_deref().map_or("the whole run", group_name);
+    Some(format!("more is held back than before in {}", harmless(place)))
+}
