@@ -237,9 +237,10 @@ impl<'a> Ask<'a> {
 
     fn send_back<T>(&mut self, reply: &str, flaw: &Flaw, input_tokens: u64) -> Heard<T> {
         let allowed = match (self.shape, flaw.kind) {
-            (Some(Check::GROUNDING), FlawKind::Label | FlawKind::Incomplete) => {
-                self.retries.ask_again
-            }
+            (
+                Some(Check::GROUNDING),
+                FlawKind::Label | FlawKind::Incomplete | FlawKind::Inconsistent,
+            ) => self.retries.ask_again,
             (Some(Check::GROUNDING), _) => 0,
             _ => self.retries.repair,
         };

@@ -238,14 +238,14 @@ async fn only_a_valid_reply_is_cached_and_only_for_the_same_request() {
 #[tokio::test]
 async fn a_reply_that_clears_a_segment_and_quotes_evidence_against_it_is_invalid() {
     for (label, quote, ending) in [
-        ("NO_RISK", "cost $4", "invalid_reply: invalid"),
-        ("LOW_RISK", "cost $4", "invalid_reply: invalid"),
+        ("NO_RISK", "cost $4", "invalid_reply: invalid invalid"),
+        ("LOW_RISK", "cost $4", "invalid_reply: invalid invalid"),
         ("NO_RISK", "None", "pass: valid"),
     ] {
         let mut reply = ratings(&[(0, "NO_RISK"), (1, label)]);
         reply["segments"][1]["contradicting_evidence"] = json!(quote);
         let bench = Bench::sequence(Wire::OpenAi, "", &[Reply::json(&reply)]).await;
         let story = bench.story(&grounded()).await;
-        assert!(story.starts_with(ending), "{label} {quote}: {story}");
+        assert_eq!(story, ending, "{label} {quote}");
     }
 }
