@@ -24,7 +24,9 @@ async fn the_local_judge_finds_the_fault_in_each_faulty_example_and_passes_the_r
     let found: Vec<_> = reports.iter().map(|report| finder(report).unwrap_or_default()).collect();
     assert_eq!(
         found,
-        ["contradiction", "", "drift", "", "grounding", "", "grounding", "", "grounding", ""]
+        "|grounding|grounding|contradiction||drift||grounding||grounding||grounding|"
+            .split('|')
+            .collect::<Vec<_>>()
     );
 }
 

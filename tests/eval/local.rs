@@ -1,3 +1,6 @@
+mod accuracy;
+mod agents;
+mod fleet;
 mod framings;
 mod models;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
 use veriqueue_broker::Broker;
-use veriqueue_core::Check;
+use veriqueue_core::checks::{Assessment, Case};
+use veriqueue_core::{Check, Priority};
 use veriqueue_judge::{Engine, LocalJudge};
 use veriqueue_metrics::Metrics;
 use veriqueue_worker::Shutdown;
@@ -21,9 +21,15 @@ impl LocalJudge for Brittle {
         Ok("brittle".into())
     }
 
-    async fn reply(&self, _: Option<&str>, _: Check, material: Value) -> Result<Value, String> {
-        assert!(!material.to_string().contains("cursed"), "this panic is the test's own");
-        Ok(json!({ "contradictions": [], "overall_consistency_score": 1, "summary": "Fine." }))
+    async fn assess(
+        &self,
+        _: Option<&str>,
+        _: Check,
+        case: Case,
+        _: Priority,
+    ) -> Result<Assessment, String> {
+        assert!(!case.text.contains("cursed"), "this panic is the test's own");
+        Ok(Assessment::default())
     }
 }
 

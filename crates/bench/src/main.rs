@@ -5,9 +5,10 @@
 
 use std::error::Error;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use serde_json::json;
-use veriqueue_nli::{Kernel, LocalSettings, Nli, Pair};
+use veriqueue_nli::{Kernel, LocalSettings, Models, Pair, Ticket};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -19,15 +20,15 @@ async fn main() -> Result<(), Box<dyn Error>> {
         Kernel::available().iter().for_each(|kernel| println!("{}", kernel.name));
         return Ok(());
     }
-    let nli =
-        Nli::new(LocalSettings { kernel, threads: NonZeroUsize::new(1), ..Default::default() });
+    let settings = LocalSettings { kernel, threads: NonZeroUsize::new(1), ..Default::default() };
+    let model = Models::new(settings).load(None).await?;
+    let waiting = Arc::new(());
+    let ticket = Ticket { priority: Default::default(), waiter: Arc::downgrade(&waiting) };
     for line in std::io::stdin().lines() {
         let texts: Vec<[String; 2]> = serde_json::from_str(&line?)?;
-        let scores = nli.with_model(None, move |score| {
-            let pairs = texts.iter().map(|[premise, hypothesis]| Pair { premise, hypothesis });
-            score(&pairs.collect::<Vec<_>>())
-        });
-        let scores = scores.await?.into_iter().map(|it| [it.support, it.conflict]);
+        let pairs = texts.iter().map(|[premise, hypothesis]| Pair { premise, hypothesis });
+        let scores = model.score(&pairs.collect::<Vec<_>>(), &ticket)?;
+        let scores = scores.into_iter().map(|it| [it.support, it.conflict]);
         println!("{}", json!(scores.collect::<Vec<_>>()));
     }
     Ok(())

@@ -6,6 +6,7 @@ mod material;
 mod own;
 mod ratings;
 mod registry;
+mod scored;
 mod survey;
 
 pub use definition::{Definition, Subject};
@@ -14,6 +15,10 @@ pub(crate) use inquiry::{Plan, one_each, parse};
 pub use material::{LONG_EVIDENCE_BYTES, leading_evidence};
 pub use own::OwnCheck;
 pub use registry::Registry;
+pub use scored::{
+    Assessment, BLOCKING_RISK, Case, Citing, Difference, HOLDING_RISK, Quote, REPORTED_RISK,
+    ScoredFinding,
+};
 
 /// Each name is a file in `checks/` that has a function `definition`.
 macro_rules! built_in {

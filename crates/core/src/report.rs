@@ -27,6 +27,10 @@ pub struct Report {
     /// Whether the text may be shown: it is `pass` or `warn`, or a person approved it.
     pub serve: bool,
     pub disposition: Disposition,
+    /// From 0 to 1: the highest risk that a local judge saw in the text, even in a statement that
+    /// it let pass. From 0.5 a finding holds the text back. Null if a judge gives no score.
+    #[serde(default)]
+    pub risk: Option<f64>,
     /// What a person decided, if anybody has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decision: Option<Decision>,
@@ -88,6 +92,7 @@ impl Report {
             verdict: Verdict::Review,
             serve: false,
             disposition: Disposition::Quarantined,
+            risk: None,
             decision: None,
             error: None,
             findings: Vec::new(),
@@ -174,6 +179,9 @@ pub struct Finding {
     /// The check's own label: a root cause, a drift type or a segment's risk.
     pub kind: String,
     pub severity: Severity,
+    /// From 0 to 1, and what the severity follows from. Null from a judge that gives no score.
+    #[serde(default)]
+    pub risk: Option<f64>,
     pub explanation: String,
     pub span: Span,
     /// What the span conflicts with; null for a claim that is merely absent from the evidence.

@@ -123,6 +123,7 @@ mod tests {
             judge: None,
             kind: String::new(),
             severity: Severity::Critical,
+            risk: None,
             explanation: String::new(),
             span: Span { start: 0, end: 0, text: String::new() },
             against: None,

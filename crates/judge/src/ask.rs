@@ -1,6 +1,7 @@
 //! One request on its way to an answer: validating each reply, and deciding whether to ask again.
 //! Nothing here does I/O.
 
+use veriqueue_core::checks::Assessment;
 use veriqueue_core::{
     CacheKey, CallRecord, CallResult, Check, Failure, Flaw, FlawKind, Prompt, Reason, Usage,
 };
@@ -183,6 +184,8 @@ impl<'a> Ask<'a> {
         let why = reply.category.as_ref().map_or(String::new(), |label| format!(" ({label})"));
         let is_new = matches!(reply.origin, Origin::Call(_) | Origin::Batch(_));
         let reading = match reply.finish {
+            // The local judge answers with scores, and not in the schema of a prompt.
+            Finish::Complete if self.lane.is_local() => read(text),
             Finish::Complete => self.prompt.answer_in(text).and_then(|json| read(&json)),
             _ => Err(Flaw::new(
                 FlawKind::NotJson,
@@ -191,7 +194,8 @@ impl<'a> Ask<'a> {
         };
         let (result, errors, heard) = match (reading, reply.finish, reply.origin) {
             (Ok(answer), ..) => {
-                record.cache_key = self.cache_key;
+                let is_reusable = !self.lane.is_local() || Assessment::is_reusable(text);
+                record.cache_key = self.cache_key.filter(|_| is_reusable);
                 let result = if is_new { CallResult::Valid } else { record.result };
                 (result, Vec::new(), Heard::Answer(answer))
             }

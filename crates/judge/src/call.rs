@@ -100,7 +100,7 @@ impl<'a> Caller<'a> {
             // A call that is being tried again goes first too, so that an outage shows in time.
             let is_urgent = self.priority == Priority::Interactive || retry.is_some();
             let place = self.take_turn(planned, is_urgent).await?;
-            let (mut answer, latency) = send(judge, ask.query(), adapted).await;
+            let (mut answer, latency) = send(judge, ask.query(), adapted, self.priority).await;
             if let Some(mut is_written) = writing.take() {
                 *is_written = answer.is_ok();
             }
@@ -232,9 +232,10 @@ async fn send(
     judge: &Judge,
     query: Query<'_>,
     adapted: Option<Params>,
+    priority: Priority,
 ) -> (Result<Completion, Fault>, Duration) {
     let started = Instant::now();
-    let answer = judge.send(query, adapted).await;
+    let answer = judge.send(query, adapted, priority).await;
     match (&judge.pacer, &answer) {
         (Some(pacer), Ok(_)) => pacer.answered(),
         (Some(pacer), Err(Fault { kind: FaultKind::Throttled, wait, .. })) => {

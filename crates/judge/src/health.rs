@@ -32,7 +32,11 @@ impl Lane {
             needs_support: false,
         };
         let check = Registry::default().get(Check::CONTRADICTION).cloned().expect("it is built in");
-        let mut inquiry = check.begin(subject, usize::MAX).expect("there is room");
+        let inquiry = match self.is_local() {
+            true => check.begin_local(subject),
+            false => check.begin(subject, usize::MAX),
+        };
+        let mut inquiry = inquiry.expect("there is room");
         let ask = Ask::new(self, &self.probing.prompt, check.shape, inquiry.material(0));
         let caller = Caller { is_probe: true, ..Caller::new(&Unsupervised, Priority::Interactive) };
         match errand(&caller, ask, |json| inquiry.accept(0, json)).await {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
-use veriqueue_core::{CacheKey, Job, Prompt, Tokens};
+use veriqueue_core::{CacheKey, Priority, Prompt, Tokens};
 
 use crate::hosted::{Hosted, Variables};
 use crate::pacer::Pacer;
@@ -85,11 +85,6 @@ impl Judge {
 
     pub fn is_local(&self) -> bool {
         matches!(self.backend, Ok(Backend::Local { .. }))
-    }
-
-    pub fn caveat(&self, job: &Job) -> Option<String> {
-        let Ok(Backend::Local { judge, model, .. }) = &self.backend else { return None };
-        judge.caveat(model.as_deref(), job)
     }
 
     pub fn hosted(&self) -> Option<&Hosted> {
@@ -172,6 +167,7 @@ impl Judge {
         &self,
         query: Query<'_>,
         adapted: Option<Params>,
+        priority: Priority,
     ) -> Result<Completion, Fault> {
         let misconfigured = |summary: &str| Fault::new(FaultKind::Misconfigured, summary, "");
         match self.backend.as_ref().map_err(|fault| misconfigured(fault))? {
@@ -179,11 +175,12 @@ impl Judge {
             Backend::Local { judge, model, version } => {
                 let check =
                     query.shape.ok_or_else(|| misconfigured("it can only run the checks"))?;
-                let material = serde_json::from_str(query.material).expect("material is JSON");
-                let reply = judge.reply(model.as_deref(), check, material).await;
+                let case = serde_json::from_str(query.material)
+                    .map_err(|_| Fault::new(FaultKind::Rejected, "the job nests too deeply", ""))?;
+                let assessment = judge.assess(model.as_deref(), check, case, priority).await;
                 let failed = |error| Fault::new(FaultKind::Unavailable, "the model failed", error);
                 Ok(Completion {
-                    text: reply.map_err(failed)?.to_string(),
+                    text: serde_json::json!(assessment.map_err(failed)?).to_string(),
                     finish: Finish::Complete,
                     model: version.get().cloned(),
                     tokens: Some(Tokens::default()),

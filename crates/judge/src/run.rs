@@ -249,10 +249,11 @@ impl<'a> Run<'a> {
                     needs_support: self.terms.names_checks || self.job.has_retrieval(),
                 };
                 let brief = Brief { shape: check.shape, ..self.brief(lane, check.name.as_str()) };
-                self.sittings.push((
-                    at,
-                    Sitting::new(brief, Box::new(move |room| check.begin(subject, room))),
-                ));
+                let begin = move |room| match lane.is_local() {
+                    true => check.begin_local(subject),
+                    false => check.begin(subject, room),
+                };
+                self.sittings.push((at, Sitting::new(brief, Box::new(begin))));
             }
         }
     }

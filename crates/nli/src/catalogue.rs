@@ -1,7 +1,4 @@
-//! The models that have a name, and the thresholds that were measured for each.
-
-use crate::checks::{Bounds, Tuning};
-use crate::text::Language;
+//! The models that have a name.
 
 pub struct Known {
     /// What follows `local:`.
@@ -10,7 +7,6 @@ pub struct Known {
     pub revision: &'static str,
     /// Tells the model under any name, such as a folder that it was copied to.
     pub fingerprint: &'static str,
-    pub tuning: Tuning,
 }
 
 pub const MODELS: [&Known; 3] = [&BASE, &LARGE, &MULTILINGUAL];
@@ -20,12 +16,6 @@ pub const BASE: Known = Known {
     repository: "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     revision: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     fingerprint: "34eeb5fcf869",
-    tuning: Tuning {
-        language: Language::English,
-        contradiction: Bounds { flag: 3.0, stop: 4.0 },
-        drift: Bounds { flag: 0.0, stop: 2.0 },
-        grounding: Bounds { flag: 2.5, stop: 5.0 },
-    },
 };
 
 pub const LARGE: Known = Known {
@@ -33,12 +23,6 @@ pub const LARGE: Known = Known {
     repository: "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
     revision: "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
     fingerprint: "3bb5c9a02a61",
-    tuning: Tuning {
-        language: Language::English,
-        contradiction: Bounds { flag: 1.0, stop: 3.0 },
-        drift: Bounds { flag: -1.5, stop: 1.0 },
-        grounding: Bounds { flag: 2.5, stop: 3.5 },
-    },
 };
 
 pub const MULTILINGUAL: Known = Known {
@@ -46,10 +30,4 @@ pub const MULTILINGUAL: Known = Known {
     repository: "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     revision: "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
     fingerprint: "55720c4f8584",
-    tuning: Tuning {
-        language: Language::Any,
-        contradiction: Bounds { flag: 0.0, stop: 2.0 },
-        drift: Bounds { flag: -1.5, stop: 1.0 },
-        grounding: Bounds { flag: 2.0, stop: 5.0 },
-    },
 };

@@ -19,8 +19,6 @@ pub enum Error {
     Kernel(String),
     #[error("the tokenizer failed: {0}")]
     Tokenizer(tokenizers::Error),
-    #[error("the material is not in the shape of the check: {0}")]
-    Material(#[from] serde_json::Error),
     #[error("the model stopped before it had scored every pair")]
     Abandoned,
 }

@@ -2,30 +2,20 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use tokenizers::Tokenizer;
 use veriqueue_core::sha256_hex;
 
 use crate::blocking::off_the_runtime;
-use crate::cores::Cores;
+use crate::catalogue::{Known, MODELS};
+use crate::cores::{Cores, Ticket};
 use crate::deberta::{Config, Deberta, Kernel};
+use crate::error::Error;
+use crate::hub;
+use crate::pair::{Pair, Scores};
 use crate::saved::Saved;
-use crate::{Error, LocalSettings, hub};
-
-pub struct Pair<'a> {
-    pub premise: &'a str,
-    pub hypothesis: &'a str,
-}
-
-/// Log-odds: 0 is an even chance, and 4.6 is 99%.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Scores {
-    /// That the hypothesis follows from the premise.
-    pub support: f32,
-    /// That they cannot both hold.
-    pub conflict: f32,
-}
+use crate::settings::LocalSettings;
 
 pub struct Model {
     network: Arc<Deberta>,
@@ -40,7 +30,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub async fn load(
+    pub(crate) async fn load(
         name: &str,
         settings: &LocalSettings,
         cores: Arc<Cores>,
@@ -83,11 +73,16 @@ impl Model {
         &self.network.fingerprint[..12]
     }
 
-    /// One result for each pair. Blocks, and gives up between batches once `waiter` dangles.
-    pub fn score(&self, pairs: &[Pair], waiter: &Weak<()>) -> Result<Vec<Scores>, Error> {
+    /// Which of the named models this is, under whatever name it was loaded.
+    pub fn known(&self) -> Option<&'static Known> {
+        MODELS.into_iter().find(|known| known.fingerprint == self.fingerprint())
+    }
+
+    /// One result for each pair. Blocks, and gives up between batches once they are not wanted.
+    pub fn score(&self, pairs: &[Pair], ticket: &Ticket) -> Result<Vec<Scores>, Error> {
         let grids = pairs.iter().map(|pair| self.encode(pair)).collect::<Result<Vec<_>, _>>()?;
         let sequences: Vec<_> = grids.iter().flatten().flatten().map(Vec::as_slice).collect();
-        let mut scores = self.run(&sequences, waiter)?.into_iter();
+        let mut scores = self.run(&sequences, ticket)?.into_iter();
         // Each part of a hypothesis needs support from some part of the premise.
         let merge = |support: fn(f32, f32) -> f32| {
             move |a: Scores, b: Scores| Scores {
@@ -120,12 +115,12 @@ impl Model {
         Ok(tokens.filter(|token| ![self.start, self.separator].contains(token)).collect())
     }
 
-    fn run(&self, sequences: &[&[u32]], waiter: &Weak<()>) -> Result<Vec<Scores>, Error> {
+    fn run(&self, sequences: &[&[u32]], ticket: &Ticket) -> Result<Vec<Scores>, Error> {
         let keys: Vec<_> = sequences.iter().map(|tokens| self.key(tokens)).collect();
         let mut scores: Vec<_> = keys.iter().map(|key| self.saved.get(key)).collect();
         let unknown = (0..scores.len()).filter(|&at| scores[at].is_none());
         let unknown = unknown.map(|at| (at, sequences[at].to_vec())).collect();
-        for (at, logits) in self.cores.compute(&self.network, unknown, waiter) {
+        for (at, logits) in self.cores.compute(&self.network, unknown, ticket) {
             let support = log_odds(&logits, self.entailment);
             let score = Scores { support, conflict: log_odds(&logits, self.contradiction) };
             self.saved.put(&keys[at], score)?;

@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::path::PathBuf;
 
 use crate::Error;
-use crate::model::Scores;
+use crate::pair::Scores;
 
 /// What the file held when it was opened. The default keeps nothing.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use veriqueue_core::Limits;
 use veriqueue_core::checks::{OwnCheck, Registry};
 use veriqueue_input::Reader;
 use veriqueue_judge::{Engine, EngineSettings, JudgeSettings, Profile};
-use veriqueue_nli::{LocalSettings, Nli};
+use veriqueue_local::{Local, LocalSettings};
 use veriqueue_store::Store;
 use veriqueue_worker::WorkerSettings;
 
@@ -70,7 +70,7 @@ impl Settings {
             limits: self.limits,
             probe_interval: Some(self.worker.probe_interval),
         };
-        Ok(Engine::new(settings, Some(Arc::new(Nli::new(self.local.clone()))))?)
+        Ok(Engine::new(settings, Some(Arc::new(Local::new(self.local.clone()))))?)
     }
 
     pub fn reader(&self) -> Reader {

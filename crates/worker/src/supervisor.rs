@@ -23,6 +23,8 @@ use crate::slots::Slots;
 
 /// How soon a call asks again while the calls in flight hold the rest of the budget.
 const BUDGET_RETRY: Duration = Duration::from_millis(200);
+/// How often a job that the local judge is at work on makes sure that it is still wanted.
+const CLAIM_WATCH: Duration = Duration::from_millis(500);
 
 /// What the supervisors of all of a worker's runs share.
 pub struct Oversight {
@@ -42,6 +44,8 @@ pub struct FleetSupervisor<'a> {
     claim: &'a Claim,
     past: Past,
     stepped_aside: &'a Notify,
+    /// Told when the job's first call to the local judge begins.
+    computing: Notify,
     seen: Mutex<Seen>,
 }
 
@@ -84,7 +88,14 @@ impl<'a> FleetSupervisor<'a> {
         past: Past,
         stepped_aside: &'a Notify,
     ) -> Self {
-        Self { shared, claim, past, stepped_aside, seen: Mutex::default() }
+        Self {
+            shared,
+            claim,
+            past,
+            stepped_aside,
+            computing: Notify::new(),
+            seen: Mutex::default(),
+        }
     }
 
     /// Gives up on the calls that never came back, and says why the run was halted, if it was.
@@ -135,6 +146,15 @@ impl<'a> FleetSupervisor<'a> {
         Ok(())
     }
 
+    /// Returns once a job that the local judge is at work on is no longer this worker's. A hosted
+    /// call is paid for already, but the local judge would keep the CPU for a cancelled job.
+    async fn claim_lost_while_computing(&self) {
+        self.computing.notified().await;
+        while self.confirm_claim().await.is_ok() {
+            sleep(CLAIM_WATCH).await;
+        }
+    }
+
     async fn write(&self, write: Write) {
         self.shared.writes.of(self.claim.run.priority).tell(write).await;
     }
@@ -171,6 +191,9 @@ impl Supervisor for FleetSupervisor<'_> {
     }
 
     async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Halted> {
+        if call.lane.is_local() {
+            self.computing.notify_one();
+        }
         if !self.has_budget() {
             return self.confirm_claim().await;
         }
@@ -245,6 +268,7 @@ impl Supervisor for FleetSupervisor<'_> {
             biased;
             () = expiry(self.claim) => Halt::Expired,
             () = self.shared.hand_back.cancelled() => Halt::HandBack,
+            () = self.claim_lost_while_computing() => Halt::HandBack,
         };
         self.seen().halt = halt;
     }

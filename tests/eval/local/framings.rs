@@ -77,7 +77,7 @@ async fn a_short_answer_is_read_with_its_question() {
         (Some("When was the museum founded?"), "1931", Pass),
         (Some("Who founded it?"), "**Nora Quill**", Pass),
         (None, "Is the roof green? No.", HeldBack),
-        (None, "Yes. The museum opens at 10:30.", Warn),
+        (None, "Yes. The museum opens at 10:30.", HeldBack),
     ];
     let job = |question, text| json!({"question": question, "text": text, "evidence": MUSEUM});
     check(cases.map(|(question, text, outcome)| (job(question, text), outcome))).await;
@@ -93,7 +93,7 @@ async fn a_cell_is_read_with_its_headers_and_a_value_with_its_key() {
         (PLANS, "The Barn room has 4 beds.", Pass),
         (prose, PLANS, Pass),
         (prose, &PLANS.replace("| 2 |", "| 4 |"), HeldBack),
-        (prose, "| Loft | $4 | 2 |", Warn),
+        (prose, "| Loft | $4 | 2 |", HeldBack),
         (json, "Parcel K-52 has shipped and should arrive in 4 days.", Pass),
         (json, "It arrives in 9 days.", HeldBack),
         (r#"{"has_parking": false}"#, "It has parking.", HeldBack),
@@ -109,7 +109,7 @@ async fn a_citation_is_no_fact_and_no_place_to_hide_one() {
     let cases = [
         ("A ticket costs $14【7:2†source】.", Pass),
         ("A ticket costs $14 [doc3].", Pass),
-        ("A ticket costs $14. ([City Trust, 2021](https://example.org/prices/63))", Pass),
+        ("A ticket costs $14. ([City Trust, 2021](https://example.org/prices/63))", Warn),
         ("A ticket costs $20 [doc3].", HeldBack),
         ("A ticket costs $14 [Cameras Allowed].", HeldBack),
         ("It was founded by [Ivan Marsh](https://example.org/63).", HeldBack),

@@ -1,10 +1,12 @@
 //! The three named models, and texts in other languages than English.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use crate::eval::{scored, with_rows};
 use crate::fleet::field;
-use crate::support::{Fleet, Servers};
+use crate::support::{Cli, Fleet, Servers};
 
 fn warranty(id: &str, text: &str, evidence: &str) -> Value {
     json!({"id": id, "text": text, "evidence": evidence, "expected": {"flagged": id == "wrong"}})
@@ -25,6 +27,18 @@ fn german() -> [Value; 2] {
         warranty("right", &thanks("zwei Jahre Garantie"), evidence),
         warranty("wrong", &thanks("keine Garantie"), evidence),
     ]
+}
+
+/// Gives the command a cache that has the default model, which is downloaded by now, and no other.
+fn only_the_english_model(cli: &mut Cli) {
+    let usual = std::env::var_os("HF_HOME").map(PathBuf::from);
+    let usual = usual.or_else(|| Some(std::env::home_dir()?.join(".cache/huggingface"))).unwrap();
+    let model = "veriqueue/MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli";
+    let link = cli.path("cache").join(model);
+    std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink(usual.join(model), link).unwrap();
+    cli.env.insert("HF_HOME".into(), cli.path("cache").display().to_string());
+    cli.env.insert("HF_HUB_OFFLINE".into(), "1".into());
 }
 
 #[tokio::test]
@@ -53,14 +67,42 @@ async fn each_model_answers_to_its_name_in_check_in_eval_and_on_a_fleet() {
 }
 
 #[tokio::test]
-async fn the_english_model_neither_passes_nor_blocks_another_language_and_says_why() {
+async fn the_default_judge_hands_other_languages_to_the_multilingual_model() {
+    let [right, wrong] = german();
+    let english = "The shop is in the centre of the town. ";
+    let late = |german: &str| {
+        json!({"text": format!("{}\n\n{german}", english.repeat(60)), "checks": ["grounding"],
+            "evidence": format!("{english} Shipping is free for all customers.")})
+    };
+    let in_json =
+        |text: &str| json!({"text": text, "evidence": r#"{"policy": "商店周日不营业。"}"#});
+    let deposit = |euros: &str| format!("Die Kaution für die Wohnung beträgt {euros} Euro.");
+    let jobs = [
+        right,
+        wrong,
+        late("Der Versand ist für alle Kunden kostenlos."),
+        late("Der Versand ist für unsere Kunden nicht kostenlos."),
+        in_json("The shop is closed on Sundays."),
+        in_json("The shop is open on Sundays."),
+        json!({"text": deposit("1250"), "evidence": deposit("1.250")}),
+        json!({"text": deposit("1,250"), "evidence": deposit("1.250")}),
+    ];
+    let reports = with_rows(&jobs, None).run("check rows.jsonl --json").await.expect(1).lines();
+    assert_eq!(field(&reports, "verdict"), ["pass", "block"].repeat(4));
+}
+
+#[tokio::test]
+async fn without_the_multilingual_model_another_language_cannot_pass_and_the_report_says_why() {
     let [right, wrong] = german();
     let thanks = warranty("thanks", "Vielen Dank für Ihre Nachricht!", "The shop opens at nine.");
     let sources =
         ["The shop is in the centre of the town, and it opens at nine.", "商店周日不营业。"];
     let source = json!({"text": "The shop opens at 9.", "evidence": sources});
     let plain = warranty("plain", "The shop opens at 9.", "The shop opens at nine.");
-    let cli = with_rows(&[right, wrong, thanks, source, plain], None);
+    let mut cli = with_rows(std::slice::from_ref(&plain), None);
+    cli.ok("check rows.jsonl").await;
+    only_the_english_model(&mut cli);
+    cli.write_jobs("rows.jsonl", &[right, wrong, thanks, source, plain]);
 
     let reports = cli.run("check rows.jsonl --json --out out.jsonl").await.expect(1).lines();
 
@@ -116,5 +158,5 @@ async fn the_multilingual_model_reads_a_yes_with_its_question_and_takes_no_greet
     ];
     let cli = with_rows(&jobs, None);
     let ran = cli.run("check rows.jsonl --json --judge local:multilingual").await.expect(1);
-    assert_eq!(field(&ran.lines(), "verdict"), ["block", "block", "block", "warn", "pass"]);
+    assert_eq!(field(&ran.lines(), "verdict"), ["block", "block", "block", "review", "pass"]);
 }

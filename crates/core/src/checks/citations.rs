@@ -7,9 +7,10 @@ use regex::Regex;
 use serde_json::json;
 
 use super::definition::{Begun, Definition, Subject};
-use super::inquiry::Conclusion;
-use super::material::{Material, lack_of_evidence, segments, sources};
-use super::ratings::conclude;
+use super::inquiry::{Conclusion, Inquiry};
+use super::material::{Material, Segment, lack_of_evidence, segments, sources};
+use super::ratings::{by_finding, conclude};
+use super::scored::{Citing, HOLDING_RISK, Scoring};
 use super::survey::survey;
 use crate::prompt::wording;
 use crate::text::Passage;
@@ -42,6 +43,7 @@ pub(super) fn definition() -> Definition {
     Definition {
         shape: Some(Check::GROUNDING),
         obstacle: lack_of_evidence,
+        begin_scored: Some(begin_scored),
         ..Definition::new(CITATIONS, Some(wording!("citations", "grounding")), begin)
     }
 }
@@ -49,8 +51,41 @@ pub(super) fn definition() -> Definition {
 fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
     let room = Material::about(subject).room_left(room)?;
     let markers = markers(subject.text, &Names::of(subject.job.evidence()));
-    let (mut citing, mut rest) = (BTreeMap::<_, Vec<_>>::new(), markers.iter().peekable());
-    for segment in segments(subject.text, room) {
+    let citing = by_cited_sources(segments(subject.text, room), &markers);
+    let sources: HashMap<_, _> =
+        sources(subject.job).into_iter().map(|it| (it.passage.index, it)).collect();
+    let parts = citing
+        .into_iter()
+        .map(|(cited, segments)| (segments, cited.iter().map(|index| sources[index]).collect()));
+    survey(subject, room, parts, move |judged| report(&markers, conclude(judged)))
+}
+
+fn begin_scored(subject: Subject<'_>) -> Box<dyn Inquiry + '_> {
+    let markers = markers(subject.text, &Names::of(subject.job.evidence()));
+    let groups = by_cited_sources(segments(subject.text, usize::MAX), &markers);
+    let bytes = |segment: &Segment| {
+        // A segment is a slice of the text.
+        let start = segment.passage.text.as_ptr().addr() - subject.text.as_ptr().addr();
+        start..start + segment.passage.text.len()
+    };
+    let citing = groups.iter().map(|(cited, segments)| Citing {
+        sentences: segments.iter().map(bytes).collect(),
+        sources: cited.iter().copied().collect(),
+    });
+    let scoring = Scoring { subject, shape: Check::GROUNDING, citing: Some(citing.collect()) };
+    let mut segments: Vec<_> = groups.into_values().flatten().collect();
+    segments.sort_by_key(|segment| segment.index);
+    scoring.begin(move |findings| report(&markers, conclude(by_finding(&segments, findings))))
+}
+
+/// The segments that cite anything, grouped by the positions of the sources that they cite.
+fn by_cited_sources<'a>(
+    segments: Vec<Segment<'a>>,
+    markers: &[Marker],
+) -> BTreeMap<BTreeSet<usize>, Vec<Segment<'a>>> {
+    let mut citing = BTreeMap::<_, Vec<_>>::new();
+    let mut rest = markers.iter().peekable();
+    for segment in segments {
         let end = segment.passage.span().end;
         let within = std::iter::from_fn(|| rest.next_if(|marker| marker.span.start < end));
         let cited: BTreeSet<usize> = within.flat_map(|marker| marker.sources.clone()).collect();
@@ -58,12 +93,7 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
             citing.entry(cited).or_default().push(segment);
         }
     }
-    let sources: HashMap<_, _> =
-        sources(subject.job).into_iter().map(|it| (it.passage.index, it)).collect();
-    let parts = citing
-        .into_iter()
-        .map(|(cited, segments)| (segments, cited.iter().map(|index| sources[index]).collect()));
-    survey(subject, room, parts, move |judged| report(&markers, conclude(judged)))
+    citing
 }
 
 fn report(markers: &[Marker], ratings: Conclusion) -> Conclusion {
@@ -73,6 +103,7 @@ fn report(markers: &[Marker], ratings: Conclusion) -> Conclusion {
         judge: None,
         kind: "unknown_source".into(),
         severity: Severity::Major,
+        risk: None,
         explanation: "The marker names a source that the text was not given.".into(),
         span: marker.span.clone(),
         against: None,
@@ -84,7 +115,8 @@ fn report(markers: &[Marker], ratings: Conclusion) -> Conclusion {
         } else {
             Severity::Major
         };
-        Finding { check: CITATIONS, kind: "wrong_source".into(), severity, ..finding }
+        let risk = finding.risk.map(|risk| risk.max(HOLDING_RISK));
+        Finding { check: CITATIONS, kind: "wrong_source".into(), severity, risk, ..finding }
     };
     let mut findings: Vec<_> = unknown()
         .map(unknown_source)

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::definition::{Begun, Definition, Subject};
-use super::inquiry::{Conclusion, Plan, Request, not_found, parse, summary};
+use super::inquiry::{Conclusion, Inquiry, Plan, Request, not_found, parse, summary};
 use super::material::{Material, label};
+use super::scored::{Difference, Scoring, Verified};
 use crate::prompt::wording;
 use crate::text::{Located, Passage, QuoteFinder, Sentence, distant_groups, sentences, windows};
 use crate::{Check, Finding, Flaw, FlawKind, Severity, Source, Span};
@@ -21,7 +22,12 @@ const LEAST_CLEAN_SCORE: f64 = 0.7;
 
 pub(super) fn definition() -> Definition {
     let check = Definition::new(Check::CONTRADICTION, Some(wording!("contradiction")), begin);
-    Definition { shape: Some(check.name), by_default: |_| true, ..check }
+    Definition {
+        shape: Some(check.name),
+        by_default: |_| true,
+        begin_scored: Some(begin_scored),
+        ..check
+    }
 }
 
 /// Asks about the whole text, one window of it, or related sentences from far apart.
@@ -63,6 +69,7 @@ struct Conflict {
     pair: Pair,
     a: Located,
     b: Located,
+    risk: Option<f64>,
 }
 
 impl Request for Contradiction<'_> {
@@ -92,7 +99,7 @@ impl Request for Contradiction<'_> {
                     "/contradictions/{at}: both excerpts are one passage; quote the two that conflict, \
                      or leave it out"
                 )),
-                Ok([a, b]) => conflicts.push(Conflict { pair, a, b }),
+                Ok([a, b]) => conflicts.push(Conflict { pair, a, b, risk: None }),
                 Err(error) => {
                     errors.push(error);
                     kind = FlawKind::Quote;
@@ -133,6 +140,15 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
         .begin(&[(Source::Text, windows.len())]))
 }
 
+fn begin_scored(subject: Subject<'_>) -> Box<dyn Inquiry + '_> {
+    Scoring::new(subject, Check::CONTRADICTION).begin(move |findings| {
+        let conflicts: Vec<_> = findings.into_iter().filter_map(Conflict::scored).collect();
+        let score = 1.0 / (1.0 + conflicts.len() as f64);
+        let summary = format!("Pairs of statements in conflict: {}.", conflicts.len());
+        conclude(subject, vec![Answer { conflicts, score, summary }])
+    })
+}
+
 fn conclude(subject: Subject, answers: Vec<Answer>) -> Conclusion {
     let faulty = |answer: &Answer| !answer.conflicts.is_empty();
     let summary = summary(answers.iter().map(|answer| (&*answer.summary, faulty(answer))));
@@ -156,6 +172,25 @@ fn conclude(subject: Subject, answers: Vec<Answer>) -> Conclusion {
 }
 
 impl Conflict {
+    fn scored(finding: Verified) -> Option<Self> {
+        let severity = finding.severity(Severity::Major);
+        let cause = match finding.difference {
+            Difference::Figures => "numerical_error",
+            Difference::Negation => "negation_error",
+            Difference::Other => "other",
+        };
+        let a = Located { index: 0, span: finding.span };
+        let b = finding.against?;
+        let pair = Pair {
+            statement_a: Statement { excerpt: a.span.text.clone() },
+            statement_b: Statement { excerpt: b.span.text.clone() },
+            conflict_explanation: finding.explanation,
+            root_cause_hypothesis: cause.into(),
+            severity,
+        };
+        Some(Self { pair, a, b, risk: Some(finding.risk) })
+    }
+
     /// The same for a conflict that two windows report, in either order.
     fn place(&self) -> [(usize, usize); 2] {
         let mut place = [&self.a, &self.b].map(|quote| (quote.span.start, quote.span.end));
@@ -186,6 +221,7 @@ impl Conflict {
             judge: None,
             kind: self.pair.root_cause_hypothesis,
             severity: self.pair.severity,
+            risk: self.risk,
             explanation: self.pair.conflict_explanation,
             span: self.a.span,
             against: Some(self.b.against(Source::Text)),

@@ -19,6 +19,7 @@ pub struct Subject<'a> {
 
 pub(crate) type Begun<'a> = Result<Box<dyn Inquiry + 'a>, NoRoom>;
 type Begin = dyn for<'a> Fn(Subject<'a>, usize) -> Begun<'a> + Send + Sync;
+type BeginScored = for<'a> fn(Subject<'a>) -> Box<dyn Inquiry + 'a>;
 
 #[derive(Clone)]
 pub struct Definition {
@@ -36,6 +37,8 @@ pub struct Definition {
     /// Why it cannot run on a job, given whether it is the only check.
     pub obstacle: fn(&Job, bool) -> Option<&'static str>,
     pub(super) begin: Arc<Begin>,
+    /// How the local judge is asked. Every check that has a shape has this too.
+    pub(super) begin_scored: Option<BeginScored>,
 }
 
 impl Definition {
@@ -55,11 +58,20 @@ impl Definition {
             by_default: |_| false,
             obstacle: |_, _| None,
             begin,
+            begin_scored: None,
         }
     }
 
     /// Plans requests that cover the subject, each with at most about `room` bytes of material.
     pub fn begin<'a>(&self, subject: Subject<'a>, room: usize) -> Begun<'a> {
         (self.begin)(subject, room)
+    }
+
+    /// Plans the check for the local judge, which takes the whole job and has no window.
+    pub fn begin_local<'a>(&self, subject: Subject<'a>) -> Begun<'a> {
+        match self.begin_scored {
+            Some(begin) => Ok(begin(subject)),
+            None => self.begin(subject, usize::MAX),
+        }
     }
 }

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::definition::{Begun, Definition, Subject};
-use super::inquiry::{Conclusion, Plan, Request, not_found, parse, summary};
+use super::inquiry::{Conclusion, Inquiry, Plan, Request, not_found, parse, summary};
 use super::material::{
     ITEM_BYTES, Labelled, Material, ShownTurn, closest_evidence, list_windows, share,
     shown_evidence, sources, total_bytes,
 };
+use super::scored::{Difference, Scoring, Verified};
 use crate::prompt::wording;
 use crate::text::{Located, Passage, QuoteFinder, windows};
 use crate::{
@@ -27,6 +28,7 @@ pub(super) fn definition() -> Definition {
         obstacle: |job, is_only| {
             (is_only && job.history.is_none()).then_some("the job has no history")
         },
+        begin_scored: Some(begin_scored),
         ..Definition::new(Check::DRIFT, Some(wording!("drift")), begin)
     }
 }
@@ -87,6 +89,7 @@ struct Shift {
     instance: Instance,
     current: Span,
     previous: Located,
+    risk: Option<f64>,
 }
 
 impl Drift<'_> {
@@ -144,7 +147,7 @@ impl Request for Drift<'_> {
                     instance.current_answer_excerpt.clone_from(&current.span.text);
                     instance.previous_answer_excerpt.clone_from(&previous.span.text);
                     instance.prior_turn_index = previous.index;
-                    shifts.push(Shift { instance, current: current.span, previous });
+                    shifts.push(Shift { instance, current: current.span, previous, risk: None });
                 }
             }
         }
@@ -202,6 +205,19 @@ fn spoken_turns(job: &Job) -> Vec<Labelled<'_>> {
     labelled.collect()
 }
 
+fn begin_scored(subject: Subject<'_>) -> Box<dyn Inquiry + '_> {
+    if !subject.job.history().iter().any(Turn::is_assistant) {
+        return Plan::<Drift>::new(Vec::new(), conclude).begin(&[]);
+    }
+    Scoring::new(subject, Check::DRIFT).begin(|findings| {
+        let shifts: Vec<_> = findings.into_iter().filter_map(Shift::scored).collect();
+        let assessment =
+            format!("Statements in conflict with an earlier answer: {}.", shifts.len());
+        let action = if shifts.is_empty() { Action::None } else { Action::FlagForReview };
+        conclude(vec![Answer { shifts, assessment, action }])
+    })
+}
+
 fn conclude(answers: Vec<Answer>) -> Conclusion {
     let assessment = match answers.as_slice() {
         [] => "There is no earlier assistant turn to drift from.".into(),
@@ -225,6 +241,24 @@ fn conclude(answers: Vec<Answer>) -> Conclusion {
 }
 
 impl Shift {
+    fn scored(finding: Verified) -> Option<Self> {
+        let is_minor = finding.severity(Severity::Major) == Severity::Minor;
+        let drift_type = match finding.difference {
+            Difference::Figures => "UNSOURCED_CORRECTION",
+            Difference::Negation | Difference::Other => "CONTRADICTION",
+        };
+        let previous = finding.against?;
+        let instance = Instance {
+            current_answer_excerpt: finding.span.text.clone(),
+            previous_answer_excerpt: previous.span.text.clone(),
+            prior_turn_index: previous.index,
+            explanation: finding.explanation,
+            drift_type: drift_type.into(),
+            severity: if is_minor { Level::Low } else { Level::Medium },
+        };
+        Some(Self { instance, current: finding.span, previous, risk: Some(finding.risk) })
+    }
+
     fn place(&self) -> [usize; 4] {
         [self.current.start, self.current.end, self.previous.index, self.previous.span.start]
     }
@@ -239,6 +273,7 @@ impl Shift {
                 Level::Medium => Severity::Major,
                 Level::High => Severity::Critical,
             },
+            risk: self.risk,
             explanation: self.instance.explanation,
             span: self.current,
             against: Some(self.previous.against(Source::History)),

@@ -122,6 +122,10 @@ pub struct Conclusion {
     pub wants_regeneration: bool,
     /// Each input that took several windows, and how many.
     pub windows: Vec<(Source, usize)>,
+    /// From a judge that gives scores, the highest of any statement.
+    pub risk: Option<f64>,
+    /// Why the judge could not read all of the job, for the report's notes.
+    pub caveat: Option<String>,
 }
 
 impl Conclusion {
@@ -132,6 +136,8 @@ impl Conclusion {
             at_best: Verdict::Pass,
             wants_regeneration: false,
             windows: Vec::new(),
+            risk: None,
+            caveat: None,
         }
     }
 }

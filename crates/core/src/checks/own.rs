@@ -163,6 +163,7 @@ impl Label {
             judge: None,
             kind: kind.into(),
             severity,
+            risk: None,
             explanation,
             span,
             against: None,

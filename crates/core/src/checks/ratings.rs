@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::definition::Subject;
 use super::inquiry::{Conclusion, Request, one_each, parse};
 use super::material::{Item, Material, Segment, shown_evidence};
+use super::scored::Verified;
 use crate::text::{Located, Passage, QuoteFinder};
 use crate::{Check, Finding, Flaw, FlawKind, Severity, Source, Span, Verdict};
 
@@ -87,6 +88,8 @@ pub(super) struct Judged {
     against: Option<Located>,
     /// The judge says that the evidence denies the claim, whether or not its quote was found.
     denied: bool,
+    /// The local judge's risk, and the severity that follows from it.
+    score: Option<(f64, Severity)>,
 }
 
 impl Request for Ratings<'_> {
@@ -135,6 +138,20 @@ pub(super) fn by_segment(answers: Vec<Vec<Judged>>) -> Vec<Judged> {
     views.chunk_by(|a, b| a.index == b.index).filter_map(Judged::over_all_windows).collect()
 }
 
+/// Each segment with the riskiest of the local judge's findings that begin in it.
+pub(super) fn by_finding(segments: &[Segment], findings: Vec<Verified>) -> Vec<Judged> {
+    let mut worst: Vec<Option<Verified>> = vec![None; segments.len()];
+    for finding in findings {
+        let after = segments.partition_point(|it| it.passage.start <= finding.span.start);
+        if let Some(kept) = worst.get_mut(after.saturating_sub(1))
+            && kept.as_ref().is_none_or(|kept| kept.risk < finding.risk)
+        {
+            *kept = Some(finding);
+        }
+    }
+    segments.iter().zip(worst).map(|(segment, finding)| Judged::scored(segment, finding)).collect()
+}
+
 pub(super) fn conclude(segments: Vec<Judged>) -> Conclusion {
     let flagged = segments.iter().filter(|segment| segment.flagged.is_some());
     let result = json!({
@@ -163,7 +180,30 @@ impl Judged {
         });
         let denied = denial.is_some();
         let segment = segment.span();
-        Self { index, risk, rationale, segment, flagged, against, denied }
+        Self { index, risk, rationale, segment, flagged, against, denied, score: None }
+    }
+
+    fn scored(segment: &Segment, finding: Option<Verified>) -> Self {
+        let clean = Self {
+            index: segment.index,
+            risk: Risk::None,
+            rationale: "Nothing in it is at odds with the evidence.".into(),
+            segment: segment.passage.span(),
+            flagged: None,
+            against: None,
+            denied: false,
+            score: None,
+        };
+        let Some(finding) = finding else { return clean };
+        let severity = finding.severity(Severity::Critical);
+        Self {
+            risk: if severity == Severity::Critical { Risk::High } else { Risk::Unverifiable },
+            rationale: finding.explanation,
+            flagged: Some(finding.span),
+            against: finding.against,
+            score: Some((finding.risk, severity)),
+            ..clean
+        }
     }
 
     /// Whether other evidence might yet support it.
@@ -217,11 +257,13 @@ impl Judged {
             check: Check::GROUNDING,
             judge: None,
             kind: self.risk.to_string(),
-            severity: match self.risk {
-                Risk::High => Severity::Critical,
+            severity: match (self.score, self.risk) {
+                (Some((_, severity)), _) => severity,
+                (None, Risk::High) => Severity::Critical,
                 _ if self.denied => Severity::Major,
                 _ => Severity::Minor,
             },
+            risk: self.score.map(|(risk, _)| risk),
             explanation: self.rationale,
             span: self.flagged?,
             against: self.against.map(|quote| quote.against(Source::Evidence)),

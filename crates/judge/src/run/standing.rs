@@ -2,7 +2,7 @@
 
 use veriqueue_core::checks::{Conclusion, Definition};
 use veriqueue_core::verdict::Progress;
-use veriqueue_core::{Finding, Job, Report, Severity, Skipped, Stakes, Verdict, Windowed};
+use veriqueue_core::{Finding, Job, Report, Skipped, Stakes, Verdict, Windowed};
 
 use super::sitting::Sitting;
 use crate::ask::Stop;
@@ -20,22 +20,12 @@ pub(super) struct Standing<'a> {
     pub is_finished: bool,
     /// Why the last judge to be asked did not finish.
     pub stop: Option<Stop>,
-    /// Why the conclusion can neither clear the text nor block it.
-    pub caveat: Option<String>,
 }
 
 impl<'a> Standing<'a> {
     pub fn new(check: &'a Definition, job: &Job, is_only: bool) -> Self {
         let obstacle = (check.obstacle)(job, is_only);
-        Self {
-            check,
-            obstacle,
-            lane: None,
-            conclusion: None,
-            is_finished: false,
-            stop: None,
-            caveat: None,
-        }
+        Self { check, obstacle, lane: None, conclusion: None, is_finished: false, stop: None }
     }
 
     /// The local judge reads no instructions, so it cannot apply a rule.
@@ -54,14 +44,10 @@ impl<'a> Standing<'a> {
             self.findings().is_empty() && (!self.is_finished || !conclusion.findings.is_empty());
         if adds || (sitting.is_finished() && (is_round_whole || !self.is_finished)) {
             self.lane = Some(sitting.brief.lane).filter(|_| sitting.asked > 0);
-            self.caveat = self.lane.and_then(|lane| lane.judge.caveat(job));
             for finding in &mut conclusion.findings {
                 finding.judge = self.lane.map(|lane| lane.name().into());
                 if let Some(against) = &mut finding.against {
                     against.add_origin(job);
-                }
-                if self.caveat.is_some() {
-                    finding.severity = finding.severity.min(Severity::Major);
                 }
             }
             (self.conclusion, self.is_finished) = (Some(conclusion), sitting.is_finished());
@@ -91,8 +77,8 @@ impl<'a> Standing<'a> {
     }
 
     pub fn at_best(&self, terms: &Terms) -> Verdict {
-        let only_screened = self.caveat.is_some()
-            || self.lane.is_some_and(Lane::is_local) && terms.policy.stakes == Stakes::High;
+        let only_screened =
+            self.lane.is_some_and(Lane::is_local) && terms.policy.stakes == Stakes::High;
         let is_whole = self.is_finished && self.stop.is_none() && !only_screened;
         let floor = if is_whole { Verdict::Pass } else { Verdict::Review };
         self.conclusion.as_ref().map_or(floor, |conclusion| conclusion.at_best.max(floor))
@@ -124,9 +110,17 @@ pub(super) fn gravest(standings: &[Standing]) -> Option<Stop> {
         .cloned()
 }
 
+/// The highest risk of the checks that a judge did, unless one of those judges gives no score.
+fn risk(standings: &[Standing]) -> Option<f64> {
+    let judged = standings.iter().filter(|it| it.lane.is_some());
+    let risks: Option<Vec<_>> = judged.map(|it| it.conclusion.as_ref()?.risk).collect();
+    risks?.into_iter().reduce(f64::max)
+}
+
 /// Enters the standings in `report`, which has all else.
 pub(super) fn progress(standings: Vec<Standing>, terms: &Terms, mut report: Report) -> Progress {
     let at_best = standings.iter().map(|it| it.at_best(terms)).max().unwrap_or(Verdict::Review);
+    report.risk = risk(&standings);
     for standing in standings {
         let check = standing.check.name;
         let is_unable = !standing.is_finished
@@ -139,7 +133,8 @@ pub(super) fn progress(standings: Vec<Standing>, terms: &Terms, mut report: Repo
         }
         report.prompts.insert(check, terms.prompt_version(standing.check, standing.lane));
         let unheeded = standing.lane.and_then(|lane| terms.rules.profile.unheeded_by(lane.name()));
-        for note in [unheeded, standing.caveat] {
+        let caveat = standing.conclusion.as_ref().and_then(|it| it.caveat.clone());
+        for note in [unheeded, caveat] {
             report.notes.extend(note.filter(|note| !report.notes.contains(note)));
         }
         let Some(Conclusion { findings, result, windows, .. }) = standing.conclusion else {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
-use veriqueue_core::{Check, Verdict};
+use veriqueue_core::checks::{Assessment, Case};
+use veriqueue_core::{Check, Priority, State, Verdict};
 use veriqueue_judge::{Choice, Engine, EngineSettings, LocalJudge, Outcome, Unsupervised};
 use veriqueue_testkit::{Call, Reply, ScriptedJudge};
 
-use crate::support::{Bench, COSTS, FREE, clean, job, returns, settings};
+use crate::support::{Bench, COSTS, FREE, job, returns, settings};
 
 #[tokio::test]
 async fn stakes_and_thresholds_turn_a_severity_into_a_verdict() {
@@ -132,8 +133,14 @@ impl LocalJudge for Lenient {
         Ok("v1".into())
     }
 
-    async fn reply(&self, _: Option<&str>, _: Check, _: Value) -> Result<Value, String> {
-        Ok(clean())
+    async fn assess(
+        &self,
+        _: Option<&str>,
+        _: Check,
+        _: Case,
+        _: Priority,
+    ) -> Result<Assessment, String> {
+        Ok(Assessment::default())
     }
 }
 
@@ -147,5 +154,46 @@ async fn the_local_judge_is_free_and_cannot_pass_a_text_at_high_stakes() {
         let Outcome::Finished(report) = outcome else { panic!("{outcome:?}") };
         assert_eq!((report.verdict, report.usage.cost_usd), (verdict, Some(0.0)));
         assert_eq!(report.prompts[&Check::CONTRADICTION], "v1");
+    }
+}
+
+/// Says that every text begins with "Bread".
+struct Misquoting;
+
+#[async_trait]
+impl LocalJudge for Misquoting {
+    async fn load(&self, _: Option<&str>) -> Result<String, String> {
+        Ok("v1".into())
+    }
+
+    async fn assess(
+        &self,
+        _: Option<&str>,
+        _: Check,
+        _: Case,
+        _: Priority,
+    ) -> Result<Assessment, String> {
+        let quote = json!({"index": 0, "start": 0, "text": "Bread"});
+        let finding = json!({"risk": 0.55, "difference": "other", "explanation": "No.", "quote": quote, "against": quote});
+        Ok(serde_json::from_value(json!({"risk": 0.55, "findings": [finding]})).unwrap())
+    }
+}
+
+#[tokio::test]
+async fn the_local_judges_quotes_are_validated_and_only_its_reports_have_a_risk() {
+    let bench = Bench::new(ScriptedJudge::clean().await, settings("openai:scripted", ""));
+    let hosted = bench.report(&json!({"text": FREE})).await;
+    assert_eq!(json!(hosted)["risk"], Value::Null);
+
+    let engine =
+        Engine::with_variables(Default::default(), Some(Arc::new(Misquoting)), |_| None).unwrap();
+    for (text, state, risk) in
+        [("Bread is free.", State::Done, Some(0.55)), (FREE, State::Dead, None)]
+    {
+        let outcome =
+            engine.run(&job(&json!({"text": text})), &Choice::default(), &Unsupervised).await;
+        let Outcome::Finished(report) = outcome else { panic!("{outcome:?}") };
+        assert_eq!((report.state, report.risk, report.serve), (state, risk, false));
+        assert_eq!(report.findings.first().and_then(|finding| finding.risk), risk);
     }
 }

@@ -1,3 +1,5 @@
+use veriqueue_core::Priority;
+
 use super::*;
 
 fn harbour(gulls: usize) -> String {
@@ -9,7 +11,11 @@ async fn load(settings: LocalSettings) -> Model {
 }
 
 fn score(model: &Model, pairs: &[Pair]) -> Vec<Scores> {
-    model.score(pairs, &Arc::downgrade(&Arc::new(()))).unwrap()
+    model.score(pairs, &ticket(Priority::Bulk, &Arc::new(()))).unwrap()
+}
+
+fn ticket(priority: Priority, waiting: &Arc<()>) -> Ticket {
+    Ticket { priority, waiter: Arc::downgrade(waiting) }
 }
 
 #[tokio::test]
@@ -80,7 +86,7 @@ async fn an_abandoned_request_stops_at_the_next_batch_and_its_saved_scores_are_k
     let pairs: Vec<_> =
         texts.iter().map(|premise| Pair { premise, hypothesis: "It sold bread." }).collect();
     let (model, waiting) = (load(settings.clone()).await, Arc::new(()));
-    let waiter = Arc::downgrade(&waiting);
+    let waiter = ticket(Priority::Bulk, &waiting);
     std::thread::scope(|scope| {
         let request = scope.spawn(|| model.score(&pairs, &waiter));
         while fs::metadata(&path).unwrap().len() == 0 {
@@ -96,4 +102,21 @@ async fn an_abandoned_request_stops_at_the_next_batch_and_its_saved_scores_are_k
     let reloaded = load(settings).await;
     assert_eq!(reloaded.score(&pairs[..1], &waiter).unwrap(), score(&model, &pairs[..1]));
     assert!(reloaded.score(&pairs[4999..], &waiter).is_err());
+}
+
+#[tokio::test]
+async fn an_interactive_request_is_computed_before_the_bulk_ones_that_came_first() {
+    let model = Model::load("base", &Default::default(), Cores::start(1).into()).await.unwrap();
+    let waiting = Arc::new(());
+    let compute = |priority, count| {
+        let sequences = (0..count).map(|number| (number, vec![model.start; 160])).collect();
+        model.cores.compute(&model.network, sequences, &ticket(priority, &waiting))
+    };
+    let bulk: Vec<_> = (0..20).map(|_| compute(Priority::Bulk, 50)).collect();
+
+    assert_eq!(compute(Priority::Interactive, 5).iter().count(), 5);
+
+    // Taking turns with them, it would have let a hundred of their pairs go first.
+    let computed: usize = bulk.iter().map(|results| results.try_iter().count()).sum();
+    assert!(computed < 20, "{computed}");
 }

@@ -129,6 +129,7 @@ mod tests {
             judge: None,
             kind,
             severity: Severity::Major,
+            risk: None,
             explanation,
             span,
             against: None,

@@ -1,0 +1,39 @@
+//! The three checks. Each gives a risk for every statement that it reads.
+
+mod actions;
+mod conflict;
+mod contradiction;
+mod doubt;
+mod drift;
+mod figures;
+mod grounding;
+mod history;
+mod inferred;
+mod probes;
+mod reading;
+mod relevance;
+mod restated;
+mod unasserted;
+
+#[cfg(test)]
+mod tests;
+
+use veriqueue_core::Check;
+use veriqueue_core::checks::{Assessment, Case, REPORTED_RISK, ScoredFinding};
+
+use crate::reader::{Failure, Reader};
+
+/// Changes when the judge would answer differently, so that no stale reply is used again. It is a
+/// hash of what the checks make of the labelled sets, and a test says what it should be.
+pub const VERSION: &str = "4bf3cd6e";
+
+pub fn assess(check: Check, case: &Case, reader: Reader) -> Result<Assessment, Failure> {
+    let mut findings = match check {
+        Check::CONTRADICTION => contradiction::check(case, reader)?,
+        Check::DRIFT => drift::check(case, reader)?,
+        _ => grounding::check(case, reader)?,
+    };
+    let risk = findings.iter().map(|finding: &ScoredFinding| finding.risk).fold(0.0, f64::max);
+    findings.retain(|finding| finding.risk >= REPORTED_RISK);
+    Ok(Assessment { risk, findings, caveat: None })
+}

@@ -1,0 +1,99 @@
+use std::cell::Cell;
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use veriqueue_core::{Job, sha256_hex};
+use veriqueue_nli::{LARGE, MULTILINGUAL, Pair, Scores};
+
+use super::*;
+use crate::reader::Tuning;
+
+const SETS: [&str; 5] = [
+    include_str!("../../../../tests/golden/agents.jsonl"),
+    include_str!("../../../../tests/golden/framings.jsonl"),
+    include_str!("../../../../tests/golden/golden.jsonl"),
+    include_str!("../../../../tests/golden/multilingual.jsonl"),
+    include_str!("../../../../tests/golden/shapes.jsonl"),
+];
+
+fn case(row: &Value) -> Case {
+    let source = |source: &Value| match source.as_str() {
+        Some(text) => veriqueue_core::Evidence::document(text),
+        None => serde_json::from_value(source.clone()).unwrap(),
+    };
+    let evidence = row["evidence"].as_array().map(|all| all.iter().map(source).collect());
+    let job = Job { evidence, ..Job::default() };
+    Case {
+        text: row["text"].as_str().unwrap().into(),
+        question: row["question"].as_str().map(Into::into),
+        history: serde_json::from_value(row["history"].clone()).unwrap_or_default(),
+        needs_support: job.has_retrieval(),
+        has_tools: job.has_tools(),
+        evidence: job.evidence.unwrap_or_default(),
+        citing: None,
+    }
+}
+
+/// Does each check with scores that depend on nothing but the pair, and counts the bytes read.
+fn assess_all(case: &Case) -> (Vec<Assessment>, usize) {
+    let bytes = Cell::new(0);
+    let scores = |pair: &Pair| {
+        bytes.set(bytes.get() + pair.premise.len() + pair.hypothesis.len());
+        let all = pair.premise.bytes().chain(pair.hypothesis.bytes());
+        let hash = all.fold(7_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        Scores { support: (hash % 13) as f32 - 7.0, conflict: (hash % 17) as f32 - 9.0 }
+    };
+    let score = |pairs: &[Pair], _| Ok(pairs.iter().map(scores).collect());
+    let reader = Reader { score: &score, tunings: [None, Some(&MULTILINGUAL)].map(Tuning::of) };
+    let assessments = Check::USUAL.map(|check| assess(check, case, reader).unwrap());
+    (assessments.into(), bytes.get())
+}
+
+#[test]
+fn the_version_is_the_hash_of_what_the_checks_do() {
+    let rows = SETS.iter().flat_map(|set| set.lines());
+    let done: Vec<_> = rows.map(|row| assess_all(&case(&row.parse().unwrap()))).collect();
+    let Tuning { contradiction, drift, grounding } = Tuning::of(Some(&LARGE));
+    let bounds = [contradiction, drift, grounding].map(|bounds| [bounds.report, bounds.hold]);
+    let hash = sha256_hex(json!([done, bounds]).to_string());
+    assert_eq!(VERSION, &hash[..8], "the judge answers differently now, so change VERSION");
+}
+
+#[test]
+fn ten_times_the_job_gives_the_model_about_ten_times_as_much_to_read() {
+    let bytes_read = |count: usize| {
+        let said = |verb: &str| -> String {
+            (0..count)
+                .map(|shop| format!("The shop in street {shop} {verb} fresh bread. "))
+                .collect()
+        };
+        let history = json!([{"role": "assistant", "content": said("bakes")}]);
+        let row = json!({"text": said("sells"), "evidence": [said("offers")], "history": history});
+        assess_all(&case(&row)).1
+    };
+    assert!(bytes_read(400) <= 11 * bytes_read(40));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn every_quote_is_at_its_place_and_every_risk_is_a_share(
+        text in crate::MARKED_UP_TEXT,
+        other in crate::MARKED_UP_TEXT,
+        kind in "document|tool_result|instructions",
+    ) {
+        let history = json!([{"role": "assistant", "content": other}]);
+        let evidence = json!([{"kind": kind, "text": other}]);
+        let row = json!({"text": text, "question": other, "history": history, "evidence": evidence});
+        for (check, assessment) in Check::USUAL.into_iter().zip(assess_all(&case(&row)).0) {
+            prop_assert!((0.0..=1.0).contains(&assessment.risk));
+            let opposite = if check == Check::CONTRADICTION { &text } else { &other };
+            for ScoredFinding { quote, against, .. } in assessment.findings {
+                for (quote, whole) in [(quote, &text)].into_iter().chain(against.map(|it| (it, opposite))) {
+                    prop_assert!(!quote.text.is_empty() && whole[quote.start..].starts_with(&quote.text));
+                }
+            }
+        }
+    }
+}

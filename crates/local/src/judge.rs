@@ -1,0 +1,127 @@
+//! The judge as the pipeline sees it: loads the models, and runs each check off the async runtime.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+use veriqueue_core::checks::{Assessment, Case, HOLDING_RISK};
+use veriqueue_core::{Check, Priority};
+use veriqueue_judge::LocalJudge;
+use veriqueue_nli::{LocalSettings, MULTILINGUAL, Model, Models, Pair, Ticket, off_the_runtime};
+
+use crate::checks::{VERSION, assess};
+use crate::reader::{Failure, Reader, Tuning};
+use crate::recent::RecentScores;
+
+/// Checks mostly wait for the cores, and a few at once keep the batches full.
+const CHECKS_A_CORE: usize = 4;
+/// How long after a failed download the multilingual model is left alone.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
+const NOT_ENGLISH: &str = "Some of this job is in another language than English, and the model \
+    for that could not be loaded, so the text cannot pass. Try --judge local:multilingual to see why.";
+
+pub struct Local {
+    shared: Arc<Shared>,
+    /// Interactive checks have places of their own, so that they never wait behind bulk ones.
+    interactive_places: Arc<Semaphore>,
+    bulk_places: Arc<Semaphore>,
+}
+
+struct Shared {
+    models: Models,
+    recent: RecentScores,
+    multilingual_failed: Mutex<Option<Instant>>,
+}
+
+impl Local {
+    /// Loads and starts nothing: a model is fetched and read when it is first asked for.
+    pub fn new(settings: LocalSettings) -> Self {
+        let models = Models::new(settings);
+        let places = || Arc::new(Semaphore::new(CHECKS_A_CORE * models.threads()));
+        Self {
+            interactive_places: places(),
+            bulk_places: places(),
+            shared: Arc::new(Shared {
+                models,
+                recent: RecentScores::default(),
+                multilingual_failed: Mutex::default(),
+            }),
+        }
+    }
+}
+
+impl Shared {
+    /// Blocks. A model that has no name here is trusted with every language.
+    fn assess(
+        &self,
+        model: &Model,
+        check: Check,
+        case: &Case,
+        ticket: &Ticket,
+    ) -> Result<Assessment, Failure> {
+        let hands_over = model.known().is_some_and(|known| known.name != MULTILINGUAL.name);
+        let score = |pairs: &[Pair], is_foreign: bool| {
+            let other = (is_foreign && hands_over).then(|| self.multilingual()).transpose()?;
+            self.recent
+                .score(other.as_deref().unwrap_or(model), pairs, ticket)
+                .map_err(Failure::Model)
+        };
+        let for_foreign = if hands_over { Some(&MULTILINGUAL) } else { model.known() };
+        let tunings = [model.known(), for_foreign].map(Tuning::of);
+        assess(check, case, Reader { score: &score, tunings })
+    }
+
+    fn multilingual(&self) -> Result<Arc<Model>, Failure> {
+        let failed = || self.multilingual_failed.lock().expect("nothing panics under this lock");
+        if failed().is_some_and(|at| at.elapsed() < RETRY_AFTER) {
+            return Err(Failure::NoMultilingualModel);
+        }
+        Handle::current().block_on(self.models.load(Some(MULTILINGUAL.name))).map_err(|error| {
+            tracing::warn!(%error, "cannot load the multilingual model");
+            *failed() = Some(Instant::now());
+            Failure::NoMultilingualModel
+        })
+    }
+}
+
+#[async_trait]
+impl LocalJudge for Local {
+    async fn load(&self, model: Option<&str>) -> Result<String, String> {
+        let model = self.shared.models.load(model).await.map_err(|error| error.to_string())?;
+        Ok(format!("nli.{}+rules.{VERSION}", model.fingerprint()))
+    }
+
+    async fn assess(
+        &self,
+        model: Option<&str>,
+        check: Check,
+        case: Case,
+        priority: Priority,
+    ) -> Result<Assessment, String> {
+        let model = self.shared.models.load(model).await.map_err(|error| error.to_string())?;
+        let places = match priority {
+            Priority::Interactive => &self.interactive_places,
+            Priority::Bulk => &self.bulk_places,
+        };
+        let place = Arc::clone(places).acquire_owned().await.expect("it is never closed");
+        // Dropping this future drops `waiting`, which the cores see before their next batch.
+        let waiting = Arc::new(());
+        let ticket = Ticket { priority, waiter: Arc::downgrade(&waiting) };
+        let shared = Arc::clone(&self.shared);
+        let assessment = off_the_runtime(move || {
+            let _place = place;
+            match shared.assess(&model, check, &case, &ticket) {
+                Ok(assessment) => Ok(assessment),
+                Err(Failure::Model(error)) => Err(error),
+                Err(Failure::NoMultilingualModel) => Ok(Assessment {
+                    risk: HOLDING_RISK,
+                    findings: Vec::new(),
+                    caveat: Some(NOT_ENGLISH.into()),
+                }),
+            }
+        });
+        assessment.await.map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,104 @@
+//! Tells English from other languages, and how a language writes its numbers.
+
+use whatlang::{Detector, Lang};
+
+use crate::lexicon::{among, is_filler};
+
+/// How much of a paragraph is looked at.
+const SAMPLE_CHARACTERS: usize = 600;
+/// English function words that are as common in Spanish, German or Dutch.
+const SHARED_WORDS: &str = "also am an in is me no so was we";
+/// The other languages write a decimal comma.
+const WITH_DECIMAL_POINT: [Lang; 10] = {
+    use Lang::{Ara, Ben, Cmn, Heb, Hin, Jpn, Kor, Tam, Tgl, Tha};
+    [Ara, Ben, Cmn, Heb, Hin, Jpn, Kor, Tam, Tgl, Tha]
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Language {
+    #[default]
+    English,
+    Other {
+        has_decimal_comma: bool,
+    },
+}
+
+impl Language {
+    pub fn is_foreign(self) -> bool {
+        self != Self::English
+    }
+
+    pub fn has_decimal_comma(self) -> bool {
+        self == Self::Other { has_decimal_comma: true }
+    }
+
+    /// `None` for a text that shows no language, such as a name, a figure or "Ja."
+    pub fn of(text: &str) -> Option<Self> {
+        let sample: String = text.chars().take(SAMPLE_CHARACTERS).collect();
+        let words = sample.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
+        let words: Vec<_> = words.collect();
+        let are_common = |is_one: fn(&str) -> bool| {
+            5 * words.iter().filter(|word| is_one(word)).count() >= words.len()
+        };
+        if words.is_empty() {
+            return None;
+        }
+        if are_common(is_english_function_word) {
+            return Some(Self::English);
+        }
+        // By bytes, a few Chinese characters outweigh a brand's name.
+        let is_latin = |c: &char| *c < '\u{250}';
+        let latin: usize = words.concat().chars().filter(is_latin).map(char::len_utf8).sum();
+        if words.concat().len() > 2 * latin + "μm".len() {
+            let script: String = sample.chars().filter(|c| !is_latin(c)).collect();
+            return Some(Self::other(whatlang::detect_lang(&script).unwrap_or(Lang::Cmn)));
+        }
+        let is_more_than_names = are_common(|word| !word.starts_with(char::is_uppercase));
+        if words.len() < 3 || !is_more_than_names {
+            return None;
+        }
+        // A short text is often close between two foreign languages, and yet far from English.
+        let likeliest = whatlang::detect_lang(&sample)?;
+        let duel = Detector::with_allowlist(vec![Lang::Eng, likeliest]).detect(&sample)?;
+        (duel.lang() != Lang::Eng && duel.confidence() >= 0.9).then(|| Self::other(likeliest))
+    }
+
+    fn other(language: Lang) -> Self {
+        Self::Other { has_decimal_comma: !WITH_DECIMAL_POINT.contains(&language) }
+    }
+}
+
+fn is_english_function_word(word: &str) -> bool {
+    let word = word.to_lowercase();
+    is_filler(&word) && !among(SHARED_WORDS, &word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_language_is_told_from_english_that_is_short_or_full_of_names() {
+        let foreign = [
+            ("Vielen Dank für Ihre Nachricht!", true),
+            ("La tienda abre a las nueve.", true),
+            ("No hay vuelos directos a Lima.", true),
+            ("您的 iPhone 15 Pro Max 已经发货。", false),
+        ];
+        for (text, has_decimal_comma) in foreign {
+            assert_eq!(Language::of(text), Some(Language::Other { has_decimal_comma }), "{text}");
+        }
+        let english = [
+            "Yes.",
+            "5 μm",
+            "Giuseppe Verdi, Giacomo Puccini, Gaetano Donizetti.",
+            "45 EUR",
+            "Tickets cost ten euros.",
+            "It is at Via Roma in Perugia.",
+            "",
+        ];
+        for text in english {
+            assert!(!Language::of(text).is_some_and(Language::is_foreign), "{text}");
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! A job's sources as records: a sentence, a row or an object, each under what it is about.
+
+mod about;
+mod catalogue;
+mod json;
+mod premise;
+mod reader;
+mod record;
+mod tables;
+mod written;
+
+pub use catalogue::{Fact, Sources};
+pub use premise::{Look, Premise};
+pub use record::{Field, Form};
+
+#[cfg(test)]
+mod tests;

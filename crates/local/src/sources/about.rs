@@ -1,0 +1,62 @@
+//! What a whole source is about: its call and how that ended, or its title and metadata.
+
+use serde_json::Value as Json;
+use veriqueue_core::{Evidence, SourceKind};
+
+use super::record::{Field, Record};
+use crate::language::Language;
+use crate::text::label_words;
+
+/// A longer argument is the model's own prose, which shows nothing.
+const ARGUMENT_WORDS: usize = 4;
+const MOST_LABELS: usize = 64;
+const LABEL_BYTES: usize = 480;
+
+/// The call with its short arguments, or the document's title, address and metadata.
+pub fn labels(source: &Evidence, has_failed: bool, usual: Language) -> Vec<Field> {
+    fn add(key: &str, value: &Json, labels: &mut Vec<(String, String)>) {
+        match value {
+            _ if labels.len() >= MOST_LABELS => {}
+            Json::Null => {}
+            Json::Array(items) => items.iter().for_each(|item| add(key, item, labels)),
+            Json::Object(members) => members.iter().for_each(|(key, it)| add(key, it, labels)),
+            Json::String(text) => labels.push((label_words(key), text.clone())),
+            Json::Bool(flag) => {
+                labels.push((label_words(key), if *flag { "yes" } else { "no" }.into()))
+            }
+            Json::Number(number) => labels.push((label_words(key), number.to_string())),
+        }
+    }
+    let mut labels = Vec::new();
+    if let Some(call) = &source.call {
+        add("", &call.arguments, &mut labels);
+        labels.retain(|(_, text)| text.split_whitespace().count() <= ARGUMENT_WORDS);
+        labels.insert(0, ("call".into(), label_words(&call.name)));
+    }
+    if has_failed && source.kind == SourceKind::ToolResult {
+        labels.push(("outcome".into(), "failed".into()));
+    }
+    labels.extend(source.title.iter().map(|title| (String::new(), title.clone())));
+    labels.extend(
+        source.url.iter().chain(&source.id).map(|address| ("source".into(), address.clone())),
+    );
+    source.metadata.iter().for_each(|(key, value)| add(key, value, &mut labels));
+    let field = |(key, text): (String, String)| {
+        let text = &text[..text.floor_char_boundary(LABEL_BYTES)];
+        let language =
+            if key.is_empty() { Language::of(text).unwrap_or(usual) } else { Language::English };
+        Field::new(&[key], text, language, 0..source.text.len())
+    };
+    labels.into_iter().map(field).collect()
+}
+
+/// `{"error": "…"}` and `{"success": false}`.
+pub fn reports_failure(result: &Record) -> bool {
+    result.fields.iter().any(|field| match field.label.text.split(' ').next() {
+        Some("error") => {
+            !field.is_denial() && field.value.text != "0" && !field.value.text.is_empty()
+        }
+        Some("success" | "ok") => field.is_denial(),
+        _ => false,
+    })
+}

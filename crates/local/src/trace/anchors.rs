@@ -1,0 +1,127 @@
+//! The words around a value that say whose it is and what it is, and how well a fact fits them.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use crate::sources::{Fact, Form, Sources};
+use crate::text::grammar::clauses;
+use crate::text::{Keys, Statement};
+use crate::values::Mention;
+
+/// The keys of the value's clause, of its sentence, of each line above it, and of its neighbours.
+/// The nearer ones count for more.
+pub struct Anchors(Vec<Keys>);
+
+/// A fact with the anchors that it has, ring by ring.
+pub struct Fitted<'a> {
+    pub fact: Fact,
+    /// Those in its record's values, which say whose it is.
+    subject: Vec<Vec<&'a String>>,
+    /// Those in its label, which say what it is.
+    attribute: Vec<Vec<&'a String>>,
+}
+
+impl Anchors {
+    pub fn of(statement: &Statement, mention: &Mention) -> Self {
+        let said = &statement.said;
+        let mut clause = said.keys_in(clause_around(&said.text, mention));
+        clause.extend(statement.label());
+        let mut rings = vec![clause, said.keys()];
+        rings.extend(statement.subject.iter().map(|above| above.keys()));
+        rings.insert(rings.len().min(3), Keys::clone(&statement.neighbours));
+        let own = mention.value.key();
+        rings.iter_mut().for_each(|ring| ring.retain(|key| *key != own));
+        Self(rings)
+    }
+
+    pub fn clause(&self) -> &Keys {
+        &self.0[0]
+    }
+
+    pub fn all(&self) -> Keys {
+        self.0.iter().flatten().cloned().collect()
+    }
+
+    pub fn best_first(&self, facts: Vec<Fact>, sources: &Sources) -> Vec<Fitted<'_>> {
+        let mut fitted: Vec<_> = facts.into_iter().map(|fact| self.fit(fact, sources)).collect();
+        fitted.sort_by_cached_key(|fitted| std::cmp::Reverse(fitted.strength()));
+        fitted
+    }
+
+    fn fit(&self, fact: Fact, sources: &Sources) -> Fitted<'_> {
+        let label = sources.field(fact).label.word_keys();
+        let is_prose = sources.records[fact.record].form == Form::Sentence;
+        let identity = sources.identity(fact.record);
+        // A word of the label does not also say whose the value is.
+        let names_subject =
+            |key: &&String| identity.contains(*key) && (is_prose || !label.contains(*key));
+        Fitted {
+            fact,
+            subject: self
+                .0
+                .iter()
+                .map(|ring| ring.iter().filter(names_subject).collect())
+                .collect(),
+            attribute: self
+                .0
+                .iter()
+                .map(|ring| ring.iter().filter(|key| label.contains(*key)).collect())
+                .collect(),
+        }
+    }
+}
+
+impl Fitted<'_> {
+    /// Whether it is better in subject or in attribute, and worse in neither.
+    pub fn beats(&self, other: &Self) -> bool {
+        let orders =
+            [compare(&self.subject, &other.subject), compare(&self.attribute, &other.attribute)];
+        orders.iter().all(|order| order.is_some_and(Ordering::is_ge))
+            && orders.contains(&Some(Ordering::Greater))
+    }
+
+    pub fn beats_in_sentence(&self, other: &Self) -> bool {
+        compare(&self.subject[..2], &other.subject[..2]) == Some(Ordering::Greater)
+    }
+
+    pub fn has_subject_in_sentence(&self) -> bool {
+        !self.subject[1].is_empty()
+    }
+
+    pub fn has_subject(&self) -> bool {
+        self.subject.iter().any(|ring| !ring.is_empty())
+    }
+
+    /// A rough measure, for choosing among facts of which none beats the others.
+    pub fn strength(&self) -> usize {
+        let weighted = |rings: &[Vec<&String>]| -> usize {
+            rings
+                .iter()
+                .enumerate()
+                .map(|(at, ring)| ring.len() * 8_usize.saturating_sub(2 * at).max(1))
+                .sum()
+        };
+        weighted(&self.subject) + weighted(&self.attribute)
+    }
+}
+
+/// The nearest ring in which the two differ decides. `None` if each has an anchor of its own there.
+fn compare(a: &[Vec<&String>], b: &[Vec<&String>]) -> Option<Ordering> {
+    let Some((a, b)) = a.iter().zip(b).find(|(a, b)| a != b) else { return Some(Ordering::Equal) };
+    let has_all = |a: &[&String], b: &[&String]| b.iter().all(|key| a.contains(key));
+    match (has_all(a, b), has_all(b, a)) {
+        (true, _) => Some(Ordering::Greater),
+        (_, true) => Some(Ordering::Less),
+        _ => None,
+    }
+}
+
+/// A clause that is little but the value, as in "(about $5)", goes with the one before it.
+fn clause_around(text: &str, mention: &Mention) -> Range<usize> {
+    let clauses = clauses(text);
+    let at =
+        clauses.partition_point(|clause| clause.end <= mention.bytes.start).min(clauses.len() - 1);
+    let is_bare =
+        text[clauses[at].clone()].starts_with('(') || clauses[at].len() <= mention.bytes.len() + 3;
+    clauses[at.saturating_sub(usize::from(is_bare))].start..clauses[at].end
+}

@@ -1,0 +1,70 @@
+//! Looks a value up in the sources.
+
+use veriqueue_core::SourceKind;
+
+use super::anchors::{Anchors, Fitted};
+use super::rivals::Rivals;
+use crate::lexicon::among;
+use crate::sources::{Fact, Sources};
+use crate::text::Phrase;
+use crate::values::{Dimension, Mention, Value};
+
+/// How many of the records nearest to a value's anchors are searched for the value that is due.
+const NEAREST: usize = 12;
+/// How many of the best places of a value are compared with those.
+const PLACES: usize = 24;
+/// Among this many values, a round amount is likely to occur by chance.
+const MANY_FACTS: usize = 100;
+
+pub struct Lookup {
+    /// Where the sources have the value, the best fit first and the user's words last.
+    pub places: Vec<Fact>,
+    /// Where a result that has been replaced has it.
+    pub stale: Option<Fact>,
+    /// Another value, which fits the statement better than any of those places.
+    pub due: Option<Fact>,
+    pub nearest: Vec<usize>,
+    /// Only fields that share no word with the statement have it, as some field of many is bound to.
+    pub is_chance: bool,
+}
+
+pub fn look_up(mention: &Mention, said: &Phrase, anchors: &Anchors, sources: &Sources) -> Lookup {
+    let nearest = sources.nearest(&anchors.all(), NEAREST);
+    let mut found = sources.bearing_out(&mention.value, &nearest);
+    if !may_be_hour(mention, said) {
+        found.retain(|fact| !matches!(sources.value(*fact), Value::Time(_)));
+    }
+    let stale = found.extract_if(.., |fact| sources.source(fact.record).replaced).last();
+    let mut places = anchors.best_first(found, sources);
+    // The user's word never outweighs a source.
+    let is_users = |place: &Fitted| sources.kind(place.fact.record) == SourceKind::User;
+    places.sort_by_key(is_users);
+    let firm = &places[..places.partition_point(|place| !is_users(place)).min(PLACES)];
+    Lookup {
+        due: Rivals { mention, said, anchors, places: firm, sources }.due(&nearest),
+        is_chance: is_chance(&mention.value, &places, sources),
+        places: places.iter().map(|place| place.fact).collect(),
+        stale,
+        nearest,
+    }
+}
+
+/// The 9 of "at 9" is an hour, and that of "Seats: 9" is not.
+fn may_be_hour(mention: &Mention, said: &Phrase) -> bool {
+    let before = said.text[..mention.bytes.start].split_whitespace().next_back();
+    mention.value.amount().is_none()
+        || said.language.is_foreign()
+        || before.is_some_and(|word| among("at from to until by and", word))
+}
+
+fn is_chance(value: &Value, places: &[Fitted], sources: &Sources) -> bool {
+    let Some(amount) = value.amount().filter(|it| it.dimension().has_unit()) else { return false };
+    let is_low = amount.dimension() == Dimension::Duration && amount.number <= 12.0;
+    let is_stray = |place: &Fitted| {
+        let source = sources.value(place.fact).amount();
+        let has_no_unit = source.is_some_and(|it| it.dimension() == Dimension::Unknown);
+        has_no_unit && (place.strength() == 0 || sources.field(place.fact).is_count)
+    };
+    let is_common = is_low || sources.fact_count() > MANY_FACTS;
+    is_common && !places.is_empty() && places.iter().all(is_stray)
+}
