@@ -20,6 +20,7 @@ SCENARIOS: dict[str, Callable[[], Iterator[Figures]]] = {
     "large": burdens.large,
     "idle": burdens.idle,
     "local": local.beside_peers,
+    "answers": local.whole_answers,
 }
 
 

@@ -1,10 +1,13 @@
-"""Pairs a CPU-second for the local judge's model, beside PyTorch and ONNX Runtime."""
+"""Pairs a CPU-second for the local judge's model, beside PyTorch and ONNX Runtime, and the
+CPU time of whole answers, beside an earlier release."""
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -111,3 +114,25 @@ def beside_peers() -> Iterator[Figures]:
             "ratio_to": ratios,
             "ratio_to_fastest_with_same_labels": min(ratios[name] for name in faithful),
         }
+
+
+def check_seconds(binary: str, rows: list[str]) -> float:
+    """The CPU-seconds that `check` takes over these rows, loading included."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "rows.jsonl").write_text("\n".join(rows))
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        ran = subprocess.run([binary, "check", "rows.jsonl"], cwd=folder, capture_output=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    # 1 means that some text was held back.
+    assert ran.returncode in (0, 1), ran.stderr
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def whole_answers() -> Iterator[Figures]:
+    """BENCH_ROWS names other rows than the project's own, and BENCH_EARLIER another binary."""
+    path = os.environ.get("BENCH_ROWS") or HERE.parent / "golden/other-work.jsonl"
+    rows = Path(path).read_text().splitlines()
+    for binary in filter(None, ["veriqueue", os.environ.get("BENCH_EARLIER")]):
+        loading = check_seconds(binary, ['{"text": "It opens at nine."}'])
+        each = (check_seconds(binary, rows) - loading) / len(rows)
+        yield {"binary": binary, "rows": len(rows), "cpu_seconds_an_answer": round(each, 3)}
