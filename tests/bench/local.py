@@ -121,7 +121,9 @@ def check_seconds(binary: str, rows: list[str]) -> float:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "rows.jsonl").write_text("\n".join(rows))
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        ran = subprocess.run([binary, "check", "rows.jsonl"], cwd=folder, capture_output=True)
+        ran = subprocess.run(
+            [binary, "check", "rows.jsonl"], check=False, cwd=folder, capture_output=True
+        )
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
     # 1 means that some text was held back.
     assert ran.returncode in (0, 1), ran.stderr
