@@ -6,7 +6,7 @@ images:
   # Build deploy/Dockerfile, push it, and name it here.
   - name: veriqueue
     newName: registry.example.com/veriqueue
-    newTag: 0.2.0
+    newTag: 0.3.0
 configMapGenerator:
   # The name gets a hash of the settings, so a change to them restarts the pods.
   - name: veriqueue-settings

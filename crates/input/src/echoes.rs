@@ -52,8 +52,7 @@ impl Echoes {
     /// Cuts the model's words out of the result of `call`.
     pub fn cut(&self, result: &mut String, call: Option<&Call>) {
         let arguments = call.map(|call| strings(&call.arguments)).unwrap_or_default();
-        let is_long = |words: &&str| words.split_whitespace().nth(LEAST_WORDS - 1).is_some();
-        for argument in arguments.into_iter().filter(is_long).take(MOST_REMEMBERED) {
+        for argument in arguments.into_iter().filter(|it| is_long(it)).take(MOST_REMEMBERED) {
             if result.trim() == argument.trim() {
                 result.clear();
             }
@@ -121,7 +120,8 @@ pub fn cut_cited_piece(source: &mut Evidence, answer: &str) {
     let Some(facts) = facts.starts_with('{').then(|| structure(facts)).flatten() else { return };
     let mut passages = strings(&facts);
     passages.push(words);
-    passages.retain(|passage| passage.split_whitespace().nth(LEAST_WORDS - 1).is_some());
+    // A name that the answer repeats is a fact of the source, however long it is.
+    passages.retain(|passage| is_sentence(passage) || (is_long(passage) && !is_name(passage)));
     passages.truncate(MOST_REMEMBERED);
     let (pieces, cited): (Vec<&str>, Vec<&str>) =
         passages.into_iter().partition(|passage| answer.contains(passage.trim()));
@@ -152,6 +152,16 @@ fn cut_words(text: &mut String, words: &str) {
     if !words.is_ascii() {
         replace(text, &String::from_iter(in_json.encode_utf16().map(escape)), CUT);
     }
+}
+
+fn is_long(words: &str) -> bool {
+    words.split_whitespace().nth(LEAST_WORDS - 1).is_some()
+}
+
+/// At least half of its words begin with a capital or a digit, as in a title or an address.
+fn is_name(words: &str) -> bool {
+    let lower_case = words.split_whitespace().filter(|word| word.starts_with(char::is_lowercase));
+    2 * lower_case.count() <= words.split_whitespace().count()
 }
 
 fn replace(text: &mut String, old: &str, new: &str) {

@@ -248,3 +248,12 @@ fn an_agents_loop_gives_its_answer_and_its_results_under_whatever_role() {
     let begun = json!({"messages": [asked, assistant("Let me see."), result], "structured_response": {"answer": SAID}});
     assert!(rows(&begun, &[], false)[0].is_err());
 }
+
+#[test]
+fn a_name_that_the_answer_repeats_stays_in_its_record() {
+    let name = "Old Harbour Ferry Company";
+    let record =
+        json!({"name": name, "review": "The Old Harbour Ferry Company is always on time."});
+    let job = job(json!({"text": format!("{name} is punctual."), "evidence": record.to_string()}));
+    assert_eq!(sources(&job), [record.to_string()]);
+}
