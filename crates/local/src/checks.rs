@@ -25,7 +25,7 @@ use crate::reader::{Failure, Reader};
 
 /// Changes when the judge would answer differently, so that no stale reply is used again. It is a
 /// hash of what the checks make of the labelled sets, and a test says what it should be.
-pub const VERSION: &str = "4bf3cd6e";
+pub const VERSION: &str = "069ac0c8";
 
 pub fn assess(check: Check, case: &Case, reader: Reader) -> Result<Assessment, Failure> {
     let mut findings = match check {

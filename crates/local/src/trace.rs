@@ -6,6 +6,7 @@ mod calendar;
 mod columns;
 mod derivation;
 mod figure;
+mod last_resort;
 mod lookup;
 mod rivals;
 mod tracer;

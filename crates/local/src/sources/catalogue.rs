@@ -27,7 +27,7 @@ const LONGEST_QUOTE: usize = 600;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Fact {
     pub record: usize,
-    field: usize,
+    pub field: usize,
     /// Counts the label's values first.
     value: usize,
 }
@@ -44,6 +44,8 @@ pub struct Sources<'a> {
     /// Whether a field holds a code such as `LHR`, for which an answer may give the name.
     pub has_codes: bool,
     pub has_foreign_part: bool,
+    /// Whether the instructions do, so that a bare number may be of cents.
+    pub speaks_of_cents: bool,
     pub has_addresses: bool,
     /// Whether any result is an object or a table.
     pub has_fields: bool,
@@ -109,6 +111,9 @@ impl<'a> Sources<'a> {
             now: None,
             has_codes,
             has_foreign_part,
+            speaks_of_cents: evidence
+                .iter()
+                .any(|it| it.kind == SourceKind::Instructions && has_any(&it.text, "cents")),
             has_addresses: false,
             has_fields,
             calls,

@@ -93,7 +93,7 @@ fn is_no_chance(result: &Amount, numbers: &[f64]) -> bool {
 }
 
 /// The sums of neighbours, and what each leaves of the first of them.
-fn runs(amounts: &[Amount], result: &Amount) -> Vec<f64> {
+pub fn runs(amounts: &[Amount], result: &Amount) -> Vec<f64> {
     let terms: Vec<_> = amounts.iter().filter_map(|amount| as_term(amount, result)).collect();
     let mut results = Vec::new();
     for (start, first) in terms.iter().enumerate() {

@@ -115,3 +115,29 @@ fn the_models_own_prose_in_a_call_supports_nothing() {
     let evidence = json!([{"kind": "tool_result", "text": "", "call": call}]);
     check(evidence, &[("It is 60 days.", ""), ("It is 14 days.", "14 days: Absent")]);
 }
+
+#[test]
+fn a_result_may_come_from_one_row_from_a_change_in_a_column_or_from_several_lines() {
+    let stock = json!([
+        {"site": "Holm", "on_hand": 468, "daily_sales": 18},
+        {"site": "Ulvik", "on_hand": 171, "daily_sales": 9},
+    ]);
+    let orders =
+        json!({"kind": "tool_result", "text": "[('SO-910', 24), ('SO-911', 40), ('SO-912', 18)]"});
+    check(
+        json!([result(stock), orders]),
+        &[
+            ("Holm has 468 on hand, which lasts 26 days.", ""),
+            ("Holm has 486 on hand.", "486: Absent, 468"),
+            ("The orders add up to 82 tables.", ""),
+        ],
+    );
+    let job = json!({"hours": 3.5, "rate": 130, "kit": 248, "coolant": {"qty": 2, "price": 18.5}});
+    let lines = "\n\n- Labour, 3.5 hours at $130: $455\n- Kit: $248\n- Coolant, 2 at $18.50: $37";
+    check(json!([result(job)]), &[(&format!("The estimate is $740:{lines}"), "")]);
+    let show = json!({"starts": "19:30", "runs": "2 hours 35 minutes"});
+    check(
+        json!([result(show)]),
+        &[("It starts at 7:30 pm and runs 155 minutes, until 10:05 pm.", "")],
+    );
+}

@@ -13,7 +13,7 @@ use crate::text::{Role, Statement};
 use crate::values::{Dimension, Mention, Value};
 
 /// A result may rest on one that comes after it, which rests on another in turn.
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 4;
 /// A date without a year is taken to be within this many days of today.
 const NEAR_DAYS: i64 = 240;
 
@@ -71,6 +71,9 @@ fn is_traced(mention: &Mention, statement: &Statement) -> bool {
     let next = after.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
     let counts_text =
         has_any(next, "word words sentence sentences points steps tips ways things reasons");
+    // The 401 of "401(k)" is part of a name.
+    let is_name = text[mention.bytes.end..].starts_with('(')
+        && mention.value.amount().is_some_and(|it| it.dimension() == Dimension::Bare);
     let is_in_label = statement.role == Role::Topic || mention.bytes.end <= statement.label_end;
     let is_numbering = mention.value.is_small()
         && mention.value.amount().is_some_and(|it| it.dimension() == Dimension::Bare)
@@ -82,7 +85,7 @@ fn is_traced(mention: &Mention, statement: &Statement) -> bool {
             mention.value.amount().is_some_and(|it| it.dimension().is_money())
                 && !has_any(text, "whether if any")
         }
-        _ => !counts_text && !is_numbering,
+        _ => !counts_text && !is_numbering && !is_name,
     }
 }
 

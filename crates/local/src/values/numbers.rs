@@ -45,6 +45,16 @@ pub fn amount(cursor: &mut Cursor, language: Language) -> Option<Amount> {
     amount.number.is_finite().then_some(amount)
 }
 
+/// "2 hours 35 minutes" and "an hour and 20 minutes", as one amount of minutes.
+pub fn hours_and_minutes(cursor: &mut Cursor, language: Language) -> Option<Amount> {
+    let hours = cursor.attempt(|it| amount(it, language)).or_else(|| implied(cursor))?;
+    (Some(hours.unit) == Unit::named("hours") && hours.step == 1.0).then_some(())?;
+    cursor.word("and");
+    let minutes = amount(cursor, language).filter(|it| Some(it.unit) == Unit::named("minutes"))?;
+    let hedge = if hours.hedge == Hedge::Implied { Hedge::Exact } else { hours.hedge };
+    Some(Amount { number: 60.0 * hours.number + minutes.number, hedge, ..minutes })
+}
+
 /// "A month" is an amount that others are multiplied by, and "twice" one that they are met by.
 pub fn implied(cursor: &mut Cursor) -> Option<Amount> {
     let count = Unit::plain(Dimension::Count);
@@ -191,6 +201,11 @@ fn unit(cursor: &mut Cursor, is_money: bool) -> Option<Unit> {
     // A capital after digits makes a code, such as the flat 4C.
     let is_code = |token: &Token| token.is_capitalised && token.text.len() == 1;
     let unit = cursor.take(|token| Unit::named(&token.text).filter(|_| !is_code(token)))?;
+    // "32 night hours" are hours.
+    let is_alike = |other: &Unit| other.dimension == unit.dimension && !unit.dimension.is_money();
+    let unit = cursor
+        .take(|it| Unit::named(&it.text).filter(is_alike).filter(|_| it.text.len() > 3))
+        .unwrap_or(unit);
     // In "row 4 $20", the sign belongs to what follows.
     let opens_amount = unit.dimension.is_money() && cursor.runs_on();
     (!opens_amount && (!is_money || unit.dimension.is_money())).then_some(unit)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::amount::Hedge;
 use super::dates::{Time, date, further_day, time};
 use super::ids::{addresses, id, is_code};
-use super::numbers::{amount, implied};
+use super::numbers::{amount, hours_and_minutes, implied};
 use super::tokens::{Class, Cursor, tokens};
 use super::units::Dimension;
 use super::value::Value;
@@ -82,6 +82,9 @@ fn value(cursor: &mut Cursor, linked: Option<&Value>, language: Language) -> Opt
     if let Some(time) = cursor.attempt(time) {
         return Some(Value::Time(time));
     }
+    if let Some(amount) = cursor.attempt(|it| hours_and_minutes(it, language)) {
+        return Some(Value::Amount(amount));
+    }
     if !is_code(*cursor) {
         let whole =
             |it: &mut Cursor| amount(it, language).filter(|_| !it.runs_on() || is_plural(it));
@@ -95,9 +98,9 @@ fn value(cursor: &mut Cursor, linked: Option<&Value>, language: Language) -> Opt
     cursor.attempt(implied).filter(|_| !language.is_foreign()).map(Value::Amount)
 }
 
-/// "the 1990s", and a number that lacks the space before its word.
+/// "the 1990s", "1.5x", and a number that lacks the space before its word.
 fn is_plural(cursor: &Cursor) -> bool {
-    let is_word = |text: &str| text == "s" || text.len() > 3;
+    let is_word = |text: &str| text == "s" || text == "x" || text.len() > 3;
     let is_last = cursor.peek(1).is_none_or(|next| !next.is_glued || next.class == Class::Mark);
     is_last && cursor.peek(0).is_some_and(|it| !it.is_capitalised && is_word(&it.text))
 }
