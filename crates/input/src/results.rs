@@ -81,7 +81,8 @@ pub fn tells_of_failure(result: &ToolResult) -> bool {
     let returned = opened(returned);
     let error = pattern!(
         r"(?ix)^\W*(?: \w*(?:error|exception)\s*[:!>] | (?:an\ )?error\ (?:execut|call|invok|occurr|while)
-            | traceback\ \( | (?:failed|unable)\ to\b | http\ (?:error\ )?[45]\d\d\b )"
+            | traceback\ \( | (?:failed|unable)\ to\b | http\ (?:error\ )?[45]\d\d\b
+            | error\W+(?:code\W+)?\w*\d\w*\)?\s*[:(-] | [45]\d\d\ (?:bad|conflict|forbid|gateway|internal|not|service|too|unauth) )"
     );
     let number = |names: &[&str]| first_of(&returned, names).and_then(Value::as_i64);
     let has_bad_code = number(&["status_code", "statusCode"]).is_some_and(|code| code >= 400)

@@ -22,17 +22,22 @@ async fn assert_no_worse(set: &str, measured: [usize; 2]) {
 
 #[tokio::test]
 async fn on_agents_answers() {
-    assert_no_worse(include_str!("../../golden/agents.jsonl"), [22, 6]).await;
+    assert_no_worse(include_str!("../../golden/agents.jsonl"), [24, 3]).await;
 }
 
 #[tokio::test]
 async fn on_agents_in_other_lines_of_work() {
-    assert_no_worse(include_str!("../../golden/other-work.jsonl"), [11, 11]).await;
+    assert_no_worse(include_str!("../../golden/other-work.jsonl"), [12, 7]).await;
+}
+
+#[tokio::test]
+async fn on_agents_in_twenty_more_lines_of_work() {
+    assert_no_worse(include_str!("../../golden/more-work.jsonl"), [40, 9]).await;
 }
 
 #[tokio::test]
 async fn on_pairs_that_were_written_with_no_sight_of_the_code() {
-    assert_no_worse(include_str!("../../golden/pairs.jsonl"), [13, 14]).await;
+    assert_no_worse(include_str!("../../golden/pairs.jsonl"), [29, 7]).await;
 }
 
 #[tokio::test]

@@ -79,6 +79,8 @@ fn a_failure_is_kept_however_the_log_marks_it() {
         json!({"kind": "request", "parts": [{"part_kind": "retry-prompt", "tool_name": "cancel", "content": "Timed out"}]}),
         result("a", "Error: Timed out"),
         result("a", "Failed to cancel. Timed out"),
+        result("a", "Error 504: Timed out"),
+        result("a", "504 Gateway Timed out"),
         result("a", "HTTP 504 Timed out"),
         result("a", r#"{"statusCode": 504, "body": "Timed out"}"#),
         result("a", r#"{"exit_code": 1, "stderr": "Timed out"}"#),

@@ -18,6 +18,10 @@ const LOOKING: &str = "found checked looked searched reviewed located retrieved 
 /// The first words of the names of tools that change nothing.
 const READING: &str = "get list search find lookup look read fetch query retrieve check view \
     show describe calculate think";
+/// Verbs for sending word to somebody, and the words by which a call or its result tells of that.
+const MESSAGING: &str = "emailed texted mailed notified";
+const MESSAGES: &str =
+    "email mail text sms send sent notify notification message confirmation invite";
 const IRREGULAR_PARTICIPLES: &str =
     "sent made set put paid sold bought given taken done written frozen withdrawn";
 
@@ -49,7 +53,13 @@ pub fn fault(statement: &Statement, traces: &[Trace], sources: &Sources) -> Opti
     if let Some(doer) = doers.last() {
         return other_thing(statement, traces, *doer, sources);
     }
-    if succeeded.iter().any(|call| !only_reads(sources.source(*call))) {
+    // A call of any name may have done a thing, but one that sends a message says so.
+    let is_messaging = action.is_own && MESSAGING.split(' ').any(|verb| stem(verb) == action.verb);
+    let may_have_done = |call: &usize| {
+        let result = sources.source(*call);
+        !only_reads(result) && (!is_messaging || tells_of_message(result))
+    };
+    if succeeded.iter().any(may_have_done) {
         return None;
     }
     // "It has been shipped" may tell of what others did, which a lookup can show.
@@ -130,6 +140,12 @@ pub fn tells_of_own_call(statement: &Statement) -> bool {
 fn tool_words<'a>(call: usize, sources: &'a Sources) -> impl Iterator<Item = &'a String> {
     let name = sources.records[call].fields.first().filter(|field| field.label.text == "call");
     name.into_iter().flat_map(|field| &field.value.words).map(|word| &word.key)
+}
+
+fn tells_of_message(result: &Evidence) -> bool {
+    let call = result.call.as_ref().map(ToString::to_string).unwrap_or_default();
+    let words = format!("{call} {}", result.text).to_lowercase();
+    MESSAGES.split(' ').any(|word| words.contains(word))
 }
 
 fn only_reads(result: &Evidence) -> bool {
