@@ -203,7 +203,8 @@ impl Reader {
                     | Holds::Context
             )
         };
-        self.map.iter().any(|choice| choice.starts_at(name))
+        // `--map evidence=` names no column, and so not a blank cell.
+        self.map.iter().any(|choice| !choice.column.is_empty() && choice.starts_at(name))
             || field_named_like(name).is_some()
             || plain(name) == "query"
             || self.format.holds(name).iter().any(is_sure)

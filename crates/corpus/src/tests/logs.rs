@@ -101,6 +101,13 @@ fn an_inner_row_has_the_sources_of_the_objects_around_it() {
 }
 
 #[test]
+fn leaving_a_field_out_does_not_make_a_header_of_a_blank_row() {
+    let table = "June's answers,,\n,,\nid,text,notes\na,Nine.,\n";
+    let options = Options { map: vec!["evidence=".parse().unwrap()], ..as_format(Format::Csv) };
+    assert_eq!(outlines(open(table, options)), json!([["a", "Nine.", []]]));
+}
+
+#[test]
 fn texts_that_are_only_labelled_by_their_writer_stay_rows_of_their_own() {
     let labelled = |name: &str| {
         lines(["human", "ai"].map(|writer| json!({"id": writer, name: writer, "text": "A."})))
