@@ -3,6 +3,7 @@
 //! A tiny file can unpack to gigabytes, so each row group is measured before it is read.
 
 mod cells;
+mod deltas;
 mod footer;
 mod pages;
 #[cfg(test)]
@@ -98,6 +99,7 @@ impl Parquet {
         let limit = self.size_of_jobs(JOBS_IN_A_ROW);
         let mut total: u64 = 1;
         for (at, column) in group.metadata().columns().iter().enumerate() {
+            deltas::check(group, at, limit)?;
             let cell = cells::largest(group, at, limit)?;
             total = total.saturating_add(cell.size);
             if total > limit {

@@ -1,6 +1,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use parquet::basic::Encoding;
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, Int32Type};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::file::writer::SerializedFileWriter;
@@ -64,6 +65,39 @@ fn a_long_string_that_a_dictionary_repeats_is_refused() {
     let text = ByteArray::from(vec![b'a'; 100_000]);
     let file = lists::<ByteArrayType>("binary", text, &[1, 700], WriterVersion::PARQUET_1_0);
     assert_refused(file, "row 2, column \"items\": the row unpacks to more than 64 MiB");
+}
+
+#[test]
+fn strings_in_delta_encoding_are_read_unless_their_page_claims_a_trillion() {
+    use std::os::unix::fs::FileExt;
+    for version in [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0] {
+        for encoding in [Encoding::DELTA_LENGTH_BYTE_ARRAY, Encoding::DELTA_BYTE_ARRAY] {
+            let schema = parse_message_type("message m { optional binary text; }").unwrap();
+            let properties = WriterProperties::builder()
+                .set_writer_version(version)
+                .set_dictionary_enabled(false)
+                .set_encoding(encoding)
+                .build();
+            let mut bytes = Vec::new();
+            let mut writer =
+                SerializedFileWriter::new(&mut bytes, Arc::new(schema), properties.into()).unwrap();
+            let mut group = writer.next_row_group().unwrap();
+            let mut column = group.next_column().unwrap().unwrap();
+            let texts =
+                Vec::from_iter((0..300).map(|at| ByteArray::from(vec![b'a'; 1 + at * 7 % 23])));
+            column.typed::<ByteArrayType>().write_batch(&texts, Some(&[1; 300]), None).unwrap();
+            column.close().unwrap();
+            group.close().unwrap();
+            writer.close().unwrap();
+            assert_eq!(count_rows(file_of(&bytes)), Ok(300));
+
+            // Blocks of 128 lengths in 4 miniblocks, and then the count, which is 300.
+            let header = bytes.windows(5).rposition(|it| it == [0x80, 1, 4, 0xac, 2]).unwrap();
+            let file = file_of(&bytes);
+            file.write_all_at(&[0x80, 0x80, 0x80, 0x80, 0x80, 0x20], header as u64 + 3).unwrap();
+            assert_refused(file, "the Parquet file is damaged");
+        }
+    }
 }
 
 #[test]
