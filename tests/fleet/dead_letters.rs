@@ -111,14 +111,20 @@ async fn a_profile_that_names_no_judge_keeps_the_batchs_in_a_replay_and_in_a_rec
     fleet.configure("profiles.strict.stakes = 'high'\nprofiles.private.judge = 'openai:private'");
     fleet.submit(&[job("a")], "--batch a --judge openai:private").await;
     fleet.submit(&[job("b")], "--batch b --profile private").await;
+    fleet.submit(&[with(job("c"), json!({ "profile": "private" }))], "--batch c").await;
     let _worker = fleet.worker("").await;
-    fleet.reports(2).await;
+    fleet.reports(3).await;
 
     fleet.ok("dlq replay --all --profile strict").await;
     fleet.ok("batch recheck a --as a2 --profile strict").await;
     fleet.ok("batch recheck b --as b2 --profile strict").await;
+    fleet.ok("batch recheck c --as c2 --profile strict").await;
 
-    assert_eq!(field(&fleet.reports(4).await, "profile"), ["strict"; 4]);
+    assert_eq!(field(&fleet.reports(6).await, "profile"), ["strict"; 6]);
     let calls = judge.calls().into_iter().filter(|call| call.text().contains("Order"));
-    assert_eq!(Vec::from_iter(calls.map(|call| call.model)), ["private"; 6]);
+    assert_eq!(Vec::from_iter(calls.map(|call| call.model)), ["private"; 9]);
+
+    fleet.submit(&[job("d")], "--batch c").await;
+    let refusal = fleet.run("batch recheck c --as c3 --profile strict").await.expect(2).stderr;
+    assert!(refusal.contains("different judges"), "{refusal}");
 }

@@ -254,8 +254,8 @@ pub async fn recheck(
     let Recheck { r#as: new, verdict, judge, profile, budget_usd, batch_api, no_review } = recheck;
     valid_name(&new)?;
     let plan = Plan { judge, profile, budget_usd, batch_api, no_review }.validate(&app)?;
-    let kept_judge = |old: &BatchStatus| {
-        app.engine.kept_judge(old.judge.as_deref(), old.profile.as_deref(), plan.profile.as_deref())
+    let kept_judge = |judge: Option<&str>, old_profile: Option<&str>| {
+        app.engine.kept_judge(judge, old_profile, plan.profile.as_deref())
     };
     let plan = app.store.plan_recheck(&path.batch, &plan, kept_judge).await?;
     if let BatchPlan { batch_api: true, judge, profile, .. } = plan.clone() {

@@ -1,5 +1,7 @@
 //! Running a batch again under another judge or profile, and seeing what changed.
 
+use std::collections::BTreeSet;
+
 use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -10,7 +12,7 @@ use crate::access::actions::audit;
 use crate::columns::column;
 use crate::jobs::admit::admit_copies;
 use crate::jobs::sweep::BYTES_AT_ONCE;
-use crate::{Arrival, BatchPlan, BatchStatus, EndedAs, JobNo, Result, Store, StoreError};
+use crate::{Arrival, BatchPlan, EndedAs, JobNo, Result, Store, StoreError};
 
 /// A job that two batches end differently. Each side is a verdict, `dead`, `cancelled`,
 /// `unfinished` or `absent`.
@@ -54,18 +56,42 @@ impl Original {
 
 impl Store {
     /// The plan of a recheck of `old`: what `plan` names, and else what the old batch had.
-    /// `kept_judge` gives the old batch's judge, which may depend on the settings' profiles.
+    /// `kept_judge` gives the judge that a job keeps, from the judge and the profile that it had.
     pub async fn plan_recheck(
         &self,
         old: &str,
         plan: &BatchPlan,
-        kept_judge: impl FnOnce(&BatchStatus) -> Option<String>,
+        kept_judge: impl Fn(Option<&str>, Option<&str>) -> Option<String>,
     ) -> Result<BatchPlan> {
         let before = self.batch(old).await?;
-        let judge = plan.judge.clone().or_else(|| kept_judge(&before));
+        let mut profiles = BTreeSet::from([before.profile.clone()]);
+        let replaces_own_profiles = plan.profile.is_some() && before.profile.is_none();
+        if replaces_own_profiles && plan.judge.is_none() && before.judge.is_none() {
+            profiles = self.own_profiles(old).await?;
+        }
+        let kept =
+            |profile: &Option<String>| kept_judge(before.judge.as_deref(), profile.as_deref());
+        let mut judges = BTreeSet::from_iter(profiles.iter().map(kept));
+        // A batch has one judge, and no text may go to another's unless somebody says so.
+        if judges.len() > 1 {
+            return Err(StoreError::Conflict(
+                "the jobs' own profiles have different judges; name the judge for them all, or no profile".into(),
+            ));
+        }
+        let judge = plan.judge.clone().or(judges.pop_first().flatten());
         let (profile, no_review) =
             (plan.profile.clone().or(before.profile), plan.no_review || before.no_review);
         Ok(BatchPlan { judge, profile, no_review, ..plan.clone() })
+    }
+
+    /// The profiles that a batch's jobs name themselves. `None` stands for the jobs that name none.
+    async fn own_profiles(&self, batch: &str) -> Result<BTreeSet<Option<String>>> {
+        let mut profiles = BTreeSet::new();
+        let mut after = String::new();
+        while let Some(page) = self.jobs_to_recheck(batch, &[], &mut after).await? {
+            profiles.extend(page.into_iter().flat_map(|it| it.job).map(|job| job.profile));
+        }
+        Ok(profiles)
     }
 
     /// The next page of a batch's valid, unerased jobs, by id, to be run again. With any `endings`,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use veriqueue_judge::Choice;
-use veriqueue_store::{BatchStatus, EndedAs, Resumption, Store, VerdictChange};
+use veriqueue_store::{EndedAs, Resumption, Store, VerdictChange};
 
 use super::status::{describe_batch, untaken};
 use crate::estimate::{Estimator, Total};
@@ -112,12 +112,8 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         Action::Recheck { old, new, verdict, estimate, plan } => {
             let engine = settings.engine()?;
             let plan = plan.validated(&engine)?;
-            let kept_judge = |old: &BatchStatus| {
-                engine.kept_judge(
-                    old.judge.as_deref(),
-                    old.profile.as_deref(),
-                    plan.profile.as_deref(),
-                )
+            let kept_judge = |judge: Option<&str>, old_profile: Option<&str>| {
+                engine.kept_judge(judge, old_profile, plan.profile.as_deref())
             };
             let plan = store.plan_recheck(&old, &plan, kept_judge).await?;
             let choice = choice_of(&plan, &engine).await?;
