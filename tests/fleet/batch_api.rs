@@ -6,7 +6,7 @@ mod steering;
 
 use serde_json::{Value, json};
 use tokio::process::Command;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{Call, Provider, Reply, ScriptedJudge};
 
 use super::field;
 use crate::server::site::Site;
@@ -15,7 +15,7 @@ use crate::support::{FAULTY, Fleet, job, jobs, until, with};
 /// A cent a normal call, where a script reports 500 tokens each way.
 const JUDGE: &str = "{ batch_poll = '100ms', price = { input = 10.0, output = 10.0 } }";
 
-async fn fleet_of(judge: &ScriptedJudge, wire: Wire) -> Fleet {
+async fn fleet_of(judge: &ScriptedJudge, wire: Provider) -> Fleet {
     let mut fleet = Fleet::new(judge).await;
     fleet.configure(&format!("judges.'{}' = {JUDGE}", wire.judge()));
     fleet.env.insert("VERIQUEUE_JUDGE".into(), wire.judge().into());
@@ -80,7 +80,7 @@ async fn repairs_windows_and_a_second_judge_are_further_rounds_with_the_direct_p
             .zip(0..)
             .map(|(text, id)| json!({"id": id, "text": text, "evidence": "Crates."})),
     );
-    for wire in Wire::ALL {
+    for wire in Provider::ALL {
         let mut runs = Vec::new();
         for option in ["", "--batch-api"] {
             let judge = ScriptedJudge::start(|call| awkward(call).tokens(500, 500)).await;
@@ -121,7 +121,7 @@ async fn repairs_windows_and_a_second_judge_are_further_rounds_with_the_direct_p
 
 #[tokio::test]
 async fn expired_items_go_again_and_one_that_always_fails_ends_dead() {
-    for wire in Wire::ALL {
+    for wire in Provider::ALL {
         let judge = ScriptedJudge::start(|call| match call.text().contains("Order j3 ") {
             true => Reply::error(500, "Oops."),
             false => call.clean(),
@@ -144,7 +144,7 @@ async fn expired_items_go_again_and_one_that_always_fails_ends_dead() {
 
 #[tokio::test]
 async fn a_full_queue_blames_no_job_and_status_says_what_waits_for_it() {
-    for wire in Wire::ALL {
+    for wire in Provider::ALL {
         let judge = ScriptedJudge::clean().await;
         judge.batches().limit_queue(0);
         let fleet = fleet_of(&judge, wire).await;
@@ -176,7 +176,7 @@ async fn an_account_that_runs_out_of_credit_in_a_batch_pauses_the_judge_and_kill
         }
     })
     .await;
-    let fleet = fleet_of(&judge.judge, Wire::OpenAi).await;
+    let fleet = fleet_of(&judge.judge, Provider::OpenAi).await;
     fleet.submit(&jobs("j", 5), "--batch-api").await;
     let _worker = fleet.worker("").await;
     fleet.event("alert.judge_paused", 1).await;
@@ -192,7 +192,7 @@ async fn in_geminis_batches_the_schema_goes_in_the_instructions() {
         false => call.clean(),
     })
     .await;
-    let fleet = fleet_of(&judge, Wire::Gemini).await;
+    let fleet = fleet_of(&judge, Provider::Gemini).await;
     fleet.submit(&[job("a")], "--batch-api").await;
     let _worker = fleet.worker("").await;
 
@@ -274,7 +274,7 @@ async fn each_vendors_own_sdk_can_use_the_stand_in() {
 async fn any_number_of_waiting_jobs_leave_the_worker_free() {
     let judge = ScriptedJudge::start_unrecorded(Call::clean).await;
     judge.batches().hold(true);
-    let fleet = fleet_of(&judge, Wire::OpenAi).await;
+    let fleet = fleet_of(&judge, Provider::OpenAi).await;
     let (worker, step) = (fleet.worker("--concurrency 32").await, job_count() / 10);
     for part in 1..=10 {
         fleet.submit(&jobs(&format!("{part}-"), step), "--batch june --batch-api").await;

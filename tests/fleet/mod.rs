@@ -3,12 +3,12 @@
 mod batch_api;
 mod batches;
 mod budget;
+mod busy_judges;
 mod chaos;
 mod dead_letters;
 mod delivery;
 mod events;
 mod faults;
-mod lanes;
 mod leases;
 mod links;
 mod load;

@@ -8,7 +8,7 @@ use lapin::{Channel, Connection, ConnectionProperties, ConnectionStatus};
 use rand::seq::SliceRandom;
 use tokio::time::timeout;
 
-use crate::{BrokerError, Queue, Result, sieve, topology};
+use crate::{BrokerError, Queue, Result, property_filter, topology};
 
 /// How long the broker may take over anything. Past it, the link counts as lost.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
@@ -58,7 +58,7 @@ impl Broker {
             let name = format!("veriqueue {purpose}");
             let properties = ConnectionProperties::default().with_connection_name(name.into());
             let connecting =
-                async { Ok(timeout(patience, sieve::connect(node, properties)).await??) };
+                async { Ok(timeout(patience, property_filter::connect(node, properties)).await??) };
             match connecting.await {
                 Err(BrokerError::Unavailable(_)) if !nodes.is_empty() => {}
                 connected => return connected.map(|connection| Link { connection }),

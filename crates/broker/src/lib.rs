@@ -5,8 +5,8 @@ mod acks;
 mod connect;
 mod error;
 mod intake;
+mod property_filter;
 mod publisher;
-mod sieve;
 mod topology;
 
 pub use acks::Receipt;

@@ -1,19 +1,19 @@
 //! The checks. Each says when it applies, what it asks, and how replies become findings.
 
 mod definition;
-mod inquiry;
 mod material;
 mod own;
+mod plan;
 mod ratings;
 mod registry;
 mod scored;
 mod survey;
 
 pub use definition::{Definition, Subject};
-pub use inquiry::{Conclusion, Inquiry, NoRoom, Request};
-pub(crate) use inquiry::{Plan, one_each, parse};
 pub use material::{LONG_EVIDENCE_BYTES, leading_evidence};
 pub use own::OwnCheck;
+pub use plan::{CheckPlan, Conclusion, NoRoom, Request};
+pub(crate) use plan::{Requests, one_each, parse};
 pub use registry::Registry;
 pub use scored::{
     Assessment, BLOCKING_RISK, Case, Citing, Difference, HOLDING_RISK, Quote, REPORTED_RISK,

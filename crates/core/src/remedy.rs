@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::checks::{Conclusion, Inquiry, NoRoom, Plan, Request, parse};
+use crate::checks::{CheckPlan, Conclusion, NoRoom, Request, Requests, parse};
 use crate::text::sentences;
 use crate::{Check, Finding, Flaw, FlawKind, Job};
 
@@ -20,10 +20,10 @@ pub struct Rewrite<'a> {
 
 impl<'a> Rewrite<'a> {
     /// The conclusion's `result` is the mended text.
-    pub fn begin(self, room: usize) -> Result<Box<dyn Inquiry + 'a>, NoRoom> {
+    pub fn begin(self, room: usize) -> Result<Box<dyn CheckPlan + 'a>, NoRoom> {
         let conclude = |mut texts: Vec<String>| Conclusion::new(Vec::new(), texts.pop().into());
         (self.material().len() <= room)
-            .then(|| Plan::new(vec![self], conclude).begin(&[]))
+            .then(|| Requests::new(vec![self], conclude).begin(&[]))
             .ok_or(NoRoom)
     }
 }

@@ -6,11 +6,11 @@ use veriqueue_core::{
     CacheKey, CallRecord, CallResult, Check, Failure, Flaw, FlawKind, Prompt, Reason, Usage,
 };
 
-use crate::lane::Lane;
+use crate::client::JudgeClient;
 use crate::outcome::Outage;
 use crate::prefixes::Caching;
+use crate::providers::{Finish, Query, Repair};
 use crate::settings::Retries;
-use crate::wire::{Finish, Query, Repair};
 
 /// Enough of a bad reply for the judge to see its mistake, without overflowing the window.
 const MAX_ECHO_BYTES: usize = 6000;
@@ -29,7 +29,7 @@ pub(crate) enum Stop {
     },
     Unavailable(Outage),
     Outage(Outage),
-    /// The judge failed a probe too, so its lane is paused.
+    /// The judge failed a probe too, so its client is paused.
     Paused(Outage),
     /// It is to go through the provider's batch interface.
     Deferred,
@@ -71,7 +71,7 @@ impl Stop {
 }
 
 pub(crate) struct Ask<'a> {
-    pub lane: &'a Lane,
+    pub client: &'a JudgeClient,
     pub prompt: &'a Prompt,
     shape: Option<Check>,
     material: String,
@@ -120,7 +120,7 @@ pub(crate) enum Origin {
     Earlier,
 }
 
-pub(crate) enum Heard<T> {
+pub(crate) enum NextAction<T> {
     Answer(T),
     Again,
     Stop(Stop),
@@ -128,14 +128,14 @@ pub(crate) enum Heard<T> {
 
 impl<'a> Ask<'a> {
     pub fn new(
-        lane: &'a Lane,
+        client: &'a JudgeClient,
         prompt: &'a Prompt,
         shape: Option<Check>,
         mut material: String,
     ) -> Self {
         material.shrink_to_fit();
         Self {
-            output_cap: lane.judge.window().output_cap(),
+            output_cap: client.judge.window().output_cap(),
             usual_output: 0,
             caching: Caching::default(),
             retries: Retries::default(),
@@ -146,7 +146,7 @@ impl<'a> Ask<'a> {
             repair: None,
             repairs: 0,
             cut_offs: 0,
-            lane,
+            client,
             prompt,
             shape,
             material,
@@ -155,7 +155,7 @@ impl<'a> Ask<'a> {
 
     pub fn query(&self) -> Query<'_> {
         let (Self { prompt, shape, output_cap, caching, .. }, settings) =
-            (self, &self.lane.judge.settings);
+            (self, &self.client.judge.settings);
         Query {
             prompt,
             shape: *shape,
@@ -174,35 +174,35 @@ impl<'a> Ask<'a> {
     }
 
     /// Has `read` take a reply that fits the schema, and enters in its record how that went.
-    pub fn hear<T>(
+    pub fn take_reply<T>(
         &mut self,
         reply: &mut Reply,
         read: impl FnOnce(&str) -> Result<T, Flaw>,
-    ) -> Heard<T> {
+    ) -> NextAction<T> {
         let record = &mut reply.record;
         let text = record.reply.as_deref().unwrap_or_default();
         let why = reply.category.as_ref().map_or(String::new(), |label| format!(" ({label})"));
         let is_new = matches!(reply.origin, Origin::Call(_) | Origin::Batch(_));
         let reading = match reply.finish {
             // The local judge answers with scores, and not in the schema of a prompt.
-            Finish::Complete if self.lane.is_local() => read(text),
+            Finish::Complete if self.client.is_local() => read(text),
             Finish::Complete => self.prompt.answer_in(text).and_then(|json| read(&json)),
             _ => Err(Flaw::new(
                 FlawKind::NotJson,
                 format!("the provider marked the reply as malformed{why}"),
             )),
         };
-        let (result, errors, heard) = match (reading, reply.finish, reply.origin) {
+        let (result, errors, next_action) = match (reading, reply.finish, reply.origin) {
             (Ok(answer), ..) => {
-                let is_reusable = !self.lane.is_local() || Assessment::is_reusable(text);
+                let is_reusable = !self.client.is_local() || Assessment::is_reusable(text);
                 record.cache_key = self.cache_key.filter(|_| is_reusable);
                 let result = if is_new { CallResult::Valid } else { record.result };
-                (result, Vec::new(), Heard::Answer(answer))
+                (result, Vec::new(), NextAction::Answer(answer))
             }
             // What was valid once may not be under today's rules. It is passed over, unrecorded.
             (Err(_), _, Origin::Cache | Origin::Earlier) => {
                 reply.origin = Origin::Earlier;
-                return Heard::Again;
+                return NextAction::Again;
             }
             (_, Finish::Refused, _) => (
                 CallResult::Refused,
@@ -214,32 +214,32 @@ impl<'a> Ask<'a> {
                 (CallResult::CutOff, vec![error], self.make_room())
             }
             (Err(flaw), ..) => {
-                let heard = self.send_back(text, &flaw, record.tokens.input);
-                (CallResult::Invalid, flaw.errors, heard)
+                let next_action = self.send_back(text, &flaw, record.tokens.input);
+                (CallResult::Invalid, flaw.errors, next_action)
             }
         };
         if result == CallResult::Valid && is_new {
-            self.lane.replied_validly();
+            self.client.replied_validly();
         }
         (record.result, record.errors) = (result, errors);
         self.usage.add(record);
-        heard
+        next_action
     }
 
-    fn give_up<T>(&self, reason: Reason, message: &str) -> Heard<T> {
-        Heard::Stop(Stop::dead(reason, self.prompt, message))
+    fn give_up<T>(&self, reason: Reason, message: &str) -> NextAction<T> {
+        NextAction::Stop(Stop::dead(reason, self.prompt, message))
     }
 
-    fn make_room<T>(&mut self) -> Heard<T> {
+    fn make_room<T>(&mut self) -> NextAction<T> {
         if self.cut_offs == self.retries.cut_off {
             return self.give_up(Reason::InvalidReply, "the reply is cut off");
         }
         self.cut_offs += 1;
         self.output_cap = self.output_cap.saturating_mul(MORE_ROOM as usize);
-        Heard::Again
+        NextAction::Again
     }
 
-    fn send_back<T>(&mut self, reply: &str, flaw: &Flaw, input_tokens: u64) -> Heard<T> {
+    fn send_back<T>(&mut self, reply: &str, flaw: &Flaw, input_tokens: u64) -> NextAction<T> {
         let allowed = match (self.shape, flaw.kind) {
             (
                 Some(Check::GROUNDING),
@@ -264,6 +264,6 @@ impl<'a> Ask<'a> {
                 flaw.kind
             ),
         });
-        Heard::Again
+        NextAction::Again
     }
 }

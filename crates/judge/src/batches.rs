@@ -1,18 +1,18 @@
 //! The providers' batch interfaces, which take many calls at once for half the price.
 
-mod desk;
+mod batch_client;
 mod results;
 
+pub use batch_client::{BatchClient, Search};
 use chrono::{DateTime, Utc};
-pub use desk::{Desk, Search};
 pub use results::{Item, Results};
 use serde_json::Value;
 
 use crate::OutputMode;
-use crate::wire::{Fault, FaultKind};
+use crate::providers::{Fault, FaultKind};
 
 /// One vendor's batch interface. Nothing here does I/O, and paths are below [`Self::root`].
-pub(crate) trait BatchWire: Send + Sync {
+pub(crate) trait BatchProvider: Send + Sync {
     /// What comes before every path, given that of a call. `None` if this address has no batches.
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str>;
 
@@ -79,7 +79,7 @@ pub enum RemoteState {
     Cancelling,
     /// Any of its requests may have failed, or have no result.
     Ended,
-    Failed(Trouble),
+    Failed(BatchError),
 }
 
 impl Remote {
@@ -101,8 +101,8 @@ impl Remote {
 /// Why a provider did not do as asked. The message holds no key and no text of a job.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
-pub struct Trouble {
-    pub kind: TroubleKind,
+pub struct BatchError {
+    pub kind: BatchErrorKind,
     pub message: String,
     /// In the provider's words, for the audit trail.
     pub detail: String,
@@ -111,7 +111,7 @@ pub struct Trouble {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TroubleKind {
+pub enum BatchErrorKind {
     /// Its queue has no room for so much.
     Full,
     /// It takes no batch at all for now.
@@ -124,22 +124,22 @@ pub enum TroubleKind {
     Unsure,
 }
 
-impl From<Fault> for Trouble {
+impl From<Fault> for BatchError {
     fn from(fault: Fault) -> Self {
         let kind = match fault.kind {
-            _ if matches!(fault.status, Some(404 | 405 | 410 | 501)) => TroubleKind::Missing,
-            FaultKind::Throttled | FaultKind::TooLong(_) => TroubleKind::Full,
+            _ if matches!(fault.status, Some(404 | 405 | 410 | 501)) => BatchErrorKind::Missing,
+            FaultKind::Throttled | FaultKind::TooLong(_) => BatchErrorKind::Full,
             FaultKind::Unreachable | FaultKind::OutOfCredit | FaultKind::Misconfigured => {
-                TroubleKind::Outage
+                BatchErrorKind::Outage
             }
-            FaultKind::Unavailable | FaultKind::Crowded => TroubleKind::Unsure,
+            FaultKind::Unavailable | FaultKind::Crowded => BatchErrorKind::Unsure,
             FaultKind::Filtered | FaultKind::Adapt(_) | FaultKind::Rejected => {
-                TroubleKind::Rejected
+                BatchErrorKind::Rejected
             }
         };
         let message = match kind {
-            TroubleKind::Full => "the provider's queue is full".into(),
-            TroubleKind::Missing => {
+            BatchErrorKind::Full => "the provider's queue is full".into(),
+            BatchErrorKind::Missing => {
                 "the provider has no such batch interface, model or batch".into()
             }
             _ => fault.summary,
@@ -148,39 +148,40 @@ impl From<Fault> for Trouble {
     }
 }
 
-impl Trouble {
+impl BatchError {
     /// Where a batch is turned down, what is missing is the interface or the model.
     pub fn of_a_refused_batch(self) -> Self {
         match self.kind {
-            TroubleKind::Missing => Self { kind: TroubleKind::Outage, ..self },
+            BatchErrorKind::Missing => Self { kind: BatchErrorKind::Outage, ..self },
             _ => self,
         }
     }
 
     /// The cause of a batch that failed whole, as the provider gave it.
     pub(crate) fn of_batch(status: u16, error: &Value) -> Self {
-        let fault = crate::wire::fault_in(status, &Default::default(), &error.to_string(), None);
-        let trouble = Self::from(fault);
-        match trouble.kind {
-            TroubleKind::Unsure | TroubleKind::Rejected => Self {
-                kind: TroubleKind::Rejected,
+        let fault =
+            crate::providers::fault_in(status, &Default::default(), &error.to_string(), None);
+        let error = Self::from(fault);
+        match error.kind {
+            BatchErrorKind::Unsure | BatchErrorKind::Rejected => Self {
+                kind: BatchErrorKind::Rejected,
                 message: "the provider's batch failed as a whole".into(),
-                ..trouble
+                ..error
             },
-            _ => trouble,
+            _ => error,
         }
     }
 }
 
 impl Item {
     /// What is wrong, if the account is at fault and not this call.
-    pub fn outage(&self) -> Option<Trouble> {
+    pub fn outage(&self) -> Option<BatchError> {
         if self.status < 300 {
             return None;
         }
-        let fault = crate::wire::fault_in(self.status, &Default::default(), &self.body, None);
+        let fault = crate::providers::fault_in(self.status, &Default::default(), &self.body, None);
         let is_outage = matches!(fault.kind, FaultKind::OutOfCredit | FaultKind::Misconfigured);
-        is_outage.then(|| Trouble { kind: TroubleKind::Outage, ..fault.into() })
+        is_outage.then(|| BatchError { kind: BatchErrorKind::Outage, ..fault.into() })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Gets one reply for a request: from the cache, or through its lane with backoff and adaptation.
+//! Gets one reply for a request: from the cache, or through its client with backoff and adaptation.
 
 mod deferring;
 mod receiving;
@@ -11,18 +11,18 @@ use tokio::time::timeout;
 use veriqueue_core::{CallRecord, CallResult, Priority, Tokens};
 
 use crate::ask::{Ask, Origin, Reply, Stop};
+use crate::client::Place;
 use crate::judge::Judge;
-use crate::lane::Place;
 use crate::prefixes::Entry;
+use crate::providers::{Completion, Fault, FaultKind, Params, Query};
 use crate::retry::Retry;
 use crate::supervisor::{Halted, PlannedCall, Supervisor};
 use crate::window::{FEWEST_BYTES_A_TOKEN, USUAL_BYTES_A_TOKEN, prompt_tokens, usual_input};
-use crate::wire::{Completion, Fault, FaultKind, Params, Query};
 
 /// An address that has never taken a connection is more likely mistyped than restarting.
 const PATIENCE_WITH_A_NEW_ADDRESS: Duration = Duration::from_secs(2);
 
-/// A call that waits longer than this for its lane is in a queue.
+/// A call that waits longer than this for its client is in a queue.
 const BRIEF_WAIT: Duration = Duration::from_millis(250);
 
 /// Makes the calls of one job.
@@ -53,8 +53,8 @@ impl<'a> Caller<'a> {
     /// Calls that fail are recorded here. The reply is recorded once it is known to be valid or not.
     pub async fn fetch(&self, ask: &mut Ask<'_>) -> Result<Reply, Stop> {
         if ask.cache_key.is_none() {
-            ask.lane.prepare().await.map_err(Stop::Outage)?;
-            let key = ask.lane.judge.cache_key(ask.prompt, ask.query().material);
+            ask.client.prepare().await.map_err(Stop::Outage)?;
+            let key = ask.client.judge.cache_key(ask.prompt, ask.query().material);
             ask.cache_key = Some(key);
             // A batch's answer is paid for, so it is heard even if the cache has another by now.
             if self.supervisor.returned(key, 1).is_none() {
@@ -90,7 +90,7 @@ impl<'a> Caller<'a> {
     }
 
     async fn call(&self, ask: &mut Ask<'_>, mut adapted: Option<Params>) -> Result<Reply, Stop> {
-        let (lane, judge, first_attempt) = (ask.lane, &ask.lane.judge, ask.attempts + 1);
+        let (client, judge, first_attempt) = (ask.client, &ask.client.judge, ask.attempts + 1);
         let (mut retry, mut writing) = (None::<Box<Retry>>, None);
         if let Some(entry) = note_prefix(ask).filter(|_| self.priority == Priority::Bulk) {
             writing = Box::pin(entry.await_writer()).await;
@@ -105,9 +105,9 @@ impl<'a> Caller<'a> {
                 *is_written = answer.is_ok();
             }
             match (&mut answer, place) {
-                (Ok(_), _) => lane.crowd.answered(),
+                (Ok(_), _) => client.shared_context.answered(),
                 (Err(fault @ Fault { kind: FaultKind::Crowded, .. }), Some(place)) => {
-                    let was_alone = !lane.crowd.thin_out(&place.in_crowd);
+                    let was_alone = !client.shared_context.thin_out(&place.in_crowd);
                     if was_alone {
                         fault.kind = FaultKind::TooLong(None);
                     }
@@ -147,14 +147,14 @@ impl<'a> Caller<'a> {
         }
     }
 
-    /// Waits for a place in the lane, then for its clocks, and last for the supervisor's leave.
+    /// Waits for a place in the client, then for its clocks, and last for the supervisor's leave.
     async fn take_turn<'l>(
         &self,
         call: PlannedCall<'l>,
         is_urgent: bool,
     ) -> Result<Option<Place<'l>>, Stop> {
         let paced = async {
-            if let Some(pacer) = &call.lane.judge.pacer {
+            if let Some(pacer) = &call.client.judge.pacer {
                 pacer.turn(is_urgent).await;
             }
         };
@@ -162,19 +162,20 @@ impl<'a> Caller<'a> {
             paced.await;
             return Ok(None);
         }
-        let is_open = || call.lane.paused().map_or(Ok(()), |(outage, _)| Err(Stop::Paused(outage)));
+        let is_open =
+            || call.client.paused().map_or(Ok(()), |(outage, _)| Err(Stop::Paused(outage)));
         is_open()?;
         let mut turn = pin!(async {
-            let place = call.lane.enter(is_urgent).await;
+            let place = call.client.enter(is_urgent).await;
             self.supervisor.pace(call).await;
             place
         });
-        let place = if !call.lane.has_own_limits() {
+        let place = if !call.client.has_own_limits() {
             turn.await
         } else if let Ok(place) = timeout(BRIEF_WAIT, &mut turn).await {
             place
         } else {
-            self.supervisor.queue_up(call.lane).map_err(|Halted| Stop::Halted)?;
+            self.supervisor.queue_up(call.client).map_err(|Halted| Stop::Halted)?;
             turn.await
         };
         is_open()?;
@@ -184,7 +185,7 @@ impl<'a> Caller<'a> {
     }
 
     fn blank_record(&self, ask: &Ask, attempt: u32) -> CallRecord {
-        let judge = &ask.lane.judge;
+        let judge = &ask.client.judge;
         CallRecord {
             check: ask.prompt.task.clone(),
             attempt,
@@ -207,8 +208,8 @@ impl<'a> Caller<'a> {
 
 /// Decides what a request's first call tells the provider's cache.
 fn note_prefix(ask: &mut Ask) -> Option<Entry> {
-    let hosted = ask.lane.judge.hosted().filter(|_| ask.attempts == 0)?;
-    let (caching, entry) = ask.lane.prefixes.visit(ask.query(), hosted.params(None));
+    let hosted = ask.client.judge.hosted().filter(|_| ask.attempts == 0)?;
+    let (caching, entry) = ask.client.prefixes.visit(ask.query(), hosted.params(None));
     ask.caching = caching;
     entry
 }
@@ -220,12 +221,12 @@ fn most_tokens(query: Query) -> Tokens {
 }
 
 fn plan<'a>(ask: &Ask<'a>, is_cached: bool) -> PlannedCall<'a> {
-    let (judge, most) = (&ask.lane.judge, most_tokens(ask.query()));
+    let (judge, most) = (&ask.client.judge, most_tokens(ask.query()));
     let cached_input =
         if is_cached { (ask.caching.shared_bytes / USUAL_BYTES_A_TOKEN) as u64 } else { 0 };
     let usual = Tokens { input: usual_input(ask.query()), cached_input, ..most };
-    let tokens = judge.hosted().map_or(0, |hosted| hosted.wire.limited(usual));
-    PlannedCall { lane: ask.lane, tokens, max_cost_usd: judge.cost(most) }
+    let tokens = judge.hosted().map_or(0, |hosted| hosted.provider.limited(usual));
+    PlannedCall { client: ask.client, tokens, max_cost_usd: judge.cost(most) }
 }
 
 async fn send(

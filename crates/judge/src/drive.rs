@@ -1,4 +1,4 @@
-//! Takes a run's requests to their lanes, and the replies back to the run.
+//! Takes a run's requests to their clients, and the replies back to the run.
 
 use std::pin::pin;
 
@@ -7,20 +7,20 @@ use veriqueue_core::Job;
 
 use crate::ask::{Reply, Stop};
 use crate::call::Caller;
-use crate::outcome::{Hitch, Outcome};
-use crate::run::{Order, Run, Shelf, Step};
+use crate::outcome::{Delay, Outcome};
+use crate::run::{Order, Run, Step, TextArena};
 use crate::supervisor::Supervisor;
 use crate::terms::Terms;
 
 impl Terms<'_> {
     /// Runs the job until it is decided, or has to be put down.
     pub async fn run(&self, job: &Job, supervisor: &dyn Supervisor) -> Outcome {
-        let shelf = Shelf::default();
-        let mut run = Run::new(job, self, &shelf);
+        let arena = TextArena::default();
+        let mut run = Run::new(job, self, &arena);
         let (evidence_sha256, earlier) = (run.evidence_sha256(), supervisor.earlier());
         let has_one_part =
             |name: &&str| self.second.iter().chain(&self.generator).all(|it| it.name() != *name);
-        let chain = self.chain.iter().map(|lane| lane.name()).filter(has_one_part).collect();
+        let chain = self.chain.iter().map(|client| client.name()).filter(has_one_part).collect();
         let caller =
             &Caller { evidence_sha256, earlier, chain, ..Caller::new(supervisor, job.priority) };
         // Their futures are boxed, because each set keeps room for one more than it holds.
@@ -36,12 +36,12 @@ impl Terms<'_> {
             let (order, mut reply) = loop {
                 tokio::select! {
                     biased;
-                    () = &mut interruption => break 'run Outcome::PutDown(Hitch::Halted, run.progress().into()),
+                    () = &mut interruption => break 'run Outcome::Suspended(Delay::Halted, run.progress().into()),
                     Some(()) = records.next() => {}
                     Some(answered) = calls.next() => break answered,
                 }
             };
-            let has_found = run.hear(order, reply.as_mut().map_err(|stop| stop.clone()));
+            let has_found = run.take_reply(order, reply.as_mut().map_err(|stop| stop.clone()));
             let progress = has_found.then(|| Box::new(run.progress()));
             // Beside the other calls, which may be waiting for the very queue that this joins.
             records.push(Box::pin(async move {
@@ -66,9 +66,9 @@ impl Terms<'_> {
         let mut reply = caller.fetch(&mut order.ask).await;
         if let Err(Stop::Outage(outage) | Stop::Unavailable(outage)) = &reply
             && order.has_alternative
-            && let Some(lane) =
-                self.judges().chain(&self.generator).find(|lane| lane.name() == outage.judge)
-            && !lane.answers().await
+            && let Some(client) =
+                self.judges().chain(&self.generator).find(|client| client.name() == outage.judge)
+            && !client.answers().await
         {
             reply = Err(Stop::Paused(outage.clone()));
         }

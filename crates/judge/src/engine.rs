@@ -13,25 +13,25 @@ use tokio::sync::watch;
 use veriqueue_core::checks::Registry;
 use veriqueue_core::{Check, Failure, Job, Reason, Report};
 
+use crate::client::{JudgeClient, Probing};
 use crate::hosted::Variables;
 use crate::judge::{Judge, Spec};
-use crate::lane::{Lane, Probing};
 use crate::local::LocalJudge;
 use crate::outcome::{Choice, Outcome};
 use crate::prompts::Prompts;
+use crate::providers::PROVIDERS;
 use crate::settings::{EngineSettings, JudgeSettings, SettingsError};
 use crate::supervisor::Supervisor;
 use crate::terms::{DEFAULT_PROFILE, Lack, Rules, Settled, Terms};
-use crate::wire::WIRES;
 
-/// Share one in a process, since it has each judge's lane.
+/// Share one in a process, since it has each judge's client.
 pub struct Engine {
     settled: Settled,
     judge_settings: BTreeMap<String, JudgeSettings>,
     variables: Variables,
     local: Option<Arc<dyn LocalJudge>>,
     probing: Arc<Probing>,
-    lanes: RwLock<HashMap<String, Arc<Lane>>>,
+    clients: RwLock<HashMap<String, Arc<JudgeClient>>>,
 }
 
 impl Engine {
@@ -55,7 +55,8 @@ impl Engine {
         )]
         rustls::crypto::ring::default_provider().install_default().ok();
         settings.validate()?;
-        let vendors = WIRES.iter().flat_map(|w| [w.vendor().key_variable, w.vendor().url_variable]);
+        let vendors =
+            PROVIDERS.iter().flat_map(|w| [w.vendor().key_variable, w.vendor().url_variable]);
         let names =
             vendors.chain(settings.judges.values().filter_map(|j| j.key_variable.as_deref()));
         let variables = names
@@ -83,14 +84,14 @@ impl Engine {
             settled: Settled { default_judge, profiles, checks, most_calls: limits.calls_per_job },
             judge_settings: judges,
             probing: probing.into(),
-            lanes: RwLock::default(),
+            clients: RwLock::default(),
             variables,
             local,
         })
     }
 
     pub fn terms(&self, job: &Job, choice: &Choice) -> Result<Terms<'_>, Lack> {
-        self.settled.terms(job, choice, |judge| self.lane(judge))
+        self.settled.terms(job, choice, |judge| self.client(judge))
     }
 
     /// The terms of a job that names nothing itself, once the choice is found to be good.
@@ -174,16 +175,16 @@ impl Engine {
         self.profiles().filter_map(unheeded).collect()
     }
 
-    pub fn lane(&self, judge: &str) -> Arc<Lane> {
-        if let Some(lane) = self.lanes.read().expect("no panic holds this lock").get(judge) {
-            return lane.clone();
+    pub fn client(&self, judge: &str) -> Arc<JudgeClient> {
+        if let Some(client) = self.clients.read().expect("no panic holds this lock").get(judge) {
+            return client.clone();
         }
         let settings = self.judge_settings.get(judge).cloned().unwrap_or_default();
         let new = || {
             let judge = Judge::new(judge, settings, &self.variables, self.local.clone());
-            Arc::new(Lane::new(judge, self.probing.clone()))
+            Arc::new(JudgeClient::new(judge, self.probing.clone()))
         };
-        self.lanes
+        self.clients
             .write()
             .expect("no panic holds this lock")
             .entry(judge.into())
@@ -191,13 +192,13 @@ impl Engine {
             .clone()
     }
 
-    /// Every lane that has been used.
-    pub fn lanes(&self) -> Vec<Arc<Lane>> {
-        self.lanes.read().expect("no panic holds this lock").values().cloned().collect()
+    /// Every client that has been used.
+    pub fn clients(&self) -> Vec<Arc<JudgeClient>> {
+        self.clients.read().expect("no panic holds this lock").values().cloned().collect()
     }
 
-    /// Changes whenever a lane is paused or goes on.
-    pub fn watch_lanes(&self) -> watch::Receiver<()> {
+    /// Changes whenever a client is paused or goes on.
+    pub fn watch_clients(&self) -> watch::Receiver<()> {
         self.probing.changes.subscribe()
     }
 }

@@ -1,4 +1,4 @@
-//! Tells a judge that fails everyone from a job that fails, and pauses its lane until it is back.
+//! Tells a judge that fails everyone from a job that fails, and pauses its client until it is back.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,9 +8,9 @@ use veriqueue_core::checks::{Registry, Subject};
 use veriqueue_core::{Check, Failure, Job, Priority, Reason};
 
 use crate::ask::{Ask, Stop};
+use crate::ask_alone::ask_alone;
 use crate::call::Caller;
-use crate::errand::errand;
-use crate::lane::Lane;
+use crate::client::JudgeClient;
 use crate::outcome::{Outage, OutageKind};
 use crate::supervisor::Unsupervised;
 
@@ -19,7 +19,7 @@ const SUSPICIOUS_RUN: u32 = 5;
 /// A corpus may well hold a few texts in a row that a provider's filter refuses.
 const SUSPICIOUS_REFUSALS: u32 = 6;
 
-impl Lane {
+impl JudgeClient {
     /// Runs one tiny real check, with no cache and no backoff.
     pub async fn probe(&self) -> Result<(), Outage> {
         self.prepare().await?;
@@ -32,14 +32,14 @@ impl Lane {
             needs_support: false,
         };
         let check = Registry::default().get(Check::CONTRADICTION).cloned().expect("it is built in");
-        let inquiry = match self.is_local() {
+        let plan = match self.is_local() {
             true => check.begin_local(subject),
             false => check.begin(subject, usize::MAX),
         };
-        let mut inquiry = inquiry.expect("there is room");
-        let ask = Ask::new(self, &self.probing.prompt, check.shape, inquiry.material(0));
+        let mut plan = plan.expect("there is room");
+        let ask = Ask::new(self, &self.probing.prompt, check.shape, plan.material(0));
         let caller = Caller { is_probe: true, ..Caller::new(&Unsupervised, Priority::Interactive) };
-        match errand(&caller, ask, |json| inquiry.accept(0, json)).await {
+        match ask_alone(&caller, ask, |json| plan.accept(0, json)).await {
             Err(Stop::Outage(outage) | Stop::Paused(outage) | Stop::Unavailable(outage)) => {
                 Err(outage)
             }
@@ -66,7 +66,7 @@ impl Lane {
         self.paused().is_some() || (is_run && !self.answers().await)
     }
 
-    /// Probes the judge, and pauses the lane if that fails too.
+    /// Probes the judge, and pauses the client if that fails too.
     pub async fn answers(self: &Arc<Self>) -> bool {
         let asked = Instant::now();
         let mut last_probe = self.last_probe.lock().await;

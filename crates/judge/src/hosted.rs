@@ -14,7 +14,9 @@ use url::Url;
 use veriqueue_core::Returned;
 
 use crate::prefixes::Caching;
-use crate::wire::{Completion, Fault, FaultKind, Finish, Params, Pins, Query, Wire, fault_in};
+use crate::providers::{
+    Completion, Fault, FaultKind, Finish, Params, Pins, Provider, Query, fault_in,
+};
 use crate::{CapField, JudgeSettings, OutputMode};
 
 /// The vendors' variables, as they were when the engine was made.
@@ -27,11 +29,11 @@ const MAX_TEMPLATES: usize = 64;
 const HOLE: &str = "\0material\0";
 
 pub(crate) struct Hosted {
-    pub wire: &'static dyn Wire,
+    pub provider: &'static dyn Provider,
     pub model: String,
     pub api: Api,
     /// The vendor, and the address too if it is not the one that the vendor's variable gives.
-    pub provider: String,
+    pub account: String,
     /// `None` where the server cannot be Ollama.
     detector: Option<Detector>,
     params: Mutex<Params>,
@@ -49,13 +51,13 @@ struct Template {
 impl Hosted {
     /// The error says what to set.
     pub fn new(
-        wire: &'static dyn Wire,
+        provider: &'static dyn Provider,
         model: &str,
         settings: &JudgeSettings,
         variables: &Variables,
         is_billed: bool,
     ) -> Result<Self, String> {
-        let vendor = wire.vendor();
+        let vendor = provider.vendor();
         let base = settings.base_url.as_ref().or(variables.get(vendor.url_variable));
         let url = Url::parse(base.map_or(vendor.default_url, String::as_str)).ok();
         let mut url =
@@ -67,14 +69,14 @@ impl Hosted {
         let usual = variables.get(vendor.url_variable).map_or(vendor.default_url, String::as_str);
         let address =
             |url: &Url| url.origin().ascii_serialization() + url.path().trim_end_matches('/');
-        let provider = match Url::parse(usual) {
+        let account = match Url::parse(usual) {
             Ok(usual) if address(&usual) == address(&url) => vendor.name.into(),
             _ => format!("{} at {}", vendor.name, address(&url)),
         };
-        url.set_path(&wire.path(url.path().trim_end_matches('/'), model));
+        url.set_path(&provider.path(url.path().trim_end_matches('/'), model));
 
         let mut params = Params::new(settings, &url);
-        wire.tune(model, &url, &mut params);
+        provider.tune(model, &url, &mut params);
         params.temperature = settings.zero_temperature.unwrap_or(params.temperature);
         let is_self_hosted = params.pins == Pins::InRepairs && url.scheme() == "http" && !is_billed;
         params.pins = match settings.pin_indexes {
@@ -83,11 +85,11 @@ impl Hosted {
             _ => Pins::Always,
         };
         Ok(Self {
-            wire,
-            model: model.into(),
-            detector: wire.may_be_ollama(&url).then(Detector::default),
-            api: Api::new(url, vendor, settings, variables)?,
             provider,
+            model: model.into(),
+            detector: provider.may_be_ollama(&url).then(Detector::default),
+            api: Api::new(url, vendor, settings, variables)?,
+            account,
             params: Mutex::new(params),
             templates: RwLock::default(),
         })
@@ -131,7 +133,7 @@ impl Hosted {
     }
 
     /// Reads what came through a batch, as if it had just been asked for.
-    pub fn hear(&self, query: Query, returned: &Returned) -> Result<Completion, Fault> {
+    pub fn take_reply(&self, query: Query, returned: &Returned) -> Result<Completion, Fault> {
         let params = serde_json::from_str(&returned.params).unwrap_or_else(|_| self.params(None));
         let (query, Returned { status, body, .. }) = (capped(query, params), returned);
         self.read(*status, body, query, params).ok_or_else(|| {
@@ -147,7 +149,7 @@ impl Hosted {
     /// Parameters are remembered only once they work: an error that merely echoes a text about
     /// temperature must not change later calls.
     fn read(&self, status: u16, body: &[u8], query: Query, params: Params) -> Option<Completion> {
-        let mut completion = (200..300).contains(&status).then(|| self.wire.read(body))??;
+        let mut completion = (200..300).contains(&status).then(|| self.provider.read(body))??;
         let mut known = self.params.lock().expect("no panic holds this lock");
         if known.common(params) != *known {
             tracing::info!(model = self.model, ?params, "adapted the request to the model");
@@ -167,7 +169,7 @@ impl Hosted {
 
     /// The body of a call that goes in a batch.
     pub fn batch_body(&self, query: Query, params: Params) -> String {
-        let mode = params.mode.max(self.wire.batches().strictest_mode());
+        let mode = params.mode.max(self.provider.batches().strictest_mode());
         self.body(query, Params { mode, ..params })
     }
 
@@ -175,7 +177,7 @@ impl Hosted {
         let query = capped(query, params);
         if query.repair.is_some() || query.caching != Caching::default() || query.is_pinned(params)
         {
-            return self.wire.body(&self.model, &query, params).to_string();
+            return self.provider.body(&self.model, &query, params).to_string();
         }
         let wanted =
             (query.prompt.task.clone(), query.prompt.version.clone(), params, query.output_cap);
@@ -185,7 +187,7 @@ impl Hosted {
         }
         drop(templates);
         let body =
-            self.wire.body(&self.model, &Query { material: HOLE, ..query }, params).to_string();
+            self.provider.body(&self.model, &Query { material: HOLE, ..query }, params).to_string();
         let hole = serde_json::Value::from(HOLE).to_string();
         let (head, tail) = body.split_once(&hole).expect("every format sends the material");
         let template = Template { made_for: wanted, head: head.into(), tail: tail.into() };

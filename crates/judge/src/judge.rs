@@ -9,14 +9,14 @@ use veriqueue_core::{CacheKey, Priority, Prompt, Tokens};
 
 use crate::hosted::{Hosted, Variables};
 use crate::pacer::Pacer;
+use crate::providers::{Completion, Fault, FaultKind, Finish, PROVIDERS, Params, Provider, Query};
 use crate::window::Window;
-use crate::wire::{Completion, Fault, FaultKind, Finish, Params, Query, WIRES, Wire};
 use crate::{JudgeSettings, LocalJudge, Outage, OutageKind, Price, SettingsError};
 
 /// A judge's name, understood.
 pub(crate) enum Spec<'a> {
     Local(Option<&'a str>),
-    Hosted(&'static dyn Wire, &'a str),
+    Hosted(&'static dyn Provider, &'a str),
 }
 
 impl<'a> Spec<'a> {
@@ -27,12 +27,14 @@ impl<'a> Spec<'a> {
             Some((_, model)) if !is_model(model) => None,
             Some(("local", model)) => Some(Self::Local(Some(model))),
             Some((vendor, model)) => {
-                let wire = WIRES.into_iter().find(|wire| wire.vendor().name == vendor);
-                wire.map(|wire| Self::Hosted(wire, model))
+                let provider =
+                    PROVIDERS.into_iter().find(|provider| provider.vendor().name == vendor);
+                provider.map(|provider| Self::Hosted(provider, model))
             }
         };
         spec.ok_or_else(|| {
-            let hosted = WIRES.map(|wire| format!("{}:MODEL", wire.vendor().name)).join(", ");
+            let hosted =
+                PROVIDERS.map(|provider| format!("{}:MODEL", provider.vendor().name)).join(", ");
             let name = name.escape_debug();
             SettingsError(format!(
                 "`{name}` is not a judge; use one of local, local:MODEL, {hosted}"
@@ -64,10 +66,10 @@ impl Judge {
         local: Option<Arc<dyn LocalJudge>>,
     ) -> Self {
         let (backend, listed_price) = match Spec::parse(name) {
-            Ok(Spec::Hosted(wire, model)) => {
+            Ok(Spec::Hosted(provider, model)) => {
                 let listed = Price::listed(model);
                 let is_billed = settings.price.or(listed).is_some_and(|it| it != Price::default());
-                let hosted = Hosted::new(wire, model, &settings, variables, is_billed);
+                let hosted = Hosted::new(provider, model, &settings, variables, is_billed);
                 (hosted.map(|hosted| Backend::Hosted(hosted.into())), listed)
             }
             Ok(Spec::Local(model)) => {
@@ -94,9 +96,9 @@ impl Judge {
         }
     }
 
-    /// Judges with the same provider share its limits; the local judge has none.
-    pub fn provider(&self) -> Option<&str> {
-        self.hosted().map(|hosted| &*hosted.provider)
+    /// Judges with the same account share its limits; the local judge has none.
+    pub fn account(&self) -> Option<&str> {
+        self.hosted().map(|hosted| &*hosted.account)
     }
 
     /// False for an address that may never have been right.

@@ -2,16 +2,15 @@
 //! table: whoever runs a job sees and steers its calls through a [`Supervisor`].
 
 mod ask;
+mod ask_alone;
 mod batches;
 mod call;
-mod crowd;
+mod client;
 mod drive;
 mod engine;
-mod errand;
 mod health;
 mod hosted;
 mod judge;
-mod lane;
 mod local;
 mod outcome;
 mod pace;
@@ -19,20 +18,23 @@ mod pacer;
 mod prefixes;
 mod price;
 mod prompts;
+mod providers;
 mod retry;
 mod run;
 mod settings;
+mod shared_context;
 mod supervisor;
 mod terms;
 mod window;
-mod wire;
 
-pub use batches::{Desk, Item, Remote, RemoteState, Results, Search, Trouble, TroubleKind};
+pub use batches::{
+    BatchClient, BatchError, BatchErrorKind, Item, Remote, RemoteState, Results, Search,
+};
+pub use client::JudgeClient;
 pub use engine::{Engine, Estimate, GradeError};
 pub use hosted::root_cause;
-pub use lane::Lane;
 pub use local::LocalJudge;
-pub use outcome::{Choice, Hitch, Outage, OutageKind, Outcome};
+pub use outcome::{Choice, Delay, Outage, OutageKind, Outcome};
 pub use price::Price;
 pub use settings::{
     CapField, EngineSettings, Example, JudgeSettings, OutputMode, Profile, Retries, SettingsError,

@@ -16,12 +16,12 @@ pub enum Outcome {
     /// The job is `done` or `dead`: store the report.
     Finished(Box<Report>),
     /// The run is put down, and can be taken up again, or ended with what it has found.
-    PutDown(Hitch, Box<Progress>),
+    Suspended(Delay, Box<Progress>),
 }
 
 /// Why a run cannot go on for now.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Hitch {
+pub enum Delay {
     /// Time-outs or server errors outlasted the backoff, which may be the job's fault or the judge's.
     Unavailable(Outage),
     /// The judge can serve no job: pause, and spend none of this job's attempts.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::OwnedMutexGuard;
 use veriqueue_core::checks::{LONG_EVIDENCE_BYTES, leading_evidence};
 
-use crate::wire::{Params, Query, Site};
+use crate::providers::{Params, Query, Site};
 
 /// The shortest-lived caches last five minutes from their last use.
 const STAYS_WARM: Duration = Duration::from_secs(270);

@@ -5,12 +5,12 @@ use uuid::Uuid;
 use veriqueue_core::verdict::Progress;
 use veriqueue_core::{CacheKey, CallRecord, Deferral, Returned};
 
-use crate::lane::Lane;
+use crate::client::JudgeClient;
 
 /// A call that is about to be sent.
 #[derive(Clone, Copy)]
 pub struct PlannedCall<'a> {
-    pub lane: &'a Lane,
+    pub client: &'a JudgeClient,
     /// About what its provider counts against a limit on tokens.
     pub tokens: u64,
     /// The most that the call can cost; `None` for a model with no known price.
@@ -36,11 +36,11 @@ pub trait Supervisor: Send + Sync {
 
     /// Waits until the judge's rate limit has room for the call.
     async fn pace(&self, call: PlannedCall<'_>) {
-        call.lane.wait_on_own_clock(call.tokens).await;
+        call.client.wait_on_own_clock(call.tokens).await;
     }
 
-    /// Hears that a call is in a queue for its lane, and may have the run put down instead.
-    fn queue_up(&self, _lane: &Lane) -> Result<(), Halted> {
+    /// Hears that a call is in a queue for its client, and may have the run put down instead.
+    fn queue_up(&self, _lane: &JudgeClient) -> Result<(), Halted> {
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use veriqueue_core::checks::{Definition, Registry};
 use veriqueue_core::verdict::{Policy, Thresholds};
 use veriqueue_core::{Check, Job, Prompt, sha256_hex};
 
-use crate::lane::Lane;
+use crate::client::JudgeClient;
 use crate::outcome::{Choice, Outage};
 use crate::prompts::Prompts;
 use crate::settings::Profile;
@@ -30,9 +30,9 @@ pub struct Terms<'e> {
     /// Whether the job or its profile chose the checks, and they are not just the default ones.
     pub(crate) names_checks: bool,
     /// The first judge, and then its fallbacks.
-    pub(crate) chain: Vec<Arc<Lane>>,
-    pub(crate) second: Option<Arc<Lane>>,
-    pub(crate) generator: Option<Arc<Lane>>,
+    pub(crate) chain: Vec<Arc<JudgeClient>>,
+    pub(crate) second: Option<Arc<JudgeClient>>,
+    pub(crate) generator: Option<Arc<JudgeClient>>,
     pub(crate) most_calls: usize,
 }
 
@@ -60,7 +60,7 @@ impl Settled {
         &self,
         job: &Job,
         choice: &Choice,
-        lane: impl Fn(&str) -> Arc<Lane>,
+        client: impl Fn(&str) -> Arc<JudgeClient>,
     ) -> Result<Terms<'_>, Lack> {
         let named = choice.profile.as_deref().or(job.profile.as_deref());
         let (name, rules) =
@@ -91,21 +91,21 @@ impl Settled {
             },
             checks: self.checks.iter().filter(applies).collect(),
             names_checks: wanted.is_some(),
-            chain: [first].into_iter().chain(fallbacks).map(|judge| lane(judge)).collect(),
-            second: profile.escalate.as_ref().map(|escalation| lane(&escalation.judge)),
-            generator: profile.generator.as_deref().map(&lane),
+            chain: [first].into_iter().chain(fallbacks).map(|judge| client(judge)).collect(),
+            second: profile.escalate.as_ref().map(|escalation| client(&escalation.judge)),
+            generator: profile.generator.as_deref().map(&client),
             most_calls: self.most_calls,
         })
     }
 }
 
 impl Terms<'_> {
-    pub fn first_judge(&self) -> &Arc<Lane> {
+    pub fn first_judge(&self) -> &Arc<JudgeClient> {
         &self.chain[0]
     }
 
     /// Every judge that may be asked about the text.
-    pub fn judges(&self) -> impl Iterator<Item = &Arc<Lane>> {
+    pub fn judges(&self) -> impl Iterator<Item = &Arc<JudgeClient>> {
         self.chain.iter().chain(&self.second)
     }
 
@@ -128,13 +128,13 @@ impl Terms<'_> {
     }
 
     /// Whether the first judge or one of its fallbacks is not paused.
-    pub fn has_open_lane(&self) -> bool {
-        self.chain.iter().any(|lane| lane.paused().is_none())
+    pub fn has_open_judge(&self) -> bool {
+        self.chain.iter().any(|client| client.paused().is_none())
     }
 
     /// A judge that may be asked and has no known price, which no budget can allow.
     pub fn unpriced(&self) -> Option<&str> {
-        self.judges().find(|lane| !lane.is_priced()).map(|lane| lane.name())
+        self.judges().find(|client| !client.is_priced()).map(|client| client.name())
     }
 
     pub fn profile_name(&self) -> &str {
@@ -156,13 +156,13 @@ impl Terms<'_> {
         self.rules.prompts.get(task)
     }
 
-    /// What a report gives under `prompts` for a check that `lane` answered. It leaves out the
+    /// What a report gives under `prompts` for a check that `client` answered. It leaves out the
     /// profile's additions. A local judge's is known only once it is prepared.
-    pub fn prompt_version(&self, check: &Definition, lane: Option<&Lane>) -> String {
-        match (self.prompt(check.name.as_str()), lane) {
+    pub fn prompt_version(&self, check: &Definition, client: Option<&JudgeClient>) -> String {
+        match (self.prompt(check.name.as_str()), client) {
             (None, _) => sha256_hex(&check.own_words)[..12].into(),
-            (Some(prompt), Some(lane)) if lane.is_local() => {
-                lane.judge.prompt_version(prompt).into()
+            (Some(prompt), Some(client)) if client.is_local() => {
+                client.judge.prompt_version(prompt).into()
             }
             (Some(prompt), _) => prompt.version.split('+').next().unwrap_or_default().into(),
         }

@@ -2,7 +2,7 @@
 
 use veriqueue_core::Prompt;
 
-use crate::wire::Query;
+use crate::providers::Query;
 
 /// True of Chinese, and cautious for English, so that a request seldom overflows.
 pub(crate) const FEWEST_BYTES_A_TOKEN: usize = 3;

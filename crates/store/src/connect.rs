@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use link::{CONNECTING, Link, Server, within};
 pub(crate) use pool::Connection;
-use pool::{Habits, Pool};
+use pool::{Pool, PoolSettings};
 use scope::Scope;
 pub(crate) use scope::like_patterns;
 use sqlx::migrate::MigrateError;
@@ -19,18 +19,18 @@ use tokio::time::timeout;
 use crate::{Result, StoreError};
 
 /// A frozen process must not hold its locks for long. A command may send much over a slow link.
-const COMMAND: Habits = Habits {
+const COMMAND: PoolSettings = PoolSettings {
     connections: 10,
     session: "SET idle_in_transaction_session_timeout = '15s'; SET jit = off",
     quiet: Duration::from_secs(60),
     trusted_for: Duration::ZERO,
 };
 
-const SERVER: Habits = Habits { quiet: Duration::from_secs(6), ..COMMAND };
+const SERVER: PoolSettings = PoolSettings { quiet: Duration::from_secs(6), ..COMMAND };
 
 /// A worker's tables swing from empty to millions of rows faster than their statistics do, and a
 /// plan made while one was empty would scan it whole for every group of jobs.
-const WORKER: Habits = Habits {
+const WORKER: PoolSettings = PoolSettings {
     connections: 8,
     session: "SET idle_in_transaction_session_timeout = '5s'; SET jit = off;
         SET enable_seqscan = off; SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan",
@@ -58,16 +58,16 @@ impl Store {
         Self::open(url, WORKER).await
     }
 
-    async fn open(url: &str, habits: Habits) -> Result<Self> {
-        let pool = Pool::new(Server::parse(url)?, habits);
+    async fn open(url: &str, settings: PoolSettings) -> Result<Self> {
+        let pool = Pool::new(Server::parse(url)?, settings);
         pool.acquire().await?;
         Ok(Self { pool })
     }
 
     /// A store with one connection of its own, for what must never wait behind other work.
     pub fn apart(&self) -> Self {
-        let habits = Habits { connections: 1, ..self.pool.habits() };
-        Self { pool: Pool::new(self.pool.server().clone(), habits) }
+        let settings = PoolSettings { connections: 1, ..self.pool.settings() };
+        Self { pool: Pool::new(self.pool.server().clone(), settings) }
     }
 
     /// A store that has only the batches whose names match, where `*` stands for anything.
@@ -108,7 +108,7 @@ impl Store {
         let server = self.pool.server();
         let Link { mut raw, backend } = server.link("").await?;
         let migrating = async { Ok(migrator.run_direct(None, &mut raw, false).await) };
-        let migrated = server.patiently(backend, self.pool.habits().quiet, migrating).await?;
+        let migrated = server.patiently(backend, self.pool.settings().quiet, migrating).await?;
         within(CONNECTING, raw.close()).await.ok();
         migrated.map_err(|error| match error {
             MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),

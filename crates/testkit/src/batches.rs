@@ -11,7 +11,7 @@ pub(crate) use routes::answer;
 use serde_json::Value;
 
 use crate::server::Shared;
-use crate::{Gate, Wire};
+use crate::{Gate, Provider};
 
 /// A point in the life of a batch at which the stand-in can fall silent.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,7 +42,7 @@ struct State {
     to_expire: usize,
     to_lose: usize,
     /// The status and the message with which one vendor refuses to create batches.
-    refusal: Option<(Wire, u16, String)>,
+    refusal: Option<(Provider, u16, String)>,
     /// The query of each request for the list.
     listings: Vec<String>,
     silence: Option<(Step, Gate)>,
@@ -57,7 +57,7 @@ struct File {
 
 struct Batch {
     id: String,
-    wire: Wire,
+    wire: Provider,
     name: Value,
     /// Where a normal call would go.
     target: String,
@@ -117,7 +117,7 @@ impl Batches {
     }
 
     /// From now on, one vendor refuses to create batches; with `None`, none does.
-    pub fn refuse(&self, refusal: Option<(Wire, u16, &str)>) {
+    pub fn refuse(&self, refusal: Option<(Provider, u16, &str)>) {
         self.state().refusal =
             refusal.map(|(wire, status, message)| (wire, status, message.into()));
     }
@@ -146,7 +146,7 @@ impl Batches {
     }
 
     /// Adds so many empty batches that were made years ago.
-    pub fn add_old(&self, wire: Wire, count: usize) {
+    pub fn add_old(&self, wire: Provider, count: usize) {
         let mut state = self.state();
         for _ in 0..count {
             let at = state.create(wire, Value::Null, String::new(), Vec::new()).expect("room");
@@ -176,8 +176,10 @@ impl Batches {
     /// All that the provider still holds of requests and replies.
     pub fn stored(&self) -> String {
         let state = self.state();
-        let own =
-            state.batches.iter().filter(|batch| batch.wire != Wire::OpenAi && !batch.is_deleted);
+        let own = state
+            .batches
+            .iter()
+            .filter(|batch| batch.wire != Provider::OpenAi && !batch.is_deleted);
         let own = own.map(|batch| format!("{:?}{:?}", batch.items, batch.results));
         state.files.values().map(|file| file.content.clone()).chain(own).collect()
     }
@@ -206,14 +208,14 @@ impl State {
     /// Gives the batch's position, or `None` if the queue is full and the vendor says so at once.
     fn create(
         &mut self,
-        wire: Wire,
+        wire: Provider,
         name: Value,
         target: String,
         items: Vec<(String, Value)>,
     ) -> Option<usize> {
         let is_full = self.most_queued.is_some_and(|most| self.queued() + items.len() > most);
         self.turned_down += usize::from(is_full);
-        (!is_full || wire == Wire::OpenAi).then(|| {
+        (!is_full || wire == Provider::OpenAi).then(|| {
             self.batches.push(Batch {
                 id: format!("batch_{}", self.batches.len()),
                 phase: if is_full { Phase::OverLimit } else { Phase::Open },
@@ -245,7 +247,7 @@ impl State {
         let batch = &mut self.batches[at];
         let finished = match (phase, batch.wire) {
             (Phase::Done, _) => batch.size,
-            (_, Wire::Gemini) => 0,
+            (_, Provider::Gemini) => 0,
             _ => batch.size / 2,
         };
         let run = |(number, (id, body)): (usize, &(String, Value))| {
@@ -254,7 +256,7 @@ impl State {
         batch.results = batch.items.iter().enumerate().map(run).collect();
         batch.results.reverse();
         batch.phase = phase;
-        if batch.wire == Wire::OpenAi {
+        if batch.wire == Provider::OpenAi {
             for (place, succeeded) in [(1, true), (2, false)] {
                 let lines = self.batches[at].lines(|status| (status == Some(200)) == succeeded);
                 self.batches[at].files[place] =

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::{Call, Wire};
+use crate::{Call, Provider};
 
 const LEAST_BYTES: usize = 4 * 1024;
 const STEP_BYTES: usize = 4 * 128;
@@ -26,7 +26,7 @@ pub(crate) struct Prefixes {
 impl Prefixes {
     /// Anthropic and OpenAI's models from gpt-6 cache up to a mark. The others cache any beginning.
     pub fn of(call: &Call) -> Self {
-        let is_charged = call.wire == Wire::Anthropic || call.model.starts_with("gpt-6");
+        let is_charged = call.wire == Provider::Anthropic || call.model.starts_with("gpt-6");
         let (mut hasher, mut bytes, mut ends) = (DefaultHasher::new(), 0, Vec::new());
         for setting in ["model", "response_format", "output_config", "prompt_cache_key"] {
             call.body[setting].to_string().hash(&mut hasher);

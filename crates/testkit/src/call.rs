@@ -5,7 +5,7 @@ use std::time::Instant;
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use crate::{Reply, Wire};
+use crate::{Provider, Reply};
 
 /// One request that the stand-in received.
 #[derive(Debug, Clone)]
@@ -13,7 +13,7 @@ pub struct Call {
     /// Counts from 1.
     pub number: usize,
     pub received: Instant,
-    pub wire: Wire,
+    pub wire: Provider,
     /// Whether it was an item of a batch.
     pub is_batched: bool,
     /// The path and the query.

@@ -18,13 +18,13 @@
 mod batches;
 mod cache;
 mod call;
+mod provider;
 mod reply;
 mod server;
-mod wire;
 
 pub use batches::{Batches, Step};
 pub use cache::Usage;
 pub use call::Call;
+pub use provider::Provider;
 pub use reply::{Gate, Reply};
 pub use server::{KEY, ScriptedJudge};
-pub use wire::Wire;

@@ -20,7 +20,7 @@ use tokio::task::JoinHandle;
 
 use crate::cache::Prefixes;
 use crate::reply::Content;
-use crate::{Batches, Call, Reply, Usage, Wire, batches};
+use crate::{Batches, Call, Provider, Reply, Usage, batches};
 
 /// The key that [`ScriptedJudge::env`] hands out.
 pub const KEY: &str = "scripted-secret-key";
@@ -212,7 +212,7 @@ async fn answer(
         };
         let loaded = json!({"models": [{"name": "scripted:latest", "context_length": context}]});
         return axum::Json(loaded).into_response();
-    } else if Wire::of(uri.path()).is_none() {
+    } else if Provider::of(uri.path()).is_none() {
         // A provider goes on with a request whose client has gone.
         let answering =
             async move { batches::answer(&shared, &method, &uri, &headers, &body).await };
@@ -234,7 +234,7 @@ async fn answer(
 
 /// A call that the script has seen.
 struct Heard {
-    wire: Wire,
+    wire: Provider,
     model: String,
     reply: Reply,
     usage: Usage,
@@ -301,7 +301,7 @@ impl Shared {
         is_batched: bool,
     ) -> Option<Call> {
         let path = target.split('?').next()?;
-        let (wire, body): (_, Value) = (Wire::of(path)?, serde_json::from_slice(body).ok()?);
+        let (wire, body): (_, Value) = (Provider::of(path)?, serde_json::from_slice(body).ok()?);
         let whole = |blocks: Vec<(&str, bool)>| {
             blocks.into_iter().map(|(text, _)| text).collect::<String>()
         };
@@ -316,7 +316,7 @@ impl Shared {
         Some(Call {
             received: Instant::now(),
             target: target.into(),
-            model: Wire::model(path, &body).into(),
+            model: Provider::model(path, &body).into(),
             material: serde_json::from_str(&material).ok()?,
             number,
             wire,
@@ -329,10 +329,10 @@ impl Shared {
     }
 }
 
-fn respond(reply: Reply, wire: Wire, (status, body): (u16, String)) -> Response {
+fn respond(reply: Reply, wire: Provider, (status, body): (u16, String)) -> Response {
     let mut response =
         Response::builder().status(status).header("content-type", "application/json");
-    if let (Content::Throttled { seconds }, false) = (&reply.content, wire == Wire::Gemini) {
+    if let (Content::Throttled { seconds }, false) = (&reply.content, wire == Provider::Gemini) {
         response = response.header("retry-after", *seconds);
     }
     for (name, value) in reply.headers {

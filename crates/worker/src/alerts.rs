@@ -1,4 +1,4 @@
-//! Tells the fleet which of this worker's lanes are paused, and ends the alerts that others left.
+//! Tells the fleet which of this worker's clients are paused, and ends the alerts that others left.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,11 +21,11 @@ pub async fn tell_of_pauses(
     metrics: Arc<Metrics>,
     worker: Uuid,
 ) {
-    let (mut changes, mut told) = (engine.watch_lanes(), HashMap::new());
+    let (mut changes, mut told) = (engine.watch_clients(), HashMap::new());
     loop {
-        for lane in engine.lanes() {
+        for client in engine.clients() {
             let (judge, message) =
-                (lane.name(), lane.paused().map(|(outage, _)| outage.to_string()));
+                (client.name(), client.paused().map(|(outage, _)| outage.to_string()));
             if told.get(judge) == message.as_ref() {
                 continue;
             }
@@ -55,7 +55,7 @@ pub async fn end_orphaned(engine: Arc<Engine>, store: Store, worker: Uuid, inter
                 next_probes.entry(judge.clone()).or_insert((Instant::now(), interval));
             if *due > Instant::now() {
                 continue;
-            } else if engine.lane(&judge).probe().await.is_ok() {
+            } else if engine.client(&judge).probe().await.is_ok() {
                 once(store.judge_resumed(worker, &judge)).await.ok();
             }
             (*due, *wait) = (Instant::now() + *wait, RAREST_PROBE.min(*wait * 2));

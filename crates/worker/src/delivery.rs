@@ -15,12 +15,12 @@ use veriqueue_store::{Arrival, Claim, ReplyTo, Run, Store, Write};
 use crate::body::{explain_celery, unpack};
 use crate::claims::{Claimed, Wanted};
 use crate::group::{ByPriority, Grouper};
+use crate::intake_policy::IntakePolicy;
 use crate::memory::{Memory, job_bytes};
 use crate::retry::until_settled;
 use crate::runs::Runs;
 use crate::shutdown::Shutdown;
 use crate::slots::{Room, Slots};
-use crate::welcome::Welcome;
 
 const AFTER_A_REFUSAL: Duration = Duration::from_secs(2);
 
@@ -34,7 +34,7 @@ pub struct Deliveries {
     pub claims: ByPriority<Grouper<Wanted, Claimed>>,
     pub runs: Runs,
     pub writes: Arc<ByPriority<Grouper<Write, bool>>>,
-    pub welcome: watch::Receiver<Welcome>,
+    pub intake_policy: watch::Receiver<IntakePolicy>,
     pub shutdown: Shutdown,
 }
 
@@ -63,7 +63,7 @@ impl Deliveries {
         let entering = Box::pin(self.shutdown.stop.run_until_cancelled(entering));
         let Some(Ok((bytes, _memory, slot))) = entering.await else { return };
         drop(place);
-        if !self.welcome.borrow().takes(queue) {
+        if !self.intake_policy.borrow().takes(queue) {
             return;
         }
         let wanted = match content {

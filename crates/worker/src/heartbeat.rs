@@ -13,7 +13,7 @@ use veriqueue_store::{Heartbeat, Store, StoreError};
 use crate::feeder::Feeder;
 use crate::slots::Slots;
 
-pub struct Heart {
+pub struct HeartbeatService {
     pub worker: Uuid,
     pub name: String,
     pub judge: String,
@@ -29,7 +29,7 @@ pub struct Heart {
     pub metrics: Arc<Metrics>,
 }
 
-impl Heart {
+impl HeartbeatService {
     pub async fn beat(&self) -> Result<(), StoreError> {
         let in_flight = self.slots.in_use();
         self.metrics.set_in_flight(in_flight);
@@ -50,7 +50,7 @@ impl Heart {
 }
 
 pub async fn keep_alive(
-    heart: Heart,
+    heart: HeartbeatService,
     feeder: Arc<Feeder>,
     connected: watch::Receiver<bool>,
     stop: CancellationToken,

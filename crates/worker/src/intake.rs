@@ -59,8 +59,13 @@ impl Intake {
             return Ok(());
         };
         let until = |is_taken| {
-            let mut welcome = self.deliveries.welcome.clone();
-            async move { welcome.wait_for(|welcome| welcome.takes(queue) == is_taken).await.is_ok() }
+            let mut intake_policy = self.deliveries.intake_policy.clone();
+            async move {
+                intake_policy
+                    .wait_for(|intake_policy| intake_policy.takes(queue) == is_taken)
+                    .await
+                    .is_ok()
+            }
         };
         while self.stop.run_until_cancelled(until(true)).await == Some(true) {
             let mut messages = link.consume(queue, window.prefetch).await?;

@@ -2,16 +2,17 @@
 //! Each owns its state and is given only what it uses. This crate holds no rule about verdicts.
 
 mod alerts;
+mod batch_poller;
 mod body;
 mod budget;
 mod claims;
 mod commits;
-mod courier;
 mod delivery;
 mod feeder;
 mod group;
 mod heartbeat;
 mod intake;
+mod intake_policy;
 mod memory;
 mod rate_limit;
 mod relay;
@@ -22,7 +23,6 @@ mod shutdown;
 mod slots;
 mod supervisor;
 mod upkeep;
-mod welcome;
 mod worker;
 
 pub use settings::WorkerSettings;

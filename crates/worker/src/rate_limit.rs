@@ -43,7 +43,7 @@ impl RateLimit {
     }
 
     pub async fn wait_for_turn(&self, call: PlannedCall<'_>, priority: Priority) {
-        let Some((clock, length)) = call.lane.booking(call.tokens, self.rpm, self.tpm) else {
+        let Some((clock, length)) = call.client.booking(call.tokens, self.rpm, self.tpm) else {
             return;
         };
         let Queues { interactive, bulk } = self.queues(clock);

@@ -9,13 +9,13 @@ use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use veriqueue_core::verdict::{Fate, Progress, decide};
 use veriqueue_core::{Failure, Priority, Reason, Report};
-use veriqueue_judge::{Choice, Engine, Hitch, Lane, Outage, OutageKind, Outcome, Terms};
+use veriqueue_judge::{Choice, Delay, Engine, JudgeClient, Outage, OutageKind, Outcome, Terms};
 use veriqueue_store::{Claim, Ending, Hold, Release, Store, Write};
 
+use crate::intake_policy::IntakePolicy;
 use crate::retry::{once, until_settled};
 use crate::settings::WorkerSettings;
 use crate::supervisor::{FleetSupervisor, Halt, Oversight, Past, expiry};
-use crate::welcome::Welcome;
 
 /// One worker may die by chance while it runs a job alone. Two are the job's doing.
 const KILLS_TO_POISON: i32 = 2;
@@ -36,7 +36,7 @@ pub struct Runs {
     pub store: Store,
     pub oversight: Oversight,
     pub settings: WorkerSettings,
-    pub welcome: watch::Receiver<Welcome>,
+    pub intake_policy: watch::Receiver<IntakePolicy>,
 }
 
 impl Runs {
@@ -123,29 +123,29 @@ impl Runs {
         halt: Halt,
         took: Duration,
     ) -> Write {
-        let (hitch, progress) = match outcome {
-            Outcome::PutDown(hitch, progress) => (hitch, richer(*progress, claim.progress())),
+        let (delay, progress) = match outcome {
+            Outcome::Suspended(delay, progress) => (delay, richer(*progress, claim.progress())),
             Outcome::Finished(report) => {
-                let lane = self.engine.lane(report.judge.as_deref().unwrap_or_default());
+                let client = self.engine.client(report.judge.as_deref().unwrap_or_default());
                 let reason = report.error.as_ref().map_or(Reason::InvalidReply, |it| it.reason);
-                let asking = lane.fails_everyone(reason, took);
+                let asking = client.fails_everyone(reason, took);
                 return match self.unless_interrupted(claim, asking).await {
-                    Ok(true) => self.await_judge(claim, terms, &lane, claim.progress()).await,
+                    Ok(true) => self.await_judge(claim, terms, &client, claim.progress()).await,
                     Ok(false) | Err(_) => end(claim, *report, false),
                 };
             }
         };
-        let halt = match hitch {
-            Hitch::Halted => halt,
-            Hitch::Deferred => {
+        let halt = match delay {
+            Delay::Halted => halt,
+            Delay::Deferred => {
                 return Write::Release(Release {
                     awaits_batch: true,
                     ..release(claim, progress, Duration::ZERO)
                 });
             }
-            Hitch::Outage(outage) | Hitch::Unavailable(outage) => {
-                let lane = self.engine.lane(&outage.judge);
-                match self.unless_interrupted(claim, lane.answers()).await {
+            Delay::Outage(outage) | Delay::Unavailable(outage) => {
+                let client = self.engine.client(&outage.judge);
+                match self.unless_interrupted(claim, client.answers()).await {
                     // A busy provider lets some calls through, so a 429 is never held against a job.
                     Ok(true)
                         if !matches!(
@@ -155,7 +155,7 @@ impl Runs {
                     {
                         return self.blame(claim, &outage, progress);
                     }
-                    Ok(_) => return self.await_judge(claim, terms, &lane, progress).await,
+                    Ok(_) => return self.await_judge(claim, terms, &client, progress).await,
                     Err(halt) => halt,
                 }
             }
@@ -204,25 +204,25 @@ impl Runs {
         &self,
         claim: &Claim,
         terms: &Terms<'_>,
-        lane: &Lane,
+        client: &JudgeClient,
         progress: Progress,
     ) -> Write {
         let (interval, paused_for) =
-            (self.settings.probe_interval, lane.paused().map(|(_, time)| time));
-        let is_first_choice = terms.first_judge().name() == lane.name();
-        let is_left_to_others = *self.welcome.borrow() == Welcome::Nothing;
+            (self.settings.probe_interval, client.paused().map(|(_, time)| time));
+        let is_first_choice = terms.first_judge().name() == client.name();
+        let is_left_to_others = *self.intake_policy.borrow() == IntakePolicy::Nothing;
         let delay = match (paused_for, claim.run.priority) {
             (None, _) => interval,
-            _ if is_left_to_others || (is_first_choice && terms.has_open_lane()) => Duration::ZERO,
+            _ if is_left_to_others || (is_first_choice && terms.has_open_judge()) => Duration::ZERO,
             (Some(time), Priority::Interactive) => (time / 2).min(interval),
             // Or thousands of such jobs would keep coming round, ahead of those that can run.
             (Some(time), Priority::Bulk) => (time / 2).min(LONGEST_DEFERRAL).max(SHORT_DEFERRAL),
         };
         // The batch's other jobs need the same judge, unless they choose their own or have been let by.
-        let is_batch_stuck = !terms.has_open_lane()
+        let is_batch_stuck = !terms.has_open_judge()
             && (claim.job.profile.is_none() || claim.orders.profile.is_some());
         if is_batch_stuck && claim.run.priority == Priority::Bulk {
-            self.hold(claim, Hold::Paused(lane.name()), interval).await;
+            self.hold(claim, Hold::Paused(client.name()), interval).await;
         }
         Write::Release(Release { awaits_judge: true, ..release(claim, progress, delay) })
     }

@@ -60,11 +60,13 @@ impl WorkerSettings {
     pub(crate) fn concurrency(&self, engine: &Engine) -> usize {
         // The local judge is bound by the CPU: jobs held beyond that would be kept from other workers.
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let usual = if engine.lane(engine.default_judge()).is_local() { cores() } else { 32 };
-        let of_lanes =
-            engine.judges_in_use().into_iter().filter_map(|judge| engine.lane(judge).concurrency());
+        let usual = if engine.client(engine.default_judge()).is_local() { cores() } else { 32 };
+        let of_clients = engine
+            .judges_in_use()
+            .into_iter()
+            .filter_map(|judge| engine.client(judge).concurrency());
         self.concurrency.map_or_else(
-            || usual.max(of_lanes.sum()).min(u16::MAX.into()),
+            || usual.max(of_clients.sum()).min(u16::MAX.into()),
             |jobs| jobs.get().into(),
         )
     }

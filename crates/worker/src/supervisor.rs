@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 use veriqueue_core::verdict::Progress;
 use veriqueue_core::{CacheKey, CallRecord, Deferral, Priority, Returned};
-use veriqueue_judge::{Halted, Lane, PlannedCall, Supervisor};
+use veriqueue_judge::{Halted, JudgeClient, PlannedCall, Supervisor};
 use veriqueue_metrics::Metrics;
 use veriqueue_store::{Call, Claim, Grant, Reservation, Run, Write};
 
@@ -62,7 +62,7 @@ pub enum Halt {
     /// The worker is stopping, the batch is paused, or the job is no longer this worker's.
     #[default]
     HandBack,
-    /// Too many jobs wait for its judge's lane, or for money.
+    /// Too many jobs wait for its judge's client, or for money.
     Crowded,
     /// Its batch's budget is set aside for calls at a provider.
     Unfunded,
@@ -186,12 +186,12 @@ impl Supervisor for FleetSupervisor<'_> {
         self.shared.rate_limit.wait_for_turn(call, self.claim.run.priority).await;
     }
 
-    fn queue_up(&self, lane: &Lane) -> Result<(), Halted> {
-        self.step_aside(lane.name())
+    fn queue_up(&self, client: &JudgeClient) -> Result<(), Halted> {
+        self.step_aside(client.name())
     }
 
     async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Halted> {
-        if call.lane.is_local() {
+        if call.client.is_local() {
             self.computing.notify_one();
         }
         if !self.has_budget() {

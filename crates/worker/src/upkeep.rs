@@ -12,9 +12,9 @@ use veriqueue_metrics::Metrics;
 use veriqueue_store::{Store, StoreError};
 
 use crate::feeder::Feeder;
+use crate::intake_policy::IntakePolicy;
 use crate::retry::once;
 use crate::runs::expired;
-use crate::welcome::Welcome;
 
 /// How long a message may stay unseen in a queue that is not empty, before it is sent again.
 const PATIENCE_WITH_A_BUSY_QUEUE: Duration = Duration::from_secs(900);
@@ -28,14 +28,15 @@ pub struct Upkeep {
     pub metrics: Arc<Metrics>,
     pub feeder: Arc<Feeder>,
     pub connected: watch::Receiver<bool>,
-    pub welcome: watch::Receiver<Welcome>,
+    pub intake_policy: watch::Receiver<IntakePolicy>,
     pub leads: watch::Receiver<bool>,
     pub lease: Duration,
 }
 
 impl Upkeep {
     pub fn start(self, services: &mut JoinSet<()>) {
-        let Self { store, publisher, metrics, feeder, connected, welcome, leads, lease } = self;
+        let Self { store, publisher, metrics, feeder, connected, intake_policy, leads, lease } =
+            self;
         let (second, servers) = (Duration::from_secs(1), (store.clone(), publisher));
         let leader = |interval, task| Duty { interval, task, only_if: Some(leads.clone()) };
         let anyone = |interval, task| Duty { interval, task, only_if: None };
@@ -59,7 +60,7 @@ impl Upkeep {
         ));
         services.spawn(every(
             anyone(lease / 4, "find lost jobs"),
-            (servers.clone(), welcome, lease),
+            (servers.clone(), intake_policy, lease),
             resend_lost,
         ));
         services.spawn(every(
@@ -137,12 +138,12 @@ async fn mark_batches(((store, publisher), connected): (Servers, watch::Receiver
 
 /// A job whose queue is empty, and which nobody has claimed for a while, has no message.
 async fn resend_lost(
-    ((store, publisher), welcome, lease): (Servers, watch::Receiver<Welcome>, Duration),
+    ((store, publisher), intake_policy, lease): (Servers, watch::Receiver<IntakePolicy>, Duration),
 ) -> Done {
     for &priority in Priority::ALL {
         let patience = match publisher.depth(Queue::for_stored(priority)).await {
             Ok(0) => lease,
-            Ok(_) if *welcome.borrow() != Welcome::Nothing => PATIENCE_WITH_A_BUSY_QUEUE,
+            Ok(_) if *intake_policy.borrow() != IntakePolicy::Nothing => PATIENCE_WITH_A_BUSY_QUEUE,
             _ => continue,
         };
         let jobs = store.presume_lost(priority, patience).await?;

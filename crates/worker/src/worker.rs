@@ -17,15 +17,16 @@ use veriqueue_metrics::Metrics;
 use veriqueue_store::{Run, Store, StoreError, Write};
 
 use crate::alerts;
+use crate::batch_poller;
 use crate::budget::reserve_group;
 use crate::claims::{Claims, Wanted, claim_group};
 use crate::commits::{Commits, write_group};
-use crate::courier;
 use crate::delivery::Deliveries;
 use crate::feeder::{self, Feeder};
 use crate::group::{ByPriority, Grouper, Task};
-use crate::heartbeat::{Heart, keep_alive};
+use crate::heartbeat::{HeartbeatService, keep_alive};
 use crate::intake::Intake;
+use crate::intake_policy::{self, IntakePolicy};
 use crate::memory::Memory;
 use crate::rate_limit::RateLimit;
 use crate::relay::{Relay, relay_outbox, relay_own, resend_refused};
@@ -36,7 +37,6 @@ use crate::shutdown::Shutdown;
 use crate::slots::Slots;
 use crate::supervisor::Oversight;
 use crate::upkeep::Upkeep;
-use crate::welcome::{self, Welcome};
 
 /// How long the last commits, acks and events may take once no job is running.
 const LAST_WORDS: Duration = Duration::from_secs(4);
@@ -85,8 +85,8 @@ pub async fn run(
     let slots = Arc::new(Slots::new(concurrency, settings.interactive_slots(concurrency)));
     let (relay, committed) = Relay::new(store.clone(), publisher.clone());
     let (relay, feeder) = (Arc::new(relay), Arc::new(Feeder::new(concurrency)));
-    let ((set_welcome, welcome), (set_connected, connected)) =
-        (watch::channel(Welcome::All), watch::channel(false));
+    let ((set_intake_policy, intake_policy), (set_connected, connected)) =
+        (watch::channel(IntakePolicy::All), watch::channel(false));
 
     let ((set_leads, leads), intake_bytes) = (watch::channel(false), settings.intake_bytes.get());
     let (set_leased_until, leased_until) = watch::channel(Instant::now());
@@ -143,13 +143,13 @@ pub async fn run(
             store: store.clone(),
             oversight,
             settings: settings.clone(),
-            welcome: welcome.clone(),
+            intake_policy: intake_policy.clone(),
         },
         writes,
-        welcome: welcome.clone(),
+        intake_policy: intake_policy.clone(),
         shutdown: shutdown.clone(),
     });
-    let heart = Heart {
+    let heart = HeartbeatService {
         worker,
         name: name.clone(),
         judge: engine.default_judge().into(),
@@ -177,8 +177,13 @@ pub async fn run(
             metrics.clone(),
         ));
         services.spawn(feeder::listen(store.clone(), feeder.clone(), relay));
-        services.spawn(courier::serve(engine.clone(), store.clone(), worker));
-        services.spawn(welcome::keep_current(set_welcome, engine.clone(), store.clone(), worker));
+        services.spawn(batch_poller::serve(engine.clone(), store.clone(), worker));
+        services.spawn(intake_policy::keep_current(
+            set_intake_policy,
+            engine.clone(),
+            store.clone(),
+            worker,
+        ));
         services.spawn(alerts::tell_of_pauses(
             engine.clone(),
             store.clone(),
@@ -199,7 +204,7 @@ pub async fn run(
             metrics: metrics.clone(),
             feeder,
             connected,
-            welcome,
+            intake_policy,
             leads,
             lease,
         }

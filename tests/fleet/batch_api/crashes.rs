@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use serde_json::json;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge, Step, Wire};
+use veriqueue_testkit::{Call, Provider, Reply, ScriptedJudge, Step};
 
 use super::{batched, fleet_of, job_count, until_queued, until_tidy};
 use crate::fleet::field;
@@ -15,7 +15,7 @@ fn by_number(call: &Call) -> Reply {
     reply.tokens(500, 500)
 }
 
-async fn survives_a_kill_at_each_step(wire: Wire) {
+async fn survives_a_kill_at_each_step(wire: Provider) {
     let count = job_count();
     let direct = ScriptedJudge::start_unrecorded(by_number).await;
     let fleet = fleet_of(&direct, wire).await;
@@ -32,7 +32,7 @@ async fn survives_a_kill_at_each_step(wire: Wire) {
     .await;
     let fleet = fleet_of(&judge, wire).await;
     fleet.submit(&jobs("j", count), "--batch-api").await;
-    let uploaded = (wire == Wire::OpenAi).then_some(Step::Uploaded);
+    let uploaded = (wire == Provider::OpenAi).then_some(Step::Uploaded);
     for step in uploaded.into_iter().chain([
         Step::Creating,
         Step::Created,
@@ -76,17 +76,17 @@ async fn survives_a_kill_at_each_step(wire: Wire) {
 
 #[tokio::test]
 async fn at_openai_nothing_is_lost_or_paid_twice() {
-    survives_a_kill_at_each_step(Wire::OpenAi).await;
+    survives_a_kill_at_each_step(Provider::OpenAi).await;
 }
 
 #[tokio::test]
 async fn at_anthropic_nothing_is_lost_or_paid_twice() {
-    survives_a_kill_at_each_step(Wire::Anthropic).await;
+    survives_a_kill_at_each_step(Provider::Anthropic).await;
 }
 
 #[tokio::test]
 async fn at_gemini_nothing_is_lost_or_paid_twice() {
-    survives_a_kill_at_each_step(Wire::Gemini).await;
+    survives_a_kill_at_each_step(Provider::Gemini).await;
 }
 
 #[tokio::test]
@@ -107,7 +107,7 @@ async fn a_strangers_batch_of_the_same_size_is_neither_taken_for_ours_nor_touche
         .await
         .unwrap();
     until_queued(&judge, 1).await;
-    let fleet = fleet_of(&judge, Wire::Anthropic).await;
+    let fleet = fleet_of(&judge, Provider::Anthropic).await;
     fleet.submit(&jobs("j", 1), "--batch-api").await;
     let (reached, worker) = (judge.batches().fall_silent(Step::Creating), fleet.worker("").await);
     reached.await;
@@ -124,8 +124,8 @@ async fn a_strangers_batch_of_the_same_size_is_neither_taken_for_ours_nor_touche
 #[tokio::test]
 async fn the_search_for_a_lost_batch_asks_for_long_pages_and_stops_at_older_batches() {
     let judge = ScriptedJudge::clean().await;
-    judge.batches().add_old(Wire::OpenAi, 30);
-    let fleet = fleet_of(&judge, Wire::OpenAi).await;
+    judge.batches().add_old(Provider::OpenAi, 30);
+    let fleet = fleet_of(&judge, Provider::OpenAi).await;
     fleet.submit(&jobs("j", 1), "--batch-api").await;
     let reached = judge.batches().fall_silent(Step::Creating);
     let worker = fleet.worker("").await;

@@ -2,7 +2,7 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use veriqueue_testkit::{Gate, Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{Gate, Provider, Reply, ScriptedJudge};
 
 use super::{batched, fleet_of, until_queued, until_tidy};
 use crate::fleet::field;
@@ -34,7 +34,7 @@ async fn until_paused(fleet: &Fleet) {
 async fn jobs_that_wait_for_the_providers_share_of_the_budget_hold_no_slot() {
     let judge = metered_judge().await;
     judge.batches().hold(true);
-    let fleet = fleet_of(&judge, Wire::Anthropic).await;
+    let fleet = fleet_of(&judge, Provider::Anthropic).await;
     fleet.submit(&jobs("j", 30), "--batch-api --budget 0.1").await;
     let _worker = fleet.worker("--concurrency 2").await;
     until("some are sent", async || (judge.batches().queued() >= 3).then_some(())).await;
@@ -55,7 +55,7 @@ async fn jobs_that_wait_for_slow_calls_under_a_budget_hold_no_slot() {
         false => call.clean(),
     })
     .await;
-    let fleet = fleet_of(&judge, Wire::OpenAi).await;
+    let fleet = fleet_of(&judge, Provider::OpenAi).await;
     fleet.submit(&jobs("j", 20), "--budget 0.07").await;
     let _worker = fleet.worker("--concurrency 3").await;
     judge.wait_for_calls(1).await;
@@ -70,7 +70,7 @@ async fn jobs_that_wait_for_slow_calls_under_a_budget_hold_no_slot() {
 async fn a_batch_that_the_provider_ran_and_lost_counts_against_the_budget() {
     let judge = metered_judge().await;
     judge.batches().lose(1);
-    let fleet = fleet_of(&judge, Wire::Anthropic).await;
+    let fleet = fleet_of(&judge, Provider::Anthropic).await;
     fleet.submit(&jobs("j", 30), "--batch-api --budget 0.1").await;
     let _worker = fleet.worker("").await;
 
@@ -84,7 +84,7 @@ async fn a_batch_that_is_created_long_after_its_worker_died_counts_against_the_b
     let judge = metered_judge().await;
     let creation = Gate::default();
     let reached = judge.batches().create_slowly(&creation);
-    let fleet = fleet_of(&judge, Wire::Gemini).await;
+    let fleet = fleet_of(&judge, Provider::Gemini).await;
     fleet.submit(&jobs("j", 30), "--batch-api --budget 0.1").await;
     let worker = fleet.worker("").await;
     reached.await;
@@ -102,7 +102,7 @@ async fn a_batch_that_is_created_long_after_its_worker_died_counts_against_the_b
 #[tokio::test]
 async fn calls_that_are_withdrawn_while_their_shipment_is_prepared_leave_no_reservation() {
     let judge = metered_judge().await;
-    let fleet = fleet_of(&judge, Wire::OpenAi).await;
+    let fleet = fleet_of(&judge, Provider::OpenAi).await;
     fleet.submit(&jobs("j", 4), "--batch-api --budget 5").await;
     fleet
         .execute(
@@ -112,7 +112,7 @@ async fn calls_that_are_withdrawn_while_their_shipment_is_prepared_leave_no_rese
     let _worker = fleet.worker("").await;
     fleet.until_count("SELECT count(*) FROM runs WHERE deferred_at IS NOT NULL", 4).await;
 
-    // The courier has chosen its calls, and waits for the batch's row, when they are withdrawn.
+    // The poller has chosen its calls, and waits for the batch's row, when they are withdrawn.
     let mut resuming = fleet.database.begin().await.unwrap();
     sqlx::raw_sql("SELECT FROM batches FOR UPDATE").execute(&mut *resuming).await.unwrap();
     fleet.execute("UPDATE couriers SET quiet_until = now()").await;
@@ -137,8 +137,8 @@ async fn a_batch_interface_that_refuses_the_account_raises_an_alert_and_kills_no
     ];
     let outages = refusals.map(async |(status, message)| {
         let judge = metered_judge().await;
-        judge.batches().refuse(Some((Wire::Gemini, status, message)));
-        let fleet = fleet_of(&judge, Wire::Gemini).await;
+        judge.batches().refuse(Some((Provider::Gemini, status, message)));
+        let fleet = fleet_of(&judge, Provider::Gemini).await;
         fleet.submit(&jobs("j", 2), "--batch-api").await;
         let _worker = fleet.worker("").await;
 
@@ -156,13 +156,13 @@ async fn a_batch_interface_that_refuses_the_account_raises_an_alert_and_kills_no
 async fn a_fallback_takes_the_calls_that_a_batch_interface_refuses_whole_or_one_by_one() {
     for is_refused_whole in [true, false] {
         let judge =
-            ScriptedJudge::start(|call| match call.is_batched && call.wire == Wire::Gemini {
+            ScriptedJudge::start(|call| match call.is_batched && call.wire == Provider::Gemini {
                 true => Reply::error(403, "This key may not run batches."),
                 false => call.clean(),
             })
             .await;
-        judge.batches().refuse(is_refused_whole.then_some((Wire::Gemini, 403, "No.")));
-        let fleet = fleet_of(&judge, Wire::Gemini).await;
+        judge.batches().refuse(is_refused_whole.then_some((Provider::Gemini, 403, "No.")));
+        let fleet = fleet_of(&judge, Provider::Gemini).await;
         fleet.configure("profiles.default.fallback = ['openai:spare']");
         fleet.configure("judges.'openai:spare'.batch_poll = '100ms'");
         fleet.submit(&[job("a")], "--batch-api").await;
@@ -182,7 +182,7 @@ async fn under_random_faults_the_bill_stays_within_the_cost_shown_and_that_withi
     let seed = std::env::var("MONEY_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = StdRng::seed_from_u64(seed);
     let judge = metered_judge().await;
-    let wire = Wire::ALL[random.random_range(0..3)];
+    let wire = Provider::ALL[random.random_range(0..3)];
     let fleet = fleet_of(&judge, wire).await;
     let mut budget = 0.1;
     judge.batches().hold(true);

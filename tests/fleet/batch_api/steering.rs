@@ -4,14 +4,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
-use veriqueue_testkit::{Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{Provider, Reply, ScriptedJudge};
 
 use super::{batched, fleet_of, until_queued, until_tidy};
 use crate::fleet::field;
 use crate::support::{Fleet, Process, job, jobs, until, with};
 
 /// The jobs `j0` to `j5` wait at the provider.
-async fn waiting(wire: Wire) -> (ScriptedJudge, Fleet, Process) {
+async fn waiting(wire: Provider) -> (ScriptedJudge, Fleet, Process) {
     let judge = ScriptedJudge::start(|call| call.clean().tokens(500, 500)).await;
     judge.batches().hold(true);
     let fleet = fleet_of(&judge, wire).await;
@@ -23,7 +23,7 @@ async fn waiting(wire: Wire) -> (ScriptedJudge, Fleet, Process) {
 
 #[tokio::test]
 async fn cancel_reaches_the_provider_and_what_was_finished_there_is_in_the_cost() {
-    for wire in Wire::ALL {
+    for wire in Provider::ALL {
         let (judge, fleet, _worker) = waiting(wire).await;
         let status = fleet.status("default").await;
         assert_eq!(
@@ -44,7 +44,7 @@ async fn cancel_reaches_the_provider_and_what_was_finished_there_is_in_the_cost(
 
 #[tokio::test]
 async fn erase_takes_a_text_back_from_the_provider_and_the_others_go_on() {
-    for wire in Wire::ALL {
+    for wire in Provider::ALL {
         let (judge, fleet, _worker) = waiting(wire).await;
 
         assert_eq!(fleet.json("erase --id j5").await[0]["provider_batches"], 1);
@@ -67,7 +67,7 @@ async fn erase_takes_a_text_back_from_the_provider_and_the_others_go_on() {
 async fn a_job_expires_while_it_waits() {
     let judge = ScriptedJudge::clean().await;
     judge.batches().hold(true);
-    let fleet = fleet_of(&judge, Wire::Gemini).await;
+    let fleet = fleet_of(&judge, Provider::Gemini).await;
     fleet
         .submit(&[with(job("a"), json!({"expires_at": "2100-01-01T00:00:00Z"}))], "--batch-api")
         .await;
@@ -82,7 +82,7 @@ async fn a_job_expires_while_it_waits() {
 
 #[tokio::test]
 async fn a_paused_batch_keeps_its_answers_and_ends_no_job_until_it_is_resumed() {
-    let (judge, fleet, _worker) = waiting(Wire::OpenAi).await;
+    let (judge, fleet, _worker) = waiting(Provider::OpenAi).await;
     fleet.ok("batch pause default").await;
     judge.batches().hold(false);
     fleet.until_count("SELECT count(*) FROM shipments", 0).await;
@@ -97,7 +97,7 @@ async fn a_paused_batch_keeps_its_answers_and_ends_no_job_until_it_is_resumed() 
 #[tokio::test]
 async fn a_budget_is_kept_at_the_batch_price() {
     let judge = ScriptedJudge::start(|call| call.clean().tokens(500, 500)).await;
-    let fleet = fleet_of(&judge, Wire::Anthropic).await;
+    let fleet = fleet_of(&judge, Provider::Anthropic).await;
     fleet.submit(&jobs("j", 100), "--batch-api --budget 0.25").await;
     let _worker = fleet.worker("").await;
 
@@ -111,7 +111,7 @@ async fn a_budget_is_kept_at_the_batch_price() {
 
 #[tokio::test]
 async fn a_stuck_batch_can_move_to_another_judge_or_to_normal_calls() {
-    let (judge, fleet, _worker) = waiting(Wire::OpenAi).await;
+    let (judge, fleet, _worker) = waiting(Provider::OpenAi).await;
     assert!(
         fleet
             .run("batch resume default --judge local")
@@ -140,7 +140,7 @@ async fn a_budget_pauses_between_two_calls_of_a_job_and_is_not_spent_before_the_
         _ => call.clean().tokens(500, 500),
     })
     .await;
-    let fleet = fleet_of(&judge, Wire::OpenAi).await;
+    let fleet = fleet_of(&judge, Provider::OpenAi).await;
     let rows = jobs("j", 60).into_iter().map(|job| with(job, json!({ "evidence": "It left." })));
     fleet.submit(&Vec::from_iter(rows), "--batch-api --budget 0.2").await;
     let _worker = fleet.worker("").await;
@@ -154,7 +154,7 @@ async fn a_budget_pauses_between_two_calls_of_a_job_and_is_not_spent_before_the_
 
 #[tokio::test]
 async fn a_late_budget_counts_what_was_sent_and_a_passing_404_sends_nothing_twice() {
-    let (judge, fleet, _worker) = waiting(Wire::OpenAi).await;
+    let (judge, fleet, _worker) = waiting(Provider::OpenAi).await;
     fleet.until_count("SELECT count(*) FROM shipments WHERE remote IS NULL", 0).await;
     fleet.ok("batch resume default --budget 5").await;
     assert_eq!(fleet.count("SELECT count(*) FROM reservations WHERE usd > 0").await, 6);
@@ -177,7 +177,7 @@ async fn a_fallbacks_answers_are_used_though_the_first_judge_is_back() {
     })
     .await;
     judge.batches().hold(true);
-    let fleet = fleet_of(&judge, Wire::OpenAi).await;
+    let fleet = fleet_of(&judge, Provider::OpenAi).await;
     fleet.configure(
         "profiles.default.fallback = ['openai:spare']\njudges.'openai:spare'.batch_poll = '100ms'",
     );

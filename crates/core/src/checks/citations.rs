@@ -7,8 +7,8 @@ use regex::Regex;
 use serde_json::json;
 
 use super::definition::{Begun, Definition, Subject};
-use super::inquiry::{Conclusion, Inquiry};
 use super::material::{Material, Segment, lack_of_evidence, segments, sources};
+use super::plan::{CheckPlan, Conclusion};
 use super::ratings::{by_finding, conclude};
 use super::scored::{Citing, HOLDING_RISK, Scoring};
 use super::survey::survey;
@@ -60,7 +60,7 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
     survey(subject, room, parts, move |judged| report(&markers, conclude(judged)))
 }
 
-fn begin_scored(subject: Subject<'_>) -> Box<dyn Inquiry + '_> {
+fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     let markers = markers(subject.text, &Names::of(subject.job.evidence()));
     let groups = by_cited_sources(segments(subject.text, usize::MAX), &markers);
     let bytes = |segment: &Segment| {

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::definition::{Begun, Definition, Subject};
-use super::inquiry::{Conclusion, Inquiry, Plan, Request, not_found, parse, summary};
 use super::material::{Material, label};
+use super::plan::{CheckPlan, Conclusion, Request, Requests, not_found, parse, summary};
 use super::scored::{Difference, Scoring, Verified};
 use crate::prompt::wording;
 use crate::text::{Located, Passage, QuoteFinder, Sentence, distant_groups, sentences, windows};
@@ -136,11 +136,11 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
         groups.extend(distant_groups(subject.text, &windows, room));
     }
     let requests = groups.into_iter().map(|passages| Contradiction { subject, passages }).collect();
-    Ok(Plan::new(requests, move |answers| conclude(subject, answers))
+    Ok(Requests::new(requests, move |answers| conclude(subject, answers))
         .begin(&[(Source::Text, windows.len())]))
 }
 
-fn begin_scored(subject: Subject<'_>) -> Box<dyn Inquiry + '_> {
+fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     Scoring::new(subject, Check::CONTRADICTION).begin(move |findings| {
         let conflicts: Vec<_> = findings.into_iter().filter_map(Conflict::scored).collect();
         let score = 1.0 / (1.0 + conflicts.len() as f64);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::inquiry::{Inquiry, NoRoom};
+use super::plan::{CheckPlan, NoRoom};
 use crate::{Check, Job, Severity, Stakes, Wording};
 
 /// What is checked: a job's own text, or a mended one.
@@ -17,9 +17,9 @@ pub struct Subject<'a> {
     pub needs_support: bool,
 }
 
-pub(crate) type Begun<'a> = Result<Box<dyn Inquiry + 'a>, NoRoom>;
+pub(crate) type Begun<'a> = Result<Box<dyn CheckPlan + 'a>, NoRoom>;
 type Begin = dyn for<'a> Fn(Subject<'a>, usize) -> Begun<'a> + Send + Sync;
-type BeginScored = for<'a> fn(Subject<'a>) -> Box<dyn Inquiry + 'a>;
+type BeginScored = for<'a> fn(Subject<'a>) -> Box<dyn CheckPlan + 'a>;
 
 #[derive(Clone)]
 pub struct Definition {

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::definition::{Begun, Definition, Subject};
-use super::inquiry::{Conclusion, Inquiry, Plan, Request, not_found, parse, summary};
 use super::material::{
     ITEM_BYTES, Labelled, Material, ShownTurn, closest_evidence, list_windows, share,
     shown_evidence, sources, total_bytes,
 };
+use super::plan::{CheckPlan, Conclusion, Request, Requests, not_found, parse, summary};
 use super::scored::{Difference, Scoring, Verified};
 use crate::prompt::wording;
 use crate::text::{Located, Passage, QuoteFinder, windows};
@@ -187,7 +187,7 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
         (Source::History, history_windows),
         (Source::Evidence, evidence.len()),
     ];
-    Ok(Plan::new(requests, conclude).begin(&counts))
+    Ok(Requests::new(requests, conclude).begin(&counts))
 }
 
 /// The history without the system prompts and tools' results that the evidence shows better.
@@ -205,9 +205,9 @@ fn spoken_turns(job: &Job) -> Vec<Labelled<'_>> {
     labelled.collect()
 }
 
-fn begin_scored(subject: Subject<'_>) -> Box<dyn Inquiry + '_> {
+fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     if !subject.job.history().iter().any(Turn::is_assistant) {
-        return Plan::<Drift>::new(Vec::new(), conclude).begin(&[]);
+        return Requests::<Drift>::new(Vec::new(), conclude).begin(&[]);
     }
     Scoring::new(subject, Check::DRIFT).begin(|findings| {
         let shifts: Vec<_> = findings.into_iter().filter_map(Shift::scored).collect();

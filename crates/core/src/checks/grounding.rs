@@ -1,8 +1,8 @@
 //! The text, sentence by sentence, against its evidence.
 
 use super::definition::{Begun, Definition, Subject};
-use super::inquiry::Inquiry;
 use super::material::{Material, lack_of_evidence, segments, sources};
+use super::plan::CheckPlan;
 use super::ratings::{by_finding, conclude};
 use super::scored::Scoring;
 use super::survey::survey;
@@ -24,7 +24,7 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
     survey(subject, room, [(segments(subject.text, room), sources(subject.job))], conclude)
 }
 
-fn begin_scored(subject: Subject<'_>) -> Box<dyn Inquiry + '_> {
+fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     let segments = segments(subject.text, usize::MAX);
     Scoring::new(subject, Check::GROUNDING)
         .begin(move |findings| conclude(by_finding(&segments, findings)))

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::definition::Subject;
-use super::inquiry::NoRoom;
+use super::plan::NoRoom;
 use crate::evidence::is_false;
 use crate::text::{Passage, Piece, pack, pieces, terms, windows};
 use crate::{Job, SourceKind, Stakes, ToolCall};

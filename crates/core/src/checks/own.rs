@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::definition::{Begun, Definition, Subject};
-use super::inquiry::{Conclusion, Inquiry, Plan, Request, not_found, parse};
 use super::material::{
     Material, closest_evidence, list_windows, share, shown_evidence, sources, total_bytes,
 };
+use super::plan::{CheckPlan, Conclusion, Request, Requests, not_found, parse};
 use crate::prompt::wording;
 use crate::text::{Passage, QuoteFinder, windows};
 use crate::{Check, Finding, Flaw, FlawKind, Severity, Source, Span};
@@ -82,7 +82,7 @@ fn compile(pattern: &str) -> Result<Regex, String> {
         .map_err(|error| fault(error.to_string()))
 }
 
-fn search<'a>(label: Label, regex: &Regex, text: &str) -> Box<dyn Inquiry + 'a> {
+fn search<'a>(label: Label, regex: &Regex, text: &str) -> Box<dyn CheckPlan + 'a> {
     let (mut reached, mut start) = (0, 0);
     let violation = |found: regex::Match| {
         start += text[reached..found.start()].chars().count();
@@ -93,7 +93,7 @@ fn search<'a>(label: Label, regex: &Regex, text: &str) -> Box<dyn Inquiry + 'a> 
         )
     };
     let violations: Vec<_> = regex.find_iter(text).take(MOST_MATCHES).map(violation).collect();
-    Plan::<Ruling>::new(Vec::new(), move |_| label.conclude(violations.clone())).begin(&[])
+    Requests::<Ruling>::new(Vec::new(), move |_| label.conclude(violations.clone())).begin(&[])
 }
 
 fn ask(label: Label, subject: Subject<'_>, room: usize) -> Begun<'_> {
@@ -103,8 +103,9 @@ fn ask(label: Label, subject: Subject<'_>, room: usize) -> Begun<'_> {
     let texts = windows(Passage::whole(0, subject.text), text_room);
     let pairs = texts.iter().zip(closest_evidence(&texts, &evidence));
     let requests = pairs.map(|(&text, evidence)| Ruling { subject, text, evidence }).collect();
-    let plan =
-        Plan::new(requests, move |answers: Vec<Vec<Violation>>| label.conclude(answers.concat()));
+    let plan = Requests::new(requests, move |answers: Vec<Vec<Violation>>| {
+        label.conclude(answers.concat())
+    });
     Ok(plan.begin(&[(Source::Text, texts.len()), (Source::Evidence, evidence.len())]))
 }
 

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::definition::Subject;
-use super::inquiry::{Conclusion, Request, one_each, parse};
 use super::material::{Item, Material, Segment, shown_evidence};
+use super::plan::{Conclusion, Request, one_each, parse};
 use super::scored::Verified;
 use crate::text::{Located, Passage, QuoteFinder};
 use crate::{Check, Finding, Flaw, FlawKind, Severity, Source, Span, Verdict};

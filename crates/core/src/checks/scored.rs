@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::definition::Subject;
-use super::inquiry::{Conclusion, Inquiry, Plan, Request, parse};
+use super::plan::{CheckPlan, Conclusion, Request, Requests, parse};
 use crate::text::{Located, Passage};
 use crate::{Check, Evidence, Flaw, FlawKind, Severity, Source, Span, Turn, Verdict};
 
@@ -129,7 +129,7 @@ impl<'a> Scoring<'a> {
     pub fn begin(
         self,
         conclude: impl Fn(Vec<Verified>) -> Conclusion + Send + Sync + 'a,
-    ) -> Box<dyn Inquiry + 'a> {
+    ) -> Box<dyn CheckPlan + 'a> {
         let with_risk = move |mut answers: Vec<Answer>| {
             let Some(Answer { risk, findings, caveat }) = answers.pop() else {
                 return conclude(Vec::new());
@@ -141,7 +141,7 @@ impl<'a> Scoring<'a> {
             let risk = of_findings.fold(risk, f64::max);
             Conclusion { risk: Some(risk), caveat, at_best, ..conclusion }
         };
-        Plan::new(vec![self], with_risk).begin(&[])
+        Requests::new(vec![self], with_risk).begin(&[])
     }
 
     fn verify(&self, finding: ScoredFinding) -> Result<Verified, Flaw> {

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::definition::{Begun, Subject};
-use super::inquiry::{Conclusion, Plan};
 use super::material::{Labelled, Segment, list_windows, packs};
+use super::plan::{Conclusion, Requests};
 use super::ratings::{Judged, Ratings, by_segment};
 use crate::Source;
 use crate::text::{Matcher, Passage, pack, windows};
@@ -51,7 +51,7 @@ pub(super) fn survey<'a>(
         };
         searched.into_iter().flat_map(again).collect()
     };
-    let plan = Plan::new(requests, move |answers| conclude(by_segment(answers)));
+    let plan = Requests::new(requests, move |answers| conclude(by_segment(answers)));
     Ok(plan.then(look_further).begin(&[(Source::Evidence, most_windows)]))
 }
 

@@ -187,7 +187,7 @@ mod tests {
             &["Opening hours\n", "Monday: 9 to 5\n", "| a | b |\n", "| c | d |"],
             &[
                 "| Team | Ten seats. Billed monthly. |\n",
-                "Plan | Price, in dollars, for each month\n",
+                "Requests | Price, in dollars, for each month\n",
                 "a | 1",
             ],
             &[
@@ -195,7 +195,7 @@ mod tests {
                 "Danach ist es zu spät.",
             ],
             &[
-                "Der 2. Senat tagt lt. Plan in Saal Nr. 4 bzw. online. ",
+                "Der 2. Senat tagt lt. Requests in Saal Nr. 4 bzw. online. ",
                 "Es sind 12. ",
                 "Alle kamen.",
             ],

@@ -5,8 +5,8 @@ use serde_json::Value;
 use uuid::Uuid;
 use veriqueue_core::Tokens;
 
-use super::desk::Desk;
-use super::{Remote, Trouble};
+use super::batch_client::BatchClient;
+use super::{BatchError, Remote};
 use crate::hosted::Answer;
 
 const MAX_LINE_MIB: usize = 16;
@@ -22,7 +22,7 @@ pub struct Item {
 }
 
 pub struct Results<'a> {
-    desk: Desk<'a>,
+    batch_client: BatchClient<'a>,
     name: Uuid,
     remote: Remote,
     file: Option<Answer<'a>>,
@@ -37,12 +37,12 @@ pub(super) fn request_id(name: Uuid, call: Uuid) -> String {
 }
 
 impl<'a> Results<'a> {
-    pub(super) fn new(desk: Desk<'a>, name: Uuid, remote: Remote) -> Self {
-        Self { desk, name, remote, file: None, buffer: Vec::new(), start: 0 }
+    pub(super) fn new(batch_client: BatchClient<'a>, name: Uuid, remote: Remote) -> Self {
+        Self { batch_client, name, remote, file: None, buffer: Vec::new(), start: 0 }
     }
 
     /// Passes over what is not a result of this batch.
-    pub async fn next(&mut self) -> Result<Option<Item>, Trouble> {
+    pub async fn next(&mut self) -> Result<Option<Item>, BatchError> {
         while let Some(result) = self.next_value().await? {
             if let Some(item) = self.item(result) {
                 return Ok(Some(item));
@@ -52,7 +52,7 @@ impl<'a> Results<'a> {
     }
 
     fn item(&self, result: Value) -> Option<Item> {
-        let (id, status, body) = self.desk.wire.result(result)?;
+        let (id, status, body) = self.batch_client.provider.result(result)?;
         let call =
             id.split_once('-')?.1.parse().ok().filter(|call| request_id(self.name, *call) == id)?;
         let mut body = body.to_string();
@@ -60,16 +60,22 @@ impl<'a> Results<'a> {
             body = file.masked(body.as_bytes());
         }
         let tokens = self
-            .desk
+            .batch_client
             .hosted
-            .wire
+            .provider
             .read(body.as_bytes())
             .and_then(|it| it.tokens)
             .unwrap_or_default();
-        Some(Item { call, status, body, tokens, cost_usd: self.desk.judge.batch_cost(tokens) })
+        Some(Item {
+            call,
+            status,
+            body,
+            tokens,
+            cost_usd: self.batch_client.judge.batch_cost(tokens),
+        })
     }
 
-    async fn next_value(&mut self) -> Result<Option<Value>, Trouble> {
+    async fn next_value(&mut self) -> Result<Option<Value>, BatchError> {
         if let Some(result) = self.remote.inline_results.pop() {
             return Ok(Some(result));
         }
@@ -81,12 +87,16 @@ impl<'a> Results<'a> {
             }
             self.buffer.drain(..std::mem::take(&mut self.start));
             if let Some(file) = &mut self.file {
-                if !self.desk.in_time(file.read_more(&mut self.buffer, MAX_LINE_MIB)).await? {
+                if !self
+                    .batch_client
+                    .in_time(file.read_more(&mut self.buffer, MAX_LINE_MIB))
+                    .await?
+                {
                     self.buffer.push(b'\n');
                     self.file = None;
                 }
             } else if let Some(path) = self.remote.result_files.pop() {
-                self.file = Some(self.desk.open(Method::GET, &path, &[], None).await?);
+                self.file = Some(self.batch_client.open(Method::GET, &path, &[], None).await?);
             } else {
                 return Ok(None);
             }

@@ -7,9 +7,9 @@ use veriqueue_core::{CallRecord, Deferral, Reason};
 use super::receiving::{receive, stop};
 use super::{Caller, most_tokens, note_prefix};
 use crate::ask::{Ask, Origin, Reply, Stop};
-use crate::lane::Lane;
+use crate::client::JudgeClient;
 use crate::outcome::{Outage, OutageKind};
-use crate::wire::{FaultKind, Params};
+use crate::providers::{FaultKind, Params};
 
 /// At a failure rate of 5%, this loses one request in 64 million.
 const MOST_SENDINGS: u32 = 6;
@@ -21,8 +21,8 @@ impl Caller<'_> {
         ask: &mut Ask<'_>,
         adapted: &mut Option<Params>,
     ) -> Option<Result<Reply, Stop>> {
-        let (lane, key, first_attempt) = (ask.lane, ask.cache_key?, ask.attempts + 1);
-        let (hosted, mut failures) = (lane.judge.hosted()?, 0);
+        let (client, key, first_attempt) = (ask.client, ask.cache_key?, ask.attempts + 1);
+        let (hosted, mut failures) = (client.judge.hosted()?, 0);
         let next_record = |ask: &Ask| CallRecord {
             repair: ask.follows_a_bad_reply() && ask.attempts + 1 == first_attempt,
             ..self.blank_record(ask, ask.attempts + 1)
@@ -32,7 +32,7 @@ impl Caller<'_> {
             let origin = Origin::Batch((!returned.is_audited).then_some(returned.call));
             ask.attempts += 1;
             let (fault, record) =
-                match receive(ask, hosted.hear(ask.query(), returned), record, origin) {
+                match receive(ask, hosted.take_reply(ask.query(), returned), record, origin) {
                     Ok(reply) => return Some(Ok(reply)),
                     Err(failed) => *failed,
                 };
@@ -43,7 +43,7 @@ impl Caller<'_> {
                 FaultKind::Unavailable | FaultKind::Throttled | FaultKind::Crowded => failures += 1,
                 // An outage stops the run when it is news. Later, the call is only sent again.
                 FaultKind::OutOfCredit | FaultKind::Misconfigured if returned.is_audited => {}
-                _ => return Some(Err(stop(&lane.judge, ask.query(), fault))),
+                _ => return Some(Err(stop(&client.judge, ask.query(), fault))),
             }
             if failures == MOST_SENDINGS {
                 let message =
@@ -52,22 +52,22 @@ impl Caller<'_> {
             }
         }
         if self.went_to_a_fallback(ask) {
-            let (judge, message) = (lane.name().into(), "a fallback took its place".into());
+            let (judge, message) = (client.name().into(), "a fallback took its place".into());
             return Some(Err(Stop::Paused(Outage { judge, kind: OutageKind::Down, message })));
-        } else if !self.supervisor.defers() || lane.desk().is_none() {
+        } else if !self.supervisor.defers() || client.batch_client().is_none() {
             return None;
-        } else if let Some((outage, _)) = lane.paused() {
+        } else if let Some((outage, _)) = client.paused() {
             return Some(Err(Stop::Paused(outage)));
-        } else if let Some(outage) = lane.batch_outage().filter(|_| self.has_a_fallback(lane)) {
+        } else if let Some(outage) = client.batch_outage().filter(|_| self.has_a_fallback(client)) {
             return Some(Err(Stop::Paused(outage)));
-        } else if let Err(outage) = settle_params(lane).await {
+        } else if let Err(outage) = settle_params(client).await {
             return Some(Err(Stop::Outage(outage)));
         }
         note_prefix(ask);
         let (query, params) = (ask.query(), hosted.params(*adapted));
         let deferral = Deferral {
             record: CallRecord {
-                cost_usd: lane.judge.batch_cost(most_tokens(query)),
+                cost_usd: client.judge.batch_cost(most_tokens(query)),
                 ..next_record(ask)
             },
             body: hosted.batch_body(query, params),
@@ -78,19 +78,19 @@ impl Caller<'_> {
         Some(Err(Stop::Deferred))
     }
 
-    fn has_a_fallback(&self, lane: &Lane) -> bool {
-        self.chain.split_last().is_some_and(|(_, earlier)| earlier.contains(&lane.name()))
+    fn has_a_fallback(&self, client: &JudgeClient) -> bool {
+        self.chain.split_last().is_some_and(|(_, earlier)| earlier.contains(&client.name()))
     }
 
     /// A fallback's answers are paid for, so they are heard even if this judge is back by now.
     fn went_to_a_fallback(&self, ask: &Ask) -> bool {
-        let later = || self.chain.iter().skip_while(|name| **name != ask.lane.name()).skip(1);
+        let later = || self.chain.iter().skip_while(|name| **name != ask.client.name()).skip(1);
         let mut returned = self.supervisor.all_returned().iter();
         returned.any(|it| later().any(|name| *name == it.judge) && it.check == ask.prompt.task)
     }
 }
 
 /// In a batch, a bad parameter would show only hours later, and on every request.
-fn settle_params(lane: &Lane) -> BoxFuture<'_, Result<(), Outage>> {
-    Box::pin(async { lane.is_tried.get_or_try_init(|| lane.probe()).await.map(drop) })
+fn settle_params(client: &JudgeClient) -> BoxFuture<'_, Result<(), Outage>> {
+    Box::pin(async { client.is_tried.get_or_try_init(|| client.probe()).await.map(drop) })
 }

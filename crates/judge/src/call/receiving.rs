@@ -5,8 +5,8 @@ use veriqueue_core::{CallRecord, CallResult, Reason, Tokens};
 use crate::ask::{Ask, Origin, Reply, Stop};
 use crate::judge::Judge;
 use crate::outcome::OutageKind;
+use crate::providers::{Completion, Fault, FaultKind, Finish, Query, Refusal};
 use crate::window::{USUAL_BYTES_A_TOKEN, usual_input};
-use crate::wire::{Completion, Fault, FaultKind, Finish, Query, Refusal};
 
 /// Enters an answer in its record. Even a broken completion is paid for.
 pub(super) fn receive(
@@ -15,7 +15,7 @@ pub(super) fn receive(
     mut record: CallRecord,
     origin: Origin,
 ) -> Result<Reply, Box<(Fault, CallRecord)>> {
-    let judge = &ask.lane.judge;
+    let judge = &ask.client.judge;
     let done = match answer {
         Ok(done) => done,
         Err(fault) => return Err(failed(fault, record)),

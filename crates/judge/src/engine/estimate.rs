@@ -9,7 +9,7 @@ use super::Engine;
 use crate::ask::Stop;
 use crate::call::Caller;
 use crate::outcome::Choice;
-use crate::run::{Run, Shelf, Step};
+use crate::run::{Run, Step, TextArena};
 use crate::supervisor::Unsupervised;
 use crate::terms::Terms;
 use crate::window::usual_input;
@@ -89,26 +89,28 @@ impl Engine {
 
 /// The first round that the cache cannot answer, and whether it is the first judge's.
 fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> (Estimate, bool) {
-    let (shelf, caller) = (Shelf::default(), Caller::new(&Unsupervised, job.priority));
+    let (arena, caller) = (TextArena::default(), Caller::new(&Unsupervised, job.priority));
     let (mut run, mut estimate, mut is_first) =
-        (Run::new(job, terms, &shelf), Estimate::default(), false);
+        (Run::new(job, terms, &arena), Estimate::default(), false);
     while let Step::Ask(orders) = run.step() {
         for mut order in orders {
-            let (lane, query) = (order.ask.lane, order.ask.query());
+            let (client, query) = (order.ask.client, order.ask.query());
             let (key, input) =
-                (lane.judge.cache_key(query.prompt, query.material), usual_input(query));
+                (client.judge.cache_key(query.prompt, query.material), usual_input(query));
             if let Some(reply) =
                 order.ask.cache_key.replace(key).is_none().then(|| recall(key)).flatten()
             {
                 estimate.cached_replies += 1;
                 let mut reply = caller.cached(&order.ask, reply);
-                run.hear(order, Ok(&mut reply));
+                run.take_reply(order, Ok(&mut reply));
                 continue;
             }
             let tokens = Tokens { input, output: order.ask.usual_output, ..Tokens::default() };
-            let tokens = if lane.is_local() { Tokens::default() } else { tokens };
-            let is_half = in_batches && job.priority == Priority::Bulk && lane.desk().is_some();
-            let usd = if is_half { lane.judge.batch_cost(tokens) } else { lane.judge.cost(tokens) };
+            let tokens = if client.is_local() { Tokens::default() } else { tokens };
+            let is_half =
+                in_batches && job.priority == Priority::Bulk && client.batch_client().is_some();
+            let usd =
+                if is_half { client.judge.batch_cost(tokens) } else { client.judge.cost(tokens) };
             estimate += Estimate {
                 calls: 1,
                 cached_replies: 0,
@@ -117,8 +119,8 @@ fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> (Es
                 cost_usd: usd,
                 escalated_cost_usd: usd,
             };
-            is_first |= lane.name() == terms.first_judge().name();
-            run.hear(order, Err(Stop::Deferred));
+            is_first |= client.name() == terms.first_judge().name();
+            run.take_reply(order, Err(Stop::Deferred));
         }
     }
     (estimate, is_first)

@@ -6,8 +6,8 @@ use veriqueue_core::{Failure, Finding, Job, Priority, Wording};
 
 use super::Engine;
 use crate::ask::{Ask, Stop};
+use crate::ask_alone::ask_alone;
 use crate::call::Caller;
-use crate::errand::errand;
 use crate::outcome::Outage;
 use crate::supervisor::Supervisor;
 use crate::terms::DEFAULT_PROFILE;
@@ -35,11 +35,11 @@ impl Engine {
             return Ok(Vec::new());
         }
         let prompt = self.settled.profiles[DEFAULT_PROFILE].prompts.get(Wording::RUBRIC.name);
-        let (lane, grading) = (self.lane(judge), Grading { job, findings });
-        let mut ask = Ask::new(&lane, prompt.expect("it is built in"), None, grading.material());
+        let (client, grading) = (self.client(judge), Grading { job, findings });
+        let mut ask = Ask::new(&client, prompt.expect("it is built in"), None, grading.material());
         ask.text_sha256 = job.text_sha256();
         let caller = Caller::new(supervisor, Priority::Interactive);
-        errand(&caller, ask, |json| grading.read(json)).await.map_err(|stop| match stop {
+        ask_alone(&caller, ask, |json| grading.read(json)).await.map_err(|stop| match stop {
             Stop::Outage(outage) | Stop::Paused(outage) => GradeError::Outage(outage),
             stop => GradeError::Failed(stop.into_failure()),
         })

@@ -12,7 +12,7 @@ use url::{Host, Url};
 use super::Variables;
 use super::key::{Key, Secret};
 use crate::JudgeSettings;
-use crate::wire::{Fault, FaultKind, Params, Query, Vendor, fault_in};
+use crate::providers::{Fault, FaultKind, Params, Query, Vendor, fault_in};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 

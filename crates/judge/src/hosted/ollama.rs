@@ -11,8 +11,8 @@ use tokio::sync::Mutex;
 use veriqueue_core::Tokens;
 
 use super::Api;
+use crate::providers::{Fault, Finish, Query};
 use crate::window::{FEWEST_BYTES_A_TOKEN, prompt_tokens};
-use crate::wire::{Fault, Finish, Query};
 
 /// A prompt that was cut still has half of this, so usual calls are spared the counting of words.
 const SMALLEST_CONTEXT: usize = 2048;

@@ -2,14 +2,14 @@
 
 use veriqueue_core::{Failure, Job, Reason, Verdict, Why, sha256_hex};
 
-use super::standing::{self, Standing};
+use super::check_state::{self, CheckState};
 use crate::ask::Stop;
 use crate::settings::{Doubt, Escalation};
 use crate::terms::Terms;
 
-pub(super) fn needs_fallback(standing: &Standing) -> bool {
+pub(super) fn needs_fallback(state: &CheckState) -> bool {
     matches!(
-        standing.stop,
+        state.stop,
         Some(Stop::Paused(_) | Stop::Dead(Failure { reason: Reason::Refused, .. }))
     )
 }
@@ -17,33 +17,32 @@ pub(super) fn needs_fallback(standing: &Standing) -> bool {
 /// Why the second judge is asked, and the positions of the checks that it is asked about.
 pub(super) fn escalation(
     job: &Job,
-    standings: &[Standing],
+    states: &[CheckState],
     terms: &Terms,
 ) -> Option<(Why, Vec<usize>)> {
     let (Escalation { when, sample, .. }, second) =
         (terms.rules.profile.escalate.as_ref()?, terms.second.as_ref()?);
-    let doubt = |standing: &Standing| match standing.stop {
-        None => Doubt::of(standing.verdict(terms)),
+    let doubt = |state: &CheckState| match state.stop {
+        None => Doubt::of(state.verdict(terms)),
         Some(_) => Some(Doubt::Dead),
     };
-    let is_doubted =
-        |standing: &Standing| doubt(standing).is_some_and(|doubt| when.contains(&doubt));
+    let is_doubted = |state: &CheckState| doubt(state).is_some_and(|doubt| when.contains(&doubt));
     // A run that is to wait for its judge, or to die whatever the second says, is not worth the calls.
-    let goes_on = |standing: &Standing| match standing.stop {
+    let goes_on = |state: &CheckState| match state.stop {
         None => true,
-        Some(Stop::Dead(_) | Stop::Unavailable(_)) => is_doubted(standing),
+        Some(Stop::Dead(_) | Stop::Unavailable(_)) => is_doubted(state),
         Some(_) => false,
     };
     let is_sampled =
-        standing::verdict(standings, terms) == Verdict::Pass && place_in_sample(job) < *sample;
-    let is_asked = |standing: &Standing| {
-        (is_sampled || is_doubted(standing))
-            && standing.check.wording.is_some()
-            && standing.can_go_to(second)
+        check_state::verdict(states, terms) == Verdict::Pass && place_in_sample(job) < *sample;
+    let is_asked = |state: &CheckState| {
+        (is_sampled || is_doubted(state))
+            && state.check.wording.is_some()
+            && state.can_go_to(second)
     };
-    let asked: Vec<_> = (0..standings.len()).filter(|&at| is_asked(&standings[at])).collect();
+    let asked: Vec<_> = (0..states.len()).filter(|&at| is_asked(&states[at])).collect();
     let why = if is_sampled { Why::Sample } else { Why::Escalated };
-    (!asked.is_empty() && standings.iter().all(goes_on)).then_some((why, asked))
+    (!asked.is_empty() && states.iter().all(goes_on)).then_some((why, asked))
 }
 
 /// From 0 to 1, and the same for a key in every process and on every run.

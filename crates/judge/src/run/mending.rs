@@ -5,14 +5,14 @@ use std::sync::OnceLock;
 use veriqueue_core::remedy::{note, rollback};
 use veriqueue_core::{Check, Failure, Finding, Reason, Remedy, RemedyRound, Stakes, Verdict};
 
-use super::standing::{self, Standing};
+use super::check_state::{self, CheckState};
 use crate::terms::Terms;
 
 /// Holds a run's mended texts, which its requests borrow, for as long as the run lasts.
 #[derive(Default)]
-pub(crate) struct Shelf(OnceLock<(String, Box<Shelf>)>);
+pub(crate) struct TextArena(OnceLock<(String, Box<TextArena>)>);
 
-impl Shelf {
+impl TextArena {
     fn put(&self, text: String) -> &str {
         let mut last = self;
         while let Some((_, next)) = last.0.get() {
@@ -25,7 +25,7 @@ impl Shelf {
 pub(super) struct Mending<'a> {
     remedy: Remedy,
     most_rounds: u32,
-    shelf: &'a Shelf,
+    arena: &'a TextArena,
     /// The latest text, and what is wrong with it.
     pub text: &'a str,
     pub findings: Vec<Finding>,
@@ -44,23 +44,23 @@ impl<'a> Mending<'a> {
     /// `None` unless the profile has a remedy that can do anything about what was found.
     pub fn of(
         text: &'a str,
-        standings: &[Standing],
+        states: &[CheckState],
         terms: &Terms,
-        shelf: &'a Shelf,
+        arena: &'a TextArena,
     ) -> Option<Self> {
         let profile = &terms.rules.profile;
         let remedy = profile.remedy.filter(|_| terms.policy.stakes != Stakes::High)?;
-        let is_needed = !standing::verdict(standings, terms).serves()
-            || standing::wants_regeneration(standings);
-        let findings = standing::findings(standings);
+        let is_needed = !check_state::verdict(states, terms).serves()
+            || check_state::wants_regeneration(states);
+        let findings = check_state::findings(states);
         let can_help =
             findings.iter().any(|it| remedy == Remedy::Regenerate || it.check == Check::DRIFT);
         let most_rounds = profile.retries.remedy_rounds;
         // With a check skipped, no text could come out clean.
-        (is_needed && can_help && standings.iter().all(|it| it.is_finished)).then(|| Self {
+        (is_needed && can_help && states.iter().all(|it| it.is_finished)).then(|| Self {
             remedy,
             most_rounds,
-            shelf,
+            arena,
             text,
             findings,
             rounds: Vec::new(),
@@ -72,7 +72,7 @@ impl<'a> Mending<'a> {
         self.rounds.len() as u32 + 1
     }
 
-    pub fn begin_round(&mut self, original: &[Standing], terms: &Terms) -> Need {
+    pub fn begin_round(&mut self, original: &[CheckState], terms: &Terms) -> Need {
         match self.remedy {
             Remedy::Regenerate => Need::Rewrite,
             Remedy::Rollback => match rollback(self.text, &self.findings) {
@@ -84,7 +84,7 @@ impl<'a> Mending<'a> {
             },
             // A note owns up to drift and to nothing else, so the other findings still count.
             Remedy::Note => {
-                self.text = self.shelf.put(note(self.text, &self.findings));
+                self.text = self.arena.put(note(self.text, &self.findings));
                 self.findings.retain(|finding| finding.check != Check::DRIFT);
                 let at_best =
                     original.iter().map(|it| it.at_best(terms)).fold(Verdict::Pass, Verdict::max);
@@ -96,7 +96,7 @@ impl<'a> Mending<'a> {
     }
 
     pub fn rewritten(&mut self, text: String) -> Need {
-        self.text = self.shelf.put(text);
+        self.text = self.arena.put(text);
         Need::Check
     }
 
@@ -114,10 +114,15 @@ impl<'a> Mending<'a> {
         Need::Nothing
     }
 
-    pub fn checked(&mut self, mended: &[Standing], original: &[Standing], terms: &Terms) -> Need {
-        let (verdict, error) = (standing::verdict(mended, terms), standing::gravest(mended));
-        let is_mended = verdict.serves() && !standing::wants_regeneration(mended);
-        self.findings = standing::findings(mended);
+    pub fn checked(
+        &mut self,
+        mended: &[CheckState],
+        original: &[CheckState],
+        terms: &Terms,
+    ) -> Need {
+        let (verdict, error) = (check_state::verdict(mended, terms), check_state::gravest(mended));
+        let is_mended = verdict.serves() && !check_state::wants_regeneration(mended);
+        self.findings = check_state::findings(mended);
         let is_hopeless = error.is_some()
             || self.round() == self.most_rounds
             || (self.remedy == Remedy::Rollback

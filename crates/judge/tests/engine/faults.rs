@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use veriqueue_judge::OutageKind;
-use veriqueue_testkit::{KEY, Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{KEY, Provider, Reply, ScriptedJudge};
 
 use crate::support::{Bench, FREE, clean, found, on_every_wire, returns, settings};
 
@@ -81,13 +81,13 @@ async fn the_wait_that_a_provider_asks_for_is_kept() {
     let in_three_seconds =
         (chrono::Utc::now() + Duration::from_secs(3)).format("%a, %d %b %Y %T GMT");
     let busy = || Reply::error(429, "Slow down.");
-    let cases = Wire::ALL.map(|wire| (wire, Reply::throttled(1))).into_iter().chain([
-        (Wire::OpenAi, busy().header("retry-after-ms", 1000).header("retry-after", 0)),
-        (Wire::OpenAi, busy().header("retry-after", 1.2)),
-        (Wire::OpenAi, busy().header("retry-after", in_three_seconds)),
+    let cases = Provider::ALL.map(|provider| (provider, Reply::throttled(1))).into_iter().chain([
+        (Provider::OpenAi, busy().header("retry-after-ms", 1000).header("retry-after", 0)),
+        (Provider::OpenAi, busy().header("retry-after", 1.2)),
+        (Provider::OpenAi, busy().header("retry-after", in_three_seconds)),
     ]);
-    let runs = cases.map(|(wire, busy)| async move {
-        let bench = Bench::sequence(wire, "", &[busy.clone(), Reply::json(&found())]).await;
+    let runs = cases.map(|(provider, busy)| async move {
+        let bench = Bench::sequence(provider, "", &[busy.clone(), Reply::json(&found())]).await;
         assert_eq!(bench.story(&returns()).await, "block: throttled valid");
         let calls = bench.judge.calls();
         assert!(calls[1].received - calls[0].received >= Duration::from_secs(1), "{busy:?}");
@@ -104,7 +104,7 @@ async fn a_closed_port_is_an_outage_that_names_the_address_without_its_password(
     let toml = format!("{NO_BACKOFF}\nbase_url = 'http://me:hunter2@{address}/v1'");
     let bench = Bench::new(ScriptedJudge::clean().await, settings("openai:m", &toml));
     assert_eq!(bench.story(&returns()).await, "Down: unavailable");
-    let message = bench.engine.lane("openai:m").probe().await.unwrap_err().message;
+    let message = bench.engine.client("openai:m").probe().await.unwrap_err().message;
     assert!(
         message.starts_with(&format!("cannot connect to http://{address}/v1/chat")),
         "{message}"
@@ -120,9 +120,9 @@ async fn a_probe_says_whether_the_judge_can_serve() {
         (Reply::error(400, "No."), Some(OutageKind::Misconfigured)),
         (Reply::text("Hello!"), Some(OutageKind::InvalidReplies)),
     ] {
-        let bench = Bench::sequence(Wire::OpenAi, "", &[reply]).await;
+        let bench = Bench::sequence(Provider::OpenAi, "", &[reply]).await;
         assert_eq!(
-            bench.engine.lane(Wire::OpenAi.judge()).probe().await.err().map(|o| o.kind),
+            bench.engine.client(Provider::OpenAi.judge()).probe().await.err().map(|o| o.kind),
             outage
         );
     }

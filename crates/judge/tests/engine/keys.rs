@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::TempDir;
 use veriqueue_judge::Engine;
-use veriqueue_testkit::{Call, KEY, Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{Call, KEY, Provider, Reply, ScriptedJudge};
 
 use crate::support::{Bench, returns, settings};
 
@@ -18,14 +18,15 @@ fn counting_command(folder: &TempDir) -> String {
 
 #[tokio::test]
 async fn calls_share_a_token_until_it_expires_and_then_one_new_one() {
-    for wire in Wire::ALL {
+    for provider in Provider::ALL {
         let folder = TempDir::new().unwrap();
         let judge =
             ScriptedJudge::start(|call| match call.headers["authorization"] == "Bearer token-1" {
                 true if call.number > 1 => Reply::error(401, "token-1 has expired"),
                 _ => call.clean(),
             });
-        let mut bench = Bench::new(judge.await, settings(wire.judge(), &counting_command(&folder)));
+        let mut bench =
+            Bench::new(judge.await, settings(provider.judge(), &counting_command(&folder)));
         assert_eq!(bench.story(&returns()).await, "pass: valid");
         bench.ledger = Default::default();
 
@@ -59,9 +60,10 @@ async fn a_token_that_is_refused_or_a_command_that_fails_is_an_outage_that_shows
 
 #[tokio::test]
 async fn vertex_has_the_model_in_its_path() {
-    for (wire, publisher, action) in
-        [(Wire::Anthropic, "anthropic", "rawPredict"), (Wire::Gemini, "google", "generateContent")]
-    {
+    for (provider, publisher, action) in [
+        (Provider::Anthropic, "anthropic", "rawPredict"),
+        (Provider::Gemini, "google", "generateContent"),
+    ] {
         let (judge, path) = (
             ScriptedJudge::clean().await,
             format!("/v1/projects/p/locations/l/publishers/{publisher}"),
@@ -70,21 +72,21 @@ async fn vertex_has_the_model_in_its_path() {
             "[judge]\nkey_command = ['echo', 'ya29']\nbase_url = 'http://{}{path}'",
             judge.address()
         );
-        let bench = Bench::new(judge, settings(wire.judge(), &toml));
+        let bench = Bench::new(judge, settings(provider.judge(), &toml));
         assert_eq!(bench.story(&returns()).await, "pass: valid");
         let call = bench.judge.calls().remove(0);
         assert_eq!(call.target, format!("{path}/models/scripted:{action}"));
         assert_eq!(
             (call.body.get("model"), call.body.get("anthropic_version").is_some()),
-            (None, wire == Wire::Anthropic)
+            (None, provider == Provider::Anthropic)
         );
-        assert!(bench.engine.lane(wire.judge()).desk().is_none());
+        assert!(bench.engine.client(provider.judge()).batch_client().is_none());
     }
 }
 
 #[tokio::test]
 async fn a_vendors_key_goes_to_another_address_only_if_the_settings_name_it() {
-    for (wire, variable) in Wire::ALL.into_iter().zip(["OPENAI", "ANTHROPIC", "GEMINI"]) {
+    for (provider, variable) in Provider::ALL.into_iter().zip(["OPENAI", "ANTHROPIC", "GEMINI"]) {
         let has_key = |call: &Call| call.headers.values().any(|it| format!("{it:?}").contains(KEY));
         let third_party = ScriptedJudge::start(move |call| match has_key(call) {
             true => call.clean(),
@@ -94,11 +96,11 @@ async fn a_vendors_key_goes_to_another_address_only_if_the_settings_name_it() {
         let toml = format!("[judge]\nbase_url = 'http://{}/v1'", third_party.address());
         let step = format!("key_variable = \"{variable}_API_KEY\"");
 
-        let bench = Bench::new(ScriptedJudge::clean().await, settings(wire.judge(), &toml));
-        let outage = bench.engine.lane(wire.judge()).probe().await.unwrap_err();
+        let bench = Bench::new(ScriptedJudge::clean().await, settings(provider.judge(), &toml));
+        let outage = bench.engine.client(provider.judge()).probe().await.unwrap_err();
         assert!(outage.message.contains(&step), "{outage}");
 
-        let named = settings(wire.judge(), &format!("{toml}\n{step}"));
+        let named = settings(provider.judge(), &format!("{toml}\n{step}"));
         let bench = Bench::new(ScriptedJudge::clean().await, named);
         assert_eq!(bench.story(&returns()).await, "pass: valid");
     }
@@ -110,9 +112,9 @@ async fn a_key_that_needs_a_workspace_gets_advice_that_works() {
         Some(id) if id == "wrkspc_1" => call.clean(),
         _ => Reply::error(400, "This request must include the anthropic-workspace-id header."),
     };
-    let judge = Wire::Anthropic.judge();
+    let judge = Provider::Anthropic.judge();
     let bench = Bench::new(ScriptedJudge::start(script).await, settings(judge, ""));
-    let outage = bench.engine.lane(judge).probe().await.unwrap_err();
+    let outage = bench.engine.client(judge).probe().await.unwrap_err();
     assert!(outage.message.contains("headers = { anthropic-workspace-id ="), "{outage}");
 
     let toml = "judge.headers = { anthropic-workspace-id = 'wrkspc_1' }";
@@ -129,6 +131,6 @@ fn azure_has_no_batch_interface_at_either_of_its_addresses() {
     ] {
         let settings = settings("openai:m", &format!("judge.base_url = '{address}'"));
         let engine = Engine::with_variables(settings, None, |_| None).unwrap();
-        assert_eq!(engine.lane("openai:m").desk().is_some(), has_batches, "{address}");
+        assert_eq!(engine.client("openai:m").batch_client().is_some(), has_batches, "{address}");
     }
 }

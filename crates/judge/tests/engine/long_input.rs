@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use veriqueue_core::{Reason, Source, Verdict};
 use veriqueue_judge::Choice;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{Call, Provider, Reply, ScriptedJudge};
 
 use crate::support::{Bench, COSTS, FREE, job, settings};
 
@@ -196,12 +196,12 @@ fn ends_apart(bytes: usize) -> Value {
 
 #[tokio::test]
 async fn a_context_that_is_too_long_shrinks_the_window_for_this_job_and_the_next() {
-    for wire in Wire::ALL {
+    for provider in Provider::ALL {
         let judge = ScriptedJudge::start(|call| match call.text().len() {
             ..9000 => sharp_eyed(call),
             _ => Reply::too_long(),
         });
-        let bench = Bench::new(judge.await, settings(wire.judge(), ""));
+        let bench = Bench::new(judge.await, settings(provider.judge(), ""));
         let first = bench.story(&ends_apart(40_000)).await;
         assert!(first.starts_with("block: rejected"), "{first}");
         let second = bench.story(&ends_apart(30_000)).await;

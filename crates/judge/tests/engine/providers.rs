@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use veriqueue_core::Tokens;
 use veriqueue_judge::{Engine, OutageKind};
-use veriqueue_testkit::{Call, KEY, Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{Call, KEY, Provider, Reply, ScriptedJudge};
 
 use crate::support::{Bench, clean, found, returns, settings};
 
@@ -16,22 +16,22 @@ async fn first_call(judge: &str, toml: &str) -> Call {
 #[tokio::test]
 async fn each_vendor_gets_its_own_key_header_and_structured_output() {
     let bearer = format!("Bearer {KEY}");
-    for (wire, target, header, schema) in [
+    for (provider, target, header, schema) in [
         (
-            Wire::OpenAi,
+            Provider::OpenAi,
             "/v1/chat/completions",
             ("authorization", &*bearer),
             "/response_format/json_schema/schema",
         ),
-        (Wire::Anthropic, "/v1/messages", ("x-api-key", KEY), "/output_config/format/schema"),
+        (Provider::Anthropic, "/v1/messages", ("x-api-key", KEY), "/output_config/format/schema"),
         (
-            Wire::Gemini,
+            Provider::Gemini,
             "/v1beta/models/scripted:generateContent",
             ("x-goog-api-key", KEY),
             "/generationConfig/responseJsonSchema",
         ),
     ] {
-        let call = first_call(wire.judge(), "").await;
+        let call = first_call(provider.judge(), "").await;
         assert_eq!((&*call.target, &*call.model), (target, "scripted"));
         assert_eq!(call.headers[header.0], header.1);
         assert_eq!(call.material, returns());
@@ -97,13 +97,13 @@ async fn an_azure_deployment_keeps_its_path_its_query_and_its_key_header() {
 
 #[tokio::test]
 async fn a_refused_parameter_is_dropped_once_and_for_all_at_no_cost_to_the_job() {
-    let cases: [(Wire, &[&str]); 4] = [
-        (Wire::OpenAi, &["temperature", "max_completion_tokens", "max_tokens", "json_schema"]),
-        (Wire::OpenAi, &["store", "json_schema", "json_object"]),
-        (Wire::Anthropic, &["cache_control", "output_config", "tool_choice"]),
-        (Wire::Gemini, &["temperature", "responseJsonSchema", "responseMimeType"]),
+    let cases: [(Provider, &[&str]); 4] = [
+        (Provider::OpenAi, &["temperature", "max_completion_tokens", "max_tokens", "json_schema"]),
+        (Provider::OpenAi, &["store", "json_schema", "json_object"]),
+        (Provider::Anthropic, &["cache_control", "output_config", "tool_choice"]),
+        (Provider::Gemini, &["temperature", "responseJsonSchema", "responseMimeType"]),
     ];
-    for (wire, refused) in cases {
+    for (provider, refused) in cases {
         let judge = ScriptedJudge::start(move |call| {
             match refused.iter().find(|name| call.body.to_string().contains(&format!("\"{name}\"")))
             {
@@ -113,10 +113,10 @@ async fn a_refused_parameter_is_dropped_once_and_for_all_at_no_cost_to_the_job()
         });
         let bench = Bench::new(
             judge.await,
-            settings(wire.judge(), "[profiles.default.retries]\nrepair = 0"),
+            settings(provider.judge(), "[profiles.default.retries]\nrepair = 0"),
         );
         let story = format!("block: {}valid", "rejected ".repeat(refused.len()));
-        assert_eq!(bench.story(&returns()).await, story, "{wire:?}");
+        assert_eq!(bench.story(&returns()).await, story, "{provider:?}");
         assert_eq!(bench.story(&json!({"text": "Yes. No."})).await, "block: valid");
         assert!(bench.judge.calls().pop().unwrap().instructions.contains("additionalProperties"));
     }
@@ -156,51 +156,63 @@ async fn each_vendors_ways_of_ending_are_understood() {
     let gemini = |parts: Value, finish| json!({"candidates": [{"content": {"parts": parts}, "finishReason": finish}]});
     let (blocks, later) = ("block: valid", "try later: unavailable");
     let discarded = "invalid_reply: invalid invalid invalid";
-    for (wire, body, story) in [
+    for (provider, body, story) in [
         (
-            Wire::OpenAi,
+            Provider::OpenAi,
             openai(json!({"content": found.to_string(), "reasoning": clean}), "stop"),
             blocks,
         ),
-        (Wire::OpenAi, openai(json!({"content": [{"text": found.to_string()}]}), "eos"), blocks),
         (
-            Wire::OpenAi,
+            Provider::OpenAi,
+            openai(json!({"content": [{"text": found.to_string()}]}), "eos"),
+            blocks,
+        ),
+        (
+            Provider::OpenAi,
             openai(json!({"content": null}), "length"),
             "invalid_reply: cut_off cut_off",
         ),
         (
-            Wire::OpenAi,
+            Provider::OpenAi,
             json!({"choices": [{"finish_reason": "content_filter"}]}),
             "refused: refused",
         ),
-        (Wire::OpenAi, openai(said.clone(), "error"), later),
-        (Wire::OpenAi, openai(said, "insufficient_system_resource"), later),
+        (Provider::OpenAi, openai(said.clone(), "error"), later),
+        (Provider::OpenAi, openai(said, "insufficient_system_resource"), later),
         (
-            Wire::Anthropic,
+            Provider::Anthropic,
             anthropic(json!([{"thinking": clean}, {"text": found.to_string()}]), "end_turn"),
             blocks,
         ),
         (
-            Wire::Anthropic,
+            Provider::Anthropic,
             anthropic(json!([{"type": "tool_use", "input": found}]), "tool_use"),
             blocks,
         ),
         (
-            Wire::Anthropic,
+            Provider::Anthropic,
             anthropic(json!([{"text": clean}]), "schema_enforcement_failed"),
             discarded,
         ),
         (
-            Wire::Gemini,
+            Provider::Gemini,
             gemini(json!([{"text": clean, "thought": true}, {"text": found.to_string()}]), "STOP"),
             blocks,
         ),
-        (Wire::Gemini, gemini(json!([{"text": clean}]), "OTHER"), discarded),
-        (Wire::Gemini, json!({"candidates": [{"finishReason": "RECITATION"}]}), "refused: refused"),
-        (Wire::Gemini, json!({"promptFeedback": {"blockReason": "SAFETY"}}), "refused: refused"),
+        (Provider::Gemini, gemini(json!([{"text": clean}]), "OTHER"), discarded),
+        (
+            Provider::Gemini,
+            json!({"candidates": [{"finishReason": "RECITATION"}]}),
+            "refused: refused",
+        ),
+        (
+            Provider::Gemini,
+            json!({"promptFeedback": {"blockReason": "SAFETY"}}),
+            "refused: refused",
+        ),
     ] {
         let bench =
-            Bench::sequence(wire, "[judge]\nretry_for = '0s'", &[Reply::raw(200, &body)]).await;
+            Bench::sequence(provider, "[judge]\nretry_for = '0s'", &[Reply::raw(200, &body)]).await;
         assert_eq!(bench.story(&returns()).await, story, "{body}");
     }
 }
@@ -209,7 +221,7 @@ async fn each_vendors_ways_of_ending_are_understood() {
 async fn an_empty_reply_in_json_mode_is_tried_again_and_spends_no_repair() {
     let toml = "[judge]\noutput_mode = 'json'\n[profiles.default.retries]\nrepair = 0";
     let bench =
-        Bench::sequence(Wire::OpenAi, toml, &[Reply::text(""), Reply::json(&found())]).await;
+        Bench::sequence(Provider::OpenAi, toml, &[Reply::text(""), Reply::json(&found())]).await;
     assert_eq!(bench.story(&returns()).await, "block: unavailable valid");
 }
 
@@ -219,7 +231,7 @@ async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendo
     let choices = openai(json!({"content": text}), "stop")["choices"].take();
     let bodies = [
         (
-            Wire::OpenAi,
+            Provider::OpenAi,
             100,
             30,
             json!({"choices": choices, "model": "v2", "usage": {
@@ -228,7 +240,7 @@ async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendo
             }}),
         ),
         (
-            Wire::OpenAi,
+            Provider::OpenAi,
             0,
             0,
             json!({"choices": choices, "model": "v2", "usage": {
@@ -236,7 +248,7 @@ async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendo
             }}),
         ),
         (
-            Wire::Anthropic,
+            Provider::Anthropic,
             100,
             0,
             json!({"content": [{"text": text}], "model": "v2", "usage": {
@@ -245,7 +257,7 @@ async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendo
             }}),
         ),
         (
-            Wire::Gemini,
+            Provider::Gemini,
             0,
             30,
             json!({
@@ -259,8 +271,8 @@ async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendo
         ),
     ];
     let toml = "[judge]\nprice = { input = 2, cached_input = 0.5, cache_write = 3, output = 10 }";
-    for (wire, cache_write, reasoning, body) in bodies {
-        let bench = Bench::sequence(wire, toml, &[Reply::raw(200, body)]).await;
+    for (provider, cache_write, reasoning, body) in bodies {
+        let bench = Bench::sequence(provider, toml, &[Reply::raw(200, body)]).await;
         let cost = bench.report(&returns()).await.usage.cost_usd;
         let record = bench.ledger.records.lock().unwrap().remove(0);
         assert_eq!(
@@ -268,7 +280,7 @@ async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendo
             Tokens { input: 1000, cached_input: 600, cache_write, output: 50, reasoning }
         );
         assert_eq!(record.model.as_deref(), Some("v2"));
-        assert_eq!(cost, Some((1600 + cache_write) as f64 / 1e6), "{wire:?}");
+        assert_eq!(cost, Some((1600 + cache_write) as f64 / 1e6), "{provider:?}");
     }
 }
 
@@ -280,15 +292,15 @@ async fn an_unknown_price_is_null_and_unreported_usage_is_not_free() {
             Bench::new(ScriptedJudge::sequence([no_usage.clone()]).await, settings(judge, ""));
         let cost = bench.report(&returns()).await.usage.cost_usd;
         assert_eq!(cost.map(|cost| cost > 0.0), is_priced.then_some(true));
-        assert_eq!(bench.engine.lane(judge).is_priced(), is_priced);
+        assert_eq!(bench.engine.client(judge).is_priced(), is_priced);
     }
 }
 
 #[tokio::test]
 async fn a_missing_key_is_named_when_its_judge_is_prepared() {
     let engine = Engine::with_variables(Default::default(), None, |_| None).unwrap();
-    for (wire, variable) in Wire::ALL.into_iter().zip(["OPENAI", "ANTHROPIC", "GEMINI"]) {
-        let outage = engine.lane(wire.judge()).prepare().await.unwrap_err();
+    for (provider, variable) in Provider::ALL.into_iter().zip(["OPENAI", "ANTHROPIC", "GEMINI"]) {
+        let outage = engine.client(provider.judge()).prepare().await.unwrap_err();
         assert_eq!(outage.kind, OutageKind::Misconfigured);
         assert_eq!(outage.message, format!("{variable}_API_KEY is not set"));
     }

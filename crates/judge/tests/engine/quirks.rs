@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use veriqueue_judge::{Choice, PlannedCall, Supervisor};
-use veriqueue_testkit::{KEY, Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{KEY, Provider, Reply, ScriptedJudge};
 
 use crate::support::{Bench, clean, found, job, on_every_wire, returns, settings};
 
@@ -62,7 +62,7 @@ async fn an_effort_that_is_refused_is_not_dropped_in_silence() {
 async fn a_reply_that_gets_more_room_gets_more_time() {
     let slow = Reply::json(&clean()).after(Duration::from_millis(3100));
     let bench = Bench::sequence(
-        Wire::OpenAi,
+        Provider::OpenAi,
         "[judge]\ntimeout = '3s'\nretry_for = '0s'",
         &[Reply::cut_off("{"), slow],
     )
@@ -93,7 +93,7 @@ async fn anthropics_refusal_gives_its_cause_and_costs_only_where_it_is_billed() 
             "usage": {"input_tokens": 900, "output_tokens": 7, "output_tokens_details": {"thinking_tokens": 7}},
         });
         let toml = "[judge]\nprice = { input = 1, output = 1 }";
-        let bench = Bench::sequence(Wire::Anthropic, toml, &[Reply::raw(200, body)]).await;
+        let bench = Bench::sequence(Provider::Anthropic, toml, &[Reply::raw(200, body)]).await;
         let report = bench.report(&returns()).await;
         assert!(
             report.error.unwrap().message.ends_with(&format!("declined to answer ({category})"))
@@ -117,7 +117,7 @@ async fn geminis_rarer_endings_are_told_apart() {
     ] {
         let reply = Reply::raw(200, json!({"candidates": [{"finishReason": reason}]}));
         assert_eq!(
-            Bench::sequence(Wire::Gemini, "", &[reply]).await.story(&returns()).await,
+            Bench::sequence(Provider::Gemini, "", &[reply]).await.story(&returns()).await,
             story
         );
     }
@@ -142,14 +142,15 @@ async fn only_openai_has_the_output_cap_booked_against_a_token_limit() {
         }
     }
 
-    for wire in Wire::ALL {
+    for provider in Provider::ALL {
         let (bench, meter) = (
-            Bench::new(ScriptedJudge::clean().await, settings(wire.judge(), "")),
+            Bench::new(ScriptedJudge::clean().await, settings(provider.judge(), "")),
             Meter::default(),
         );
         bench.engine.run(&job(&returns()), &Choice::default(), &meter).await;
-        let input = meter.0.lock().unwrap()[0] - if wire == Wire::OpenAi { 4096 } else { 0 };
-        assert!(input.abs_diff(bench.judge.billed().input) < input / 3, "{wire:?} {input}");
+        let input =
+            meter.0.lock().unwrap()[0] - if provider == Provider::OpenAi { 4096 } else { 0 };
+        assert!(input.abs_diff(bench.judge.billed().input) < input / 3, "{provider:?} {input}");
     }
 }
 
@@ -165,7 +166,7 @@ async fn a_rejection_gives_the_providers_cause_but_not_the_key_or_the_text() {
     let cause = "(HTTP 400): Region not enabled for [key]. Input: …";
     let message = report.error.unwrap().message;
     assert!(message.ends_with(cause), "{message}");
-    let outage = bench.engine.lane(Wire::OpenAi.judge()).probe().await.unwrap_err();
+    let outage = bench.engine.client(Provider::OpenAi.judge()).probe().await.unwrap_err();
     assert!(outage.message.ends_with(cause), "{outage}");
 }
 
@@ -176,7 +177,7 @@ async fn claude_on_vertex_gets_a_tool_call_where_structured_outputs_are_not_allo
     for status in [400, 403] {
         let error = json!({"code": status, "status": "FAILED_PRECONDITION", "message": message});
         let replies = [Reply::raw(status, json!([{"error": error}])), Reply::json(&clean())];
-        let bench = Bench::sequence(Wire::Anthropic, "", &replies).await;
+        let bench = Bench::sequence(Provider::Anthropic, "", &replies).await;
         assert_eq!(bench.story(&returns()).await, "pass: rejected valid");
         assert_eq!(bench.judge.calls()[1].body["tool_choice"]["type"], "tool");
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use veriqueue_core::{Reason, Severity, Verdict};
-use veriqueue_testkit::{Call, Reply, Wire};
+use veriqueue_testkit::{Call, Provider, Reply};
 
 use crate::support::{Bench, COSTS, FREE, clean, found, on_every_wire, returns};
 
@@ -120,7 +120,7 @@ async fn grounding_flags_the_quoted_words_or_else_the_whole_segment() {
         let mut reply = ratings(&[(0, "NO_RISK"), (1, "HIGH_RISK")]);
         reply["segments"][1]["flagged_span"] = json!(span);
         reply["segments"][1]["contradicting_evidence"] = json!(against);
-        let bench = Bench::sequence(Wire::OpenAi, "", &[Reply::json(&reply)]).await;
+        let bench = Bench::sequence(Provider::OpenAi, "", &[Reply::json(&reply)]).await;
         let report = bench.report(&grounded()).await;
         assert_eq!(report.findings[0].span.text, flagged);
         let source = report.findings[0].against.as_ref().map(|against| against.index);
@@ -171,7 +171,8 @@ async fn a_drift_reply_must_quote_the_assistant_and_agree_with_itself() {
 #[tokio::test]
 async fn a_true_quote_under_the_wrong_turn_moves_to_the_turn_that_holds_it() {
     let reply = Reply::json(&Call::drift_json(COSTS, "always FREE", 3, "HIGH"));
-    let report = Bench::sequence(Wire::OpenAi, "", &[reply]).await.report(&conversation()).await;
+    let report =
+        Bench::sequence(Provider::OpenAi, "", &[reply]).await.report(&conversation()).await;
     assert_eq!(report.findings[0].against.as_ref().unwrap().index, 1);
     let instance = &json!(report.results)["drift"]["drift_instances"][0];
     assert_eq!(instance["prior_turn_index"], 1);
@@ -182,7 +183,7 @@ async fn a_true_quote_under_the_wrong_turn_moves_to_the_turn_that_holds_it() {
 async fn a_quote_that_looks_like_broken_json_or_a_fence_is_left_unchanged() {
     let (a, b) = ("Sizes are ```[4, 8, ]``` only.", "Size </think> {6} ships too.");
     let reply = format!("```json\n{}\n```", Call::contradiction_json(a, b, "major"));
-    let bench = Bench::sequence(Wire::OpenAi, "", &[Reply::text(reply)]).await;
+    let bench = Bench::sequence(Provider::OpenAi, "", &[Reply::text(reply)]).await;
     let report = bench.report(&json!({"text": format!("{a}\n\nHello. {b}")})).await;
     assert_eq!((&*report.findings[0].span.text, report.findings[0].severity), (a, Severity::Major));
     let result = &json!(report.results)["contradiction"];
@@ -196,7 +197,7 @@ async fn a_repair_sends_back_the_reply_and_its_errors_and_a_cut_off_gets_more_ro
     let made_up = Call::contradiction_json(FREE, "It is $9.", "minor").to_string();
     let replies = [Reply::cut_off("{"), Reply::text(&made_up), Reply::json(&found())];
     let bench =
-        Bench::sequence(Wire::OpenAi, "", &replies.map(|reply| reply.tokens(100, 10))).await;
+        Bench::sequence(Provider::OpenAi, "", &replies.map(|reply| reply.tokens(100, 10))).await;
     let usage = bench.report(&returns()).await.usage;
     assert_eq!(
         (usage.calls, usage.repairs, usage.input_tokens, usage.output_tokens),
@@ -224,7 +225,7 @@ async fn a_dead_job_keeps_what_its_other_checks_found() {
 #[tokio::test]
 async fn only_a_valid_reply_is_cached_and_only_for_the_same_request() {
     let [bad, good] = [Reply::refusal(), Reply::json(&found())];
-    let bench = Bench::sequence(Wire::OpenAi, "", &[bad, good]).await;
+    let bench = Bench::sequence(Provider::OpenAi, "", &[bad, good]).await;
     assert_eq!(bench.story(&returns()).await, "refused: refused");
     assert_eq!(bench.story(&returns()).await, "block: valid");
     assert_eq!(bench.story(&returns()).await, "block: cached");
@@ -244,7 +245,7 @@ async fn a_reply_that_clears_a_segment_and_quotes_evidence_against_it_is_invalid
     ] {
         let mut reply = ratings(&[(0, "NO_RISK"), (1, label)]);
         reply["segments"][1]["contradicting_evidence"] = json!(quote);
-        let bench = Bench::sequence(Wire::OpenAi, "", &[Reply::json(&reply)]).await;
+        let bench = Bench::sequence(Provider::OpenAi, "", &[Reply::json(&reply)]).await;
         let story = bench.story(&grounded()).await;
         assert_eq!(story, ending, "{label} {quote}");
     }

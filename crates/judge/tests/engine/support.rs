@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use veriqueue_core::checks::{OwnCheck, Registry};
 use veriqueue_core::{CacheKey, CallRecord, CallResult, Job, Limits, Report, Span, State};
 use veriqueue_judge::{
-    Choice, Engine, EngineSettings, Halted, Hitch, JudgeSettings, Outcome, PlannedCall, Profile,
+    Choice, Delay, Engine, EngineSettings, Halted, JudgeSettings, Outcome, PlannedCall, Profile,
     Supervisor,
 };
-use veriqueue_testkit::{Call, KEY, Reply, ScriptedJudge, Wire};
+use veriqueue_testkit::{Call, KEY, Provider, Reply, ScriptedJudge};
 
 pub const FREE: &str = "Returns are always free.";
 pub const COSTS: &str = "A return label costs $6.";
@@ -105,11 +105,11 @@ impl Bench {
         toml: &str,
         script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
     ) -> Self {
-        Self::new(ScriptedJudge::start(script).await, settings(Wire::OpenAi.judge(), toml))
+        Self::new(ScriptedJudge::start(script).await, settings(Provider::OpenAi.judge(), toml))
     }
 
-    pub async fn sequence(wire: Wire, toml: &str, replies: &[Reply]) -> Self {
-        Self::new(ScriptedJudge::sequence(replies.to_vec()).await, settings(wire.judge(), toml))
+    pub async fn sequence(provider: Provider, toml: &str, replies: &[Reply]) -> Self {
+        Self::new(ScriptedJudge::sequence(replies.to_vec()).await, settings(provider.judge(), toml))
     }
 
     pub async fn run(&self, json: &Value) -> Outcome {
@@ -120,7 +120,7 @@ impl Bench {
         assert!(!format!("{outcome:?}{records:?}").contains(KEY));
         let report = match &outcome {
             Outcome::Finished(report) => report,
-            Outcome::PutDown(_, progress) => &progress.report,
+            Outcome::Suspended(_, progress) => &progress.report,
         };
         assert!(report.state == State::Done || !(report.serve || report.verdict.serves()));
         assert!(report.error.as_ref().is_none_or(|error| !error.message.contains(FREE)));
@@ -146,9 +146,9 @@ impl Bench {
             Outcome::Finished(report) => {
                 report.error.map_or(report.verdict.to_string(), |it| it.reason.to_string())
             }
-            Outcome::PutDown(Hitch::Unavailable(_), _) => "try later".into(),
-            Outcome::PutDown(Hitch::Outage(outage), _) => format!("{:?}", outage.kind),
-            Outcome::PutDown(Hitch::Halted | Hitch::Deferred, _) => "halted".into(),
+            Outcome::Suspended(Delay::Unavailable(_), _) => "try later".into(),
+            Outcome::Suspended(Delay::Outage(outage), _) => format!("{:?}", outage.kind),
+            Outcome::Suspended(Delay::Halted | Delay::Deferred, _) => "halted".into(),
         };
         let records = std::mem::take(&mut *self.ledger.records.lock().unwrap());
         let results: Vec<_> =
@@ -161,12 +161,12 @@ fn assert_slices(source: &str, span: &Span) {
     assert_eq!(source.chars().take(span.end).skip(span.start).collect::<String>(), span.text);
 }
 
-/// Each case is a name, the judge's replies, and the story that must follow on every wire format.
+/// Each case is a name, the judge's replies, and the story that must follow on every provider's format.
 pub async fn on_every_wire(toml: &str, job: &Value, cases: &[(&str, Vec<Reply>, &str)]) {
-    let runs = cases.iter().flat_map(|case| Wire::ALL.map(|wire| (wire, case)));
-    let runs = runs.map(|(wire, (name, replies, story))| async move {
-        let bench = Bench::sequence(wire, toml, replies).await;
-        assert_eq!(bench.story(job).await, *story, "{name}, on {wire:?}");
+    let runs = cases.iter().flat_map(|case| Provider::ALL.map(|provider| (provider, case)));
+    let runs = runs.map(|(provider, (name, replies, story))| async move {
+        let bench = Bench::sequence(provider, toml, replies).await;
+        assert_eq!(bench.story(job).await, *story, "{name}, on {provider:?}");
     });
     futures::future::join_all(runs).await;
 }

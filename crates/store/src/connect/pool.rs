@@ -24,7 +24,7 @@ const TEST_PATIENCE: Duration = Duration::from_secs(2);
 
 /// How one kind of process uses the database.
 #[derive(Clone, Copy)]
-pub(super) struct Habits {
+pub(super) struct PoolSettings {
     pub connections: usize,
     /// What is run on each new connection.
     pub session: &'static str,
@@ -42,7 +42,7 @@ pub(crate) struct Pool {
 
 struct Shared {
     server: Server,
-    habits: Habits,
+    settings: PoolSettings,
     places: Arc<Semaphore>,
     idle: Mutex<Vec<Open>>,
 }
@@ -65,17 +65,17 @@ pub(crate) struct Connection {
 }
 
 impl Pool {
-    pub(super) fn new(server: Server, habits: Habits) -> Self {
-        let (places, idle) = (Semaphore::new(habits.connections).into(), Mutex::default());
-        Self { shared: Arc::new(Shared { server, habits, places, idle }), scope: None }
+    pub(super) fn new(server: Server, settings: PoolSettings) -> Self {
+        let (places, idle) = (Semaphore::new(settings.connections).into(), Mutex::default());
+        Self { shared: Arc::new(Shared { server, settings, places, idle }), scope: None }
     }
 
     pub(super) fn server(&self) -> &Server {
         &self.shared.server
     }
 
-    pub(super) fn habits(&self) -> Habits {
-        self.shared.habits
+    pub(super) fn settings(&self) -> PoolSettings {
+        self.shared.settings
     }
 
     pub async fn acquire(&self) -> sqlx::Result<Box<Connection>> {
@@ -116,14 +116,14 @@ impl Shared {
 
     async fn open(&self, is_confined: bool) -> sqlx::Result<Open> {
         if let Some(mut open) = self.take_idle(is_confined) {
-            if open.used.elapsed() < self.habits.trusted_for
+            if open.used.elapsed() < self.settings.trusted_for
                 || within(TEST_PATIENCE, open.link.raw.ping()).await.is_ok()
             {
                 return Ok(open);
             }
             self.idle().clear();
         }
-        let link = self.server.link(self.habits.session).await?;
+        let link = self.server.link(self.settings.session).await?;
         Ok(Open { link, is_confined, opened: Instant::now(), used: Instant::now() })
     }
 }
@@ -162,7 +162,7 @@ impl Connection {
         Box::pin(try_stream! {
             *in_statement = true;
             loop {
-                match shared.server.patiently(*backend, shared.habits.quiet, replies.try_next()).await {
+                match shared.server.patiently(*backend, shared.settings.quiet, replies.try_next()).await {
                     Ok(Some(reply)) => yield reply,
                     Ok(None) => break,
                     Err(error) => {

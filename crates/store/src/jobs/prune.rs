@@ -65,19 +65,19 @@ const JOBS: &str = concat!(
     "WITH old AS (SELECT job FROM reports WHERE job = ANY ($5) AND",
     prunable!(),
     "),
-     doomed AS (SELECT job FROM old WHERE NOT $3),
-     a AS (DELETE FROM reports WHERE job = ANY (ARRAY(TABLE doomed))),
-     b AS (DELETE FROM jobs WHERE job = ANY (ARRAY(TABLE doomed))),
-     c AS (DELETE FROM calls WHERE job = ANY (ARRAY(TABLE doomed))),
-     d AS (DELETE FROM replies WHERE job = ANY (ARRAY(TABLE doomed))),
-     e AS (DELETE FROM dead_letters WHERE job = ANY (ARRAY(TABLE doomed))),
-     f AS (DELETE FROM actions WHERE job = ANY (ARRAY(TABLE doomed))),
-     g AS (DELETE FROM decisions WHERE job = ANY (ARRAY(TABLE doomed))),
-     h AS (DELETE FROM further_owners WHERE job = ANY (ARRAY(TABLE doomed))),
-     i AS (DELETE FROM marks WHERE job = ANY (ARRAY(TABLE doomed))),
+     deleted AS (SELECT job FROM old WHERE NOT $3),
+     a AS (DELETE FROM reports WHERE job = ANY (ARRAY(TABLE deleted))),
+     b AS (DELETE FROM jobs WHERE job = ANY (ARRAY(TABLE deleted))),
+     c AS (DELETE FROM calls WHERE job = ANY (ARRAY(TABLE deleted))),
+     d AS (DELETE FROM replies WHERE job = ANY (ARRAY(TABLE deleted))),
+     e AS (DELETE FROM dead_letters WHERE job = ANY (ARRAY(TABLE deleted))),
+     f AS (DELETE FROM actions WHERE job = ANY (ARRAY(TABLE deleted))),
+     g AS (DELETE FROM decisions WHERE job = ANY (ARRAY(TABLE deleted))),
+     h AS (DELETE FROM further_owners WHERE job = ANY (ARRAY(TABLE deleted))),
+     i AS (DELETE FROM marks WHERE job = ANY (ARRAY(TABLE deleted))),
      remembered AS (
          SELECT remember_revision(jobs.batch, id, revision) FROM jobs JOIN reports USING (job)
-         WHERE job = ANY (ARRAY(TABLE doomed))
+         WHERE job = ANY (ARRAY(TABLE deleted))
      )
      SELECT count(*), (SELECT count(*) FROM remembered) FROM old"
 );
@@ -95,10 +95,10 @@ const EVENTS: &str = concat!(
     "      )
          ORDER BY event LIMIT 5000 FOR UPDATE SKIP LOCKED
      ),
-     doomed AS (SELECT event FROM old WHERE NOT $3),
-     a AS (DELETE FROM events WHERE event = ANY (ARRAY(TABLE doomed))),
-     b AS (DELETE FROM deliveries WHERE event = ANY (ARRAY(TABLE doomed))),
-     c AS (DELETE FROM alerts WHERE event = ANY (ARRAY(TABLE doomed)))
+     deleted AS (SELECT event FROM old WHERE NOT $3),
+     a AS (DELETE FROM events WHERE event = ANY (ARRAY(TABLE deleted))),
+     b AS (DELETE FROM deliveries WHERE event = ANY (ARRAY(TABLE deleted))),
+     c AS (DELETE FROM alerts WHERE event = ANY (ARRAY(TABLE deleted)))
      SELECT count(*), max(event) FROM old"
 );
 

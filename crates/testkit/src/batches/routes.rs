@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::{Phase, Step};
-use crate::Wire;
+use crate::Provider;
 use crate::call::string;
 use crate::server::Shared;
 
@@ -30,17 +30,17 @@ pub(crate) async fn answer(
     } else if let Some(rest) = path.strip_prefix("/v1/files") {
         request.files(rest, header("content-type")).await
     } else if let Some(rest) = path.strip_prefix("/v1/batches") {
-        request.batches(Wire::OpenAi, rest).await
+        request.batches(Provider::OpenAi, rest).await
     } else if let Some(rest) = path.strip_prefix("/v1/messages/batches") {
-        request.batches(Wire::Anthropic, rest).await
+        request.batches(Provider::Anthropic, rest).await
     } else if let Some(rest) = path.strip_prefix("/v1beta/batches") {
-        request.batches(Wire::Gemini, rest).await
+        request.batches(Provider::Gemini, rest).await
     } else if path.ends_with(":batchGenerateContent") {
-        request.create(Wire::Gemini).await
+        request.create(Provider::Gemini).await
     } else {
         None
     };
-    answer.unwrap_or_else(|| refusal(Wire::OpenAi, 404, "There is no such thing."))
+    answer.unwrap_or_else(|| refusal(Provider::OpenAi, 404, "There is no such thing."))
 }
 
 struct Request<'a> {
@@ -94,14 +94,14 @@ impl Request<'_> {
         }
     }
 
-    async fn batches(&self, wire: Wire, rest: &str) -> Option<Response> {
+    async fn batches(&self, wire: Provider, rest: &str) -> Option<Response> {
         let Some(rest) = rest.strip_prefix('/') else {
             return if self.method == "GET" { self.list(wire) } else { self.create(wire).await };
         };
         let (batches, (id, action)) =
             (&self.shared.batches, rest.split_once(['/', ':']).unwrap_or((rest, "")));
         match (self.method, action, wire) {
-            ("GET", "results", _) | ("GET", _, Wire::Gemini) => {
+            ("GET", "results", _) | ("GET", _, Provider::Gemini) => {
                 batches.reach(Step::Collecting).await
             }
             ("DELETE", ..) => batches.reach(Step::Deleting).await,
@@ -116,7 +116,7 @@ impl Request<'_> {
                 return Some(state.batches[at].lines(|_| true).into_response());
             }
             ("POST", "cancel", true) => state.end(at, Phase::Cancelled, self.shared),
-            ("DELETE", "", false) if wire != Wire::OpenAi => {
+            ("DELETE", "", false) if wire != Provider::OpenAi => {
                 state.batches[at].is_deleted = true;
                 return ok(
                     json!({"id": id, "message_batch_id": id, "type": "message_batch_deleted"}),
@@ -127,7 +127,7 @@ impl Request<'_> {
         ok(state.batches.get(at).filter(|it| !it.is_deleted)?.view(false, &self.origin))
     }
 
-    async fn create(&self, wire: Wire) -> Option<Response> {
+    async fn create(&self, wire: Provider) -> Option<Response> {
         let (batches, body): (_, Value) =
             (&self.shared.batches, serde_json::from_str(self.body).ok()?);
         batches.reach(Step::Creating).await;
@@ -138,7 +138,7 @@ impl Request<'_> {
         }
         let file = body["input_file_id"].as_str();
         let (requests, [id, call], name, target) = match wire {
-            Wire::OpenAi => {
+            Provider::OpenAi => {
                 let lines = batches
                     .state()
                     .files
@@ -154,13 +154,13 @@ impl Request<'_> {
                     string(&body["endpoint"]).into(),
                 )
             }
-            Wire::Anthropic => (
+            Provider::Anthropic => (
                 body["requests"].clone(),
                 ["/custom_id", "/params"],
                 &Value::Null,
                 "/v1/messages".into(),
             ),
-            Wire::Gemini => {
+            Provider::Gemini => {
                 let (batch, target) =
                     (&body["batch"], self.uri.path().replace("batchGenerate", "generate"));
                 (
@@ -200,7 +200,7 @@ impl Request<'_> {
         ok(view)
     }
 
-    fn list(&self, wire: Wire) -> Option<Response> {
+    fn list(&self, wire: Provider) -> Option<Response> {
         let mut pairs =
             self.uri.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
         let after =
@@ -220,7 +220,7 @@ impl Request<'_> {
             page.iter().map(|&at| state.batches[at].view(false, &self.origin)).collect();
         let last = page.last().map(|&at| &state.batches[at].id);
         ok(match wire {
-            Wire::Gemini => {
+            Provider::Gemini => {
                 json!({"operations": views, "nextPageToken": last.filter(|_| has_more)})
             }
             _ => json!({"object": "list", "data": views, "has_more": has_more, "last_id": last}),
@@ -232,7 +232,7 @@ fn ok(body: Value) -> Option<Response> {
     Some(Json(body).into_response())
 }
 
-fn refusal(wire: Wire, status: u16, message: &str) -> Response {
+fn refusal(wire: Provider, status: u16, message: &str) -> Response {
     let (_, body) = wire.error(status, "error", message, Value::Null);
     (StatusCode::from_u16(status).expect("a valid status"), Json(body)).into_response()
 }

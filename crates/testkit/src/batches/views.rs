@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Batch, File, Phase};
-use crate::Wire;
+use crate::Provider;
 
 /// The stand-in has no clock, and no batch may look older than a test.
 const TIME: &str = "2100-01-01T00:00:00Z";
@@ -29,7 +29,7 @@ impl Batch {
             (count(|status| status == Some(200)), count(|status| status.is_none()));
         let word = |words: [&'static str; 5]| words[self.phase as usize];
         match self.wire {
-            Wire::OpenAi => {
+            Provider::OpenAi => {
                 let status = word(["in_progress", "completed", "expired", "cancelled", "failed"]);
                 let full = json!({"data": [{"code": "token_limit_exceeded", "message": "Enqueued token limit reached."}]});
                 json!({
@@ -40,7 +40,7 @@ impl Batch {
                     "request_counts": {"total": size, "completed": succeeded, "failed": self.results.len() - succeeded},
                 })
             }
-            Wire::Anthropic => {
+            Provider::Anthropic => {
                 let unrun_if = |phase| if self.phase == phase { unrun } else { 0 };
                 json!({
                     "id": id, "type": "message_batch", "created_at": TIME, "expires_at": TIME,
@@ -53,7 +53,7 @@ impl Batch {
                     },
                 })
             }
-            Wire::Gemini => {
+            Provider::Gemini => {
                 let state = format!(
                     "BATCH_STATE_{}",
                     word(["RUNNING", "SUCCEEDED", "EXPIRED", "CANCELLED", "FAILED"])
@@ -81,17 +81,17 @@ impl Batch {
     fn result(&self, (id, outcome): &(String, Option<(u16, Value)>)) -> Value {
         let was_cancelled = self.phase == Phase::Cancelled;
         match (self.wire, outcome) {
-            (Wire::OpenAi, Some((status, body))) => {
+            (Provider::OpenAi, Some((status, body))) => {
                 json!({"custom_id": id, "response": {"status_code": status, "body": body}, "error": null})
             }
-            (Wire::OpenAi, None) => {
+            (Provider::OpenAi, None) => {
                 let code = if was_cancelled { "batch_cancelled" } else { "batch_expired" };
                 json!({"custom_id": id, "response": null, "error": {"code": code, "message": "It did not run."}})
             }
-            (Wire::Anthropic, Some((200, body))) => {
+            (Provider::Anthropic, Some((200, body))) => {
                 json!({"custom_id": id, "result": {"type": "succeeded", "message": body}})
             }
-            (Wire::Anthropic, Some((status, body))) => {
+            (Provider::Anthropic, Some((status, body))) => {
                 let mut error = body.clone();
                 error["error"]["type"] = json!(match status {
                     400 => "invalid_request_error",
@@ -100,11 +100,13 @@ impl Batch {
                 });
                 json!({"custom_id": id, "result": {"type": "errored", "error": error}})
             }
-            (Wire::Anthropic, None) => {
+            (Provider::Anthropic, None) => {
                 json!({"custom_id": id, "result": {"type": if was_cancelled { "canceled" } else { "expired" }}})
             }
-            (Wire::Gemini, Some((200, body))) => json!({"metadata": {"key": id}, "response": body}),
-            (Wire::Gemini, outcome) => {
+            (Provider::Gemini, Some((200, body))) => {
+                json!({"metadata": {"key": id}, "response": body})
+            }
+            (Provider::Gemini, outcome) => {
                 let (status, mut body) = outcome.clone().unwrap_or((500, json!({"error": {}})));
                 let code = match status {
                     400 => 3,

@@ -1,9 +1,9 @@
 //! `check`: the fleet's pipeline in one process, with a file where the database would be.
 
+mod budget;
 mod console;
 mod journal;
 mod judging;
-mod purse;
 mod runner;
 mod totals;
 
@@ -17,10 +17,10 @@ use serde_json::json;
 use veriqueue_corpus::{Corpus, Options, Rows, read_text};
 use veriqueue_judge::Choice;
 
+use self::budget::Budget;
 use self::console::Console;
 use self::journal::Journal;
 use self::judging::Judging;
-use self::purse::Purse;
 use self::runner::Runner;
 use crate::estimate::{Estimator, Total};
 use crate::input::InputArgs;
@@ -77,7 +77,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let options = args.input.options(&settings, &engine.validate(&choice)?);
     let options = Options { exclude: args.out.clone(), ..options };
     args.budget.map(|_| ensure_priced(&engine, &choice)).transpose()?;
-    let judging = Judging { engine, choice, purse: args.budget.map(Purse::new) };
+    let judging = Judging { engine, choice, budget: args.budget.map(Budget::new) };
 
     let mut console = Console::new(args.json, args.out.is_some());
     let corpus = match &args.text {

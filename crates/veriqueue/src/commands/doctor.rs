@@ -68,10 +68,10 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
 
 async fn judge(engine: &Engine, name: &str) -> Diagnosis {
     let started = Instant::now();
-    let lane = engine.lane(name);
-    let Err(outage) = lane.probe().await else {
+    let client = engine.client(name);
+    let Err(outage) = client.probe().await else {
         let detail = format!("{name} gave a valid reply in {:.1?}", started.elapsed());
-        if lane.is_priced() {
+        if client.is_priced() {
             return Diagnosis::ok("judge", detail);
         }
         let advice = format!("For costs and budgets, set `price` under [judges.{name:?}].");

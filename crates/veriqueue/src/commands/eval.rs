@@ -14,7 +14,7 @@ use indicatif::ProgressBar;
 use veriqueue_core::{CallRecord, Finding, Job};
 use veriqueue_corpus::Corpus;
 use veriqueue_eval::{Comparison, Grades, Label, Row, Run, Saved};
-use veriqueue_judge::{Choice, Engine, GradeError, Hitch, Outcome, Supervisor, Unsupervised};
+use veriqueue_judge::{Choice, Delay, Engine, GradeError, Outcome, Supervisor, Unsupervised};
 
 use crate::input::InputArgs;
 use crate::render::{exit_code, harmless};
@@ -137,7 +137,7 @@ impl Scorer {
                 !rubric.starts_with("local"),
                 "--rubric needs a hosted model; `local` cannot grade"
             );
-            self.engine.lane(rubric).prepare().await.context("--rubric")?;
+            self.engine.client(rubric).prepare().await.context("--rubric")?;
         }
         for terms in rows.iter().filter_map(|(job, _)| self.engine.terms(job, &self.choice).ok()) {
             terms.prepare().await?;
@@ -149,9 +149,9 @@ impl Scorer {
         let started = Instant::now();
         let report = match self.engine.run(job, &self.choice, &Unsupervised).await {
             Outcome::Finished(report) => *report,
-            Outcome::PutDown(Hitch::Unavailable(outage), progress) => outage.give_up(*progress),
-            Outcome::PutDown(Hitch::Outage(outage), _) => return Err(outage.into()),
-            Outcome::PutDown(Hitch::Halted | Hitch::Deferred, _) => {
+            Outcome::Suspended(Delay::Unavailable(outage), progress) => outage.give_up(*progress),
+            Outcome::Suspended(Delay::Outage(outage), _) => return Err(outage.into()),
+            Outcome::Suspended(Delay::Halted | Delay::Deferred, _) => {
                 unreachable!("only a supervisor halts a job")
             }
         };
@@ -172,7 +172,7 @@ impl Scorer {
                 Vec::new()
             }
         };
-        let cost_usd = self.engine.lane(rubric).is_priced().then(|| *bill.usd());
+        let cost_usd = self.engine.client(rubric).is_priced().then(|| *bill.usd());
         Ok(Grades::new(&grades, findings.len(), cost_usd))
     }
 }

@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use veriqueue_core::verdict::{Fate, decide};
 use veriqueue_core::{CallRecord, Failure, Job, Reason, Report, State};
-use veriqueue_judge::{Choice, Engine, Halted, Hitch, Outcome, PlannedCall, Supervisor, Terms};
+use veriqueue_judge::{Choice, Delay, Engine, Halted, Outcome, PlannedCall, Supervisor, Terms};
 
+use super::budget::Budget;
 use super::journal::Entry;
-use super::purse::Purse;
 
 const CHANGED: &str = "the profile's rules or prompts have changed since the report";
 const ADVICE: &str = "name a new file, or run as before";
@@ -18,34 +18,34 @@ const ADVICE: &str = "name a new file, or run as before";
 pub struct Judging {
     pub engine: Engine,
     pub choice: Choice,
-    pub purse: Option<Purse>,
+    pub budget: Option<Budget>,
 }
 
 /// Puts a run down when its job expires or the budget is spent.
 struct Limits<'a> {
     expires_at: Option<DateTime<Utc>>,
-    purse: Option<&'a Purse>,
+    budget: Option<&'a Budget>,
     calls_in_flight: AtomicUsize,
 }
 
 #[async_trait]
 impl Supervisor for Limits<'_> {
     async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Halted> {
-        if let Some(purse) = self.purse {
-            purse.reserve(call.max_cost_usd).await?;
+        if let Some(budget) = self.budget {
+            budget.reserve(call.max_cost_usd).await?;
             self.calls_in_flight.fetch_add(1, Ordering::Relaxed);
         }
         Ok(())
     }
 
     fn has_budget(&self) -> bool {
-        self.purse.is_some()
+        self.budget.is_some()
     }
 
     async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {
-        if let Some((purse, most_usd)) = self.purse.zip(admitted.flatten()) {
+        if let Some((budget, most_usd)) = self.budget.zip(admitted.flatten()) {
             self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
-            purse.settle(1, most_usd - record.cost_usd.unwrap_or(most_usd));
+            budget.settle(1, most_usd - record.cost_usd.unwrap_or(most_usd));
         }
     }
 
@@ -59,13 +59,13 @@ impl Supervisor for Limits<'_> {
 
 impl Judging {
     pub async fn run(&self, job: &Job) -> Outcome {
-        let (expires_at, purse) = (job.expires_at, self.purse.as_ref());
-        let limits = Limits { expires_at, purse, calls_in_flight: AtomicUsize::new(0) };
+        let (expires_at, budget) = (job.expires_at, self.budget.as_ref());
+        let limits = Limits { expires_at, budget, calls_in_flight: AtomicUsize::new(0) };
         let outcome = self.engine.run(job, &self.choice, &limits).await;
         // A call that was cut short may have been billed, so it gives no change.
-        purse.inspect(|purse| purse.settle(limits.calls_in_flight.into_inner(), 0.0));
+        budget.inspect(|budget| budget.settle(limits.calls_in_flight.into_inner(), 0.0));
         match (outcome, expires_at) {
-            (Outcome::PutDown(Hitch::Halted, progress), Some(at))
+            (Outcome::Suspended(Delay::Halted, progress), Some(at))
                 if at <= Utc::now() || !self.is_spent() =>
             {
                 let failure = Failure::new(Reason::Expired, format!("the job expired at {at}"));
@@ -76,7 +76,7 @@ impl Judging {
     }
 
     pub fn is_spent(&self) -> bool {
-        self.purse.as_ref().is_some_and(Purse::is_spent)
+        self.budget.as_ref().is_some_and(Budget::is_spent)
     }
 
     pub fn profile_version(&self, job: &Job) -> Option<String> {
@@ -101,12 +101,12 @@ impl Judging {
         for (check, version) in &report.prompts {
             let definition = self.engine.checks().get(*check).map_err(anyhow::Error::msg)?;
             let mut is_current = terms.prompt_version(definition, None) == *version;
-            for lane in
-                terms.judges().filter(|lane| lane.is_local() && !is_current).collect::<Vec<_>>()
+            for client in
+                terms.judges().filter(|client| client.is_local() && !is_current).collect::<Vec<_>>()
             {
                 // A local judge's version is known only once its model is.
-                lane.prepare().await?;
-                is_current |= terms.prompt_version(definition, Some(lane)) == *version;
+                client.prepare().await?;
+                is_current |= terms.prompt_version(definition, Some(client)) == *version;
             }
             ensure!(
                 is_current,
@@ -123,7 +123,7 @@ impl Judging {
             self.engine.terms(job, &self.choice).with_context(|| format!("{CHANGED}; {ADVICE}"))?;
         let (was, now) = (report.judge.as_deref().unwrap_or_default(), terms.first_judge().name());
         ensure!(
-            terms.judges().any(|lane| lane.name() == was),
+            terms.judges().any(|client| client.name() == was),
             "the report comes from the judge {was:?}, and this run's is {now:?}; {ADVICE}"
         );
         let (was, now) = (report.profile.as_deref().unwrap_or("default"), terms.profile_name());

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use veriqueue_core::verdict::{Fate, decide};
 use veriqueue_core::{Failure, Job, Reason, Repeat, Report, State, Usage};
 use veriqueue_corpus::{CorpusError, Place, Row, Rows};
-use veriqueue_judge::{Hitch, Outcome};
+use veriqueue_judge::{Delay, Outcome};
 
 use super::console::Console;
 use super::journal::{Entry, Journal};
@@ -165,24 +165,24 @@ impl Runner {
                 }
                 *report
             }
-            Outcome::PutDown(Hitch::Unavailable(outage), progress)
+            Outcome::Suspended(Delay::Unavailable(outage), progress)
                 if self.unavailable_in_a_row + 1 < MOST_UNAVAILABLE =>
             {
                 self.unavailable_in_a_row += 1;
                 outage.give_up(*progress)
             }
-            Outcome::PutDown(Hitch::Unavailable(outage) | Hitch::Outage(outage), _) => {
+            Outcome::Suspended(Delay::Unavailable(outage) | Delay::Outage(outage), _) => {
                 bail!(outage)
             }
             // A fault that was found is not lost for want of money to look for more.
-            Outcome::PutDown(_, progress) if !progress.report.findings.is_empty() => {
+            Outcome::Suspended(_, progress) if !progress.report.findings.is_empty() => {
                 let failure = Failure::new(
                     Reason::JudgeUnavailable,
                     "the budget was spent before every check had run",
                 );
                 decide(*progress, Fate::Dead(failure))
             }
-            Outcome::PutDown(Hitch::Halted | Hitch::Deferred, progress) => {
+            Outcome::Suspended(Delay::Halted | Delay::Deferred, progress) => {
                 self.ended.insert(
                     number,
                     Ended { job, printout: Printout::Unpaid(progress.report.usage) },

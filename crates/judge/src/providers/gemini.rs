@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use url::Url;
 use veriqueue_core::Tokens;
 
-use super::{Completion, Finish, Params, Query, Refusal, Vendor, Wire, generation, is_vertex};
-use crate::batches::BatchWire;
+use super::{Completion, Finish, Params, Provider, Query, Refusal, Vendor, generation, is_vertex};
+use crate::batches::BatchProvider;
 use crate::{CapField, OutputMode};
 
 pub(super) struct Gemini;
@@ -57,7 +57,7 @@ struct Usage {
     thoughts_token_count: u32,
 }
 
-impl Wire for Gemini {
+impl Provider for Gemini {
     fn vendor(&self) -> &'static Vendor {
         &Vendor {
             name: "gemini",
@@ -137,7 +137,7 @@ impl Wire for Gemini {
         call.input
     }
 
-    fn batches(&self) -> &'static dyn BatchWire {
+    fn batches(&self) -> &'static dyn BatchProvider {
         &Self
     }
 }

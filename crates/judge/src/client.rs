@@ -1,4 +1,4 @@
-//! A judge's lane: its calls in flight, its rate clock, and whether it is paused.
+//! A judge's client: its calls in flight, its rate clock, and whether it is paused.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -7,15 +7,15 @@ use tokio::sync::{OnceCell, Semaphore, SemaphorePermit, watch};
 use tokio::time::{Instant, sleep_until};
 use veriqueue_core::Prompt;
 
-use crate::crowd::Crowd;
 use crate::judge::Judge;
 use crate::outcome::{Outage, OutageKind};
 use crate::prefixes::Prefixes;
+use crate::shared_context::SharedContext;
 
 /// Calls reach the provider less evenly than they leave, so a little of the limit is left unused.
 const MARGIN: f64 = 1.03;
 
-pub struct Lane {
+pub struct JudgeClient {
     pub(crate) judge: Judge,
     pub(crate) probing: Arc<Probing>,
     /// Why it is paused, and since when.
@@ -28,7 +28,7 @@ pub struct Lane {
     /// Set once a normal call has shown which parameters the model takes.
     pub(crate) is_tried: OnceCell<()>,
     pub(crate) prefixes: Prefixes,
-    pub(crate) crowd: Crowd,
+    pub(crate) shared_context: SharedContext,
     places: Option<Semaphore>,
     /// Only the head of this line waits for a place, so an urgent call is behind one at most.
     bulk_line: tokio::sync::Mutex<()>,
@@ -36,15 +36,15 @@ pub struct Lane {
     free_at: Mutex<Instant>,
 }
 
-/// What all lanes share to find out whether their judges answer.
+/// What all clients share to find out whether their judges answer.
 pub(crate) struct Probing {
     pub prompt: Prompt,
     pub interval: Duration,
-    /// Told whenever a lane is paused or goes on.
+    /// Told whenever a client is paused or goes on.
     pub changes: watch::Sender<()>,
 }
 
-impl Lane {
+impl JudgeClient {
     pub(crate) fn new(judge: Judge, probing: Arc<Probing>) -> Self {
         Self {
             places: judge.settings.concurrency.map(|calls| Semaphore::new(calls.get().into())),
@@ -54,7 +54,7 @@ impl Lane {
             last_probe: Default::default(),
             is_tried: OnceCell::new(),
             prefixes: Prefixes::default(),
-            crowd: Crowd::new(),
+            shared_context: SharedContext::new(),
             bulk_line: Default::default(),
             free_at: Mutex::new(Instant::now()),
             judge,
@@ -83,7 +83,7 @@ impl Lane {
         self.judge.prepare().await
     }
 
-    /// Why the lane is paused, and for how long it has been.
+    /// Why the client is paused, and for how long it has been.
     pub fn paused(&self) -> Option<(Outage, Duration)> {
         let pause = self.pause.lock().expect("no panic holds this lock");
         pause.as_ref().map(|(outage, since)| (outage.clone(), since.elapsed()))
@@ -123,7 +123,7 @@ impl Lane {
         let own = &self.judge.settings;
         let (clock, rpm, tpm) = match self.has_own_clock() {
             true => (self.name(), own.rpm.map(|it| it.get().into()), own.tpm.map(Into::into)),
-            false => (self.judge.provider()?, rpm, tpm),
+            false => (self.judge.account()?, rpm, tpm),
         };
         let seconds =
             |a_minute: Option<u64>| a_minute.map_or(0.0, |limit| MARGIN * 60.0 / limit as f64);
@@ -145,10 +145,10 @@ impl Lane {
     /// Waits for a place among the calls in flight.
     pub(crate) async fn enter(&self, is_urgent: bool) -> Place<'_> {
         let Some(places) = &self.places else {
-            return Place { _own: None, in_crowd: self.crowd.join().await };
+            return Place { _own: None, in_crowd: self.shared_context.join().await };
         };
         let _head_of_bulk = if is_urgent { None } else { Some(self.bulk_line.lock().await) };
-        Place { _own: places.acquire().await.ok(), in_crowd: self.crowd.join().await }
+        Place { _own: places.acquire().await.ok(), in_crowd: self.shared_context.join().await }
     }
 }
 

@@ -15,12 +15,12 @@ use serde_json::{Value, json};
 use url::Url;
 use veriqueue_core::{Check, Prompt, Tokens};
 
-use crate::batches::BatchWire;
+use crate::batches::BatchProvider;
 use crate::prefixes::Caching;
 use crate::{CapField, JudgeSettings, OutputMode};
 
 /// One vendor's API.
-pub(crate) trait Wire: Send + Sync {
+pub(crate) trait Provider: Send + Sync {
     fn vendor(&self) -> &'static Vendor;
 
     /// The path of a call, below the base address.
@@ -42,7 +42,7 @@ pub(crate) trait Wire: Send + Sync {
     /// What the vendor counts against a limit on tokens, of a call whose `output` is its cap.
     fn limited(&self, call: Tokens) -> u64;
 
-    fn batches(&self) -> &'static dyn BatchWire;
+    fn batches(&self) -> &'static dyn BatchProvider;
 }
 
 pub(crate) struct Vendor {
@@ -55,7 +55,8 @@ pub(crate) struct Vendor {
     pub headers: &'static [(&'static str, &'static str)],
 }
 
-pub(crate) const WIRES: [&dyn Wire; 3] = [&openai::OpenAi, &anthropic::Anthropic, &gemini::Gemini];
+pub(crate) const PROVIDERS: [&dyn Provider; 3] =
+    [&openai::OpenAi, &anthropic::Anthropic, &gemini::Gemini];
 
 /// What one call asks.
 #[derive(Clone, Copy)]
@@ -175,7 +176,7 @@ pub(crate) enum Pins {
 }
 
 impl Params {
-    /// The plainest request that the settings allow, for [`Wire::tune`] to add to.
+    /// The plainest request that the settings allow, for [`Provider::tune`] to add to.
     pub fn new(settings: &JudgeSettings, url: &Url) -> Self {
         Self {
             site: if is_vertex(url.path()) { Site::Vertex } else { Site::Other },

@@ -1,10 +1,10 @@
 //! Looks after one shipment: finds it if it was lost, cancels it if it is unwanted, and once it is
 //! over stores its answers and deletes the provider's copies.
 
-use veriqueue_judge::{Item, Remote, RemoteState, Search, Trouble, TroubleKind};
+use veriqueue_judge::{BatchError, BatchErrorKind, Item, Remote, RemoteState, Search};
 use veriqueue_store::{Answer, Billed, Shipment};
 
-use super::{Courier, Setback};
+use super::{BatchPoller, Setback};
 use crate::retry::once;
 
 const STORED_AT_ONCE: usize = 500;
@@ -16,17 +16,17 @@ const MOST_SEARCHES: i32 = 10;
 const NO_RESULT: &str =
     r#"{"error": {"message": "the provider's batch ended with no result for this request"}}"#;
 
-impl Courier<'_> {
+impl BatchPoller<'_> {
     pub(super) async fn attend(&self, mut shipment: Shipment) -> Result<(), Setback> {
         let Some(id) = self.id_of(&shipment).await? else { return Ok(()) };
         shipment.remote = Some(id.clone());
         match self.follow(&shipment, &id).await {
             // One 404 may be a gateway's, and sending the calls again would pay for them twice.
-            Err(Setback::Provider(trouble)) if trouble.kind == TroubleKind::Missing => {
+            Err(Setback::Provider(error)) if error.kind == BatchErrorKind::Missing => {
                 if shipment.is_open
                     && once(self.store.count_miss(shipment.name)).await? < MOST_MISSES
                 {
-                    return Err(trouble.into());
+                    return Err(error.into());
                 }
                 let result = (!shipment.is_unwanted).then_some(NO_RESULT);
                 self.undo(&shipment, result, Billed::Probably).await
@@ -36,17 +36,17 @@ impl Courier<'_> {
     }
 
     async fn follow(&self, shipment: &Shipment, id: &str) -> Result<(), Setback> {
-        let mut remote = self.desk.look(id).await?;
+        let mut remote = self.batch_client.look(id).await?;
         let copies = std::mem::take(&mut remote.copies);
-        let trouble = match &remote.state {
+        let error = match &remote.state {
             RemoteState::Ended => self.collect(shipment, remote).await?,
             // Only its copies are left to delete.
             RemoteState::Failed(_) if !shipment.is_open => {
                 once(self.store.track(shipment, false, self.poll)).await.map(|_| None)?
             }
-            RemoteState::Failed(trouble) => {
-                self.turned_down(shipment, trouble).await?;
-                Some(trouble.clone().of_a_refused_batch())
+            RemoteState::Failed(error) => {
+                self.turned_down(shipment, error).await?;
+                Some(error.clone().of_a_refused_batch())
             }
             state => {
                 let is_validating = matches!(state, RemoteState::Validating);
@@ -54,14 +54,14 @@ impl Courier<'_> {
                     if is_validating || shipment.is_unwanted { self.soon() } else { self.poll };
                 once(self.store.track(shipment, is_validating, next_look)).await?;
                 if shipment.is_unwanted && !matches!(state, RemoteState::Cancelling) {
-                    self.desk.cancel(id).await?;
+                    self.batch_client.cancel(id).await?;
                 }
                 return Ok(());
             }
         };
-        self.desk.delete(&copies).await?;
+        self.batch_client.delete(&copies).await?;
         once(self.store.forget_shipment(shipment.name)).await?;
-        trouble.map_or(Ok(()), |trouble| Err(trouble.into()))
+        error.map_or(Ok(()), |error| Err(error.into()))
     }
 
     /// A shipment that the provider turns out never to have got is undone.
@@ -69,13 +69,13 @@ impl Courier<'_> {
         if shipment.remote.is_some() {
             return Ok(shipment.remote.clone());
         }
-        if self.desk.uploads() && shipment.file.is_none() {
+        if self.batch_client.uploads() && shipment.file.is_none() {
             // It is created only after its upload is recorded.
             return self.undo(shipment, None, Billed::No).await.map(|()| None);
         }
         let others = once(self.store.accepted_shipments(self.judge)).await?;
         match self
-            .desk
+            .batch_client
             .search(shipment.name, shipment.size as u64, shipment.created_at, &others)
             .await?
         {
@@ -103,7 +103,7 @@ impl Courier<'_> {
         billed: Billed,
     ) -> Result<(), Setback> {
         once(self.store.unpack(shipment.name, result, billed)).await?;
-        self.desk.delete_upload(shipment.name, shipment.file.as_deref()).await?;
+        self.batch_client.delete_upload(shipment.name, shipment.file.as_deref()).await?;
         Ok(once(self.store.forget_shipment(shipment.name)).await?)
     }
 
@@ -113,9 +113,9 @@ impl Courier<'_> {
         &self,
         shipment: &Shipment,
         remote: Remote,
-    ) -> Result<Option<Trouble>, Setback> {
+    ) -> Result<Option<BatchError>, Setback> {
         let billed = if remote.withholds_results { Billed::Perhaps } else { Billed::No };
-        let mut results = self.desk.results(shipment.name, remote);
+        let mut results = self.batch_client.results(shipment.name, remote);
         let mut is_over = !shipment.is_open;
         let mut outage = None;
         while !is_over {

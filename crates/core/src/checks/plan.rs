@@ -22,7 +22,7 @@ pub trait Request: Send + Sync {
 }
 
 /// Requests are numbered from 0, and may be answered in any order.
-pub trait Inquiry: Send + Sync {
+pub trait CheckPlan: Send + Sync {
     fn requests(&self) -> usize;
 
     fn material(&self, request: usize) -> String;
@@ -41,15 +41,15 @@ pub trait Inquiry: Send + Sync {
 type Conclude<'a, A> = Box<dyn Fn(Vec<A>) -> Conclusion + Send + Sync + 'a>;
 type FollowUp<'a, R> = Box<dyn FnOnce(Vec<<R as Request>::Answer>) -> Vec<R> + Send + Sync + 'a>;
 
-/// An inquiry whose requests are all of one kind. Its answers come in the order of its requests.
-pub(crate) struct Plan<'a, R: Request> {
+/// A plan whose requests are all of one kind. Its answers come in the order of its requests.
+pub(crate) struct Requests<'a, R: Request> {
     requests: Vec<(R, Option<R::Answer>)>,
     conclude: Conclude<'a, R::Answer>,
     follow_up: Option<FollowUp<'a, R>>,
     windows: Vec<(Source, usize)>,
 }
 
-impl<'a, R: Request + 'a> Plan<'a, R> {
+impl<'a, R: Request + 'a> Requests<'a, R> {
     pub fn new(
         requests: Vec<R>,
         conclude: impl Fn(Vec<R::Answer>) -> Conclusion + Send + Sync + 'a,
@@ -63,19 +63,19 @@ impl<'a, R: Request + 'a> Plan<'a, R> {
     }
 
     /// Takes the number of windows that each input is read in.
-    pub fn begin(self, windows: &[(Source, usize)]) -> Box<dyn Inquiry + 'a> {
+    pub fn begin(self, windows: &[(Source, usize)]) -> Box<dyn CheckPlan + 'a> {
         let windows = windows.iter().copied().filter(|(_, windows)| *windows > 1).collect();
         Box::new(Self { windows, ..self })
     }
 }
 
-impl<R: Request> Plan<'_, R> {
+impl<R: Request> Requests<'_, R> {
     fn answers(&self) -> Vec<R::Answer> {
         self.requests.iter().filter_map(|(_, answer)| answer.clone()).collect()
     }
 }
 
-impl<R: Request> Inquiry for Plan<'_, R> {
+impl<R: Request> CheckPlan for Requests<'_, R> {
     fn requests(&self) -> usize {
         self.requests.len()
     }

@@ -3,7 +3,7 @@
 use tokio::sync::watch;
 use veriqueue_judge::Halted;
 
-pub struct Purse(watch::Sender<Funds>);
+pub struct Budget(watch::Sender<Funds>);
 
 struct Funds {
     left_usd: f64,
@@ -11,7 +11,7 @@ struct Funds {
     is_spent: bool,
 }
 
-impl Purse {
+impl Budget {
     pub fn new(left_usd: f64) -> Self {
         Self(watch::Sender::new(Funds { left_usd, calls_in_flight: 0, is_spent: false }))
     }

@@ -4,11 +4,11 @@ use chrono::DateTime;
 use serde_json::{Value, json};
 
 use super::OpenAi;
-use crate::batches::{BatchWire, Remote, RemoteState, Trouble, page_after};
+use crate::batches::{BatchError, BatchProvider, Remote, RemoteState, page_after};
 
 const ENDPOINT: &str = "/v1/chat/completions";
 
-impl BatchWire for OpenAi {
+impl BatchProvider for OpenAi {
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str> {
         call_path.strip_suffix("/chat/completions").filter(|root| !root.contains("/deployments/"))
     }
@@ -44,7 +44,7 @@ impl BatchWire for OpenAi {
                 // A full queue is no 429 here: the batch is created, and then fails.
                 let cause = &batch["errors"]["data"][0];
                 let status = if cause["code"] == "token_limit_exceeded" { 429 } else { 400 };
-                RemoteState::Failed(Trouble::of_batch(status, cause))
+                RemoteState::Failed(BatchError::of_batch(status, cause))
             }
             _ => RemoteState::Running,
         };

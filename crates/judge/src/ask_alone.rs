@@ -2,22 +2,22 @@
 
 use veriqueue_core::Flaw;
 
-use crate::ask::{Ask, Heard, Stop};
+use crate::ask::{Ask, NextAction, Stop};
 use crate::call::Caller;
 
-pub(crate) async fn errand<T>(
+pub(crate) async fn ask_alone<T>(
     caller: &Caller<'_>,
     mut ask: Ask<'_>,
     mut read: impl FnMut(&str) -> Result<T, Flaw>,
 ) -> Result<T, Stop> {
     loop {
         let mut reply = caller.fetch(&mut ask).await?;
-        let heard = ask.hear(&mut reply, &mut read);
+        let next_action = ask.take_reply(&mut reply, &mut read);
         caller.record(reply.record, reply.origin).await;
-        match heard {
-            Heard::Answer(answer) => return Ok(answer),
-            Heard::Stop(stop) => return Err(stop),
-            Heard::Again => {}
+        match next_action {
+            NextAction::Answer(answer) => return Ok(answer),
+            NextAction::Stop(stop) => return Err(stop),
+            NextAction::Again => {}
         }
     }
 }

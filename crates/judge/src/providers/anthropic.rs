@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use url::Url;
 use veriqueue_core::Tokens;
 
-use super::{Completion, Finish, Params, Query, Refusal, Site, Vendor, Wire, is_vertex};
-use crate::batches::BatchWire;
+use super::{Completion, Finish, Params, Provider, Query, Refusal, Site, Vendor, is_vertex};
+use crate::batches::BatchProvider;
 use crate::{CapField, OutputMode};
 
 /// A refusal before any output is not billed in these categories, or in none.
@@ -53,7 +53,7 @@ struct OutputDetails {
     thinking_tokens: Option<u32>,
 }
 
-impl Wire for Anthropic {
+impl Provider for Anthropic {
     fn vendor(&self) -> &'static Vendor {
         &Vendor {
             name: "anthropic",
@@ -138,7 +138,7 @@ impl Wire for Anthropic {
         call.input.saturating_sub(call.cached_input)
     }
 
-    fn batches(&self) -> &'static dyn BatchWire {
+    fn batches(&self) -> &'static dyn BatchProvider {
         &Self
     }
 }

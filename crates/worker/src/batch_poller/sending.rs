@@ -1,16 +1,16 @@
 //! Sends a judge's unsent calls, as far as their budgets and the provider's queue allow.
 
 use serde_json::json;
-use veriqueue_judge::{Trouble, TroubleKind};
+use veriqueue_judge::{BatchError, BatchErrorKind};
 use veriqueue_store::{Billed, Load, Shipment};
 
-use super::{Courier, Setback};
+use super::{BatchPoller, Setback};
 use crate::retry::{once, until_settled};
 
 /// After an outage or a full queue, a large upload is not repeated at every poll.
 pub const POLLS_TO_RECOVER: u32 = 10;
 
-impl Courier<'_> {
+impl BatchPoller<'_> {
     pub(super) async fn send_loads(&self) -> Result<(), Setback> {
         let mut has_sent = false;
         for load in once(self.store.loads(self.judge, self.poll)).await? {
@@ -29,18 +29,20 @@ impl Courier<'_> {
             return Ok(false);
         }
         let creating = async {
-            shipment.file = self.desk.upload(shipment.name, &calls).await?;
+            shipment.file = self.batch_client.upload(shipment.name, &calls).await?;
             if !once(self.store.track(&shipment, false, self.poll)).await? {
-                self.desk.delete_upload(shipment.name, shipment.file.as_deref()).await?;
+                self.batch_client.delete_upload(shipment.name, shipment.file.as_deref()).await?;
                 return Ok(None);
             }
-            Ok(Some(self.desk.create(shipment.name, &calls, shipment.file.as_deref()).await?))
+            Ok(Some(
+                self.batch_client.create(shipment.name, &calls, shipment.file.as_deref()).await?,
+            ))
         };
         let (id, is_validating) = match creating.await {
             Ok(Some(created)) => created,
             Ok(None) => return Ok(false),
-            Err(Setback::Provider(trouble)) => {
-                return Err(self.not_created(&shipment, trouble).await?.into());
+            Err(Setback::Provider(error)) => {
+                return Err(self.not_created(&shipment, error).await?.into());
             }
             Err(setback) => return Err(setback),
         };
@@ -58,39 +60,43 @@ impl Courier<'_> {
             );
         } else {
             // This worker was taken for dead, and another has sent the calls again.
-            self.desk.cancel(&id).await?;
+            self.batch_client.cancel(&id).await?;
         }
         Ok(true)
     }
 
-    async fn not_created(&self, shipment: &Shipment, trouble: Trouble) -> Result<Trouble, Setback> {
-        if trouble.kind == TroubleKind::Unsure {
+    async fn not_created(
+        &self,
+        shipment: &Shipment,
+        error: BatchError,
+    ) -> Result<BatchError, Setback> {
+        if error.kind == BatchErrorKind::Unsure {
             // The provider may have it all the same, so it is looked for before it is sent again.
-            let shipment = Shipment { create_failed: !trouble.is_unanswered, ..shipment.clone() };
+            let shipment = Shipment { create_failed: !error.is_unanswered, ..shipment.clone() };
             once(self.store.track(&shipment, false, self.poll)).await?;
             once(self.store.keep_quiet(self.judge, self.poll)).await?;
         } else {
-            self.turned_down(shipment, &trouble).await?;
+            self.turned_down(shipment, &error).await?;
             if shipment.file.is_some() {
-                self.desk.delete_upload(shipment.name, shipment.file.as_deref()).await?;
+                self.batch_client.delete_upload(shipment.name, shipment.file.as_deref()).await?;
             }
             once(self.store.forget_shipment(shipment.name)).await?;
         }
-        Ok(trouble.of_a_refused_batch())
+        Ok(error.of_a_refused_batch())
     }
 
     /// Only a rejection counts against the calls, since only that may be the fault of one of them.
     pub(super) async fn turned_down(
         &self,
         shipment: &Shipment,
-        trouble: &Trouble,
+        error: &BatchError,
     ) -> Result<(), Setback> {
         let failure =
-            json!({"error": {"message": trouble.message, "cause": trouble.detail}}).to_string();
-        let is_rejected = trouble.kind == TroubleKind::Rejected;
+            json!({"error": {"message": error.message, "cause": error.detail}}).to_string();
+        let is_rejected = error.kind == BatchErrorKind::Rejected;
         let others = once(self.store.accepted_shipments(self.judge)).await?;
         // A queue that holds nothing else of ours will have no more room later.
-        let is_too_large = trouble.kind == TroubleKind::Full
+        let is_too_large = error.kind == BatchErrorKind::Full
             && others.iter().all(|id| Some(id) == shipment.remote.as_ref());
         if is_rejected || is_too_large {
             once(self.store.halve_shipments(self.judge, shipment.bytes)).await?;

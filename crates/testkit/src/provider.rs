@@ -7,13 +7,13 @@ use crate::call::string;
 use crate::reply::Content;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Wire {
+pub enum Provider {
     OpenAi,
     Anthropic,
     Gemini,
 }
 
-impl Wire {
+impl Provider {
     pub const ALL: [Self; 3] = [Self::OpenAi, Self::Anthropic, Self::Gemini];
 
     /// A judge that speaks this format. Its model has no listed price.

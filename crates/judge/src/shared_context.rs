@@ -7,12 +7,12 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 const WHOLE: u32 = 1 << 24;
 
 /// Each call takes a share of the server: next to nothing, until the context overflows.
-pub(crate) struct Crowd {
+pub(crate) struct SharedContext {
     server: Semaphore,
     share: AtomicU32,
 }
 
-impl Crowd {
+impl SharedContext {
     pub fn new() -> Self {
         Self { server: Semaphore::new(WHOLE as usize), share: AtomicU32::new(1) }
     }

@@ -32,25 +32,26 @@ pub(crate) async fn connect(
     uri: AMQPUri,
     properties: ConnectionProperties,
 ) -> lapin::Result<Connection> {
-    let runtime = Runtime::new(RuntimeParts::new(Tokio::current(), Sieving(Tokio::current())));
+    let runtime =
+        Runtime::new(RuntimeParts::new(Tokio::current(), FilteringRuntime(Tokio::current())));
     let open = async |uri: AMQPUri, _| {
         let runtime = Runtime::new(Tokio::current());
         let opening = uri.connect_with_config_async(Default::default(), &runtime);
         let patience = uri.query.connection_timeout().unwrap_or(Duration::MAX);
         let socket = tokio::time::timeout(patience, opening).await.map_err(io::Error::from)??;
-        Ok(AsyncTcpStream::Plain(Sieve::new(socket)))
+        Ok(AsyncTcpStream::Plain(PropertyFilter::new(socket)))
     };
     Connection::connector(uri, runtime, open, properties).await
 }
 
-struct Sieve<S> {
+struct PropertyFilter<S> {
     socket: S,
     /// What has come and is not yet handed on. It starts with `cleared` bytes that may be.
     held: Vec<u8>,
     cleared: usize,
 }
 
-impl<S> Sieve<S> {
+impl<S> PropertyFilter<S> {
     fn new(socket: S) -> Self {
         Self { socket, held: Vec::new(), cleared: 0 }
     }
@@ -80,7 +81,7 @@ impl<S> Sieve<S> {
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Sieve<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for PropertyFilter<S> {
     fn poll_read(
         self: Pin<&mut Self>,
         context: &mut Context,
@@ -103,7 +104,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Sieve<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Sieve<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for PropertyFilter<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -131,10 +132,10 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Sieve<S> {
 
 /// lapin takes the type of its socket from a reactor. This one opens none itself.
 #[derive(Debug, Clone)]
-struct Sieving(Tokio);
+struct FilteringRuntime(Tokio);
 
-impl Reactor for Sieving {
-    type TcpStream = Sieve<Socket>;
+impl Reactor for FilteringRuntime {
+    type TcpStream = PropertyFilter<Socket>;
     type Sleep = <Tokio as Reactor>::Sleep;
 
     fn register<H>(
@@ -181,9 +182,10 @@ mod tests {
         let sent = [&good[..], &heartbeat, &bad, &body, &bad].concat();
         let expected = [&good[..], &heartbeat, &header(b"\0\0"), &body, &header(b"\0\0")].concat();
         for step in 1..=sent.len() {
-            let (mut sieve, mut read, mut part) =
-                (Sieve::new(&sent[..]), Vec::new(), vec![0; step]);
-            while let count @ 1.. = sieve.read(&mut part).now_or_never().unwrap().unwrap() {
+            let (mut property_filter, mut read, mut part) =
+                (PropertyFilter::new(&sent[..]), Vec::new(), vec![0; step]);
+            while let count @ 1.. = property_filter.read(&mut part).now_or_never().unwrap().unwrap()
+            {
                 read.extend_from_slice(&part[..count]);
             }
             assert_eq!(read, expected, "{step} at a time");

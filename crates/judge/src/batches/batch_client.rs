@@ -9,13 +9,13 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::results::{Results, request_id};
-use super::{BatchWire, Remote, RemoteState, Trouble, TroubleKind};
+use super::{BatchError, BatchErrorKind, BatchProvider, Remote, RemoteState};
+use crate::client::JudgeClient;
 use crate::hosted::{Answer, Hosted, is_at_azure};
 use crate::judge::Judge;
-use crate::lane::Lane;
+use crate::providers::Fault;
 use crate::settings::SettingsError;
 use crate::terms::Terms;
-use crate::wire::Fault;
 
 /// Gemini gives all of a batch's results in one answer.
 const MAX_ANSWER_MIB: usize = 256;
@@ -25,10 +25,10 @@ const FILE_SECONDS: u32 = 3 * 86_400;
 
 /// Each of our batches has a name, which we choose before the provider gives it an id.
 #[derive(Clone, Copy)]
-pub struct Desk<'a> {
+pub struct BatchClient<'a> {
     pub(super) judge: &'a Judge,
     pub(super) hosted: &'a Hosted,
-    pub(super) wire: &'static dyn BatchWire,
+    pub(super) provider: &'static dyn BatchProvider,
     root: &'a str,
 }
 
@@ -40,12 +40,17 @@ pub enum Search {
     NotYetKnown,
 }
 
-impl Lane {
-    pub fn desk(&self) -> Option<Desk<'_>> {
+impl JudgeClient {
+    pub fn batch_client(&self) -> Option<BatchClient<'_>> {
         // Azure's batches need a deployment of another kind, which takes no normal calls.
         let hosted = self.judge.hosted().filter(|hosted| !is_at_azure(&hosted.api.url))?;
-        let wire = hosted.wire.batches();
-        Some(Desk { judge: &self.judge, hosted, wire, root: wire.root(hosted.api.url.path())? })
+        let provider = hosted.provider.batches();
+        Some(BatchClient {
+            judge: &self.judge,
+            hosted,
+            provider,
+            root: provider.root(hosted.api.url.path())?,
+        })
     }
 }
 
@@ -60,31 +65,32 @@ impl Terms<'_> {
     }
 
     async fn without_batches(&self) -> Option<&str> {
-        for lane in self.judges().chain(&self.generator).filter(|lane| !lane.is_local()) {
-            let Some(desk) = lane.desk() else { return Some(lane.name()) };
-            let listing = desk.open(Method::GET, desk.wire.batches(), &[], None);
+        for client in self.judges().chain(&self.generator).filter(|client| !client.is_local()) {
+            let Some(batch_client) = client.batch_client() else { return Some(client.name()) };
+            let listing =
+                batch_client.open(Method::GET, batch_client.provider.batches(), &[], None);
             let listed = tokio::time::timeout(Duration::from_secs(5), listing).await;
-            if matches!(listed, Ok(Err(Trouble { kind: TroubleKind::Missing, .. }))) {
-                return Some(lane.name());
+            if matches!(listed, Ok(Err(BatchError { kind: BatchErrorKind::Missing, .. }))) {
+                return Some(client.name());
             }
         }
-        self.judges().all(|lane| lane.is_local()).then(|| self.first_judge().name())
+        self.judges().all(|client| client.is_local()).then(|| self.first_judge().name())
     }
 }
 
-impl<'a> Desk<'a> {
+impl<'a> BatchClient<'a> {
     pub fn poll_interval(&self) -> Duration {
         self.judge.settings.batch_poll
     }
 
     /// Whether requests are uploaded before their batch is created.
     pub fn uploads(&self) -> bool {
-        self.wire.files().is_some()
+        self.provider.files().is_some()
     }
 
     fn requests(&self, name: Uuid, calls: &[(Uuid, String)], separator: &str) -> String {
         let request =
-            |(call, body): &(_, String)| self.wire.request(&request_id(name, *call), body);
+            |(call, body): &(_, String)| self.provider.request(&request_id(name, *call), body);
         calls.iter().map(request).collect::<Vec<_>>().join(separator)
     }
 
@@ -93,8 +99,8 @@ impl<'a> Desk<'a> {
         &self,
         name: Uuid,
         calls: &[(Uuid, String)],
-    ) -> Result<Option<String>, Trouble> {
-        let Some(path) = self.wire.files() else { return Ok(None) };
+    ) -> Result<Option<String>, BatchError> {
+        let Some(path) = self.provider.files() else { return Ok(None) };
         // No line of JSON begins with two dashes, so no text can end a part.
         let part = format!("--{name}\r\nContent-Disposition: form-data; name=");
         let form = format!(
@@ -116,14 +122,14 @@ impl<'a> Desk<'a> {
         name: Uuid,
         calls: &[(Uuid, String)],
         file: Option<&str>,
-    ) -> Result<(String, bool), Trouble> {
+    ) -> Result<(String, bool), BatchError> {
         let requests =
             file.map_or_else(|| format!("[{}]", self.requests(name, calls, ",")), Into::into);
-        let (path, body) = self.wire.create(&self.hosted.model, &label(name), &requests);
+        let (path, body) = self.provider.create(&self.hosted.model, &label(name), &requests);
         drop(requests);
         let created =
             self.json(Method::POST, &path, &[], Some(("application/json", &body))).await?;
-        let remote = self.wire.batch(created).ok_or_else(unreadable)?;
+        let remote = self.provider.batch(created).ok_or_else(unreadable)?;
         Ok((remote.id, matches!(remote.state, RemoteState::Validating | RemoteState::Failed(_))))
     }
 
@@ -134,15 +140,15 @@ impl<'a> Desk<'a> {
         size: u64,
         since: DateTime<Utc>,
         others: &[String],
-    ) -> Result<Search, Trouble> {
+    ) -> Result<Search, BatchError> {
         let (mut cursor, mut search) = (None, Search::Absent);
         loop {
-            let mut query = vec![(self.wire.page_size(), "100".to_owned())];
+            let mut query = vec![(self.provider.page_size(), "100".to_owned())];
             query.extend(cursor.clone());
-            let page = self.json(Method::GET, self.wire.batches(), &query, None).await?;
-            let (batches, next) = self.wire.page(page);
+            let page = self.json(Method::GET, self.provider.batches(), &query, None).await?;
+            let (batches, next) = self.provider.page(page);
             let batches = if let Value::Array(batches) = batches { batches } else { Vec::new() };
-            for remote in batches.into_iter().filter_map(|batch| self.wire.batch(batch)) {
+            for remote in batches.into_iter().filter_map(|batch| self.provider.batch(batch)) {
                 if remote.created.is_some_and(|created| created < since - CLOCKS_DIFFER_BY) {
                     return Ok(search);
                 }
@@ -168,34 +174,34 @@ impl<'a> Desk<'a> {
         }
     }
 
-    pub async fn look(&self, id: &str) -> Result<Remote, Trouble> {
-        let path = format!("{}/{id}", self.wire.batches());
-        self.wire.batch(self.json(Method::GET, &path, &[], None).await?).ok_or_else(unreadable)
+    pub async fn look(&self, id: &str) -> Result<Remote, BatchError> {
+        let path = format!("{}/{id}", self.provider.batches());
+        self.provider.batch(self.json(Method::GET, &path, &[], None).await?).ok_or_else(unreadable)
     }
 
     pub fn results(&self, name: Uuid, remote: Remote) -> Results<'a> {
         Results::new(*self, name, remote)
     }
 
-    pub async fn cancel(&self, id: &str) -> Result<(), Trouble> {
-        let path = format!("{}/{id}{}", self.wire.batches(), self.wire.cancel());
+    pub async fn cancel(&self, id: &str) -> Result<(), BatchError> {
+        let path = format!("{}/{id}{}", self.provider.batches(), self.provider.cancel());
         self.open(Method::POST, &path, &[], Some(("application/json", "{}"))).await.map(drop)
     }
 
     /// Deletes what the provider keeps of a batch that is over.
-    pub async fn delete(&self, copies: &[String]) -> Result<(), Trouble> {
+    pub async fn delete(&self, copies: &[String]) -> Result<(), BatchError> {
         for path in copies {
             match self.open(Method::DELETE, path, &[], None).await {
-                Ok(_) | Err(Trouble { kind: TroubleKind::Missing, .. }) => {}
-                Err(trouble) => return Err(trouble),
+                Ok(_) | Err(BatchError { kind: BatchErrorKind::Missing, .. }) => {}
+                Err(error) => return Err(error),
             }
         }
         Ok(())
     }
 
     /// Deletes the upload of a batch that was never created. Without its id, it is found by name.
-    pub async fn delete_upload(&self, name: Uuid, id: Option<&str>) -> Result<(), Trouble> {
-        let Some(files) = self.wire.files() else { return Ok(()) };
+    pub async fn delete_upload(&self, name: Uuid, id: Option<&str>) -> Result<(), BatchError> {
+        let Some(files) = self.provider.files() else { return Ok(()) };
         if let Some(id) = id {
             return self.delete(&[format!("{files}/{id}")]).await;
         }
@@ -218,7 +224,7 @@ impl<'a> Desk<'a> {
         path: &str,
         query: &[(&str, String)],
         body: Option<(&str, &str)>,
-    ) -> Result<Value, Trouble> {
+    ) -> Result<Value, BatchError> {
         let mut answer = self.open(method, path, query, body).await?;
         let body = self.in_time(answer.body(MAX_ANSWER_MIB)).await?;
         serde_json::from_str(&answer.masked(&body)).map_err(|_| unreadable())
@@ -231,7 +237,7 @@ impl<'a> Desk<'a> {
         path: &str,
         query: &[(&str, String)],
         body: Option<(&str, &str)>,
-    ) -> Result<Answer<'a>, Trouble> {
+    ) -> Result<Answer<'a>, BatchError> {
         let mut url = self.hosted.api.url.clone();
         url.set_path(&format!("{}{path}", self.root));
         let download = path.ends_with(":download").then(|| ("alt", "media".to_owned()));
@@ -257,7 +263,7 @@ impl<'a> Desk<'a> {
     pub(super) async fn in_time<T>(
         &self,
         step: impl Future<Output = Result<T, Fault>>,
-    ) -> Result<T, Trouble> {
+    ) -> Result<T, BatchError> {
         // A batch is a thousand times the size of the call that the setting is for.
         let most = self.judge.settings.timeout.saturating_mul(3);
         let late = |_| Fault::unanswered(format!("no answer within {most:?}"), "");
@@ -269,6 +275,6 @@ fn label(name: Uuid) -> String {
     format!("veriqueue-{name}")
 }
 
-fn unreadable() -> Trouble {
+fn unreadable() -> BatchError {
     Fault::unanswered("the provider's answer about a batch cannot be read", "").into()
 }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use url::Url;
 use veriqueue_core::{Prompt, Tokens};
 
-use super::{Completion, Finish, Params, Pins, Query, Site, Vendor, Wire, generation};
-use crate::batches::BatchWire;
+use super::{Completion, Finish, Params, Pins, Provider, Query, Site, Vendor, generation};
+use crate::batches::BatchProvider;
 use crate::hosted::is_at_azure;
 use crate::{CapField, OutputMode};
 
@@ -54,7 +54,7 @@ struct Details {
     reasoning_tokens: Option<u32>,
 }
 
-impl Wire for OpenAi {
+impl Provider for OpenAi {
     fn vendor(&self) -> &'static Vendor {
         &Vendor {
             name: "openai",
@@ -172,7 +172,7 @@ impl Wire for OpenAi {
         call.input + call.output
     }
 
-    fn batches(&self) -> &'static dyn BatchWire {
+    fn batches(&self) -> &'static dyn BatchProvider {
         &Self
     }
 
@@ -200,7 +200,7 @@ impl Usage {
 mod tests {
     use super::*;
     use crate::JudgeSettings;
-    use crate::wire::{FaultKind, fault_in};
+    use crate::providers::{FaultKind, fault_in};
 
     fn query(prompt: &Prompt) -> Query<'_> {
         Query {

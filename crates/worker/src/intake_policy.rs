@@ -13,7 +13,7 @@ use veriqueue_store::Store;
 use crate::retry::once;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Welcome {
+pub enum IntakePolicy {
     All,
     /// Stored jobs may be for other judges, and a waiting caller's job must expire on time. What
     /// producers publish in bulk could only wait, and the broker is the cheaper place for that.
@@ -22,7 +22,7 @@ pub enum Welcome {
     Nothing,
 }
 
-impl Welcome {
+impl IntakePolicy {
     pub fn takes(self, queue: Queue) -> bool {
         match self {
             Self::All => true,
@@ -33,23 +33,23 @@ impl Welcome {
 }
 
 pub async fn keep_current(
-    welcome: watch::Sender<Welcome>,
+    intake_policy: watch::Sender<IntakePolicy>,
     engine: Arc<Engine>,
     store: Store,
     worker: Uuid,
 ) {
-    let mut changes = engine.watch_lanes();
+    let mut changes = engine.watch_clients();
     let names_others = engine.judges_in_use().len() > 1;
     loop {
-        let is_open = engine.validate(&Choice::default()).is_ok_and(|terms| terms.has_open_lane());
+        let is_open = engine.validate(&Choice::default()).is_ok_and(|terms| terms.has_open_judge());
         let prospects = if is_open { None } else { once(store.prospects(worker)).await.ok() };
         let now = match prospects {
-            _ if is_open => Welcome::All,
-            Some(fleet) if fleet.has_healthy_peer => Welcome::Nothing,
-            Some(fleet) if names_others || fleet.has_other_batches => Welcome::All,
-            _ => Welcome::AllButPublished,
+            _ if is_open => IntakePolicy::All,
+            Some(fleet) if fleet.has_healthy_peer => IntakePolicy::Nothing,
+            Some(fleet) if names_others || fleet.has_other_batches => IntakePolicy::All,
+            _ => IntakePolicy::AllButPublished,
         };
-        welcome.send_if_modified(|before| std::mem::replace(before, now) != now);
+        intake_policy.send_if_modified(|before| std::mem::replace(before, now) != now);
         timeout(Duration::from_secs(1), changes.changed()).await.ok();
     }
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use tokio::task::{JoinError, JoinSet};
 use uuid::Uuid;
-use veriqueue_judge::{Desk, Engine, Trouble, TroubleKind};
+use veriqueue_judge::{BatchClient, BatchError, BatchErrorKind, Engine};
 use veriqueue_store::{Store, StoreError};
 
 use crate::retry::{once, until_settled};
@@ -22,10 +22,10 @@ const TICK: Duration = Duration::from_millis(500);
 /// How soon to look again at what should not take long, however slow `batch_poll` is.
 const SOON: Duration = Duration::from_secs(5);
 
-struct Courier<'a> {
+struct BatchPoller<'a> {
     store: &'a Store,
     judge: &'a str,
-    desk: Desk<'a>,
+    batch_client: BatchClient<'a>,
     poll: Duration,
     has_fallbacks: bool,
 }
@@ -35,7 +35,7 @@ enum Setback {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Provider(#[from] Trouble),
+    Provider(#[from] BatchError),
 }
 
 pub async fn serve(engine: Arc<Engine>, store: Store, worker: Uuid) {
@@ -46,11 +46,11 @@ pub async fn serve(engine: Arc<Engine>, store: Store, worker: Uuid) {
             let able = ended.unwrap_or_else(|error: JoinError| resume_unwind(error.into_panic()));
             left_out.retain(|judge| Some(judge) != Option::as_ref(&able));
         }
-        for judge in once(store.take_courier_turns(worker, &left_out)).await.unwrap_or_default() {
+        for judge in once(store.take_poller_turns(worker, &left_out)).await.unwrap_or_default() {
             left_out.push(judge.clone());
             turns.spawn(take_turn(engine.clone(), store.clone(), worker, judge));
         }
-        once(outages::keep_lanes_current(&engine, &store)).await.ok();
+        once(outages::keep_clients_current(&engine, &store)).await.ok();
         tokio::time::sleep(TICK).await;
     }
 }
@@ -62,26 +62,28 @@ async fn take_turn(
     worker: Uuid,
     judge: String,
 ) -> Option<String> {
-    let lane = engine.lane(&judge);
-    let is_able = lane.prepare().await.is_ok() && lane.desk().is_some();
-    if let Some(desk) = lane.desk().filter(|_| is_able) {
-        let courier = Courier {
+    let client = engine.client(&judge);
+    let is_able = client.prepare().await.is_ok() && client.batch_client().is_some();
+    if let Some(batch_client) = client.batch_client().filter(|_| is_able) {
+        let batch_poller = BatchPoller {
             store: &store,
             judge: &judge,
-            desk,
-            poll: desk.poll_interval(),
+            batch_client,
+            poll: batch_client.poll_interval(),
             has_fallbacks: engine.has_fallbacks(),
         };
-        for shipment in once(store.due_shipments(&judge, courier.poll)).await.unwrap_or_default() {
-            courier.note(courier.attend(shipment).await).await;
+        for shipment in
+            once(store.due_shipments(&judge, batch_poller.poll)).await.unwrap_or_default()
+        {
+            batch_poller.note(batch_poller.attend(shipment).await).await;
         }
-        courier.note(courier.send_loads().await).await;
+        batch_poller.note(batch_poller.send_loads().await).await;
     }
-    until_settled("end a courier's turn", || store.end_courier_turn(&judge, worker)).await.ok();
+    until_settled("end a poller's turn", || store.end_poller_turn(&judge, worker)).await.ok();
     is_able.then_some(judge)
 }
 
-impl Courier<'_> {
+impl BatchPoller<'_> {
     fn soon(&self) -> Duration {
         self.poll.min(SOON)
     }
@@ -90,11 +92,11 @@ impl Courier<'_> {
     async fn note(&self, done: Result<(), Setback>) {
         let Err(setback) = done else { return };
         tracing::warn!(judge = self.judge, error = %setback, "cannot deal with the provider's batches");
-        if let Setback::Provider(trouble) = setback {
+        if let Setback::Provider(error) = setback {
             let news_for = self.poll * (sending::POLLS_TO_RECOVER + 1) + SOON;
-            once(self.store.tell_problem(self.judge, &trouble.message, news_for)).await.ok();
-            if trouble.kind == TroubleKind::Outage {
-                self.begin_outage(&trouble).await.ok();
+            once(self.store.tell_problem(self.judge, &error.message, news_for)).await.ok();
+            if error.kind == BatchErrorKind::Outage {
+                self.begin_outage(&error).await.ok();
             }
         }
     }

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::Gemini;
 use crate::OutputMode;
-use crate::batches::{BatchWire, Remote, RemoteState, Trouble};
+use crate::batches::{BatchError, BatchProvider, Remote, RemoteState};
 
-impl BatchWire for Gemini {
+impl BatchProvider for Gemini {
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str> {
         call_path.split_once("/v1beta/models/").map(|(root, _)| root)
     }
@@ -46,7 +46,7 @@ impl BatchWire for Gemini {
         let id = batch["name"].as_str()?.strip_prefix("batches/")?.to_owned();
         let state = match batch["metadata"]["state"].as_str().and_then(|it| it.rsplit('_').next()) {
             Some("FAILED") => {
-                RemoteState::Failed(Trouble::of_batch(status(&batch["error"]), &batch["error"]))
+                RemoteState::Failed(BatchError::of_batch(status(&batch["error"]), &batch["error"]))
             }
             Some("SUCCEEDED" | "CANCELLED" | "EXPIRED") => RemoteState::Ended,
             _ => RemoteState::Running,

@@ -56,8 +56,8 @@ const LOADS: &str = "
     ORDER BY calls[1]";
 
 impl Store {
-    /// Takes the turn for each judge that has work due and no live courier, but for `others`.
-    pub async fn take_courier_turns(&self, worker: Uuid, others: &[String]) -> Result<Vec<String>> {
+    /// Takes the turn for each judge that has work due and no live poller, but for `others`.
+    pub async fn take_poller_turns(&self, worker: Uuid, others: &[String]) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
             "UPDATE couriers SET worker = $1
              WHERE judge <> ALL ($2) AND (worker IS NULL OR worker = $1 OR NOT is_alive(worker)) AND (
@@ -72,7 +72,7 @@ impl Store {
         Ok(query.bind(worker).bind(others).fetch_all(&self.pool).await?)
     }
 
-    pub async fn end_courier_turn(&self, judge: &str, worker: Uuid) -> Result<()> {
+    pub async fn end_poller_turn(&self, judge: &str, worker: Uuid) -> Result<()> {
         let query =
             sqlx::query("UPDATE couriers SET worker = NULL WHERE judge = $1 AND worker = $2");
         query.bind(judge).bind(worker).execute(&self.pool).await?;

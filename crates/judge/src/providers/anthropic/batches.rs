@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::Anthropic;
-use crate::batches::{BatchWire, Remote, RemoteState, page_after};
+use crate::batches::{BatchProvider, Remote, RemoteState, page_after};
 
-impl BatchWire for Anthropic {
+impl BatchProvider for Anthropic {
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str> {
         call_path.strip_suffix("/messages")
     }

@@ -1,16 +1,16 @@
 //! A batch interface that refuses the account: an alert, a pause, and the fallbacks.
 
-use veriqueue_judge::{Engine, Trouble};
+use veriqueue_judge::{BatchError, Engine};
 use veriqueue_store::{Store, StoreError};
 
 use super::sending::POLLS_TO_RECOVER;
-use super::{Courier, SOON, TICK};
+use super::{BatchPoller, SOON, TICK};
 use crate::retry::once;
 
-impl Courier<'_> {
-    pub(super) async fn begin_outage(&self, trouble: &Trouble) -> Result<(), StoreError> {
+impl BatchPoller<'_> {
+    pub(super) async fn begin_outage(&self, error: &BatchError) -> Result<(), StoreError> {
         let quiet = SOON.max(self.poll * POLLS_TO_RECOVER);
-        let message = format!("the judge {} takes no batches: {trouble}", self.judge);
+        let message = format!("the judge {} takes no batches: {error}", self.judge);
         once(self.store.keep_quiet(self.judge, quiet)).await?;
         once(self.store.note_batch_outage(self.judge, &message, 3 * quiet)).await?;
         if self.has_fallbacks {
@@ -22,20 +22,20 @@ impl Courier<'_> {
     }
 }
 
-/// Tells this worker's lanes what the couriers have found, and ends the outages that are over.
-pub(super) async fn keep_lanes_current(engine: &Engine, store: &Store) -> Result<(), StoreError> {
+/// Tells this worker's clients what the pollers have found, and ends the outages that are over.
+pub(super) async fn keep_clients_current(engine: &Engine, store: &Store) -> Result<(), StoreError> {
     let outages = store.batch_outages().await?;
     for outage in &outages {
         engine
-            .lane(&outage.judge)
+            .client(&outage.judge)
             .set_batch_outage(outage.is_quiet.then(|| outage.message.clone()));
         if outage.is_over {
             store.end_batch_outage(&outage.judge).await?;
         }
     }
-    for lane in engine.lanes() {
-        if outages.iter().all(|outage| outage.judge != lane.name()) {
-            lane.set_batch_outage(None);
+    for client in engine.clients() {
+        if outages.iter().all(|outage| outage.judge != client.name()) {
+            client.set_batch_outage(None);
         }
     }
     Ok(())

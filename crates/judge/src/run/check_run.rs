@@ -1,21 +1,21 @@
-//! One judge at work on one inquiry: which requests go out next, and what comes of their replies.
+//! One judge's run of one check: which requests go out next, and what comes of their replies.
 
-use veriqueue_core::checks::{Conclusion, Inquiry, NoRoom};
+use veriqueue_core::checks::{CheckPlan, Conclusion, NoRoom};
 use veriqueue_core::{Check, Prompt, Reason, Usage, Wording};
 
-use crate::ask::{Ask, Heard, Reply, Stop};
-use crate::lane::Lane;
+use crate::ask::{Ask, NextAction, Reply, Stop};
+use crate::client::JudgeClient;
 use crate::settings::Retries;
 use crate::window::Window;
 
 /// So that one long text takes about as much of a rate limit as a few short ones.
 const CALLS_AT_ONCE: usize = 4;
 
-type Begin<'a> = Box<dyn Fn(usize) -> Result<Box<dyn Inquiry + 'a>, NoRoom> + Send + Sync + 'a>;
+type Begin<'a> = Box<dyn Fn(usize) -> Result<Box<dyn CheckPlan + 'a>, NoRoom> + Send + Sync + 'a>;
 
-/// What stays the same for all of a sitting's requests.
-pub(super) struct Brief<'a> {
-    pub lane: &'a Lane,
+/// What stays the same for all of a check run's requests.
+pub(super) struct CallSettings<'a> {
+    pub client: &'a JudgeClient,
     /// `None` where no judge is needed.
     pub prompt: Option<&'a Prompt>,
     pub shape: Option<Check>,
@@ -23,11 +23,11 @@ pub(super) struct Brief<'a> {
     pub text_sha256: String,
 }
 
-pub(super) struct Sitting<'a> {
-    pub brief: Brief<'a>,
+pub(super) struct CheckRun<'a> {
+    pub call_settings: CallSettings<'a>,
     begin: Begin<'a>,
     window: Window,
-    inquiry: Option<Box<dyn Inquiry + 'a>>,
+    plan: Option<Box<dyn CheckPlan + 'a>>,
     /// The first request that has not gone out.
     next: usize,
     again: Vec<(usize, Ask<'a>)>,
@@ -38,44 +38,44 @@ pub(super) struct Sitting<'a> {
     pub usage: Usage,
 }
 
-impl<'a> Sitting<'a> {
-    pub fn new(brief: Brief<'a>, begin: Begin<'a>) -> Self {
-        let is_free = brief.prompt.is_none() || brief.lane.is_priced();
-        let mut sitting = Self {
-            window: brief.lane.judge.window(),
-            inquiry: None,
+impl<'a> CheckRun<'a> {
+    pub fn new(call_settings: CallSettings<'a>, begin: Begin<'a>) -> Self {
+        let is_free = call_settings.prompt.is_none() || call_settings.client.is_priced();
+        let mut check_run = Self {
+            window: call_settings.client.judge.window(),
+            plan: None,
             next: 0,
             again: Vec::new(),
             in_flight: 0,
             asked: 0,
             stop: None,
             usage: Usage { cost_usd: is_free.then_some(0.0), ..Usage::default() },
-            brief,
+            call_settings,
             begin,
         };
-        sitting.plan();
-        sitting
+        check_run.make_plan();
+        check_run
     }
 
-    fn plan(&mut self) {
-        let room = self.brief.prompt.map_or(usize::MAX, |prompt| self.window.room(prompt));
-        let (inquiry, stop) = match ((self.begin)(room), self.brief.prompt) {
+    fn make_plan(&mut self) {
+        let room = self.call_settings.prompt.map_or(usize::MAX, |prompt| self.window.room(prompt));
+        let (plan, stop) = match ((self.begin)(room), self.call_settings.prompt) {
             (Err(no_room), Some(prompt)) => {
                 (None, Some(Stop::dead(Reason::TooLarge, prompt, no_room)))
             }
-            (inquiry, _) => (inquiry.ok(), None),
+            (plan, _) => (plan.ok(), None),
         };
-        (self.inquiry, self.stop, self.next) = (inquiry, stop, 0);
+        (self.plan, self.stop, self.next) = (plan, stop, 0);
         self.again.clear();
     }
 
-    fn inquiry(&self) -> Option<&dyn Inquiry> {
-        self.inquiry.as_deref()
+    fn plan(&self) -> Option<&dyn CheckPlan> {
+        self.plan.as_deref()
     }
 
     /// The requests that are known to be needed and have not gone out.
     pub fn waiting(&self) -> usize {
-        let planned = self.inquiry().map_or(0, |inquiry| inquiry.requests() - self.next);
+        let planned = self.plan().map_or(0, |plan| plan.requests() - self.next);
         if self.stop.is_some() && !self.is_deferred() { 0 } else { planned + self.again.len() }
     }
 
@@ -93,54 +93,60 @@ impl<'a> Sitting<'a> {
     }
 
     pub fn conclusion(&self) -> Option<Conclusion> {
-        self.inquiry().map(Inquiry::conclude)
+        self.plan().map(CheckPlan::conclude)
     }
 
     /// After a stop no more requests go out, and those under way are waited for.
     pub fn next_ask(&mut self) -> Option<(usize, Ask<'a>)> {
-        let (prompt, inquiry) = (self.brief.prompt?, self.inquiry.as_deref()?);
+        let (prompt, plan) = (self.call_settings.prompt?, self.plan.as_deref()?);
         if self.in_flight == CALLS_AT_ONCE || self.waiting() == 0 {
             return None;
         }
         (self.in_flight, self.asked) = (self.in_flight + 1, self.asked + 1);
         self.again.pop().or_else(|| {
-            let (request, Brief { lane, shape, .. }) = (self.next, &self.brief);
+            let (request, CallSettings { client, shape, .. }) = (self.next, &self.call_settings);
             self.next += 1;
-            let mut ask = Ask::new(lane, prompt, *shape, inquiry.material(request));
+            let mut ask = Ask::new(client, prompt, *shape, plan.material(request));
             // A rewrite is as long as its text, however small the share that a window gives a reply.
             let is_rewrite = prompt.task == Wording::REGENERATE.name;
-            ask.usual_output = inquiry.usual_reply_tokens(request);
+            ask.usual_output = plan.usual_reply_tokens(request);
             let least = if is_rewrite { 2 * ask.usual_output } else { 0 };
             ask.output_cap = self.window.output_cap().max(least as usize);
-            (ask.retries, ask.text_sha256) = (self.brief.retries, self.brief.text_sha256.clone());
+            (ask.retries, ask.text_sha256) =
+                (self.call_settings.retries, self.call_settings.text_sha256.clone());
             Some((request, ask))
         })
     }
 
-    pub fn hear(&mut self, request: usize, mut ask: Ask<'a>, reply: Result<&mut Reply, Stop>) {
+    pub fn take_reply(
+        &mut self,
+        request: usize,
+        mut ask: Ask<'a>,
+        reply: Result<&mut Reply, Stop>,
+    ) {
         self.in_flight -= 1;
-        let inquiry = self.inquiry.as_mut().expect("only an inquiry asks");
-        let heard = match reply {
-            Ok(reply) => ask.hear(reply, |json| inquiry.accept(request, json)),
-            Err(stop) => Heard::Stop(stop),
+        let plan = self.plan.as_mut().expect("only a plan has requests");
+        let next_action = match reply {
+            Ok(reply) => ask.take_reply(reply, |json| plan.accept(request, json)),
+            Err(stop) => NextAction::Stop(stop),
         };
         self.usage.merge(&std::mem::take(&mut ask.usage));
-        match heard {
-            Heard::Answer(()) => {}
-            Heard::Again => self.again.push((request, ask)),
-            Heard::Stop(stop) => self.halt(stop),
+        match next_action {
+            NextAction::Answer(()) => {}
+            NextAction::Again => self.again.push((request, ask)),
+            NextAction::Stop(stop) => self.halt(stop),
         }
-        match (self.is_over(), &self.stop, self.brief.prompt) {
-            (true, None, _) => self.inquiry.iter_mut().for_each(|inquiry| inquiry.follow_up()),
+        match (self.is_over(), &self.stop, self.call_settings.prompt) {
+            (true, None, _) => self.plan.iter_mut().for_each(|plan| plan.follow_up()),
             (true, Some(Stop::TooLong { material, stated }), Some(prompt)) => {
                 self.window = self.window.shrunk(prompt, *material, *stated);
-                self.plan();
+                self.make_plan();
             }
             _ => {}
         }
         // Only a window that worked is kept, so one hopeless job cannot shrink it for all.
         if self.is_finished() {
-            self.brief.lane.judge.remember(self.window);
+            self.call_settings.client.judge.remember(self.window);
         }
     }
 
