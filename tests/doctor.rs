@@ -74,7 +74,7 @@ async fn missing_tables_and_queues_are_a_warning_since_a_worker_makes_them() {
     let judge = ScriptedJudge::clean().await;
     let fleet = Fleet::new(&judge).await;
     fleet.configure(PRICED);
-    sqlx::query("DROP TABLE workers CASCADE").execute(&fleet.database).await.unwrap();
+    fleet.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public").await;
     fleet.amqp().await.delete(crate::support::JOBS).await;
     let (statuses, said) = diagnose(&fleet, 0).await;
     assert_eq!(statuses, "ok warning warning");

@@ -1,10 +1,11 @@
 //! What version 0.1 stored. Commit 8e3b3e0 wrote `database.sql`, `reports.jsonl` and `run.json` in
 //! `data/released/8e3b3e0`, from the rows beside them, with a judge that found only one contradiction.
 
+mod every_state;
 mod version_0_2;
+mod versions;
 
 use serde_json::{Value, json};
-use sqlx::AssertSqlSafe;
 use veriqueue_testkit::{Call, Reply, ScriptedJudge};
 
 use crate::reading::by_the_figures;
@@ -21,12 +22,17 @@ fn copy_released(cli: &Cli) {
     }
 }
 
-async fn upgraded(judge: &ScriptedJudge) -> Fleet {
+/// A fleet whose database is the one that this commit saved, not yet migrated.
+async fn restored(judge: &ScriptedJudge, commit: &str) -> Fleet {
     let fleet = Fleet::new(judge).await;
+    let dump = std::fs::read_to_string(format!("{DATA}/released/{commit}/database.sql")).unwrap();
+    fleet.execute(&format!("DROP SCHEMA public CASCADE; CREATE SCHEMA public; {dump}")).await;
+    fleet
+}
+
+async fn upgraded(judge: &ScriptedJudge) -> Fleet {
+    let fleet = restored(judge, "8e3b3e0").await;
     copy_released(&fleet);
-    let dump = std::fs::read_to_string(fleet.path("database.sql")).unwrap();
-    let restore = format!("DROP SCHEMA public CASCADE; CREATE SCHEMA public; {dump}");
-    sqlx::raw_sql(AssertSqlSafe(restore)).execute(&fleet.database).await.unwrap();
     fleet.ok("migrate").await;
     fleet
 }
@@ -44,6 +50,12 @@ async fn a_released_database_opens_whole_and_its_waiting_job_runs() {
     assert_eq!(fields(&shown, "verdict checked"), json!(["pass", ["contradiction"]]));
     assert_eq!(shown["job"]["area"], "hours");
     assert!(fleet.ok("export --format csv").await.contains("hours"));
+    let exported = fleet.json("export").await;
+    assert_eq!(
+        fields(&exported[0], "checked fields"),
+        json!([["contradiction"], {"area": "hours"}])
+    );
+    assert_eq!(fields(&exported[4], "decision metadata"), json!(["approve", {"nul": "\0"}]));
 
     assert!(each(&fleet.json("report old --by area").await, "group").to_string().contains("hours"));
     assert_eq!(fleet.json("export --severity critical --check contradiction").await.len(), 1);

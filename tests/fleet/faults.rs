@@ -79,7 +79,7 @@ async fn a_job_that_outlasts_the_lease_stays_with_its_live_worker() {
     let fleet = Fleet::new(&judge).await;
     let _workers = [fleet.worker("").await, fleet.worker("").await];
     fleet.submit(&[job("slow")], "").await;
-    let two_leases_old = "SELECT count(*) FROM workers WHERE seen_at > (SELECT created_at FROM jobs) + interval '8s'";
+    let two_leases_old = "SELECT count(*) FROM workers WHERE renewed_at > (SELECT created_at FROM jobs) + interval '8s'";
     fleet.until_count(two_leases_old, 2).await;
     gate.open();
     fleet.reports(1).await;

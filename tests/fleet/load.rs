@@ -111,7 +111,10 @@ async fn finished_batches_leave_the_upkeep_and_status_and_can_be_pruned() {
     fleet.execute("UPDATE batches SET sealed = name <> 'b1', profile = 'strict'").await;
     fleet.event("batch.done", 39).await;
     fleet
-        .until_count("SELECT (SELECT count(*) FROM stirred) + (SELECT count(*) FROM outbox)", 0)
+        .until_count(
+            "SELECT (SELECT count(*) FROM done_candidates) + (SELECT count(*) FROM outbox)",
+            0,
+        )
         .await;
     let listed = async |command| {
         fleet.ok(command).await.lines().filter(|it| it.starts_with("batch ")).count()

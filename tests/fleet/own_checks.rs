@@ -70,17 +70,3 @@ async fn a_stored_job_that_no_longer_parses_is_dead_and_costs_no_call() {
     assert_eq!(field(&fleet.reports(1).await, "error/reason"), ["invalid_job"]);
     assert_eq!(judge.call_count(), 0);
 }
-
-/// Version 0.1 claims a run in this way, and would judge it by the default checks.
-#[tokio::test]
-async fn a_released_worker_cannot_claim_a_job_with_a_check_that_it_does_not_know() {
-    let fleet = Fleet::new(&ScriptedJudge::clean().await).await;
-    fleet.configure(OWN);
-    fleet.submit(&[job("usual"), with(job("own"), json!({"checks": ["no_prices"]}))], "").await;
-    let claim = "WITH claimed AS (
-            UPDATE runs SET stage = 'running', worker = gen_random_uuid(), token = 1
-            RETURNING job, stage)
-        SELECT id FROM claimed JOIN jobs USING (job) WHERE stage = 'running'";
-    let claimed: Vec<String> = sqlx::query_scalar(claim).fetch_all(&fleet.database).await.unwrap();
-    assert_eq!(claimed, ["usual"]);
-}

@@ -219,9 +219,6 @@ async fn a_team_can_do_all_of_its_own_work_and_a_reviewer_can_only_read_and_deci
     };
     assert_ne!(until("a batch of ours is done", has_ended).await["subject"], THEIRS);
 
-    let known_to_the_release =
-        "SELECT count(*) FROM tokens WHERE batches IS NOT NULL AND length(sha256) = 64";
-    assert_eq!(site.count(known_to_the_release).await, 0);
     site.ok(&format!("token revoke {reviewer}")).await;
     assert_eq!(session.get("/").await.status, 401);
 }

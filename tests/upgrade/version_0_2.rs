@@ -28,11 +28,9 @@ fn copy_released(cli: &Cli) {
 }
 
 async fn restored(judge: &ScriptedJudge) -> Fleet {
-    let fleet = Fleet::new(judge).await;
+    let fleet = super::restored(judge, "266d919").await;
     fleet.configure(PRICE);
     copy_released(&fleet);
-    let dump = std::fs::read_to_string(fleet.path("database.sql")).unwrap();
-    fleet.execute(&format!("DROP SCHEMA public CASCADE; CREATE SCHEMA public; {dump}")).await;
     fleet
 }
 

@@ -21,8 +21,8 @@ const MOST_PER_CONSUMER: usize = 2000;
 pub enum Content {
     /// What a producer published.
     Body { bytes: Vec<u8>, is_gzip: bool, is_celery_task: bool },
-    /// A job that the database has. A worker of version 0.1 does not send its size.
-    Stored { number: i64, bytes: Option<usize> },
+    /// A job that the database has, and its size there.
+    Stored { number: i64, bytes: usize },
     /// All of this batch's jobs were ahead of this message.
     BatchEnd(String),
 }
@@ -101,7 +101,7 @@ impl Intake {
             match (properties.kind().as_ref().map(|kind| kind.as_str()), str::from_utf8(&data)) {
                 (Some(STORED_JOB), Ok(number)) => {
                     let bytes = header(JOB_BYTES).and_then(AMQPValue::as_long_long_int);
-                    let bytes = bytes.and_then(|it| it.try_into().ok());
+                    let bytes = bytes.and_then(|it| it.try_into().ok()).unwrap_or_default();
                     number.parse().ok().map(|number| Content::Stored { number, bytes })
                 }
                 (Some(BATCH_END), Ok(batch)) => Some(Content::BatchEnd(batch.into())),

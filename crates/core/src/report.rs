@@ -118,18 +118,6 @@ impl Report {
         }
     }
 
-    /// Whether version 0.1 wrote this report of a check, and so left `checked` out.
-    pub fn is_former(&self) -> bool {
-        self.checked.is_empty() && !self.results.is_empty()
-    }
-
-    pub fn upgraded(mut self) -> Self {
-        if self.is_former() {
-            self.checked = self.results.keys().cloned().collect();
-        }
-        self
-    }
-
     /// What [`Job::column`] gives for its job, but for `owner` and `stakes`, which no report holds.
     pub fn column(&self, name: &str) -> Option<String> {
         let labels = Job {

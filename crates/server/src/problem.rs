@@ -59,7 +59,13 @@ impl From<StoreError> for Problem {
             StoreError::OutOfScope(_) => StatusCode::FORBIDDEN,
             StoreError::Conflict(_) => StatusCode::CONFLICT,
             StoreError::Refused(_) | StoreError::Invalid(_) => StatusCode::BAD_REQUEST,
-            StoreError::Unavailable(_) | StoreError::TimedOut | StoreError::Misconfigured(_) => {
+            StoreError::Unavailable(_)
+            | StoreError::TimedOut
+            | StoreError::Misconfigured(_)
+            | StoreError::SharedSessions
+            | StoreError::Unmigrated
+            | StoreError::NewerTables
+            | StoreError::OlderWorkers(_) => {
                 // The cause may name hosts and users, and the caller may hold no token.
                 tracing::warn!(%error, "a request failed");
                 let detail = "the database cannot be used just now; the server's log says why";

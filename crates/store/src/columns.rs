@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use chrono::{DateTime, Utc};
 use veriqueue_core::checks::LONG_EVIDENCE_BYTES;
 use veriqueue_core::verdict::Progress;
-use veriqueue_core::{Check, Job, Priority};
+use veriqueue_core::{Job, Priority};
 
 /// One column of `rows`, to bind as an array for `unnest`.
 pub(crate) fn column<'a, Row, Value>(
@@ -33,11 +33,6 @@ pub(crate) fn expiry(job: &Job) -> Option<DateTime<Utc>> {
 /// Reads `jobs.body` back. For an invalid job this is what could be read of it.
 pub(crate) fn stored_job(body: &[u8]) -> Option<Job> {
     Job::stored(body).map_or_else(|rejection| rejection.remains.map(|job| *job), Some)
-}
-
-/// Whether a worker of version 0.1 must be kept from the job, since it would leave checks out.
-pub(crate) fn is_guarded(job: &Job) -> bool {
-    job.checks.iter().flatten().any(|check| !Check::USUAL.contains(check))
 }
 
 /// What the bulk jobs of one batch have in common if their evidence is long and the same.

@@ -2,16 +2,16 @@
 
 mod link;
 mod pool;
+mod schema;
 mod scope;
 
 use std::time::Duration;
 
-use link::{CONNECTING, Link, Server, within};
+use link::{CONNECTING, Server, within};
 pub(crate) use pool::Connection;
 use pool::{Pool, PoolSettings};
 use scope::Scope;
 pub(crate) use scope::like_patterns;
-use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use sqlx::{Connection as _, Executor};
 use tokio::time::timeout;
@@ -98,28 +98,10 @@ impl Store {
         outside.map_or(Ok(()), |batch| Err(StoreError::OutOfScope(batch)))
     }
 
-    /// Creates or upgrades the tables. Any number of processes may do so at once.
-    pub async fn migrate(&self) -> Result<()> {
-        self.ensure_own_sessions().await?;
-        let mut migrator = sqlx::migrate!("./migrations");
-        // During a rolling upgrade, an older worker may restart against newer tables.
-        migrator.set_ignore_missing(true);
-        // A failed migration keeps its lock until the connection closes.
-        let server = self.pool.server();
-        let Link { mut raw, backend } = server.link("").await?;
-        let migrating = async { Ok(migrator.run_direct(None, &mut raw, false).await) };
-        let migrated = server.patiently(backend, self.pool.settings().quiet, migrating).await?;
-        within(CONNECTING, raw.close()).await.ok();
-        migrated.map_err(|error| match error {
-            MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
-            other => StoreError::Misconfigured(format!("the tables cannot be upgraded: {other}")),
-        })
-    }
-
     /// Wake-ups, prepared statements and the lock on migrations all last as long as a session.
     pub async fn ensure_own_sessions(&self) -> Result<()> {
         if self.pool.server().shares_sessions().await? {
-            return Err(StoreError::shared_sessions());
+            return Err(StoreError::SharedSessions);
         }
         Ok(())
     }

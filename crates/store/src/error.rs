@@ -12,9 +12,23 @@ pub enum StoreError {
     /// The database will never take these values.
     #[error("the database refused the data: {0}")]
     Refused(sqlx::Error),
-    /// The address, login, privileges or tables are wrong.
+    /// The address, login or privileges are wrong.
     #[error("{0}")]
     Misconfigured(String),
+    #[error(
+        "DATABASE_URL leads to a pooler in transaction mode, which veriqueue cannot use; give the \
+         database's direct address, or set the pooler to session mode"
+    )]
+    SharedSessions,
+    #[error("the database lacks veriqueue's tables, or has older ones; run `veriqueue migrate`")]
+    Unmigrated,
+    #[error("a newer veriqueue has upgraded the database's tables; install that version here too")]
+    NewerTables,
+    #[error(
+        "the tables cannot be upgraded while workers of an older version are alive ({0}); stop \
+         them, and wait for the lease of any that was killed to run out"
+    )]
+    OlderWorkers(String),
     #[error("there is no {0}")]
     NotFound(String),
     #[error("the token does not reach the batch `{}`", .0.escape_debug())]
@@ -27,14 +41,6 @@ pub enum StoreError {
 }
 
 impl StoreError {
-    pub(crate) fn shared_sessions() -> Self {
-        Self::Misconfigured(
-            "DATABASE_URL leads to a pooler in transaction mode, which veriqueue cannot use; give \
-             the database's direct address, or set the pooler to session mode"
-                .into(),
-        )
-    }
-
     pub(crate) fn no_batch(name: &str) -> Self {
         Self::NotFound(format!("batch `{}`", name.escape_debug()))
     }
@@ -42,25 +48,32 @@ impl StoreError {
 
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
-        let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
-        // PgBouncer has one code for all of its errors, a wrong login among them.
-        let is_turned_away = |words| code == "08P01" && error.to_string().contains(words);
-        let is_bad_login =
-            ["authentication failed", "no such database", "no such user"].map(is_turned_away);
-        match (if is_bad_login.contains(&true) { Some("28") } else { code.get(..2) }, &error) {
-            _ if ["42P01", "42703", "42883"].contains(&&*code) => Self::Misconfigured(format!(
-                "the database lacks veriqueue's tables, or has older ones; run `veriqueue migrate` ({error})"
-            )),
+        let unusable = |error| {
+            Self::Misconfigured(format!("the database at DATABASE_URL cannot be used: {error}"))
+        };
+        let code = match &error {
+            sqlx::Error::Database(error) => error.code().unwrap_or_default().into_owned(),
+            sqlx::Error::Configuration(_) => return unusable(error),
+            sqlx::Error::ColumnDecode { .. } | sqlx::Error::Encode(_) => {
+                return Self::Refused(error);
+            }
+            _ => return Self::Unavailable(error),
+        };
+        match code.split_at_checked(2).unwrap_or_default() {
             // A prepared statement is there twice, or is gone.
-            _ if ["42P05", "26000"].contains(&&*code) => Self::shared_sessions(),
-            (Some("28" | "3D" | "42"), _) | (_, sqlx::Error::Configuration(_)) => {
-                Self::Misconfigured(format!("the database at DATABASE_URL cannot be used: {error}"))
-            }
-            (Some("21" | "22" | "23" | "54"), _)
-            | (_, sqlx::Error::ColumnDecode { .. } | sqlx::Error::Encode(_)) => {
-                Self::Refused(error)
-            }
+            ("42", "P05") | ("26", "000") => Self::SharedSessions,
+            // PgBouncer has one code for all of its errors, a wrong login among them.
+            ("08", "P01") if is_bad_login(&error.to_string()) => unusable(error),
+            // A wrong login, an unknown database, or a missing table or privilege.
+            ("28" | "3D" | "42", _) => unusable(error),
+            // A bad value, a broken constraint, or a limit that was passed.
+            ("21" | "22" | "23" | "54", _) => Self::Refused(error),
             _ => Self::Unavailable(error),
         }
     }
+}
+
+fn is_bad_login(message: &str) -> bool {
+    let signs = ["authentication failed", "no such database", "no such user"];
+    signs.iter().any(|sign| message.contains(sign))
 }

@@ -82,8 +82,18 @@ impl Settings {
             .context("set DATABASE_URL to postgres://USER:PASSWORD@HOST/DATABASE")
     }
 
+    /// Connects to a database whose tables are this version's.
     pub async fn store(&self) -> anyhow::Result<Store> {
-        Ok(Store::connect(&self.database_url()?).await?)
+        let store = Store::connect(&self.database_url()?).await?;
+        store.ensure_current_tables().await?;
+        Ok(store)
+    }
+
+    /// Connects, and creates or upgrades the tables. It is for the commands that may be a fleet's first.
+    pub async fn migrated_store(&self) -> anyhow::Result<Store> {
+        let store = Store::connect(&self.database_url()?).await?;
+        store.migrate().await?;
+        Ok(store)
     }
 
     pub fn broker(&self) -> anyhow::Result<Broker> {

@@ -57,7 +57,7 @@ impl Deliveries {
 
         // Returning drops the receipt, which hands the message back.
         let entering = timeout(self.longest_hold, async {
-            let bytes = job_bytes(&content, self.reader.limits.job_bytes, &self.store).await;
+            let bytes = job_bytes(&content, self.reader.limits.job_bytes);
             (bytes, self.memory.of(priority).take(bytes).await, self.slots.take(priority).await)
         });
         let entering = Box::pin(self.shutdown.stop.run_until_cancelled(entering));

@@ -4,9 +4,6 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use veriqueue_broker::Content;
-use veriqueue_store::Store;
-
-use crate::retry::until_settled;
 
 /// Semaphores count in `u32`.
 const UNIT: usize = 1024;
@@ -49,12 +46,9 @@ pub fn message_bytes(content: &Content) -> usize {
 }
 
 /// The size of its job, once that is read or unpacked.
-pub async fn job_bytes(content: &Content, limit: usize, store: &Store) -> usize {
+pub fn job_bytes(content: &Content, limit: usize) -> usize {
     match content {
-        Content::Stored { bytes: Some(bytes), .. } => *bytes,
-        Content::Stored { number, .. } => {
-            until_settled("size a job", || store.job_bytes(*number)).await.unwrap_or(limit)
-        }
+        Content::Stored { bytes, .. } => *bytes,
         Content::Body { bytes, is_gzip: true, .. } => {
             let unpacked = bytes.last_chunk().map_or(0, |trailer| u32::from_le_bytes(*trailer));
             bytes.len() + limit.min(unpacked as usize)

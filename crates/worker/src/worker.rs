@@ -278,7 +278,7 @@ async fn recall_group(store: Store, keys: Vec<(String, CacheKey)>) -> Vec<Option
     replies.unwrap_or_else(|_| vec![None; keys.len()])
 }
 
-/// Waits until both servers answer, and brings the tables and queues up to date.
+/// Waits until both servers answer and any older workers have stopped, and brings the tables and queues up to date.
 async fn prepare(database_url: &str, broker: &Broker) -> Result<Store, StartError> {
     let mut waits = Waits::new();
     loop {
@@ -293,7 +293,7 @@ async fn prepare(database_url: &str, broker: &Broker) -> Result<Store, StartErro
         };
         match preparing.await {
             Err(
-                away @ (StartError::Store(StoreError::Unavailable(_))
+                away @ (StartError::Store(StoreError::Unavailable(_) | StoreError::OlderWorkers(_))
                 | StartError::Broker(BrokerError::Unavailable(_))),
             ) => waits.after("start", away).await,
             settled => return settled,

@@ -106,16 +106,16 @@ async fn calls_that_are_withdrawn_while_their_shipment_is_prepared_leave_no_rese
     fleet.submit(&jobs("j", 4), "--batch-api --budget 5").await;
     fleet
         .execute(
-            "INSERT INTO couriers (judge, quiet_until) VALUES ('openai:scripted', now() + '1 day')",
+            "INSERT INTO batch_pollers (judge, quiet_until) VALUES ('openai:scripted', now() + '1 day')",
         )
         .await;
     let _worker = fleet.worker("").await;
-    fleet.until_count("SELECT count(*) FROM runs WHERE deferred_at IS NOT NULL", 4).await;
+    fleet.until_count("SELECT count(*) FROM runs WHERE stage = 'deferred'", 4).await;
 
     // The poller has chosen its calls, and waits for the batch's row, when they are withdrawn.
     let mut resuming = fleet.database.begin().await.unwrap();
     sqlx::raw_sql("SELECT FROM batches FOR UPDATE").execute(&mut *resuming).await.unwrap();
-    fleet.execute("UPDATE couriers SET quiet_until = now()").await;
+    fleet.execute("UPDATE batch_pollers SET quiet_until = now()").await;
     let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
                    AND wait_event_type = 'Lock' AND query LIKE '%budget_usd FROM batches%'";
     fleet.until_count(waiting, 1).await;

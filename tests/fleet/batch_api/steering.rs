@@ -126,7 +126,7 @@ async fn a_stuck_batch_can_move_to_another_judge_or_to_normal_calls() {
 
     judge.batches().limit_queue(0);
     fleet.submit(&jobs("k", 3), "--batch full --batch-api").await;
-    fleet.until_count("SELECT count(*) FROM runs WHERE deferred_at IS NOT NULL", 3).await;
+    fleet.until_count("SELECT count(*) FROM runs WHERE stage = 'deferred'", 3).await;
     fleet.ok("batch resume full --no-batch-api").await;
     assert_eq!(field(&fleet.reports(9).await[6..], "verdict"), ["pass"; 3]);
 }

@@ -150,7 +150,7 @@ async fn admit_copy(
         Err(rejection) => return Ok(Err(rejection.failure.message)),
     };
     let job = &mended.job;
-    // A letter of an earlier version does not say which column `--map` named as the evidence.
+    // Not every letter says which column `--map` named as the evidence.
     if let Some(name) = &job.unread_sources {
         return Ok(Err(format!(
             "{name:?} would be ignored; rename it to \"evidence\" or remove it"

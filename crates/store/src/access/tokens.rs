@@ -28,15 +28,6 @@ pub struct Token {
     pub revoked_at: Option<DateTime<Utc>>,
 }
 
-/// A server of version 0.1 knows no scopes, so it must not recognise a confined token or its sessions.
-fn stored_hash(secret: &str, is_confined: bool) -> String {
-    format!("{}{}", if is_confined { "confined:" } else { "" }, sha256_hex(secret))
-}
-
-fn either_hash(secret: &str) -> [String; 2] {
-    [false, true].map(|is_confined| stored_hash(secret, is_confined))
-}
-
 impl Store {
     /// Secrets are long and random, so a fast hash protects them as well as a slow one would.
     pub async fn add_token(
@@ -52,7 +43,7 @@ impl Store {
             "INSERT INTO tokens (id, name, role, sha256, batches) VALUES ($1, $2, $3, $4, $5) RETURNING *",
         );
         let query = query.bind(id).bind(name).bind(role.as_str());
-        let query = query.bind(stored_hash(secret, batches.is_some())).bind(batches);
+        let query = query.bind(sha256_hex(secret)).bind(batches);
         Ok(query.fetch_one(&self.pool).await?)
     }
 
@@ -64,9 +55,9 @@ impl Store {
     pub async fn revoke_tokens(&self, which: &str) -> Result<Vec<Token>> {
         let query = sqlx::query_as(
             "UPDATE tokens SET revoked_at = now()
-             WHERE revoked_at IS NULL AND (id::text = $1 OR name = $1 OR sha256 = ANY ($2)) RETURNING *",
+             WHERE revoked_at IS NULL AND (id::text = $1 OR name = $1 OR sha256 = $2) RETURNING *",
         );
-        let revoked = query.bind(which).bind(either_hash(which)).fetch_all(&self.pool).await?;
+        let revoked = query.bind(which).bind(sha256_hex(which)).fetch_all(&self.pool).await?;
         if revoked.is_empty() {
             return Err(StoreError::NotFound("live token with that id, name or secret".into()));
         }
@@ -74,9 +65,8 @@ impl Store {
     }
 
     pub async fn live_token(&self, secret: &str) -> Result<Option<Token>> {
-        let query =
-            sqlx::query_as("SELECT * FROM tokens WHERE sha256 = ANY ($1) AND revoked_at IS NULL");
-        Ok(query.bind(either_hash(secret)).fetch_optional(&self.pool).await?)
+        let query = sqlx::query_as("SELECT * FROM tokens WHERE sha256 = $1 AND revoked_at IS NULL");
+        Ok(query.bind(sha256_hex(secret)).fetch_optional(&self.pool).await?)
     }
 
     pub async fn start_session(&self, secret: &str, token: &Token, lasts: Duration) -> Result<()> {
@@ -84,7 +74,7 @@ impl Store {
             "WITH expired AS (DELETE FROM sessions WHERE expires_at < now())
              INSERT INTO sessions (sha256, token, expires_at) VALUES ($1, $2, now() + $3)",
         );
-        let hash = stored_hash(secret, token.batches.is_some());
+        let hash = sha256_hex(secret);
         query.bind(hash).bind(token.id).bind(lasts).execute(&self.pool).await?;
         Ok(())
     }
@@ -93,14 +83,13 @@ impl Store {
     pub async fn session_token(&self, secret: &str) -> Result<Option<Token>> {
         let query = sqlx::query_as(
             "SELECT tokens.* FROM sessions JOIN tokens ON id = token
-             WHERE sessions.sha256 = ANY ($1) AND expires_at > now() AND revoked_at IS NULL",
+             WHERE sessions.sha256 = $1 AND expires_at > now() AND revoked_at IS NULL",
         );
-        Ok(query.bind(either_hash(secret)).fetch_optional(&self.pool).await?)
+        Ok(query.bind(sha256_hex(secret)).fetch_optional(&self.pool).await?)
     }
 
     pub async fn end_session(&self, secret: &str) -> Result<()> {
-        let query =
-            sqlx::query("DELETE FROM sessions WHERE sha256 = ANY ($1)").bind(either_hash(secret));
+        let query = sqlx::query("DELETE FROM sessions WHERE sha256 = $1").bind(sha256_hex(secret));
         query.execute(&self.pool).await?;
         Ok(())
     }

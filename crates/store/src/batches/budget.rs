@@ -66,7 +66,7 @@ impl Store {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Asker {
     Worker,
-    Courier,
+    BatchPoller,
 }
 
 /// What a batch has spent or set aside, and whether some of that may yet come free.
@@ -90,7 +90,7 @@ const COMMITTED: &str = "
            coalesce(bool_or(is_deferred AND EXISTS (
                SELECT FROM requests WHERE call = reservations.call AND (shipment IS NOT NULL OR (
                    (NOT $3 OR answered_at > now() - interval '1 minute')
-                   AND (SELECT deferred_at IS NULL FROM runs WHERE job = requests.job)
+                   AND (SELECT stage <> 'deferred' FROM runs WHERE job = requests.job)
                )) OFFSET 0
            )), false) AS awaits_provider
     FROM reservations WHERE batch = $1 AND call NOT IN (SELECT unnest($2::uuid[]))";

@@ -111,9 +111,9 @@ macro_rules! counts {
     () => {
         "coalesce(sum(amount) FILTER (WHERE bucket LIKE '%.%'
              OR bucket IN ('pass', 'warn', 'review', 'block', 'dead', 'cancelled')), 0)::bigint AS total,
-         coalesce(sum(amount) FILTER (WHERE bucket LIKE 'waiting.%' OR bucket LIKE 'sent.%' OR bucket = 'deferred'), 0)::bigint AS queued,
+         coalesce(sum(amount) FILTER (WHERE bucket LIKE 'waiting.%' OR bucket LIKE 'sent.%' OR bucket LIKE 'deferred.%'), 0)::bigint AS queued,
          coalesce(sum(amount) FILTER (WHERE bucket LIKE 'running.%'), 0)::bigint AS running,
-         coalesce(sum(CASE WHEN bucket LIKE 'retrying.%' THEN amount WHEN bucket = 'deferred' THEN -amount END), 0)::bigint AS retrying,
+         coalesce(sum(amount) FILTER (WHERE bucket LIKE 'retrying.%'), 0)::bigint AS retrying,
          coalesce(sum(amount) FILTER (WHERE bucket IN ('pass', 'warn', 'review', 'block')), 0)::bigint AS done,
          coalesce(sum(amount) FILTER (WHERE bucket = 'dead'), 0)::bigint AS dead,
          coalesce(sum(amount) FILTER (WHERE bucket = 'cancelled'), 0)::bigint AS cancelled,
@@ -133,7 +133,7 @@ const STATUSES: &str = concat!(
     ",
              coalesce(jsonb_object_agg(substr(bucket, 9), amount::bigint)
                       FILTER (WHERE bucket LIKE 'checked:%' AND amount > 0), '{}') AS checked,
-             coalesce(sum(amount) FILTER (WHERE bucket = 'deferred'), 0)::bigint AS at_provider,
+             coalesce(sum(amount) FILTER (WHERE bucket LIKE 'deferred.%'), 0)::bigint AS at_provider,
              coalesce(sum(amount) FILTER (WHERE bucket = 'calls'), 0)::bigint AS calls,
              coalesce(sum(amount) FILTER (WHERE bucket = 'input_tokens'), 0)::bigint AS input_tokens,
              coalesce(sum(amount) FILTER (WHERE bucket = 'output_tokens'), 0)::bigint AS output_tokens,
@@ -162,10 +162,10 @@ const STATUSES: &str = concat!(
                AND NOT is_deferred AND NOT is_alive(worker)) AS reserved_usd,
             (SELECT min(deferred_at) FROM runs WHERE batch = name AND at_provider > 0) AS at_provider_since,
             (SELECT count(*) FROM shipments WHERE batch = name) AS provider_batches,
-            (SELECT max(problem) FROM couriers WHERE at_provider > 0 AND problem_until > now() AND (
-                 EXISTS (SELECT FROM shipments WHERE judge = couriers.judge AND batch = name) OR EXISTS (
+            (SELECT max(problem) FROM batch_pollers WHERE at_provider > 0 AND problem_until > now() AND (
+                 EXISTS (SELECT FROM shipments WHERE judge = batch_pollers.judge AND batch = name) OR EXISTS (
                      SELECT FROM requests
-                     WHERE judge = couriers.judge AND batch = name AND shipment IS NULL AND status IS NULL OFFSET 0
+                     WHERE judge = batch_pollers.judge AND batch = name AND shipment IS NULL AND status IS NULL OFFSET 0
              ))) AS provider_problem,
             CASE WHEN going THEN coalesce(rate, 0) ELSE 0 END AS jobs_per_second,
             CASE WHEN going AND at_provider = 0 THEN (queued + running + retrying) / rate END AS seconds_left
@@ -199,12 +199,11 @@ impl Store {
     pub async fn backlog(&self) -> Result<Backlog> {
         let query = sqlx::query_as(
             "WITH unfinished AS (
-                 SELECT CASE bucket WHEN 'deferred' THEN -amount ELSE amount END AS amount,
-                        (SELECT state FROM batches WHERE name = batch) AS state
+                 SELECT amount, (SELECT state FROM batches WHERE name = batch) AS state
                  FROM counts
                  WHERE bucket IN ('waiting.bulk', 'sent.bulk', 'running.bulk', 'retrying.bulk',
                                   'waiting.interactive', 'sent.interactive', 'running.interactive',
-                                  'retrying.interactive', 'deferred')
+                                  'retrying.interactive')
              )
              SELECT (SELECT coalesce(sum(amount), 0)::bigint FROM unfinished WHERE state = 'active') AS jobs,
                     (SELECT coalesce(sum(amount), 0)::bigint FROM unfinished WHERE state = 'paused') AS paused_jobs,
@@ -221,7 +220,7 @@ impl Store {
             "SELECT ",
             counts!(),
             " FROM unnest($1::bigint[], $2::bigint[]) AS span (low, high), LATERAL (
-                 SELECT CASE WHEN deferred_at IS NULL THEN stage ELSE 'waiting' END || '.', count(*) FROM runs
+                 SELECT stage || '.', count(*) FROM runs
                  WHERE job >= low AND job < high GROUP BY 1
                  UNION ALL
                  SELECT CASE state WHEN 'done' THEN verdict ELSE state END, count(*) FROM reports
@@ -236,7 +235,7 @@ impl Store {
     pub async fn count_checks(&self, jobs: &[Range<JobNo>]) -> Result<BTreeMap<String, i64>> {
         let query = sqlx::query_as(
             "SELECT name, count(*) FROM unnest($1::bigint[], $2::bigint[]) AS span (low, high)
-             JOIN reports ON job >= low AND job < high, unnest(coalesce(checked, checks_in(report))) AS name
+             JOIN reports ON job >= low AND job < high, unnest(checked) AS name
              GROUP BY name",
         );
         let query = query.bind(column(jobs, |span| span.start)).bind(column(jobs, |span| span.end));

@@ -37,7 +37,7 @@ struct Stored {
     origin: JobNo,
     id: String,
     body: Vec<u8>,
-    reading: Option<i16>,
+    reader_version: i16,
     content_sha256: String,
 }
 
@@ -103,12 +103,12 @@ impl Store {
         after: &mut String,
     ) -> Result<Option<Vec<Original>>> {
         let page: Vec<Stored> = sqlx::query_as(
-            "WITH page AS (SELECT job, origin, id, body, reading, content_sha256 FROM jobs
+            "WITH page AS (SELECT job, origin, id, body, reader_version, content_sha256 FROM jobs
              WHERE batch = $1 AND id > $2 AND valid AND body IS NOT NULL AND ($3 = '{}' OR (
                  SELECT CASE state WHEN 'done' THEN verdict ELSE state END FROM reports WHERE job = jobs.job
              ) = ANY ($3))
              ORDER BY id LIMIT 200)
-             SELECT job, coalesce(origin, job) AS origin, id, body, reading, content_sha256
+             SELECT job, coalesce(origin, job) AS origin, id, body, reader_version, content_sha256
              FROM (SELECT *, sum(octet_length(body)) OVER (ORDER BY id) - octet_length(body) AS before FROM page) AS sized
              WHERE before < $4 ORDER BY id",
         )
@@ -121,12 +121,13 @@ impl Store {
         let Some(last) = page.last() else { return Ok(None) };
         after.clone_from(&last.id);
         let reader = Reader { limits: Limits::NONE, ..Reader::default() };
-        let read = |Stored { job: number, origin, body, reading, content_sha256, .. }| {
-            // What an older reader kept without reading it, such as a system prompt, is read now.
-            let again = (reading < Some(READER_VERSION)).then(|| reader.message(&body));
-            let job = again.filter(Result::is_ok).unwrap_or_else(|| Job::stored(&body));
-            Original { job, number, origin, content_sha256 }
-        };
+        let read =
+            |Stored { job: number, origin, body, reader_version, content_sha256, .. }| {
+                // What an older reader kept without reading it, such as a system prompt, is read now.
+                let again = (reader_version < READER_VERSION).then(|| reader.message(&body));
+                let job = again.filter(Result::is_ok).unwrap_or_else(|| Job::stored(&body));
+                Original { job, number, origin, content_sha256 }
+            };
         Ok(Some(page.into_iter().map(read).collect()))
     }
 

@@ -23,12 +23,9 @@ impl Store {
     pub async fn seal_published_batch(&self, name: &str, total: Option<u32>) -> Result<()> {
         JobKey::validate_name(name).map_err(|_| StoreError::no_batch(name))?;
         self.permit([Some(name)].into_iter()).await?;
-        // A marker that is never due keeps a worker of version 0.1 waiting for the total too.
         let query = sqlx::query(
-            "INSERT INTO batches (name, sealed, in_broker, expected, marked_at)
-             VALUES ($1, true, true, $2, CASE WHEN $2 IS NOT NULL THEN 'infinity'::timestamptz END)
-             ON CONFLICT (name) DO UPDATE
-             SET sealed = true, in_broker = true, expected = $2, marked_at = excluded.marked_at",
+            "INSERT INTO batches (name, sealed, in_broker, expected) VALUES ($1, true, true, $2)
+             ON CONFLICT (name) DO UPDATE SET sealed = true, in_broker = true, expected = $2, marked_at = NULL",
         );
         query.bind(name).bind(total.map(i64::from)).execute(&self.pool).await?;
         Ok(())
@@ -38,7 +35,7 @@ impl Store {
     pub async fn batches_to_mark(&self) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
             "UPDATE batches SET marked_at = now()
-             WHERE in_broker AND coalesce(marked_at < now() - interval '5 minutes', true)
+             WHERE in_broker AND expected IS NULL AND coalesce(marked_at < now() - interval '5 minutes', true)
              RETURNING name",
         );
         Ok(query.fetch_all(&self.pool).await?)
@@ -56,7 +53,7 @@ impl Store {
     /// After a marker, other workers get a moment to claim what was delivered just ahead of it.
     pub async fn announce_done_batches(&self) -> Result<()> {
         sqlx::query(
-            "UPDATE batches SET in_broker = false, marked_at = NULL, expected = NULL
+            "UPDATE batches SET in_broker = false, expected = NULL
              WHERE in_broker AND expected IS NOT NULL AND (state = 'cancelled' OR expected <= (
                  SELECT coalesce(sum(amount), 0) FROM counts WHERE batch = name AND (
                      bucket LIKE '%.%' OR bucket IN ('pass', 'warn', 'review', 'block', 'dead', 'cancelled'))
@@ -67,7 +64,7 @@ impl Store {
         let done: Vec<(String, i64, i64)> = sqlx::query_as(
             "WITH due AS (
                  SELECT name, announced, endings, in_broker, marked_at
-                 FROM (SELECT DISTINCT batch FROM stirred) AS candidates,
+                 FROM (SELECT DISTINCT batch FROM done_candidates) AS candidates,
                  LATERAL (SELECT * FROM batches WHERE name = candidates.batch LIMIT 1) AS b,
                  LATERAL (
                      SELECT coalesce(sum(amount) FILTER (WHERE bucket = 'endings'), 0)::bigint AS endings,
@@ -76,8 +73,8 @@ impl Store {
                  ) AS sums
                  WHERE sealed AND endings > announced AND unfinished = 0
              ), calmed AS (
-                 DELETE FROM stirred WHERE ctid = ANY (ARRAY(
-                     SELECT ctid FROM stirred WHERE batch NOT IN (SELECT name FROM due) FOR UPDATE SKIP LOCKED
+                 DELETE FROM done_candidates WHERE ctid = ANY (ARRAY(
+                     SELECT ctid FROM done_candidates WHERE batch NOT IN (SELECT name FROM due) FOR UPDATE SKIP LOCKED
                  ))
              )
              SELECT name, announced, endings FROM due

@@ -128,8 +128,7 @@ impl Store {
             let query = sqlx::query(
                 "WITH moved AS (UPDATE batches SET judge = $2 WHERE name = $1)
                  UPDATE runs SET due_at = now() WHERE job = ANY (ARRAY(
-                     SELECT job FROM runs WHERE stage = 'retrying' AND batch = $1 AND deferred_at IS NULL
-                     FOR UPDATE SKIP LOCKED
+                     SELECT job FROM runs WHERE stage = 'retrying' AND batch = $1 FOR UPDATE SKIP LOCKED
                  ))",
             );
             query.bind(name).bind(judge).execute(&mut *tx).await?;

@@ -7,27 +7,21 @@ use sqlx::{QueryBuilder, Row as _};
 use veriqueue_core::{Job, JobKey};
 use veriqueue_summary::{Counter, Row, Summary, Ungroupable};
 
-use crate::jobs::filter::DECISION;
-use crate::jobs::listing::{job_in, parsed};
+use crate::jobs::listing::parsed;
 use crate::{Result, Store, StoreError};
 
 impl Store {
     /// Reads every report of the batch once.
     pub async fn summary(&self, batch: &str, mut counter: Counter) -> Result<Summary> {
         let unfinished = self.batch(batch).await?.counts.unfinished() as u64;
-        // Version 0.1 kept the other columns only with the job.
-        let mut query = QueryBuilder::new(format!(
-            "SELECT report::text, {DECISION},
-                    CASE WHEN checked IS NULL THEN (SELECT body FROM jobs WHERE job = reports.job) END
-             FROM reports WHERE job IN (SELECT job FROM jobs WHERE batch = "
-        ));
+        let mut query = QueryBuilder::new(
+            "SELECT report::text FROM reports WHERE job IN (SELECT job FROM jobs WHERE batch = ",
+        );
         query.push_bind(batch).push(")");
         let refused = |error: Ungroupable| StoreError::Invalid(format!("{batch}: {error}"));
         let mut rows = pin!(self.rows(query));
         while let Some(stored) = rows.try_next().await? {
-            let mut row: Row = parsed(stored.get(0))?;
-            row.decision = stored.get::<Option<&str>, _>(1).and_then(|it| it.parse().ok());
-            job_in(&stored, 2).into_iter().for_each(|job| row.fields = job.ignored);
+            let row: Row = parsed(stored.get(0))?;
             counter.add(row).map_err(refused)?;
         }
         let mut summary = Summary { unfinished, ..counter.finish(batch).map_err(refused)? };

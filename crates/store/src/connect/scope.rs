@@ -47,10 +47,10 @@ impl Scope {
 const PATTERNS: &str = "ANY ((SELECT current_setting('veriqueue.scope'))::text[])";
 
 /// Every table and view, by what ties its rows to a batch. A test holds this to the migrations.
-const BY_BATCH: &str = "jobs runs reports calls events dead_letters actions reservations tallies totals counts stirred requests shipments";
+const BY_BATCH: &str = "jobs runs reports calls events dead_letters actions reservations tallies totals counts done_candidates requests shipments";
 const BY_JOB: &str = "replies decisions further_owners marks viewings callbacks";
 const BY_EVENT: &str = "outbox deliveries alerts";
-const OF_THE_WHOLE_FLEET: &str = "workers outages paused_judges rate_limits tokens sessions webhooks watch trends couriers past_revisions";
+const OF_THE_WHOLE_FLEET: &str = "workers outages paused_judges rate_limits tokens sessions webhooks watch trends batch_pollers past_revisions";
 
 /// Each view's own query still names the table, since the view is not there yet.
 pub(super) fn views() -> String {
@@ -82,6 +82,8 @@ mod tests {
         let made: Vec<_> = made.collect();
         assert_eq!(made.len(), views.matches("CREATE").count());
         for table in made {
+            let table =
+                table.replace("couriers", "batch_pollers").replace("stirred", "done_candidates");
             assert!(views.contains(&format!("VIEW {table} AS")), "{table}");
         }
     }

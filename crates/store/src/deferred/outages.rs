@@ -32,7 +32,7 @@ impl Store {
         let message = label(message);
         let mut tx = self.pool.begin().await?;
         let is_news = sqlx::query_scalar(
-            "UPDATE couriers SET outage = $2, outage_since = coalesce(outage_since, now()), outage_until = now() + $3
+            "UPDATE batch_pollers SET outage = $2, outage_since = coalesce(outage_since, now()), outage_until = now() + $3
              WHERE judge = $1 RETURNING outage_since = now()",
         );
         let is_news =
@@ -48,7 +48,7 @@ impl Store {
     /// Hears that a shipment ran. If it was sent during an outage, that is over.
     pub async fn note_batch_success(&self, judge: &str, shipment: &Shipment) -> Result<()> {
         let query =
-            "UPDATE couriers SET outage_until = now() WHERE judge = $1 AND outage_since < $2";
+            "UPDATE batch_pollers SET outage_until = now() WHERE judge = $1 AND outage_since < $2";
         sqlx::query(query).bind(judge).bind(shipment.created_at).execute(&self.pool).await?;
         Ok(())
     }
@@ -56,7 +56,7 @@ impl Store {
     pub async fn batch_outages(&self) -> Result<Vec<BatchOutage>> {
         let query = sqlx::query_as(
             "SELECT judge, outage AS message, quiet_until > now() AS is_quiet, outage_until <= now() AS is_over
-             FROM couriers WHERE outage IS NOT NULL",
+             FROM batch_pollers WHERE outage IS NOT NULL",
         );
         Ok(query.fetch_all(&self.pool).await?)
     }
@@ -65,7 +65,7 @@ impl Store {
     pub async fn end_batch_outage(&self, judge: &str) -> Result<()> {
         let mut tx = self.pool.begin().await?;
         let end = sqlx::query(
-            "UPDATE couriers SET outage = NULL, outage_since = NULL, outage_until = NULL
+            "UPDATE batch_pollers SET outage = NULL, outage_since = NULL, outage_until = NULL
              WHERE judge = $1 AND outage_until <= now()",
         );
         if end.bind(judge).execute(&mut *tx).await?.rows_affected() > 0 {

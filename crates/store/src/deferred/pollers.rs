@@ -24,13 +24,13 @@ pub struct Load {
 /// A load goes once it is full, or has waited long enough, or its batch has nothing more to add.
 /// Earlier jobs go first, so that a budget finishes the jobs that it began.
 const LOADS: &str = "
-    WITH courier AS (
-        SELECT coalesce(most_bytes, $3) AS most_bytes FROM couriers
+    WITH poller AS (
+        SELECT coalesce(most_bytes, $3) AS most_bytes FROM batch_pollers
         WHERE judge = $1 AND quiet_until <= now()
           AND (SELECT count(*) FROM shipments WHERE judge = $1 AND is_validating) < $5
     )
     SELECT batch, calls, most_usd
-    FROM courier, (SELECT batch FROM counts WHERE bucket = 'deferred' GROUP BY batch HAVING sum(amount) > 0) AS open,
+    FROM poller, (SELECT batch FROM counts WHERE bucket = 'deferred.bulk' GROUP BY batch HAVING sum(amount) > 0) AS open,
     LATERAL (
         SELECT sealed AND NOT in_broker AS is_sealed
         FROM batches WHERE name = open.batch AND state = 'active' LIMIT 1
@@ -59,12 +59,12 @@ impl Store {
     /// Takes the turn for each judge that has work due and no live poller, but for `others`.
     pub async fn take_poller_turns(&self, worker: Uuid, others: &[String]) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
-            "UPDATE couriers SET worker = $1
+            "UPDATE batch_pollers SET worker = $1
              WHERE judge <> ALL ($2) AND (worker IS NULL OR worker = $1 OR NOT is_alive(worker)) AND (
-                 (SELECT min(look_at) FROM shipments WHERE judge = couriers.judge) <= now()
+                 (SELECT min(look_at) FROM shipments WHERE judge = batch_pollers.judge) <= now()
                  OR (quiet_until <= now() AND (
                      SELECT true FROM requests
-                     WHERE judge = couriers.judge AND shipment IS NULL AND status IS NULL LIMIT 1
+                     WHERE judge = batch_pollers.judge AND shipment IS NULL AND status IS NULL LIMIT 1
                  ))
              )
              RETURNING judge",
@@ -74,7 +74,7 @@ impl Store {
 
     pub async fn end_poller_turn(&self, judge: &str, worker: Uuid) -> Result<()> {
         let query =
-            sqlx::query("UPDATE couriers SET worker = NULL WHERE judge = $1 AND worker = $2");
+            sqlx::query("UPDATE batch_pollers SET worker = NULL WHERE judge = $1 AND worker = $2");
         query.bind(judge).bind(worker).execute(&self.pool).await?;
         Ok(())
     }
@@ -87,15 +87,15 @@ impl Store {
 
     /// Sends nothing to this judge for a while.
     pub async fn keep_quiet(&self, judge: &str, duration: Duration) -> Result<()> {
-        let query =
-            "UPDATE couriers SET quiet_until = greatest(quiet_until, now() + $2) WHERE judge = $1";
+        let query = "UPDATE batch_pollers SET quiet_until = greatest(quiet_until, now() + $2) WHERE judge = $1";
         sqlx::query(query).bind(judge).bind(duration).execute(&self.pool).await?;
         Ok(())
     }
 
     /// Has `status` tell of a problem for a while.
     pub async fn tell_problem(&self, judge: &str, problem: &str, duration: Duration) -> Result<()> {
-        let query = "UPDATE couriers SET problem = $2, problem_until = now() + $3 WHERE judge = $1";
+        let query =
+            "UPDATE batch_pollers SET problem = $2, problem_until = now() + $3 WHERE judge = $1";
         sqlx::query(query)
             .bind(judge)
             .bind(label(problem))
@@ -107,8 +107,9 @@ impl Store {
 
     /// Makes the next shipments half the size of one that was turned down.
     pub async fn halve_shipments(&self, judge: &str, refused_bytes: i64) -> Result<()> {
-        let query =
-            sqlx::query("UPDATE couriers SET most_bytes = greatest($2 / 2, 1000) WHERE judge = $1");
+        let query = sqlx::query(
+            "UPDATE batch_pollers SET most_bytes = greatest($2 / 2, 1000) WHERE judge = $1",
+        );
         query.bind(judge).bind(refused_bytes).execute(&self.pool).await?;
         Ok(())
     }
@@ -116,7 +117,7 @@ impl Store {
     /// Hears that a shipment has run: the provider has room again, and perhaps for a little more.
     pub async fn made_room(&self, judge: &str) -> Result<()> {
         let query = sqlx::query(
-            "UPDATE couriers SET quiet_until = now(), problem = NULL,
+            "UPDATE batch_pollers SET quiet_until = now(), problem = NULL,
                     most_bytes = CASE WHEN most_bytes * 5 / 4 < $2 THEN most_bytes * 5 / 4 END
              WHERE judge = $1",
         );

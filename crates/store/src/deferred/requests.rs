@@ -13,8 +13,8 @@ const ADD: &str = r#"
     WITH marked AS (
         UPDATE runs SET has_requests = true WHERE job = ANY ($2) AND NOT has_requests
     ), wanted AS (
-        INSERT INTO couriers (judge) SELECT DISTINCT name FROM unnest($5::text[]) AS name
-        WHERE NOT EXISTS (SELECT FROM couriers WHERE judge = name) ORDER BY name ON CONFLICT DO NOTHING
+        INSERT INTO batch_pollers (judge) SELECT DISTINCT name FROM unnest($5::text[]) AS name
+        WHERE NOT EXISTS (SELECT FROM batch_pollers WHERE judge = name) ORDER BY name ON CONFLICT DO NOTHING
     )
     INSERT INTO requests (call, job, cache_key, attempt, judge, "check", repair, prompt_version, text_sha256,
                           evidence_sha256, most_usd, params, body, batch, revision)
@@ -62,9 +62,10 @@ pub(crate) async fn lock_runs(tx: &mut Connection, jobs: &[JobNo]) -> Result<()>
 /// of its answers.
 pub(crate) async fn settle(tx: &mut Connection, jobs: &[JobNo]) -> Result<()> {
     sqlx::query("SELECT settle_requests($1)").bind(jobs).execute(&mut *tx).await?;
+    // `|| ''` keeps the planner on the primary key, and off the index of all deferred runs.
     let waking = sqlx::query(
         "UPDATE runs SET stage = 'waiting', deferred_at = NULL
-         WHERE job = ANY ($1) AND num_nonnulls(deferred_at) = 1 AND NOT EXISTS (
+         WHERE job = ANY ($1) AND stage || '' = 'deferred' AND NOT EXISTS (
              SELECT FROM requests WHERE job = runs.job AND status IS NULL AND NOT is_moot OFFSET 0
          )",
     );

@@ -70,7 +70,7 @@ impl Store {
         let (name, created_at) = (Uuid::new_v4(), Utc::now());
         let mut tx = self.pool.begin().await?;
         let (granted, _) =
-            grant(&mut tx, &load.batch, &load.calls, &load.most_usd, Asker::Courier).await?;
+            grant(&mut tx, &load.batch, &load.calls, &load.most_usd, Asker::BatchPoller).await?;
         let query = sqlx::query_as(
             "WITH packed AS (
                  UPDATE requests SET shipment = $1 WHERE call = ANY (ARRAY(

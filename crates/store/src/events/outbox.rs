@@ -8,8 +8,8 @@ use veriqueue_core::event::Event;
 use crate::connect::{Connection, wake};
 use crate::{JobNo, Result, Store, Wakeup};
 
-/// The number of the latest event about a row of `reports`. It is null if that was a decision, and
-/// version 0.2 pruned it: the event before it would tell a consumer the opposite.
+/// The number of the latest event about a row of `reports`. It is null if that was a decision whose
+/// event is gone: the event before it would tell a consumer the opposite.
 macro_rules! latest_event {
     () => {
         "coalesce(

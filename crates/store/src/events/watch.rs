@@ -134,7 +134,7 @@ impl Store {
                  UNION ALL SELECT ended_at, 'findings', finding ->> 'severity', 1
                  FROM reports, findings_in(report) AS finding
                  WHERE job IN (SELECT job FROM dead_letters WHERE created_at >= $1)
-                   AND state = 'dead' AND found IS DISTINCT FROM '{}'
+                   AND state = 'dead' AND found <> '{}'
              ) AS points WHERE minute >= $1 GROUP BY 1, 2, 3",
         );
         Ok(query.bind(since).bind(step).fetch_all(&self.pool).await?)

@@ -36,7 +36,7 @@ impl Store {
             "SELECT judge, max(message) AS message, min(since) AS since, count(*) AS workers
              FROM outages WHERE worker IN (SELECT worker FROM workers WHERE lease_until > now())
              GROUP BY judge
-             UNION ALL SELECT judge, outage, outage_since, 0 FROM couriers WHERE outage IS NOT NULL
+             UNION ALL SELECT judge, outage, outage_since, 0 FROM batch_pollers WHERE outage IS NOT NULL
              ORDER BY judge",
         );
         Ok(query.fetch_all(&self.pool).await?)

@@ -32,6 +32,7 @@ pub struct WorkerStatus {
     /// Its own judge is paused.
     pub paused: bool,
     pub started_at: DateTime<Utc>,
+    #[sqlx(rename = "renewed_at")]
     pub seen_at: DateTime<Utc>,
 }
 
@@ -40,15 +41,15 @@ impl Store {
     pub async fn heartbeat(&self, beat: &Heartbeat<'_>) -> Result<bool> {
         let leads = sqlx::query_scalar(
             "WITH renewed AS (
-                 INSERT INTO workers (worker, name, judge, concurrency, in_flight, seen_at, lease_until, profiles)
+                 INSERT INTO workers (worker, name, judge, concurrency, in_flight, renewed_at, lease_until, profiles)
                  VALUES ($1, $2, $3, $4, $5, now(), now() + $6, $7)
                  ON CONFLICT (worker) DO UPDATE
-                 SET in_flight = $5, seen_at = now(),
+                 SET in_flight = $5, renewed_at = now(),
                      lease_until = greatest(workers.lease_until, excluded.lease_until)
              )
              SELECT NOT EXISTS (
                  SELECT FROM workers
-                 WHERE worker < $1 AND profiles IS NOT NULL AND lease_until - now() > now() - seen_at
+                 WHERE worker < $1 AND lease_until - now() > now() - renewed_at
              )",
         )
         .bind(beat.worker)

@@ -14,7 +14,7 @@ pub(crate) use unusual::{admit_new, take_over};
 use uuid::Uuid;
 use veriqueue_core::{Failure, Job, READER_VERSION, Rejection, sha256_hex};
 
-use crate::columns::{column, expiry, is_guarded, label, source};
+use crate::columns::{column, expiry, label, source};
 use crate::connect::{Connection, wake};
 use crate::events::callbacks::add_callbacks;
 use crate::jobs::claim::Orders;
@@ -212,10 +212,9 @@ const INSERT: &str = "
     WITH arrived AS MATERIALIZED (
         SELECT nextval('jobs_job_seq') AS job, *
         FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::text[],
-                    $7::text[], $8::text[], $9::bytea[], $10::timestamptz[], $13::boolean[], $14::bigint[],
-                    $16::bigint[])
+                    $7::text[], $8::text[], $9::bytea[], $10::timestamptz[], $13::bigint[], $14::bigint[])
              AS t (position, batch, id, content_sha256, valid, priority, owner, traceparent, body,
-                   expires_at, guarded, source, origin)
+                   expires_at, source, origin)
     ), named AS (
         SELECT name, b.* FROM (SELECT DISTINCT unnest($2) AS name) AS names
         LEFT JOIN LATERAL (
@@ -227,20 +226,19 @@ const INSERT: &str = "
         ON CONFLICT DO NOTHING
     ), new_jobs AS (
         INSERT INTO jobs (job, batch, id, content_sha256, valid, priority, owner, traceparent, body,
-                          reading, guarded, origin)
-        SELECT job, batch, id, content_sha256, valid, priority, owner, traceparent, body, $15, guarded, origin
+                          reader_version, origin)
+        SELECT job, batch, id, content_sha256, valid, priority, owner, traceparent, body, $15, origin
         FROM arrived ORDER BY batch, id
         ON CONFLICT (batch, id) DO NOTHING
         RETURNING job, first_revision(batch, id) AS revision
     ), new AS (
         SELECT position, job, batch, priority, expires_at, judge, profile, source, revision,
-               guarded OR coalesce(batch_api OR no_review, false) AS guarded,
                budget_usd IS NOT NULL AS budgeted, batch_api IS TRUE AS batch_api, no_review IS TRUE AS no_review,
                $11::uuid IS NOT NULL AND coalesce(state, 'active') = 'active' AS running
         FROM arrived JOIN named ON name = batch JOIN new_jobs USING (job)
     ), new_runs AS (
-        INSERT INTO runs (job, batch, priority, expires_at, guarded, source, revision, stage, worker, token)
-        SELECT job, batch, priority, expires_at, guarded, source, revision,
+        INSERT INTO runs (job, batch, priority, expires_at, source, revision, stage, worker, token)
+        SELECT job, batch, priority, expires_at, source, revision,
                CASE WHEN running THEN 'running' ELSE 'waiting' END,
                CASE WHEN running THEN $11 END, CASE WHEN running THEN $12::bigint END
         FROM new
@@ -268,9 +266,8 @@ async fn insert(
         .bind(column(rows, |row| expiry(row.job)))
         .bind(lease.map(|lease| lease.worker))
         .bind(lease.map(|lease| lease.token))
-        .bind(column(rows, |row| is_guarded(row.job)))
         .bind(column(rows, |row| source(row.job).filter(|_| !row.arrival.keeps_its_place)))
-        .bind(READER_VERSION)
-        .bind(column(rows, |row| row.arrival.origin));
+        .bind(column(rows, |row| row.arrival.origin))
+        .bind(READER_VERSION);
     Ok(query.fetch_all(connection).await?)
 }

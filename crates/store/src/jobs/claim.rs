@@ -168,7 +168,7 @@ const CLAIM: &str = "
         )
         WHERE job = ANY (ARRAY(
             SELECT job FROM runs
-            WHERE job = ANY ($1) AND stage <> 'retrying' AND (stage <> 'running' OR token = $3)
+            WHERE job = ANY ($1) AND stage NOT IN ('retrying', 'deferred') AND (stage <> 'running' OR token = $3)
             ORDER BY job FOR UPDATE
         ))
         RETURNING *
@@ -210,11 +210,6 @@ impl Store {
             },
         );
         Ok(claims.collect())
-    }
-
-    pub async fn job_bytes(&self, job: JobNo) -> Result<usize> {
-        let query = "SELECT coalesce((SELECT octet_length(body) FROM jobs WHERE job = $1), 0)";
-        Ok(sqlx::query_scalar::<_, i32>(query).bind(job).fetch_one(&self.pool).await? as usize)
     }
 
     /// Says of each run whether its claim holds: not if it was erased, cancelled or taken over.

@@ -159,7 +159,7 @@ async fn release(tx: &mut Connection, releases: &[&Release]) -> Result<()> {
     }
     sqlx::query(
         "UPDATE runs SET worker = NULL, token = NULL, alone = NULL, awaits_judge = awaits,
-                stage = CASE WHEN delay > 0 OR defers THEN 'retrying' ELSE 'waiting' END,
+                stage = CASE WHEN defers THEN 'deferred' WHEN delay > 0 THEN 'retrying' ELSE 'waiting' END,
                 due_at = CASE WHEN NOT defers THEN now() + make_interval(secs => delay) END,
                 deferred_at = CASE WHEN defers THEN now() END, attempts = attempts + spent::integer
          FROM unnest($1::bigint[], $2::float8[], $3::boolean[], $4::boolean[], $5::boolean[])

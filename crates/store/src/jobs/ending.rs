@@ -82,8 +82,10 @@ const END: &str = "
         SELECT event, id, routing_key, batch, job, body::json FROM ending
     ), queued AS (
         INSERT INTO outbox (event, due_at, notice) SELECT event, now() + $13, notice FROM ending
+    ), called_back AS (
+        UPDATE callbacks SET due_at = now() WHERE job = ANY ($1) AND due_at IS NULL RETURNING job
     )
-    SELECT event FROM ending";
+    SELECT event, (SELECT pg_notify('veriqueue', 'events')::text FROM called_back LIMIT 1) FROM ending";
 
 /// Ends runs that this transaction has locked. With a `head_start` the caller publishes the
 /// events, and relays leave them alone for that long.

@@ -94,7 +94,7 @@ async fn erase_letters(
     let query = sqlx::query(
         "WITH erased AS (
              UPDATE dead_letters
-             SET body = NULL, owner = NULL, message = 'erased', cause = 'erased',
+             SET body = NULL, restated = NULL, owner = NULL, message = 'erased', cause = 'erased',
                  state = CASE state WHEN 'open' THEN 'discarded' ELSE state END,
                  closed_at = coalesce(closed_at, now())
              WHERE letter = ANY ($1) OR job = ANY ($2) RETURNING letter, batch, job

@@ -104,7 +104,7 @@ impl Store {
             "WITH able AS (
                  SELECT FROM workers WHERE lease_until > now() AND CASE
                      WHEN $5::text IS NOT NULL THEN worker NOT IN (SELECT worker FROM outages WHERE judge = $5)
-                     WHEN $6::text IS NOT NULL THEN coalesce($4 = ANY (profiles), true)
+                     WHEN $6::text IS NOT NULL THEN $4 IS NULL OR $4 = ANY (profiles)
                      ELSE false END
              ), verdict AS (
                  SELECT (judge, profile) IS NOT DISTINCT FROM ($3, $4) AND NOT EXISTS (SELECT FROM able)

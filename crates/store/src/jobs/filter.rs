@@ -44,7 +44,7 @@ fn split<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<EndedAs>, D::
 }
 
 /// The decision that stands on a row of `reports`.
-pub(crate) const DECISION: &str = "CASE WHEN revision > 1 THEN (
+const DECISION: &str = "CASE WHEN revision > 1 THEN (
     SELECT decision FROM decisions WHERE job = reports.job AND revision = reports.revision) END";
 
 impl JobFilter {
@@ -64,9 +64,7 @@ impl JobFilter {
         if self.check.is_some() || self.severity.is_some() {
             query.push(" AND (SELECT max(array_position(");
             query.push_bind(column(Severity::ALL, |severity| severity.as_str()));
-            query.push(
-                ", split_part(it, ':', 1))) FROM unnest(coalesce(found, found_in(report))) AS it",
-            );
+            query.push(", split_part(it, ':', 1))) FROM unnest(found) AS it");
             if let Some(check) = self.check {
                 query.push(" WHERE split_part(it, ':', 2) = ").push_bind(check.as_str());
             }

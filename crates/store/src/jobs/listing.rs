@@ -5,7 +5,6 @@ use sqlx::postgres::PgRow;
 use sqlx::{Postgres, QueryBuilder, Row};
 use veriqueue_core::{Job, Report};
 
-use super::filter::DECISION;
 use crate::columns::stored_job;
 use crate::{JobFilter, Result, Store, StoreError};
 
@@ -55,21 +54,15 @@ impl Store {
         with_jobs: bool,
     ) -> impl Stream<Item = Result<Listed>> + use<'a> {
         let mut query = QueryBuilder::new(format!(
-            "SELECT report::text, CASE WHEN valid AND ({with_jobs} OR checked IS NULL) THEN body END,
-                    review IS NOT NULL, {DECISION}
+            "SELECT report::text, CASE WHEN valid AND {with_jobs} THEN body END, review IS NOT NULL
              FROM jobs, LATERAL (SELECT * FROM reports WHERE job = jobs.job LIMIT 1) AS reports
              WHERE jobs.batch = "
         ));
         query.push_bind(&filter.batch).push(" AND id > ").push_bind(after);
         filter.narrow(&mut query);
         query.push(" ORDER BY id LIMIT ").push_bind(most);
-        let read = move |row: PgRow| {
-            let mut report = parsed::<Report>(row.get(0))?.upgraded();
-            let job = job_in(&row, 1);
-            // Version 0.1 put neither in the report.
-            report.decision = row.get::<Option<&str>, _>(3).and_then(|it| it.parse().ok());
-            job.iter().for_each(|job| report.fields.clone_from(&job.ignored));
-            Ok(Listed { report, job: job.filter(|_| with_jobs), is_waiting: row.get(2) })
+        let read = |row: PgRow| {
+            Ok(Listed { report: parsed(row.get(0))?, job: job_in(&row, 1), is_waiting: row.get(2) })
         };
         self.rows(query).and_then(move |row| std::future::ready(read(row)))
     }

@@ -34,7 +34,7 @@ impl Store {
     pub async fn job_status(&self, key: &JobKey) -> Result<Option<JobStatus>> {
         type Row = (JobNo, bool, Option<String>, Option<i32>, Option<Json<Report>>, Option<String>);
         let found: Option<Row> = sqlx::query_as(
-            "SELECT job, body IS NULL, CASE WHEN deferred_at IS NULL THEN stage END,
+            "SELECT job, body IS NULL, stage,
                     coalesce(runs.revision, reports.revision), report,
                     (SELECT pause_reason FROM batches WHERE name = $1)
              FROM jobs LEFT JOIN runs USING (job) LEFT JOIN reports USING (job)
@@ -45,7 +45,7 @@ impl Store {
         .fetch_optional(&self.pool)
         .await?;
         Ok(found.map(|(number, erased, stage, revision, report, paused)| {
-            let report = report.map(|Json(report)| report.upgraded());
+            let report = report.map(|Json(report)| report);
             let state = match (&report, stage.as_deref()) {
                 (Some(report), _) => report.state,
                 (None, Some("running")) => State::Running,

@@ -57,7 +57,7 @@ impl Store {
         let cancelled = "
             SELECT job FROM (SELECT DISTINCT bucket, batch FROM counts WHERE bucket = ANY (ARRAY(
                      SELECT stage || '.' || priority
-                     FROM unnest('{waiting,sent,running,retrying}'::text[]) AS stage,
+                     FROM unnest('{waiting,sent,running,retrying,deferred}'::text[]) AS stage,
                           unnest('{bulk,interactive}'::text[]) AS priority
                  )) AND (SELECT state = 'cancelled' FROM batches WHERE name = batch)) AS lanes,
             LATERAL (
@@ -122,7 +122,9 @@ impl Store {
     /// Frees the room of the tallies and outbox rows that are gone. Every count and every relay
     /// reads past them, and autovacuum comes only once a minute.
     pub async fn vacuum_queues(&self) -> Result<()> {
-        sqlx::raw_sql("VACUUM (SKIP_LOCKED) tallies, outbox, stirred").execute(&self.pool).await?;
+        sqlx::raw_sql("VACUUM (SKIP_LOCKED) tallies, outbox, done_candidates")
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 }

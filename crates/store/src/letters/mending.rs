@@ -27,7 +27,8 @@ struct Open {
 }
 
 impl Store {
-    /// A letter that was a row of a file, as a message. Version 0.1 kept only what it could read.
+    /// A letter that was a row of a file, as a message. If the row could not be restated, this is
+    /// what could be read of it, marked as unsure.
     pub async fn restated_letter(&self, letter: Uuid) -> Result<Option<Vec<u8>>> {
         let query = sqlx::query_as(
             "SELECT restated, CASE WHEN position('{' IN substr(dead_letters.body, 1, 8)) = 0 THEN jobs.body END

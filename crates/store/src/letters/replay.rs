@@ -174,8 +174,8 @@ async fn rerun(tx: &mut Connection, letters: &[Uuid], how: &Replay) -> Result<()
              WHERE job = ANY (ARRAY(SELECT job FROM dead_letters WHERE letter = ANY ($1)))
              RETURNING job, revision
          )
-         INSERT INTO runs (job, batch, priority, stage, revision, judge, profile, guarded)
-         SELECT job, batch, priority, 'waiting', revision + 1, $2, $3, guarded
+         INSERT INTO runs (job, batch, priority, stage, revision, judge, profile)
+         SELECT job, batch, priority, 'waiting', revision + 1, $2, $3
          FROM old JOIN jobs USING (job)",
     )
     .bind(letters)

@@ -68,7 +68,7 @@ impl<'a> Locked<'a> {
         let report = match report {
             _ if erased => return Err(StoreError::Conflict(format!("{key} was erased"))),
             None => return Err(StoreError::Conflict(format!("{key} is not finished"))),
-            Some(Json(report)) => report.upgraded(),
+            Some(Json(report)) => report,
         };
         Ok(Self { key, job, traceparent, report, decided: standing(tx, job).await? })
     }
@@ -168,10 +168,7 @@ impl Store {
             "WITH undone AS (
                  SELECT * FROM decisions WHERE job = $1 AND revision = $2
              ), earlier AS (
-                 -- Version 0.1 did not note what it overturned.
-                 SELECT decisions.* FROM decisions JOIN undone USING (job)
-                 WHERE decisions.revision = coalesce(undone.overturned, CASE WHEN NOT EXISTS (
-                     SELECT FROM actions WHERE job = $1 AND action = 'undo') THEN $2 - 1 END)
+                 SELECT decisions.* FROM decisions JOIN undone USING (job) WHERE decisions.revision = undone.overturned
              ), reopened AS (
                  UPDATE dead_letters SET state = 'open', closed_at = NULL
                  WHERE job = $1 AND state = 'decided' AND closed_at = (SELECT at FROM undone)

@@ -106,7 +106,7 @@ impl Store {
         query.push(" ORDER BY job");
         self.rows(query).try_filter_map(async |row| {
             let Some(job) = job_in(&row, 1) else { return Ok(None) };
-            let (report, marks) = (parsed::<Report>(row.get(2))?.upgraded(), parsed(row.get(3))?);
+            let (report, marks) = (parsed::<Report>(row.get(2))?, parsed(row.get(3))?);
             let decided =
                 row.get::<Option<&str>, _>(4).map(|_| Decided::from_row(&row)).transpose()?;
             Ok(Some(Labelled { number: row.get(0), job, report, decided, marks }))

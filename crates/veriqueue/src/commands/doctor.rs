@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::Serialize;
 use veriqueue_broker::{BrokerError, Queue};
 use veriqueue_judge::{Choice, Engine, OutageKind};
-use veriqueue_store::StoreError;
+use veriqueue_store::{Store, StoreError};
 
 use crate::output::Listing;
 use crate::render::harmless;
@@ -102,37 +102,48 @@ async fn judge(engine: &Engine, name: &str) -> Diagnosis {
 }
 
 async fn database(settings: &Settings) -> Diagnosis {
-    let diagnosis =
-        |status, detail: String, advice| Diagnosis::new("database", status, detail, advice);
     let url = match settings.database_url() {
         Ok(url) => url,
         Err(unset) => return Diagnosis::unset("database", &unset),
     };
-    let connected = async {
-        let store = veriqueue_store::Store::connect(&url).await?;
-        store.ensure_own_sessions().await?;
-        Ok((store.ping().await?, store.ensure_unicode().await, store))
+    let error = match examine_database(&url).await {
+        Ok(diagnosis) => return diagnosis,
+        Err(error) => error,
     };
-    match connected.await {
-        Ok((_, Err(error), _)) => {
-            diagnosis(Status::Failed, error.to_string(), "Move the data over with pg_dump.")
-        }
-        Ok((version, Ok(()), store)) => match store.workers().await {
-            Ok(workers) => Diagnosis::ok(
-                "database",
-                format!("PostgreSQL {version}; live workers: {}", workers.len()),
+    let (status, advice) = match error {
+        StoreError::Unmigrated => (Status::Warning, Some(MIGRATE)),
+        // These say themselves what to do.
+        StoreError::SharedSessions | StoreError::NewerTables => (Status::Failed, None),
+        StoreError::Misconfigured(_) => (
+            Status::Failed,
+            Some(
+                "Correct the user, the password, the address or the database's name in DATABASE_URL.",
             ),
-            Err(error) => diagnosis(Status::Warning, error.to_string(), MIGRATE),
-        },
-        Err(error @ StoreError::Misconfigured(_)) => {
-            let advice = "Correct the user, the password, the address or the database's name in DATABASE_URL.";
-            diagnosis(Status::Failed, error.to_string(), advice)
-        }
-        Err(error) => {
-            let advice = "Start PostgreSQL, or correct the host and port in DATABASE_URL.";
-            diagnosis(Status::Failed, error.to_string(), advice)
-        }
+        ),
+        _ => (
+            Status::Failed,
+            Some("Start PostgreSQL, or correct the host and port in DATABASE_URL."),
+        ),
+    };
+    Diagnosis {
+        part: "database",
+        status,
+        detail: error.to_string(),
+        advice: advice.map(Into::into),
     }
+}
+
+async fn examine_database(url: &str) -> Result<Diagnosis, StoreError> {
+    let store = Store::connect(url).await?;
+    store.ensure_own_sessions().await?;
+    let version = store.ping().await?;
+    if let Err(error) = store.ensure_unicode().await {
+        let advice = "Move the data over with pg_dump.";
+        return Ok(Diagnosis::new("database", Status::Failed, error, advice));
+    }
+    store.ensure_current_tables().await?;
+    let workers = store.workers().await?.len();
+    Ok(Diagnosis::ok("database", format!("PostgreSQL {version}; live workers: {workers}")))
 }
 
 async fn broker(settings: &Settings) -> Diagnosis {

@@ -73,7 +73,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             let names = COLUMNS.iter().map(|(name, _)| *name).chain(["text", "checked", "fields"]);
             let mut sheet = Sheet::new(&mut out, names)?;
             while let Some((report, job, _)) = reports.try_next().await? {
-                let report = serde_json::from_str::<Report>(&report)?.upgraded();
+                let report = serde_json::from_str::<Report>(&report)?;
                 let checked = Vec::from_iter(report.checked.iter().map(|it| it.as_str())).join(" ");
                 let job = job.unwrap_or_default();
                 let last = [job.text, checked, json(&job.ignored)];

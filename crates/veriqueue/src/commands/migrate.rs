@@ -10,8 +10,7 @@ pub struct Args {}
 
 pub async fn run(_: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let broker = settings.broker()?;
-    let store = settings.store().await?;
-    store.migrate().await?;
+    let store = settings.migrated_store().await?;
     store.ensure_unicode().await?;
     let link = broker.connect("migrate").await?;
     link.declare().await?;

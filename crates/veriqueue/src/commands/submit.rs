@@ -48,13 +48,10 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let corpus = args.input.open(&settings, &engine.validate(&choice)?)?;
     let store = match args.estimate {
         true => reachable_store(&settings).await,
-        false => Some(settings.store().await?),
+        false => Some(settings.migrated_store().await?),
     };
     let mut in_force = plan.clone();
     if let Some(store) = &store {
-        if !args.estimate {
-            store.migrate().await?;
-        }
         in_force =
             store.plan_in_force(args.batch.as_deref().unwrap_or(DEFAULT_BATCH), &plan).await?;
     }

@@ -46,10 +46,12 @@ enum Action {
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let store = settings.store().await?;
+    let store = match args.action {
+        Action::Create { .. } => settings.migrated_store().await?,
+        _ => settings.store().await?,
+    };
     let (tokens, listing) = match args.action {
         Action::Create { role, name, batches } => {
-            store.migrate().await?;
             let secret = veriqueue_server::new_token();
             let batches = Some(&*batches).filter(|patterns| !patterns.is_empty());
             let token = store.add_token(&secret, role, name.as_deref(), batches).await?;

@@ -87,12 +87,15 @@ impl From<Which> for DeliveryFilter {
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let (store, listing) = (settings.store().await?, Listing { json: args.json });
+    let store = match args.action {
+        Action::Add { .. } => settings.migrated_store().await?,
+        _ => settings.store().await?,
+    };
+    let listing = Listing { json: args.json };
     match args.action {
         Action::Add { url, events, cloudevents } => {
             // Not a value parser, whose complaint would repeat a password in the URL.
             let url = webhooks::parse_endpoint(&url).map_err(|fault| anyhow!(fault))?;
-            store.migrate().await?;
             print_secret(webhooks::add(&store, &url, &events, cloudevents).await?, listing)?;
         }
         Action::Rotate { id, overlap } => {

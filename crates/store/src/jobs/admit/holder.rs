@@ -25,8 +25,7 @@ pub(super) struct Holder {
     pub job: JobNo,
     pub valid: bool,
     content_sha256: String,
-    /// The version of the reader that made it. The first release left it null.
-    reading: Option<i16>,
+    reader_version: i16,
     /// `None` once erased.
     body: Option<Vec<u8>>,
 }
@@ -44,7 +43,7 @@ impl Holder {
     }
 
     fn repeat(&self, stored: &Job, job: &Job) -> Option<Admission> {
-        let is_older = self.reading < Some(READER_VERSION);
+        let is_older = self.reader_version < READER_VERSION;
         let remark = match Fingerprint::of(stored).compare(Fingerprint::of(job)) {
             Repeat::Same => None,
             Repeat::Relabelled => Some(Remark::FirstKept),
@@ -68,7 +67,7 @@ pub(super) async fn holders(
         "SELECT position, holder.*
          FROM unnest($1::bigint[], $2::text[], $3::text[]) AS wanted (position, batch, id),
          LATERAL (
-             SELECT job, content_sha256, valid, reading, body FROM jobs
+             SELECT job, content_sha256, valid, reader_version, body FROM jobs
              WHERE batch = wanted.batch AND id = wanted.id LIMIT 1
          ) AS holder",
     )

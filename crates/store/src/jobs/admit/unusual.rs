@@ -5,7 +5,7 @@ use veriqueue_core::event::Event;
 use veriqueue_core::{Failure, Job, READER_VERSION, Reason, Repeat, Report, sha256_hex};
 
 use super::{Admission, Arrival, Inserted, firsts, holders, insert};
-use crate::columns::{expiry, is_guarded, label};
+use crate::columns::{expiry, label};
 use crate::connect::{Connection, wake};
 use crate::events::callbacks::answer_with_last_event;
 use crate::events::outbox::announce;
@@ -111,7 +111,7 @@ pub(crate) async fn take_over(
     let taken = sqlx::query(
         "WITH mended AS (
              UPDATE jobs SET valid = true, content_sha256 = $2, priority = $3, owner = $4,
-                             traceparent = $5, body = $6, reading = $10, guarded = $8
+                             traceparent = $5, body = $6, reader_version = $8
              WHERE job = $1 AND (NOT valid OR $9) AND body IS NOT NULL RETURNING job, id
          ), owned AS (
              INSERT INTO further_owners SELECT job, owner FROM jobs JOIN mended USING (job)
@@ -122,8 +122,8 @@ pub(crate) async fn take_over(
              UPDATE dead_letters SET state = 'replayed', closed_at = now()
              WHERE job = (SELECT job FROM mended) AND state = 'open'
          )
-         INSERT INTO runs (job, batch, priority, stage, expires_at, revision, guarded)
-         SELECT $1, batch, $3, 'waiting', $7, greatest(revision + 1, first_revision(batch, (SELECT id FROM mended))), $8
+         INSERT INTO runs (job, batch, priority, stage, expires_at, revision)
+         SELECT $1, batch, $3, 'waiting', $7, greatest(revision + 1, first_revision(batch, (SELECT id FROM mended)))
          FROM old",
     )
     .bind(number)
@@ -133,9 +133,8 @@ pub(crate) async fn take_over(
     .bind(&arrival.traceparent)
     .bind(job.to_json())
     .bind(expiry(job))
-    .bind(is_guarded(job))
-    .bind(even_if_valid)
     .bind(READER_VERSION)
+    .bind(even_if_valid)
     .execute(&mut *tx)
     .await?;
     wake(tx, Wakeup::Jobs).await?;

@@ -46,12 +46,20 @@ impl Entry {
         self.reader_version < READER_VERSION
     }
 
+    /// No migration reaches a user's file, and the oldest files have no `checked`.
+    pub fn name_its_checks(&mut self) {
+        if self.report.checked.is_empty() {
+            self.report.checked = self.report.results.keys().cloned().collect();
+        }
+    }
+
     pub fn settles(&self, job: &Job) -> bool {
         let Self { report, job_sha256, .. } = self;
         // Earlier local judges were wrong in both directions, and cost nothing to ask again.
         let is_local = report.judge.as_ref().is_some_and(|judge| judge.starts_with("local"));
-        // In version 0.1, grounding let some claims by unread.
-        let may_be_lax = report.is_former() && report.results.contains_key(&Check::GROUNDING);
+        // In the release that wrote no `checked`, grounding let some claims by unread.
+        let may_be_lax =
+            report.checked.is_empty() && report.results.contains_key(&Check::GROUNDING);
         report.state == State::Done
             && !(is_local && self.is_of_earlier_release())
             && !(report.serve && may_be_lax)

@@ -136,7 +136,7 @@ impl Runner {
                     .vet_origin(&entry.report, &job)
                     .with_context(|| format!("--out, at {place}"))?;
                 journal.keep(number, offset);
-                entry.report = entry.report.upgraded();
+                entry.name_its_checks();
                 let printout = Printout::Reported { entry: Box::new(entry), is_resumed: true };
                 self.ended.insert(number, Ended { job, printout });
             }
