@@ -127,4 +127,6 @@ async fn a_profile_that_names_no_judge_keeps_the_batchs_in_a_replay_and_in_a_rec
     fleet.submit(&[job("d")], "--batch c").await;
     let refusal = fleet.run("batch recheck c --as c3 --profile strict").await.expect(2).stderr;
     assert!(refusal.contains("different judges"), "{refusal}");
+    // Only the chosen jobs count, and none was cancelled.
+    fleet.ok("batch recheck c --as c3 --profile strict --verdict cancelled").await;
 }

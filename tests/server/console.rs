@@ -207,31 +207,27 @@ async fn a_form_needs_its_own_sessions_proof_and_an_operators_live_token() {
                 .unwrap()
                 .starts_with("default-src 'none'")
         );
-        (
-            cookie,
-            format!("csrf={}", &page.text.split_once(r#"name="csrf" value=""#).unwrap().1[..64]),
-        )
+        cookie
     };
     let (operator, reader) =
         (session(&site.token).await, session(&site.token_for("read").await).await);
-    let discard =
-        |cookie: &str, proof: &str| post("/triage/discard", proof.into()).header("cookie", cookie);
+    let discard = |cookie: &str| post("/triage/discard", String::new()).header("cookie", cookie);
 
     for (request, status) in [
         (site.anonymous(Method::GET, "/review/export"), 401),
-        (discard("", &operator.1), 401),
-        (discard(&operator.0, ""), 403),
-        (discard(&operator.0, &reader.1), 403),
-        (discard(&reader.0, &reader.1), 403),
-        (discard(&operator.0, &operator.1).header("sec-fetch-site", "cross-site"), 403),
+        (discard(""), 401),
+        (discard(&reader), 403),
+        (discard(&operator).header("sec-fetch-site", "cross-site"), 403),
+        (discard(&operator).header("sec-fetch-site", "same-site"), 403),
+        (discard(&operator).header("origin", "http://other.invalid"), 403),
         (post("/sign-in", format!("token={}", site.token)).header("origin", "null"), 403),
         (post("/sign-in", format!("token={}", site.token_for("submit").await)), 403),
     ] {
         assert_eq!(send(request).await.status, status);
     }
     assert_eq!(site.all("/v1/dead-letters?").await.len(), 1);
-    assert_eq!(send(discard(&operator.0, &operator.1)).await.status, 303);
+    assert_eq!(send(discard(&operator).header("origin", &site.url)).await.status, 303);
     assert_eq!(site.all("/v1/dead-letters?").await.len(), 0);
     site.ok("token revoke ana").await;
-    assert_eq!(send(discard(&operator.0, &operator.1)).await.status, 401);
+    assert_eq!(send(discard(&operator)).await.status, 401);
 }

@@ -134,10 +134,7 @@ impl Session {
     }
 
     pub async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
-        let page = self.get("/review").await.text;
-        let csrf = &page.split_once(r#"name="csrf" value=""#).unwrap().1[..64];
-        let form = reqwest::Url::parse_with_params(&self.url, [&[("csrf", csrf)], fields].concat())
-            .unwrap();
+        let form = reqwest::Url::parse_with_params(&self.url, fields).unwrap();
         let request =
             self.client.post(format!("{}{path}", self.url)).header("cookie", &self.cookie);
         send(request.body(form.query().unwrap().to_owned())).await

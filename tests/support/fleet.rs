@@ -7,7 +7,7 @@ use sqlx::postgres::PgPoolOptions;
 use sqlx::{AssertSqlSafe, PgPool};
 use veriqueue_testkit::ScriptedJudge;
 
-use super::servers::{Allotment, options};
+use super::servers::Allotment;
 use super::{Amqp, Cli, Process, Servers, until};
 
 /// The defaults, but quicker.
@@ -38,12 +38,12 @@ impl Fleet {
     /// Migrated, with no worker yet, and with the local judge.
     pub async fn on(servers: &Servers) -> Self {
         let (allotment, mut cli) = (servers.allot().await, Cli::new());
-        cli.env.insert("DATABASE_URL".into(), allotment.database.to_string());
+        cli.env.insert("DATABASE_URL".into(), allotment.database().url.to_string());
         cli.env.insert("AMQP_URL".into(), allotment.broker.to_string());
         cli.write("veriqueue.toml", SETTINGS);
         cli.ok("migrate").await;
         let pool = PgPoolOptions::new().max_connections(2);
-        Self { database: pool.connect_lazy_with(options(&allotment.database)), cli, allotment }
+        Self { database: pool.connect_lazy_with(allotment.database().options()), cli, allotment }
     }
 
     /// Lays these settings over the present ones, for the commands that start from now on.

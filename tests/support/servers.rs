@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use reqwest::Url;
-use sqlx::postgres::PgConnectOptions;
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 use veriqueue_broker::Queue;
+use veriqueue_testkit::TestDatabase;
 
 use super::Amqp;
 
@@ -81,11 +80,9 @@ impl Servers {
     }
 
     pub(super) async fn allot(&self) -> Allotment {
-        let name = format!("veriqueue_test_{}", uuid::Uuid::new_v4().simple());
-        let (admin, mut broker) = (self.url("DATABASE_URL"), self.url("AMQP_URL"));
-        execute(&admin, format!("CREATE DATABASE {name}")).await;
-        let mut database = admin.clone();
-        database.set_path(&name);
+        let database = TestDatabase::on(self.url("DATABASE_URL")).await;
+        let name = &database.name;
+        let mut broker = self.url("AMQP_URL");
 
         let api =
             self.variables.contains_key("RABBITMQ_API_URL").then(|| self.url("RABBITMQ_API_URL"));
@@ -98,7 +95,7 @@ impl Servers {
                 let request = http().put(format!("{api}api/{path}")).json(&everything);
                 request.send().await.unwrap().error_for_status().unwrap();
             }
-            broker.set_path(&name);
+            broker.set_path(name);
         } else {
             // With no way to make a vhost, the tests take turns in the one that they were given.
             let lock = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/broker.lock")).unwrap();
@@ -110,15 +107,8 @@ impl Servers {
                 amqp.delete(queue.name()).await;
             }
         }
-        Allotment {
-            name,
-            database,
-            broker,
-            admin,
-            api,
-            is_shared: self.folder.is_none(),
-            _turn: turn,
-        }
+        let is_shared = self.folder.is_none();
+        Allotment { database: Some(database), broker, api, is_shared, _turn: turn }
     }
 }
 
@@ -132,41 +122,33 @@ impl Drop for Servers {
 
 /// A database and a vhost, which are deleted when it is dropped.
 pub(super) struct Allotment {
-    name: String,
-    pub database: Url,
+    /// It is taken only when this is dropped.
+    database: Option<TestDatabase>,
     pub broker: Url,
-    admin: Url,
     api: Option<Url>,
     /// Private servers go as a whole, and a test may have ended them.
     is_shared: bool,
     _turn: Option<File>,
 }
 
+impl Allotment {
+    pub fn database(&self) -> &TestDatabase {
+        self.database.as_ref().unwrap()
+    }
+}
+
 impl Drop for Allotment {
     fn drop(&mut self) {
         if !self.is_shared {
-            return;
+            return std::mem::forget(self.database.take());
         }
-        let deleting = async {
-            if let Some(api) = &self.api {
-                http().delete(format!("{api}api/vhosts/{}", self.name)).send().await.ok();
-            }
-            execute(&self.admin, format!("DROP DATABASE {} WITH (FORCE)", self.name)).await;
-        };
+        let Some(api) = &self.api else { return };
+        let vhost = format!("{api}api/vhosts/{}", self.database().name);
+        let deleting = async { http().delete(vhost).send().await.ok() };
         let runtime =
             || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         std::thread::scope(|scope| scope.spawn(|| runtime().block_on(deleting)).join().ok());
     }
-}
-
-/// Without the setting that PgBouncer refuses, so that the tests can run through one.
-pub(super) fn options(database: &Url) -> PgConnectOptions {
-    database.as_str().parse::<PgConnectOptions>().unwrap().extra_float_digits(None)
-}
-
-async fn execute(database: &Url, statement: String) {
-    let mut connection = PgConnection::connect_with(&options(database)).await.unwrap();
-    sqlx::query(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
 }
 
 /// A client for servers on this machine.

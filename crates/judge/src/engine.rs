@@ -140,6 +140,17 @@ impl Engine {
         kept.map(Into::into)
     }
 
+    /// The judge and profile of a job whose replay has `asked` for others than its batch's.
+    pub fn choice_of_replay(&self, job: &Job, of_batch: &Choice, asked: &Choice) -> Choice {
+        let old_profile = of_batch.profile.as_deref().or(job.profile.as_deref());
+        let kept =
+            self.kept_judge(of_batch.judge.as_deref(), old_profile, asked.profile.as_deref());
+        Choice {
+            judge: asked.judge.clone().or(kept),
+            profile: asked.profile.clone().or(of_batch.profile.clone()),
+        }
+    }
+
     pub fn has_fallbacks(&self) -> bool {
         self.settled.profiles.values().any(|rules| !rules.profile.fallback.is_empty())
     }

@@ -20,8 +20,11 @@ mod triage;
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::{from_fn, map_request_with_state};
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
+use tower_http::csrf::CsrfLayer;
 
+use self::page::ErrorPage;
 pub use self::page::no_such_page;
 pub use self::summary::summary_page;
 use crate::App;
@@ -31,6 +34,8 @@ const STYLE: &str = include_str!("../assets/console.css");
 pub fn routes(app: &App) -> Router<App> {
     let asset =
         |media_type: &'static str, text: &'static str| get(([(CONTENT_TYPE, media_type)], text));
+    let from_another_site =
+        |_| ErrorPage::forbidden("The form came from another site.").into_response();
     Router::new()
         .route("/", get(overview::show))
         .route("/batches", get(batches::list))
@@ -56,6 +61,7 @@ pub fn routes(app: &App) -> Router<App> {
         .route_layer(from_fn(page::offer_a_way_back))
         .route_layer(map_request_with_state(app.clone(), session::require_session))
         .route("/sign-in", post(session::sign_in))
+        .route_layer(CsrfLayer::new().with_rejection_response(from_another_site))
         .route("/assets/console.css", asset("text/css", STYLE))
         .route("/assets/console.js", asset("text/javascript", include_str!("../assets/console.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))

@@ -66,7 +66,7 @@ impl Deref for App {
 struct Shared {
     gate: Gate,
     vitals: Vitals,
-    engine: Engine,
+    engine: Arc<Engine>,
     reader: Reader,
     stop: CancellationToken,
     waiting: Waiting,
@@ -78,6 +78,7 @@ pub async fn serve(setup: Setup, listener: TcpListener) -> io::Result<()> {
     let Setup { store, engine, reader, shift_window, stop } = setup;
     let (waiting, telemetry) = (Waiting::default(), Telemetry::new());
     let (gate, vitals) = (Gate::new(store.clone()), Vitals::default());
+    let engine = Arc::new(engine);
     let shared = Shared { gate, vitals, engine, reader, stop: stop.clone(), waiting, telemetry };
     let app = App { store, shared: shared.into() };
 

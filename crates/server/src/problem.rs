@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 use veriqueue_core::{Failure, Reason};
+use veriqueue_ops::OpError;
 use veriqueue_store::StoreError;
 
 pub const PROBLEM_JSON: &str = "application/problem+json";
@@ -49,6 +50,15 @@ impl From<Failure> for Problem {
             _ => StatusCode::BAD_REQUEST,
         };
         Self { reason: Some(reason), ..Self::new(status, message) }
+    }
+}
+
+impl From<OpError> for Problem {
+    fn from(error: OpError) -> Self {
+        match error {
+            OpError::Invalid(message) => Self::bad_request(message),
+            OpError::Store(error) => error.into(),
+        }
     }
 }
 

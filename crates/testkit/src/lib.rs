@@ -18,6 +18,8 @@
 mod batches;
 mod cache;
 mod call;
+#[cfg(feature = "database")]
+mod database;
 mod provider;
 mod reply;
 mod server;
@@ -25,6 +27,8 @@ mod server;
 pub use batches::{Batches, Step};
 pub use cache::Usage;
 pub use call::Call;
+#[cfg(feature = "database")]
+pub use database::TestDatabase;
 pub use provider::Provider;
 pub use reply::{Gate, Reply};
 pub use server::{KEY, ScriptedJudge};

@@ -1,8 +1,6 @@
 //! The arguments that choose a batch's judge, profile and budget.
 
-use anyhow::bail;
 use veriqueue_core::JobKey;
-use veriqueue_judge::{Choice, Engine};
 use veriqueue_store::BatchPlan;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -16,7 +14,7 @@ pub struct PlanArgs {
     profile: Option<String>,
     /// The most that the batch may cost in all; it pauses there
     #[arg(long, value_name = "USD", value_parser = parse_budget)]
-    pub budget: Option<f64>,
+    budget: Option<f64>,
     /// Go through the provider's batch interface: half the price, and answers within a day
     #[arg(long)]
     batch_api: bool,
@@ -25,43 +23,10 @@ pub struct PlanArgs {
     no_review: bool,
 }
 
-impl PlanArgs {
-    pub fn choice(&self) -> Choice {
-        Choice { judge: self.judge.clone(), profile: self.profile.clone() }
+impl From<PlanArgs> for BatchPlan {
+    fn from(PlanArgs { judge, profile, budget, batch_api, no_review }: PlanArgs) -> Self {
+        Self { judge, profile, budget_usd: budget, batch_api, no_review }
     }
-
-    /// Checks the names, and that a budget can be kept.
-    pub fn validated(&self, engine: &Engine) -> anyhow::Result<BatchPlan> {
-        let choice = self.choice();
-        engine.validate(&choice)?;
-        if self.budget.is_some() {
-            ensure_priced(engine, &choice)?;
-        }
-        let (Choice { judge, profile }, Self { batch_api, no_review, .. }) = (choice, self);
-        Ok(BatchPlan {
-            judge,
-            profile,
-            budget_usd: self.budget,
-            batch_api: *batch_api,
-            no_review: *no_review,
-        })
-    }
-}
-
-/// The plan's judge and profile, once they are found to suit the rest of it.
-pub async fn choice_of(plan: &BatchPlan, engine: &Engine) -> anyhow::Result<Choice> {
-    let choice = Choice { judge: plan.judge.clone(), profile: plan.profile.clone() };
-    if plan.batch_api {
-        engine.validate(&choice)?.allow_batches().await?;
-    }
-    Ok(choice)
-}
-
-pub fn ensure_priced(engine: &Engine, choice: &Choice) -> anyhow::Result<()> {
-    let Some(judge) = engine.unpriced(choice) else { return Ok(()) };
-    bail!(
-        "a budget needs a price, and none is known for {judge}; set `price` under [judges.\"{judge}\"]"
-    )
 }
 
 pub fn parse_budget(text: &str) -> Result<f64, String> {

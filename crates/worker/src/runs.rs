@@ -90,16 +90,10 @@ impl Runs {
     }
 
     fn choice(&self, Claim { job, orders, .. }: &Claim) -> Choice {
-        let mut judge = orders.judge.clone();
-        if orders.is_redirected && judge.is_none() {
-            let old_profile = orders.batch_profile.as_deref().or(job.profile.as_deref());
-            judge = self.engine.kept_judge(
-                orders.batch_judge.as_deref(),
-                old_profile,
-                orders.profile.as_deref(),
-            );
-        }
-        Choice { judge, profile: orders.profile.clone() }
+        let of_batch = Choice { judge: orders.judge.clone(), profile: orders.profile.clone() };
+        let of_replay =
+            Choice { judge: orders.replay_judge.clone(), profile: orders.replay_profile.clone() };
+        self.engine.choice_of_replay(job, &of_batch, &of_replay)
     }
 
     async fn past(&self, claim: &Claim) -> Past {
@@ -220,7 +214,7 @@ impl Runs {
         };
         // The batch's other jobs need the same judge, unless they choose their own or have been let by.
         let is_batch_stuck = !terms.has_open_judge()
-            && (claim.job.profile.is_none() || claim.orders.profile.is_some());
+            && (claim.job.profile.is_none() || self.choice(claim).profile.is_some());
         if is_batch_stuck && claim.run.priority == Priority::Bulk {
             self.hold(claim, Hold::Paused(client.name()), interval).await;
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use reqwest::Method;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::multipart::{Form, Part};
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -14,7 +14,6 @@ use crate::client::JudgeClient;
 use crate::hosted::{Answer, Hosted, is_at_azure};
 use crate::judge::Judge;
 use crate::providers::Fault;
-use crate::settings::SettingsError;
 use crate::terms::Terms;
 
 /// Gemini gives all of a batch's results in one answer.
@@ -30,6 +29,17 @@ pub struct BatchClient<'a> {
     pub(super) hosted: &'a Hosted,
     pub(super) provider: &'static dyn BatchProvider,
     root: &'a str,
+}
+
+/// What a request to the batch interface carries.
+#[derive(Clone, Copy)]
+pub(super) enum Body<'a> {
+    Json(&'a str),
+    /// A file of requests, one to a line.
+    Upload {
+        filename: &'a str,
+        lines: &'a str,
+    },
 }
 
 /// Whether the provider has a batch whose id we never heard.
@@ -55,26 +65,21 @@ impl JudgeClient {
 }
 
 impl Terms<'_> {
-    /// Refuses terms with a judge that has no batch interface. A local one, being free, may stand
-    /// beside a hosted one. A server that cannot be asked from here is taken on trust.
-    pub async fn allow_batches(&self) -> Result<(), SettingsError> {
-        let Some(judge) = self.without_batches().await else { return Ok(()) };
-        Err(SettingsError(format!(
-            "the judge {judge} has no batch interface; name a judge at OpenAI, Anthropic or Gemini, or go without one"
-        )))
-    }
-
-    async fn without_batches(&self) -> Option<&str> {
+    /// A judge that keeps these terms from going through a batch interface. A local one, being free,
+    /// may stand beside a hosted one. A server that cannot be asked from here is taken on trust.
+    pub async fn judge_without_batches(&self) -> Option<String> {
         for client in self.judges().chain(&self.generator).filter(|client| !client.is_local()) {
-            let Some(batch_client) = client.batch_client() else { return Some(client.name()) };
+            let Some(batch_client) = client.batch_client() else {
+                return Some(client.name().into());
+            };
             let listing =
                 batch_client.open(Method::GET, batch_client.provider.batches(), &[], None);
             let listed = tokio::time::timeout(Duration::from_secs(5), listing).await;
             if matches!(listed, Ok(Err(BatchError { kind: BatchErrorKind::Missing, .. }))) {
-                return Some(client.name());
+                return Some(client.name().into());
             }
         }
-        self.judges().all(|client| client.is_local()).then(|| self.first_judge().name())
+        self.judges().all(|client| client.is_local()).then(|| self.first_judge().name().into())
     }
 }
 
@@ -101,18 +106,9 @@ impl<'a> BatchClient<'a> {
         calls: &[(Uuid, String)],
     ) -> Result<Option<String>, BatchError> {
         let Some(path) = self.provider.files() else { return Ok(None) };
-        // No line of JSON begins with two dashes, so no text can end a part.
-        let part = format!("--{name}\r\nContent-Disposition: form-data; name=");
-        let form = format!(
-            "{part}\"purpose\"\r\n\r\nbatch\r\n\
-             {part}\"expires_after[anchor]\"\r\n\r\ncreated_at\r\n\
-             {part}\"expires_after[seconds]\"\r\n\r\n{FILE_SECONDS}\r\n\
-             {part}\"file\"; filename=\"{}.jsonl\"\r\nContent-Type: application/jsonl\r\n\r\n{}\n\r\n--{name}--\r\n",
-            label(name),
-            self.requests(name, calls, "\n"),
-        );
-        let kind = format!("multipart/form-data; boundary={name}");
-        let file = self.json(Method::POST, path, &[], Some((&kind, &form))).await?;
+        let lines = self.requests(name, calls, "\n") + "\n";
+        let upload = Body::Upload { filename: &filename(name), lines: &lines };
+        let file = self.json(Method::POST, path, &[], Some(upload)).await?;
         file["id"].as_str().map(|id| Some(id.into())).ok_or_else(unreadable)
     }
 
@@ -127,8 +123,7 @@ impl<'a> BatchClient<'a> {
             file.map_or_else(|| format!("[{}]", self.requests(name, calls, ",")), Into::into);
         let (path, body) = self.provider.create(&self.hosted.model, &label(name), &requests);
         drop(requests);
-        let created =
-            self.json(Method::POST, &path, &[], Some(("application/json", &body))).await?;
+        let created = self.json(Method::POST, &path, &[], Some(Body::Json(&body))).await?;
         let remote = self.provider.batch(created).ok_or_else(unreadable)?;
         Ok((remote.id, matches!(remote.state, RemoteState::Validating | RemoteState::Failed(_))))
     }
@@ -185,7 +180,7 @@ impl<'a> BatchClient<'a> {
 
     pub async fn cancel(&self, id: &str) -> Result<(), BatchError> {
         let path = format!("{}/{id}{}", self.provider.batches(), self.provider.cancel());
-        self.open(Method::POST, &path, &[], Some(("application/json", "{}"))).await.map(drop)
+        self.open(Method::POST, &path, &[], Some(Body::Json("{}"))).await.map(drop)
     }
 
     /// Deletes what the provider keeps of a batch that is over.
@@ -206,16 +201,16 @@ impl<'a> BatchClient<'a> {
             return self.delete(&[format!("{files}/{id}")]).await;
         }
         let listing = self.json(Method::GET, files, &[("purpose", "batch".into())], None).await;
-        let (listed, filename) = (listing.unwrap_or_default(), format!("{}.jsonl", label(name)));
-        let own = listed["data"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|file| file["filename"] == *filename);
-        self.delete(&Vec::from_iter(
-            own.filter_map(|file| Some(format!("{files}/{}", file["id"].as_str()?))),
-        ))
-        .await
+        let listed = listing.unwrap_or_default();
+        let mut own = Vec::new();
+        for file in listed["data"].as_array().into_iter().flatten() {
+            if file["filename"] == filename(name)
+                && let Some(id) = file["id"].as_str()
+            {
+                own.push(format!("{files}/{id}"));
+            }
+        }
+        self.delete(&own).await
     }
 
     async fn json(
@@ -223,7 +218,7 @@ impl<'a> BatchClient<'a> {
         method: Method,
         path: &str,
         query: &[(&str, String)],
-        body: Option<(&str, &str)>,
+        body: Option<Body<'_>>,
     ) -> Result<Value, BatchError> {
         let mut answer = self.open(method, path, query, body).await?;
         let body = self.in_time(answer.body(MAX_ANSWER_MIB)).await?;
@@ -236,7 +231,7 @@ impl<'a> BatchClient<'a> {
         method: Method,
         path: &str,
         query: &[(&str, String)],
-        body: Option<(&str, &str)>,
+        body: Option<Body<'_>>,
     ) -> Result<Answer<'a>, BatchError> {
         let mut url = self.hosted.api.url.clone();
         url.set_path(&format!("{}{path}", self.root));
@@ -245,11 +240,11 @@ impl<'a> BatchClient<'a> {
             url.query_pairs_mut().append_pair(name, value);
         }
         let sending = self.hosted.api.send(|client| {
-            match (client.request(method.clone(), url.clone()), body) {
-                (request, Some((kind, body))) => {
-                    request.header(CONTENT_TYPE, kind).body(body.to_owned())
-                }
-                (request, None) => request,
+            let request = client.request(method.clone(), url.clone());
+            match body {
+                None => request,
+                Some(Body::Json(json)) => request.body(json.to_owned()),
+                Some(Body::Upload { filename, lines }) => request.multipart(form(filename, lines)),
             }
         });
         let mut answer = self.in_time(sending).await?;
@@ -273,6 +268,19 @@ impl<'a> BatchClient<'a> {
 
 fn label(name: Uuid) -> String {
     format!("veriqueue-{name}")
+}
+
+fn filename(name: Uuid) -> String {
+    format!("{}.jsonl", label(name))
+}
+
+fn form(filename: &str, lines: &str) -> Form {
+    let file = Part::text(lines.to_owned()).file_name(filename.to_owned());
+    Form::new()
+        .text("purpose", "batch")
+        .text("expires_after[anchor]", "created_at")
+        .text("expires_after[seconds]", FILE_SECONDS.to_string())
+        .part("file", file.mime_str("application/jsonl").expect("it is a media type"))
 }
 
 fn unreadable() -> BatchError {

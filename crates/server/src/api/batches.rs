@@ -4,40 +4,21 @@ use axum::{Extension, Json};
 use futures::{StreamExt, TryStreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Job, JobKey, Report};
-use veriqueue_judge::Choice;
+use veriqueue_core::{Job, Report};
+use veriqueue_ops::batches;
 use veriqueue_store::{
     BatchPlan, BatchStatus, EndedAs, JobFilter, Resumption, Token, VerdictChange,
 };
 
 use super::extract::{At, Listing, Options, Page};
 use crate::App;
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
 
 type Answer = Result<Json<BatchStatus>>;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct BatchPath {
     pub batch: String,
-}
-
-pub fn valid_name(batch: &str) -> Result<()> {
-    JobKey::validate_name(batch).map_err(|fault| Problem::bad_request(format!("the batch {fault}")))
-}
-
-fn valid_budget(app: &App, choice: &Choice, usd: Option<f64>) -> Result<Option<f64>> {
-    match (usd, app.engine.unpriced(choice)) {
-        (Some(usd), _) if usd < 0.0 => Err(Problem::bad_request("`budget_usd` is negative")),
-        (Some(_), Some(judge)) => {
-            Err(Problem::bad_request(format!("a budget needs a price, and {judge} has none")))
-        }
-        _ => Ok(usd),
-    }
-}
-
-async fn valid_batch_api(app: &App, choice: &Choice) -> Result<()> {
-    let terms = app.engine.validate(choice).map_err(Problem::bad_request)?;
-    terms.allow_batches().await.map_err(Problem::bad_request)
 }
 
 async fn status(app: &App, batch: &str) -> Answer {
@@ -123,19 +104,9 @@ pub struct Plan {
     no_review: bool,
 }
 
-impl Plan {
-    fn validate(self, app: &App) -> Result<BatchPlan> {
-        let choice = Choice { judge: self.judge, profile: self.profile };
-        app.engine.validate(&choice).map_err(Problem::bad_request)?;
-        let budget_usd = valid_budget(app, &choice, self.budget_usd)?;
-        let Self { batch_api, no_review, .. } = self;
-        Ok(BatchPlan {
-            judge: choice.judge,
-            profile: choice.profile,
-            budget_usd,
-            batch_api,
-            no_review,
-        })
+impl From<Plan> for BatchPlan {
+    fn from(Plan { judge, profile, budget_usd, batch_api, no_review }: Plan) -> Self {
+        Self { judge, profile, budget_usd, batch_api, no_review }
     }
 }
 
@@ -144,14 +115,7 @@ pub async fn open(
     At(path): At<BatchPath>,
     Options(plan): Options<Plan>,
 ) -> Answer {
-    valid_name(&path.batch)?;
-    let plan = plan.validate(&app)?;
-    if let BatchPlan { batch_api: true, judge, profile, .. } =
-        app.store.plan_in_force(&path.batch, &plan).await?
-    {
-        valid_batch_api(&app, &Choice { judge, profile }).await?;
-    }
-    app.store.open_batch(&path.batch, &plan).await?;
+    batches::open(&app.store, &app.engine, &path.batch, &plan.into()).await?;
     status(&app, &path.batch).await
 }
 
@@ -201,19 +165,13 @@ pub async fn resume(
     At(path): At<BatchPath>,
     Options(resume): Options<Resume>,
 ) -> Answer {
-    let batch = app.store.batch(&path.batch).await?;
-    let moved = Choice { judge: resume.judge, profile: None };
-    app.engine.validate(&moved).map_err(Problem::bad_request)?;
-    let budget_usd = resume.budget_usd.or(batch.budget_usd.filter(|_| moved.judge.is_some()));
-    let choice = Choice { judge: moved.judge.clone().or(batch.judge), profile: batch.profile };
-    valid_budget(&app, &choice, budget_usd)?;
-    let (judge, no_batch_api) = (moved.judge.as_deref(), resume.no_batch_api);
-    if judge.is_some() && batch.batch_api && !no_batch_api {
-        valid_batch_api(&app, &choice).await?;
-    }
-    let how =
-        Resumption { judge, budget_usd: resume.budget_usd, no_batch_api, only_if_paused: false };
-    app.store.resume_batch(&path.batch, how, &token.name).await?;
+    let how = Resumption {
+        judge: resume.judge.as_deref(),
+        budget_usd: resume.budget_usd,
+        no_batch_api: resume.no_batch_api,
+        only_if_it_can_go_on: false,
+    };
+    batches::resume(&app.store, &app.engine, &path.batch, how, &token.name).await?;
     status(&app, &path.batch).await
 }
 
@@ -252,15 +210,8 @@ pub async fn recheck(
     Options(recheck): Options<Recheck>,
 ) -> Answer {
     let Recheck { r#as: new, verdict, judge, profile, budget_usd, batch_api, no_review } = recheck;
-    valid_name(&new)?;
-    let plan = Plan { judge, profile, budget_usd, batch_api, no_review }.validate(&app)?;
-    let kept_judge = |judge: Option<&str>, old_profile: Option<&str>| {
-        app.engine.kept_judge(judge, old_profile, plan.profile.as_deref())
-    };
-    let plan = app.store.plan_recheck(&path.batch, &plan, kept_judge).await?;
-    if let BatchPlan { batch_api: true, judge, profile, .. } = plan.clone() {
-        valid_batch_api(&app, &Choice { judge, profile }).await?;
-    }
-    app.store.recheck(&path.batch, &new, &verdict, &plan, &token.name).await?;
+    let asked = BatchPlan { judge, profile, budget_usd, batch_api, no_review };
+    let recheck = batches::Recheck { old: &path.batch, endings: &verdict, asked };
+    recheck.run(&app.store, &app.engine, &new, &token.name).await?;
     status(&app, &new).await
 }

@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use veriqueue_core::{Failure, Job, Rejection};
 use veriqueue_input::{Neighbours, id_of_bytes, job_or_remains};
+use veriqueue_ops::batches::validate_name;
 use veriqueue_store::{Admission, Arrival, BatchPlan};
 
-use super::batches::{BatchPath, valid_name};
+use super::batches::BatchPath;
 use super::extract::{At, Params, Traceparent};
 use super::openapi::{Documented, JSON, Operation};
 use crate::App;
@@ -97,7 +98,7 @@ pub async fn submit(
     Traceparent(traceparent): Traceparent,
     Lines(body): Lines,
 ) -> Result<Receipt> {
-    valid_name(&batch)?;
+    validate_name(&batch)?;
     let numbered = body.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).zip(1..);
     let lines: Vec<_> = numbered.filter(|(line, _)| !line.is_empty()).take(MAX_JOBS + 1).collect();
     if lines.is_empty() {

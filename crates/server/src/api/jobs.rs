@@ -11,7 +11,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use veriqueue_core::{Job, JobKey, Priority, Report};
-use veriqueue_store::{Admission, Arrival, JobNo, JobStatus, Store, StoreError, Trail};
+use veriqueue_ops::jobs::{self, JobView};
+use veriqueue_store::{Admission, Arrival, JobNo, Trail};
 
 use super::extract::{At, Params, Traceparent};
 use super::openapi::{Documented, JSON, Operation};
@@ -70,35 +71,6 @@ impl Documented for JobBody {
     }
 }
 
-/// A finished job's report, or else where the job stands.
-#[derive(Serialize, JsonSchema)]
-#[serde(untagged)]
-pub enum JobView {
-    Finished(Box<Report>),
-    Unfinished {
-        id: String,
-        batch: String,
-        revision: i32,
-        state: veriqueue_core::State,
-        /// Always false: what is not yet checked may not be served.
-        serve: bool,
-        /// Why its batch is paused: `operator`, `budget` or `no_price`. Such a job is not waited for.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        paused: Option<String>,
-    },
-}
-
-impl JobView {
-    fn unfinished(
-        JobKey { batch, id }: JobKey,
-        state: veriqueue_core::State,
-        revision: i32,
-        paused: Option<String>,
-    ) -> Self {
-        Self::Unfinished { id, batch, revision, state, serve: false, paused }
-    }
-}
-
 pub struct Submitted {
     status: StatusCode,
     key: JobKey,
@@ -152,7 +124,7 @@ pub async fn submit(
         Some(Admission::Rejected(failure)) => return Err(failure.into()),
         Some(Admission::Queued(number)) => {
             tracing::debug!(job = %key, traceparent = arrival.traceparent, "accepted");
-            let queued = JobView::unfinished(key.clone(), veriqueue_core::State::Queued, 1, None);
+            let queued = JobView::queued(key.clone());
             match wait {
                 // The job is accepted whatever becomes of the wait.
                 Some(wait) => view_after(&app, &key, number, wait).await.unwrap_or(queued),
@@ -179,19 +151,14 @@ pub async fn show(
     view(&app, &path.key(), wait.duration()?).await.map(Json)
 }
 
-async fn find(store: &Store, key: &JobKey) -> Result<JobStatus> {
-    Ok(store.job_status(key).await?.ok_or_else(|| StoreError::NotFound(format!("job {key}")))?)
-}
-
 async fn view(app: &App, key: &JobKey, wait: Option<Duration>) -> Result<JobView> {
-    let status = find(&app.store, key).await?;
-    match (status.report, wait) {
-        _ if status.erased => Err(Problem::new(StatusCode::GONE, format!("{key} was erased"))),
-        (Some(report), _) => Ok(JobView::Finished(Box::new(report))),
-        (None, Some(wait)) => Box::pin(view_after(app, key, status.number, wait)).await,
-        (None, None) => {
-            Ok(JobView::unfinished(key.clone(), status.state, status.revision, status.paused))
-        }
+    let status = jobs::status(&app.store, key).await?;
+    if status.erased {
+        return Err(Problem::new(StatusCode::GONE, format!("{key} was erased")));
+    }
+    match wait.filter(|_| status.report.is_none()) {
+        Some(wait) => Box::pin(view_after(app, key, status.number, wait)).await,
+        None => Ok(JobView::new(key.clone(), status)),
     }
 }
 
@@ -216,7 +183,7 @@ pub async fn trail(
     Extension(app): Extension<App>,
     At(path): At<JobPath>,
 ) -> Result<Json<JobTrail>> {
-    let number = find(&app.store, &path.key()).await?.number;
+    let number = jobs::status(&app.store, &path.key()).await?.number;
     let (job, trail) = tokio::try_join!(app.store.job(number), app.store.trail(number))?;
     Ok(Json(JobTrail { job, trail }))
 }

@@ -1,18 +1,17 @@
 //! Dead letters. The query selects them, for a listing and for an action alike.
 
 use axum::{Extension, Json};
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use uuid::Uuid;
 use veriqueue_judge::Choice;
-use veriqueue_store::{AuditRow, Cause, Letter, Token};
+use veriqueue_ops::letters::{self, LetterDetail, Tally, Triage};
+use veriqueue_store::{Cause, Letter, Token};
 
 use super::extract::{At, Listing, Options, Page, Params};
 use crate::App;
 use crate::problem::{Problem, Result};
-use crate::triage::{self, Selection, Tally, Triage};
+use crate::triage::Selection;
 
 pub async fn list(
     Extension(app): Extension<App>,
@@ -38,32 +37,12 @@ pub struct LetterPath {
     letter: Uuid,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct LetterDetail {
-    #[serde(flatten)]
-    letter: Letter,
-    /// What came, if it is UTF-8 and not erased.
-    body: Option<String>,
-    /// What came, if it is not UTF-8.
-    body_base64: Option<String>,
-    calls: Vec<AuditRow>,
-}
-
 pub async fn show(
     Extension(app): Extension<App>,
     At(path): At<LetterPath>,
 ) -> Result<Json<LetterDetail>> {
-    let letter = triage::find(&app, path.letter).await?;
-    let (body, body_base64) = match app.store.letter_body(path.letter).await?.map(String::from_utf8)
-    {
-        Some(Err(bytes)) => (None, Some(STANDARD.encode(bytes.as_bytes()))),
-        body => (body.and_then(Result::ok), None),
-    };
-    let calls = match letter.job {
-        Some(job) => app.store.trail(job).await?.calls,
-        None => Vec::new(),
-    };
-    Ok(Json(LetterDetail { letter, body, body_base64, calls }))
+    let letter = letters::find(&app.store, path.letter).await?;
+    Ok(Json(letters::detail(&app.store, letter).await?))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -82,18 +61,13 @@ pub struct LetterAction {
 }
 
 impl LetterAction {
-    async fn on<'a>(
-        &self,
-        app: &'a App,
-        selection: &Selection,
-        by: &'a Token,
-    ) -> Result<Triage<'a>> {
+    fn on<'a>(&self, app: &'a App, selection: &Selection, by: &'a Token) -> Result<Triage<'a>> {
         if !self.all && *selection == Selection::default() {
             return Err(Problem::bad_request(
                 r#"put a filter in the query, or send {"all": true}"#,
             ));
         }
-        Ok(Triage::new(app, selection, &by.name).await?.dry_run(self.dry_run).at_most(self.limit))
+        Ok(Triage { limit: self.limit, dry_run: self.dry_run, ..selection.triage(&app.store, by) })
     }
 }
 
@@ -103,8 +77,9 @@ pub async fn replay(
     Params(selection): Params<Selection>,
     Options(action): Options<LetterAction>,
 ) -> Result<Json<Tally>> {
-    let triage = action.on(&app, &selection, &token).await?;
-    triage.replay(Choice { judge: action.judge, profile: action.profile }).await.map(Json)
+    let triage = action.on(&app, &selection, &token)?;
+    let choice = Choice { judge: action.judge, profile: action.profile };
+    Ok(Json(triage.replay(&app.engine, &app.reader, &choice, |_, _| {}).await?))
 }
 
 pub async fn discard(
@@ -113,5 +88,5 @@ pub async fn discard(
     Params(selection): Params<Selection>,
     Options(action): Options<LetterAction>,
 ) -> Result<Json<Tally>> {
-    action.on(&app, &selection, &token).await?.discard().await.map(Json)
+    Ok(Json(action.on(&app, &selection, &token)?.discard().await?))
 }

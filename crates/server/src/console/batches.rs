@@ -5,14 +5,13 @@ use axum::Extension;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
-use veriqueue_judge::Choice;
+use veriqueue_ops::batches;
 use veriqueue_store::{BatchState, BatchStatus, Resumption};
 
 use super::page::{Page, Query, has_more, link, referring_page, render};
 use super::session::{Operated, Viewer};
 use super::show::{Cost, Count, Moment, span};
 use crate::App;
-use crate::problem::Problem;
 
 const BATCHES: i64 = 50;
 
@@ -137,33 +136,9 @@ pub async fn steer(
     match steering {
         Steering::Pause { batch } => app.store.pause_batch(&batch, &viewer.token.name).await?,
         Steering::Resume { batch } => {
-            ensure_it_can_go_on(&app, app.store.batch(&batch).await?, budget_usd)?;
-            let how = Resumption { budget_usd, only_if_paused: true, ..Default::default() };
-            app.store.resume_batch(&batch, how, &viewer.token.name).await?
+            let how = Resumption { budget_usd, only_if_it_can_go_on: true, ..Default::default() };
+            batches::resume(&app.store, &app.engine, &batch, how, &viewer.token.name).await?
         }
     }
     Ok(Redirect::to(&referring_page(&headers).unwrap_or("/".into())).into_response())
-}
-
-/// Refuses a resumption that would only pause again.
-fn ensure_it_can_go_on(
-    app: &App,
-    batch: BatchStatus,
-    budget_usd: Option<f64>,
-) -> Result<(), Problem> {
-    let is_raised = budget_usd.is_some_and(f64::is_finite) && budget_usd > batch.budget_usd;
-    let budget = batch.budget_usd.dollars();
-    let problem = match batch.pause_reason.as_deref() {
-        Some("budget") if !is_raised => {
-            format!("Its budget of {budget} is spent; give a higher total.")
-        }
-        Some("no_price") => {
-            match app.engine.unpriced(&Choice { judge: batch.judge, profile: batch.profile }) {
-                Some(judge) => format!("Its budget needs a price for {judge}, in the settings."),
-                None => return Ok(()),
-            }
-        }
-        _ => return Ok(()),
-    };
-    Err(Problem::bad_request(problem))
 }

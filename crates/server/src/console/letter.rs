@@ -6,16 +6,16 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 use uuid::Uuid;
-use veriqueue_core::{JobKey, Reason};
-use veriqueue_input::UNSURE;
-use veriqueue_judge::Choice;
-use veriqueue_store::{AuditRow, Letter, LetterState, StoreError};
+use veriqueue_core::Reason;
+use veriqueue_ops::OpError;
+use veriqueue_ops::letters::{self, LetterDetail};
+use veriqueue_store::{AuditRow, Letter, LetterState};
 
 use super::job::job_link;
 use super::page::{ErrorPage, Page, Query, link, own_page, render};
 use super::session::{Operated, Viewer};
 use super::show::{Cost, Count, Moment, excerpt};
-use crate::{App, triage};
+use crate::App;
 
 /// What became of a letter.
 pub trait Closed {
@@ -60,18 +60,15 @@ struct LetterPage {
 
 impl LetterPage {
     async fn load(app: &App, viewer: Viewer, which: Which) -> Result<Self, ErrorPage> {
-        let letter = triage::find(app, which.letter).await?;
+        let letter = letters::find(&app.store, which.letter).await?;
+        let LetterDetail { letter, bytes, calls, .. } = letters::detail(&app.store, letter).await?;
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
-        let came = app.store.letter_body(letter.letter).await?.map(text);
+        let came = bytes.map(text);
         let reasons = [Reason::InvalidJob, Reason::IdConflict];
         let is_editable = viewer.operates()
             && letter.state == LetterState::Open
             && reasons.contains(&letter.reason);
         let copy = app.store.restated_letter(letter.letter).await?.map(text).or(came.clone());
-        let calls = match letter.job {
-            Some(job) => app.store.trail(job).await?.calls,
-            None => Vec::new(),
-        };
         Ok(Self {
             viewer,
             which,
@@ -125,47 +122,17 @@ pub async fn submit_copy(
     Operated(viewer, copy): Operated<Copy>,
 ) -> Page {
     let page = LetterPage::load(&app, viewer, which).await?;
-    match admit_copy(&app, &page, &copy.job).await? {
-        Ok(key) => Ok(Redirect::to(&link(&job_link(&key.batch, &key.id), [("from", page.back())]))
-            .into_response()),
-        Err(complaint) => {
+    let actor = &page.viewer.token.name;
+    match letters::mend(&app.store, &app.engine, &app.reader, &page.letter, &copy.job, actor).await
+    {
+        Ok(key) => {
+            let job_page = link(&job_link(&key.batch, &key.id), [("from", page.back())]);
+            Ok(Redirect::to(&job_page).into_response())
+        }
+        Err(OpError::Invalid(complaint)) => {
             let page = LetterPage { copy: Some(copy.job), complaint: Some(complaint), ..page };
             Ok((StatusCode::BAD_REQUEST, render(&page)).into_response())
         }
-    }
-}
-
-/// The copy's key, or what its editor must change. The letter keeps what came.
-async fn admit_copy(
-    app: &App,
-    page: &LetterPage,
-    copy: &str,
-) -> Result<Result<JobKey, String>, ErrorPage> {
-    let letter = &page.letter;
-    if page.is_too_large() {
-        return Ok(Err("a shortened job could pass for what it has lost".into()));
-    }
-    let mended = match app.store.read_mended(letter.letter, &app.reader, copy.as_bytes()).await? {
-        Ok(mended) => mended,
-        Err(rejection) => return Ok(Err(rejection.failure.message)),
-    };
-    let job = &mended.job;
-    // Not every letter says which column `--map` named as the evidence.
-    if let Some(name) = &job.unread_sources {
-        return Ok(Err(format!(
-            "{name:?} would be ignored; rename it to \"evidence\" or remove it"
-        )));
-    }
-    if job.ignored.contains_key(UNSURE[0]) {
-        return Ok(Err(format!("it still has {:?}. {}", UNSURE[0], UNSURE[1])));
-    }
-    if let Err(unknown) = app.engine.validate(&Choice { judge: None, profile: job.profile.clone() })
-    {
-        return Ok(Err(unknown.to_string()));
-    }
-    let batch = job.batch.clone();
-    match app.store.mend(letter.letter, mended, &page.viewer.token.name).await {
-        Err(StoreError::Conflict(why)) => Ok(Err(why)),
-        id => Ok(Ok(JobKey::new(batch, id?))),
+        Err(error) => Err(error.into()),
     }
 }

@@ -1,4 +1,4 @@
-//! Signing in with a token, and proving that a form came from the console's own page.
+//! Signing in with a token, and reading the forms that a signed-in person sends.
 
 use std::time::Duration;
 
@@ -7,6 +7,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use cookie::{Cookie, SameSite};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use veriqueue_core::sha256_hex;
@@ -32,11 +33,6 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// What each of this session's forms must carry. Another site cannot read or derive it.
-    pub fn csrf(&self) -> String {
-        sha256_hex(format!("csrf:{}", self.session))
-    }
-
     pub fn operates(&self) -> bool {
         OPERATE.contains(&self.token.role)
     }
@@ -53,27 +49,6 @@ impl Viewer {
     /// A confined token is shown nothing of the workers, alerts and trends, which all teams share.
     pub fn sees_the_fleet(&self) -> bool {
         self.token.batches.is_none()
-    }
-
-    /// The fields of a form that this session's own page sent.
-    async fn form<T: DeserializeOwned>(
-        &self,
-        request: Request,
-        limit: usize,
-    ) -> Result<T, ErrorPage> {
-        #[derive(Default, Deserialize)]
-        struct Proof {
-            csrf: String,
-        }
-        let body = form_body(request, limit).await?;
-        let proof: Proof = serde_urlencoded::from_bytes(&body).unwrap_or_default();
-        // Comparing hashes keeps the time taken from saying how much of it was right.
-        if sha256_hex(proof.csrf) != sha256_hex(self.csrf()) {
-            return Err(ErrorPage::forbidden(
-                "The form is not from this session; load its page again.",
-            ));
-        }
-        Ok(serde_urlencoded::from_bytes(&body).map_err(Problem::bad_request)?)
     }
 }
 
@@ -96,9 +71,9 @@ pub async fn require_session(
 }
 
 fn session_in(headers: &HeaderMap) -> Option<String> {
-    let cookies = headers.get_all(header::COOKIE).iter().flat_map(|line| line.to_str());
-    let mut cookies = cookies.flat_map(|line| line.split(';'));
-    cookies.find_map(|it| it.trim().strip_prefix(COOKIE)?.strip_prefix('=')).map(Into::into)
+    let lines = headers.get_all(header::COOKIE).iter().flat_map(|line| line.to_str());
+    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+    Some(cookies.find(|cookie| cookie.name() == COOKIE)?.value().into())
 }
 
 impl FromRequestParts<App> for Viewer {
@@ -141,24 +116,13 @@ async fn sent_by<T: DeserializeOwned>(
     permit(&viewer.token, roles)?;
     // Encoding an edited job as a form can triple it.
     let limit = app.reader.limits.job_bytes.saturating_mul(3).saturating_add(SMALL_FORM_BYTES);
-    let form = viewer.form(Request::from_parts(parts, body), limit).await?;
+    let form = read_form(Request::from_parts(parts, body), limit).await?;
     Ok((viewer, form))
 }
 
-/// Refuses a form that the browser says another site sent. This also guards signing in, which has
-/// no session to tie a proof to.
-async fn form_body(request: Request, limit: usize) -> Result<Vec<u8>, ErrorPage> {
-    let headers = request.headers();
-    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-    let is_own = match (header("sec-fetch-site"), header("origin")) {
-        (Some(site), _) => site == "same-origin",
-        (None, Some(origin)) => origin.split_once("://").map(|(_, host)| host) == header("host"),
-        (None, None) => true,
-    };
-    if !is_own {
-        return Err(ErrorPage::forbidden("The form came from another site."));
-    }
-    Ok(read_body(request, limit).await?)
+async fn read_form<T: DeserializeOwned>(request: Request, limit: usize) -> Result<T, Problem> {
+    let body = read_body(request, limit).await?;
+    serde_urlencoded::from_bytes(&body).map_err(Problem::bad_request)
 }
 
 #[derive(Template)]
@@ -183,9 +147,7 @@ struct Credentials {
 }
 
 pub async fn sign_in(State(app): State<App>, headers: HeaderMap, request: Request) -> Page {
-    let body = form_body(request, SMALL_FORM_BYTES).await?;
-    let Credentials { token, back } =
-        serde_urlencoded::from_bytes(&body).map_err(Problem::bad_request)?;
+    let Credentials { token, back } = read_form(request, SMALL_FORM_BYTES).await?;
     let Some(token) = app.gate.token(&token).await? else {
         return Ok(SignIn::page(back, Some("That token is unknown or revoked.")));
     };
@@ -198,21 +160,18 @@ pub async fn sign_in(State(app): State<App>, headers: HeaderMap, request: Reques
 #[derive(Deserialize)]
 pub struct NoFields {}
 
-pub async fn sign_out(
-    State(app): State<App>,
-    viewer: Viewer,
-    headers: HeaderMap,
-    request: Request,
-) -> Page {
-    let NoFields {} = viewer.form(request, SMALL_FORM_BYTES).await?;
+pub async fn sign_out(State(app): State<App>, viewer: Viewer, headers: HeaderMap) -> Page {
     app.gate.end_session(&viewer.session).await?;
     Ok((cookie(&headers, "", Duration::ZERO), Redirect::to("/")).into_response())
 }
 
 fn cookie(request: &HeaderMap, value: &str, lasts: Duration) -> [(header::HeaderName, String); 1] {
     let over_tls = request.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
-    let (seconds, secure) = (lasts.as_secs(), if over_tls { "; Secure" } else { "" });
-    let cookie =
-        format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
-    [(header::SET_COOKIE, cookie)]
+    let cookie = Cookie::build((COOKIE, value))
+        .path("/")
+        .max_age(cookie::time::Duration::seconds(lasts.as_secs() as i64))
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(over_tls);
+    [(header::SET_COOKIE, cookie.to_string())]
 }

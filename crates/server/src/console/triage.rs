@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 use veriqueue_core::Reason;
 use veriqueue_judge::Choice;
+use veriqueue_ops::letters::{Tally, Triage};
 use veriqueue_store::{Cause, Letter, LetterFilter, LetterStates, ReplayedJobs};
 
 use super::letter::Closed;
@@ -19,7 +20,7 @@ use super::session::{Operated, Viewer};
 use super::show::{Cost, Count, Moment};
 use crate::App;
 use crate::request::read_query;
-use crate::triage::{Selection, Tally, Triage};
+use crate::triage::Selection;
 
 const CAUSES: usize = 100;
 const LETTERS: i64 = 50;
@@ -190,8 +191,9 @@ pub async fn preview_replay(
     let choice =
         Choice { judge: None, profile: selected.extras.profile.as_deref().and_then(named) };
     let complaint = app.engine.validate(&choice).err().map(|error| error.to_string());
-    let triage = Triage::new(&app, &selected.selection, &viewer.token.name).await?.dry_run(true);
-    let tally = triage.replay(if complaint.is_none() { choice } else { Choice::default() }).await?;
+    let choice = if complaint.is_none() { choice } else { Choice::default() };
+    let triage = Triage { dry_run: true, ..selected.selection.triage(&app.store, &viewer.token) };
+    let tally = triage.replay(&app.engine, &app.reader, &choice, |_, _| {}).await?;
     Ok(render(&Preview { viewer, selected, verb: "Replay", tally, complaint }))
 }
 
@@ -205,11 +207,8 @@ pub async fn preview_discard(
     selected: Selected,
 ) -> Page {
     let (selected, _) = selected.fixed(&app).await?;
-    let tally = Triage::new(&app, &selected.selection, &viewer.token.name)
-        .await?
-        .dry_run(true)
-        .discard()
-        .await?;
+    let triage = Triage { dry_run: true, ..selected.selection.triage(&app.store, &viewer.token) };
+    let tally = triage.discard().await?;
     Ok(render(&Preview { viewer, selected, verb: "Discard", tally, complaint: None }))
 }
 
@@ -232,7 +231,8 @@ pub async fn replay(
         let preview = link(&selected.link("/triage/replay"), [("profile", profile)]);
         return Ok(Redirect::to(&preview).into_response());
     }
-    Triage::new(&app, &selected.selection, &viewer.token.name).await?.replay(choice).await?;
+    let triage = selected.selection.triage(&app.store, &viewer.token);
+    triage.replay(&app.engine, &app.reader, &choice, |_, _| {}).await?;
     Ok(Redirect::to(&selected.link("/triage/outcome")).into_response())
 }
 
@@ -242,7 +242,7 @@ pub async fn discard(
     Operated(viewer, _): Operated<Confirmation>,
 ) -> Page {
     let (selected, previewed) = selected.fixed(&app).await?;
-    Triage::new(&app, &selected.selection, &viewer.token.name).await?.discard().await?;
+    selected.selection.triage(&app.store, &viewer.token).discard().await?;
     let discarded = app.store.count_discarded(&selected.selection.filter(), previewed).await?;
     Ok(Redirect::to(&link(selected.back(), [("discarded", discarded)])).into_response())
 }

@@ -1,7 +1,5 @@
 //! Running a batch again under another judge or profile, and seeing what changed.
 
-use std::collections::BTreeSet;
-
 use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -54,44 +52,31 @@ impl Original {
     }
 }
 
-impl Store {
-    /// The plan of a recheck of `old`: what `plan` names, and else what the old batch had.
-    /// `kept_judge` gives the judge that a job keeps, from the judge and the profile that it had.
-    pub async fn plan_recheck(
-        &self,
-        old: &str,
-        plan: &BatchPlan,
-        kept_judge: impl Fn(Option<&str>, Option<&str>) -> Option<String>,
-    ) -> Result<BatchPlan> {
-        let before = self.batch(old).await?;
-        let mut profiles = BTreeSet::from([before.profile.clone()]);
-        let replaces_own_profiles = plan.profile.is_some() && before.profile.is_none();
-        if replaces_own_profiles && plan.judge.is_none() && before.judge.is_none() {
-            profiles = self.own_profiles(old).await?;
-        }
-        let kept =
-            |profile: &Option<String>| kept_judge(before.judge.as_deref(), profile.as_deref());
-        let mut judges = BTreeSet::from_iter(profiles.iter().map(kept));
-        // A batch has one judge, and no text may go to another's unless somebody says so.
-        if judges.len() > 1 {
-            return Err(StoreError::Conflict(
-                "the jobs' own profiles have different judges; name the judge for them all, or no profile".into(),
-            ));
-        }
-        let judge = plan.judge.clone().or(judges.pop_first().flatten());
-        let (profile, no_review) =
-            (plan.profile.clone().or(before.profile), plan.no_review || before.no_review);
-        Ok(BatchPlan { judge, profile, no_review, ..plan.clone() })
-    }
+/// Whether a row of `jobs` belongs to a recheck of the batch `$1`, for the endings `$2`.
+macro_rules! is_rechecked {
+    () => {
+        "batch = $1 AND valid AND body IS NOT NULL AND ($2::text[] = '{}' OR (
+             SELECT CASE state WHEN 'done' THEN verdict ELSE state END FROM reports WHERE job = jobs.job
+         ) = ANY ($2))"
+    };
+}
 
-    /// The profiles that a batch's jobs name themselves. `None` stands for the jobs that name none.
-    async fn own_profiles(&self, batch: &str) -> Result<BTreeSet<Option<String>>> {
-        let mut profiles = BTreeSet::new();
-        let mut after = String::new();
-        while let Some(page) = self.jobs_to_recheck(batch, &[], &mut after).await? {
-            profiles.extend(page.into_iter().flat_map(|it| it.job).map(|job| job.profile));
-        }
-        Ok(profiles)
+impl Store {
+    /// The profiles that the jobs of a recheck name themselves. `None` stands for those that name none.
+    pub async fn profiles_to_recheck(
+        &self,
+        batch: &str,
+        endings: &[EndedAs],
+    ) -> Result<Vec<Option<String>>> {
+        // Only a body that may name one is parsed. A JSON operator fails on an escaped NUL.
+        let query = sqlx::query_scalar(concat!(
+            r#"SELECT DISTINCT CASE WHEN position('"profile":' IN body) > 0 THEN
+                   replace(convert_from(body, 'UTF8'), '\u0000', '\u0020')::json ->> 'profile' END
+               FROM jobs WHERE "#,
+            is_rechecked!()
+        ));
+        let endings = column(endings, |ending| ending.as_str());
+        Ok(query.bind(batch).bind(endings).fetch_all(&self.pool).await?)
     }
 
     /// The next page of a batch's valid, unerased jobs, by id, to be run again. With any `endings`,
@@ -102,19 +87,19 @@ impl Store {
         endings: &[EndedAs],
         after: &mut String,
     ) -> Result<Option<Vec<Original>>> {
-        let page: Vec<Stored> = sqlx::query_as(
-            "WITH page AS (SELECT job, origin, id, body, reader_version, content_sha256 FROM jobs
-             WHERE batch = $1 AND id > $2 AND valid AND body IS NOT NULL AND ($3 = '{}' OR (
-                 SELECT CASE state WHEN 'done' THEN verdict ELSE state END FROM reports WHERE job = jobs.job
-             ) = ANY ($3))
-             ORDER BY id LIMIT 200)
+        let page: Vec<Stored> = sqlx::query_as(concat!(
+            "WITH page AS (
+                 SELECT job, origin, id, body, reader_version, content_sha256 FROM jobs WHERE id > $3 AND ",
+            is_rechecked!(),
+            "    ORDER BY id LIMIT 200
+             )
              SELECT job, coalesce(origin, job) AS origin, id, body, reader_version, content_sha256
              FROM (SELECT *, sum(octet_length(body)) OVER (ORDER BY id) - octet_length(body) AS before FROM page) AS sized
              WHERE before < $4 ORDER BY id",
-        )
+        ))
         .bind(batch)
-        .bind(&*after)
         .bind(column(endings, |ending| ending.as_str()))
+        .bind(&*after)
         .bind(BYTES_AT_ONCE)
         .fetch_all(&self.pool)
         .await?;
@@ -131,8 +116,8 @@ impl Store {
         Ok(Some(page.into_iter().map(read).collect()))
     }
 
-    /// Submits the jobs of `old` as the batch `new`, without their `expires_at`, by a plan from
-    /// [`Self::plan_recheck`]. Running it again adds only what is missing. Returns how many were added.
+    /// Submits the jobs of `old` as the batch `new`, without their `expires_at`.
+    /// Running it again adds only what is missing. Returns how many were added.
     pub async fn recheck(
         &self,
         old: &str,

@@ -8,7 +8,7 @@ use crate::batches::budget::reserve_what_was_sent;
 use crate::batches::progress::status_of;
 use crate::connect::{Connection, wake};
 use crate::events::outbox::announce;
-use crate::{BatchState, Claim, Result, Store, StoreError, Wakeup};
+use crate::{BatchState, BatchStatus, Claim, Result, Store, StoreError, Wakeup};
 
 /// What `submit` stores with a batch. What is left out stays as the batch has it.
 #[derive(Debug, Clone, Default)]
@@ -20,6 +20,19 @@ pub struct BatchPlan {
     pub no_review: bool,
 }
 
+impl BatchPlan {
+    /// The plan that `batch` would have after [`Store::open_batch`] with this one.
+    pub fn over(&self, batch: &BatchStatus) -> Self {
+        Self {
+            judge: self.judge.clone().or(batch.judge.clone()),
+            profile: self.profile.clone().or(batch.profile.clone()),
+            budget_usd: self.budget_usd.or(batch.budget_usd),
+            batch_api: self.batch_api || batch.batch_api,
+            no_review: self.no_review || batch.no_review,
+        }
+    }
+}
+
 /// What changes as a batch goes on.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Resumption<'a> {
@@ -29,26 +42,11 @@ pub struct Resumption<'a> {
     pub budget_usd: Option<f64>,
     /// From now on, its calls are normal ones.
     pub no_batch_api: bool,
-    /// Refuses to bring a cancelled batch back.
-    pub only_if_paused: bool,
+    /// For a button on a page that may be out of date. A cancelled batch is not brought back.
+    pub only_if_it_can_go_on: bool,
 }
 
 impl Store {
-    /// The plan that a batch would have after [`Self::open_batch`].
-    pub async fn plan_in_force(&self, name: &str, plan: &BatchPlan) -> Result<BatchPlan> {
-        let stored = match self.batch(name).await {
-            Err(StoreError::NotFound(_)) => return Ok(plan.clone()),
-            stored => stored?,
-        };
-        Ok(BatchPlan {
-            judge: plan.judge.clone().or(stored.judge),
-            profile: plan.profile.clone().or(stored.profile),
-            budget_usd: plan.budget_usd.or(stored.budget_usd),
-            batch_api: plan.batch_api || stored.batch_api,
-            no_review: plan.no_review || stored.no_review,
-        })
-    }
-
     /// Creates or unseals a batch, ready for more jobs. A batch that has jobs keeps its judge and
     /// profile, so that its reports can be compared.
     pub async fn open_batch(&self, name: &str, plan: &BatchPlan) -> Result<()> {
@@ -109,9 +107,9 @@ impl Store {
 
     /// Lets a paused batch go on, or a cancelled one take new jobs.
     pub async fn resume_batch(&self, name: &str, how: Resumption<'_>, actor: &str) -> Result<()> {
-        let Resumption { judge, budget_usd, no_batch_api, only_if_paused } = how;
+        let Resumption { judge, budget_usd, no_batch_api, only_if_it_can_go_on } = how;
         let mut tx = self.pool.begin().await?;
-        if lock(&mut tx, name).await? == BatchState::Cancelled && only_if_paused {
+        if lock(&mut tx, name).await? == BatchState::Cancelled && only_if_it_can_go_on {
             let problem = format!("the batch `{name}` has been cancelled, and was not resumed");
             return Err(StoreError::Conflict(problem));
         }

@@ -71,20 +71,24 @@ pub(super) fn views() -> String {
 
 #[cfg(test)]
 mod tests {
-    #[test]
-    fn no_table_is_left_out() {
-        let (views, migrator) = (super::views(), sqlx::migrate!("./migrations"));
-        let lines = migrator.iter().flat_map(|migration| migration.sql.as_str().lines());
-        let made = lines.filter_map(|line| line.strip_prefix("CREATE ")).filter_map(|line| {
-            let line = line.trim_start_matches("UNLOGGED ");
-            line.strip_prefix("TABLE ").or(line.strip_prefix("VIEW "))?.split(' ').next()
-        });
-        let made: Vec<_> = made.collect();
-        assert_eq!(made.len(), views.matches("CREATE").count());
-        for table in made {
-            let table =
-                table.replace("couriers", "batch_pollers").replace("stirred", "done_candidates");
-            assert!(views.contains(&format!("VIEW {table} AS")), "{table}");
-        }
+    use veriqueue_testkit::TestDatabase;
+
+    use crate::Store;
+
+    #[tokio::test]
+    async fn no_table_is_left_out() {
+        let database = TestDatabase::create().await;
+        let store = Store::connect(database.url.as_str()).await.unwrap();
+        store.migrate().await.unwrap();
+
+        let without_a_view = sqlx::query_scalar(
+            "SELECT table_name::text FROM information_schema.tables
+             WHERE table_schema = 'public' AND table_name <> '_sqlx_migrations'
+               AND to_regclass('pg_temp.' || table_name) IS NULL",
+        );
+        let confined = store.confined_to(&[]);
+        let without_a_view: Vec<String> = without_a_view.fetch_all(&confined.pool).await.unwrap();
+
+        assert!(without_a_view.is_empty(), "{without_a_view:?}");
     }
 }

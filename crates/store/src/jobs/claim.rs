@@ -62,19 +62,18 @@ impl Run {
 /// What a run's batch, or its replay, asks of it.
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Orders {
+    /// The batch's own.
     pub judge: Option<String>,
     pub profile: Option<String>,
     pub budgeted: bool,
     pub batch_api: bool,
     pub no_review: bool,
     pub expires_at: Option<DateTime<Utc>>,
-    /// Whether a replay named a judge or a profile. If so, the batch's own follow.
+    /// What a replay named in their place.
     #[sqlx(default)]
-    pub is_redirected: bool,
+    pub replay_judge: Option<String>,
     #[sqlx(default)]
-    pub batch_judge: Option<String>,
-    #[sqlx(default)]
-    pub batch_profile: Option<String>,
+    pub replay_profile: Option<String>,
 }
 
 /// A job that a worker holds.
@@ -175,15 +174,12 @@ const CLAIM: &str = "
     )
     SELECT job, token, revision, priority, attempts, crashes, kills, expires_at, j.*, b.budgeted,
            progress, awaits_judge IS NOT NULL AS is_resumed, has_requests, b.no_review,
-           b.batch_api AND NOT replayed AS batch_api,
-           CASE WHEN replayed THEN claimed.judge ELSE b.judge END AS judge,
-           coalesce(claimed.profile, b.profile) AS profile,
-           replayed AS is_redirected, b.judge AS batch_judge, b.profile AS batch_profile
+           b.batch_api AND coalesce(claimed.judge, claimed.profile) IS NULL AS batch_api,
+           b.judge, b.profile, claimed.judge AS replay_judge, claimed.profile AS replay_profile
     FROM claimed,
     LATERAL (SELECT batch, id, body, traceparent FROM jobs WHERE job = claimed.job LIMIT 1) AS j,
     LATERAL (
-        SELECT judge, profile, budget_usd IS NOT NULL AS budgeted, batch_api, no_review,
-               coalesce(claimed.judge, claimed.profile) IS NOT NULL AS replayed
+        SELECT judge, profile, budget_usd IS NOT NULL AS budgeted, batch_api, no_review
         FROM batches WHERE name = claimed.batch LIMIT 1
     ) AS b
     WHERE stage = 'running' AND body IS NOT NULL";

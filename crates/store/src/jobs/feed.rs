@@ -104,10 +104,10 @@ impl Store {
             "WITH able AS (
                  SELECT FROM workers WHERE lease_until > now() AND CASE
                      WHEN $5::text IS NOT NULL THEN worker NOT IN (SELECT worker FROM outages WHERE judge = $5)
-                     WHEN $6::text IS NOT NULL THEN $4 IS NULL OR $4 = ANY (profiles)
+                     WHEN $6::text IS NOT NULL THEN $4::text IS NULL OR $4 = ANY (profiles)
                      ELSE false END
              ), verdict AS (
-                 SELECT (judge, profile) IS NOT DISTINCT FROM ($3, $4) AND NOT EXISTS (SELECT FROM able)
+                 SELECT NOT $3 AND (judge, profile) IS NOT DISTINCT FROM ($7, $4) AND NOT EXISTS (SELECT FROM able)
                         AND coalesce(held_until < now(), true) AS holds,
                         $6 IS NOT NULL AND coalesce(lack_until < now() + interval '8 seconds', true) AS tells
                  FROM batches WHERE name = $1
@@ -118,8 +118,10 @@ impl Store {
                                                   ELSE now() + $2 + interval '10 seconds' END
              FROM verdict WHERE name = $1 AND (holds OR tells)",
         );
-        let query = query.bind(batch).bind(duration).bind(&orders.judge).bind(&orders.profile);
-        query.bind(judge).bind(lack).execute(&self.pool).await?;
+        let profile = orders.replay_profile.as_ref().or(orders.profile.as_ref());
+        let is_replay = orders.replay_judge.is_some() || orders.replay_profile.is_some();
+        let query = query.bind(batch).bind(duration).bind(is_replay).bind(profile);
+        query.bind(judge).bind(lack).bind(&orders.judge).execute(&self.pool).await?;
         Ok(())
     }
 }

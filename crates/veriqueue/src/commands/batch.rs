@@ -5,13 +5,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use veriqueue_judge::Choice;
+use veriqueue_judge::Engine;
+use veriqueue_ops::batches::{self, Recheck};
+use veriqueue_ops::plan::choice_of;
 use veriqueue_store::{EndedAs, Resumption, Store, VerdictChange};
 
 use super::status::{describe_batch, untaken};
 use crate::estimate::{Estimator, Total};
 use crate::output::{Listing, actor};
-use crate::plan::{PlanArgs, choice_of, ensure_priced, parse_batch, parse_budget};
+use crate::plan::{PlanArgs, parse_batch, parse_budget};
 use crate::render::harmless;
 use crate::settings::Settings;
 
@@ -80,51 +82,40 @@ enum Action {
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let (store, listing) = (settings.store().await?, Listing { json: args.json });
+    let store = settings.store().await?;
+    let listing = Listing { json: args.json };
     let name = match args.action {
-        Action::Pause { name } => store.pause_batch(&name, &actor()).await.map(|()| name)?,
-        Action::Cancel { name } => store.cancel_batch(&name, &actor()).await.map(|()| name)?,
+        Action::Pause { name } => {
+            store.pause_batch(&name, &actor()).await?;
+            name
+        }
+        Action::Cancel { name } => {
+            store.cancel_batch(&name, &actor()).await?;
+            name
+        }
         Action::Seal { name, total } => {
-            seal(&store, &settings, &name, total).await.map(|()| name)?
+            seal(&store, &settings, &name, total).await?;
+            name
         }
         Action::Resume { name, budget, judge, no_batch_api } => {
-            let batch = store.batch(&name).await?;
-            if budget.is_some() || judge.is_some() {
-                let engine = settings.engine()?;
-                engine.validate(&Choice { judge: judge.clone(), profile: None })?;
-                let choice =
-                    Choice { judge: judge.clone().or(batch.judge), profile: batch.profile };
-                budget.or(batch.budget_usd).map(|_| ensure_priced(&engine, &choice)).transpose()?;
-                if judge.is_some() && batch.batch_api && !no_batch_api {
-                    let allowed = engine.validate(&choice)?.allow_batches().await;
-                    allowed.map_err(|refusal| anyhow::anyhow!("{refusal}, with --no-batch-api"))?;
-                }
-            }
             let how = Resumption {
                 judge: judge.as_deref(),
                 budget_usd: budget,
                 no_batch_api,
-                only_if_paused: false,
+                only_if_it_can_go_on: false,
             };
-            store.resume_batch(&name, how, &actor()).await?;
+            batches::resume(&store, &settings.engine()?, &name, how, &actor()).await?;
             name
         }
         Action::Recheck { old, new, verdict, estimate, plan } => {
             let engine = settings.engine()?;
-            let plan = plan.validated(&engine)?;
-            let kept_judge = |judge: Option<&str>, old_profile: Option<&str>| {
-                engine.kept_judge(judge, old_profile, plan.profile.as_deref())
-            };
-            let plan = store.plan_recheck(&old, &plan, kept_judge).await?;
-            let choice = choice_of(&plan, &engine).await?;
+            let recheck = Recheck { old: &old, endings: &verdict, asked: plan.into() };
             let Some(new) = new.filter(|_| !estimate) else {
-                engine.validate(&choice)?;
-                let estimator = Estimator::new(&engine, &choice, plan.batch_api, Some(&store));
-                let total = estimate_recheck(&store, estimator, &old, &verdict).await?;
+                let total = estimate_recheck(&store, &engine, &recheck).await?;
                 listing.print(&total, ToString::to_string)?;
                 return Ok(ExitCode::SUCCESS);
             };
-            store.recheck(&old, &new, &verdict, &plan, &actor()).await?;
+            recheck.run(&store, &engine, &new, &actor()).await?;
             new
         }
         Action::Diff { a, b } => return diff(&store, &a, &b, listing).await,
@@ -135,14 +126,17 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
 
 async fn estimate_recheck(
     store: &Store,
-    mut estimator: Estimator<'_>,
-    old: &str,
-    endings: &[EndedAs],
+    engine: &Engine,
+    recheck: &Recheck<'_>,
 ) -> anyhow::Result<Total> {
+    let plan = recheck.plan(store, engine).await?;
+    let choice = choice_of(&plan);
+    engine.validate(&choice)?;
+    let mut estimator = Estimator::new(engine, &choice, plan.batch_api, Some(store));
     let mut after = String::new();
-    while let Some(page) = store.jobs_to_recheck(old, endings, &mut after).await? {
-        for read in page {
-            estimator.add(read.job, false).await?;
+    while let Some(page) = store.jobs_to_recheck(recheck.old, recheck.endings, &mut after).await? {
+        for original in page {
+            estimator.add(original.job, false).await?;
         }
     }
     estimator.finish().await

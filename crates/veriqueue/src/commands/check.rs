@@ -16,6 +16,7 @@ use anyhow::Context;
 use serde_json::json;
 use veriqueue_corpus::{Corpus, Options, Rows, read_text};
 use veriqueue_judge::Choice;
+use veriqueue_ops::plan::ensure_priced;
 
 use self::budget::Budget;
 use self::console::Console;
@@ -25,7 +26,7 @@ use self::runner::Runner;
 use crate::estimate::{Estimator, Total};
 use crate::input::InputArgs;
 use crate::output::Listing;
-use crate::plan::{ensure_priced, parse_budget};
+use crate::plan::parse_budget;
 use crate::sampling::SamplingArgs;
 use crate::settings::Settings;
 

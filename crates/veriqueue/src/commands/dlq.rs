@@ -8,12 +8,11 @@ use std::process::ExitCode;
 use chrono::{DateTime, Utc};
 use veriqueue_core::Reason;
 use veriqueue_judge::Choice;
-use veriqueue_store::{Letter, LetterFilter, LetterStates, Replay, Store};
+use veriqueue_ops::letters::Pages;
+use veriqueue_store::{LetterFilter, LetterStates};
 
 use crate::output::{Listing, parse_time};
 use crate::settings::Settings;
-
-const PAGE: i64 = 500;
 
 #[derive(clap::Args)]
 #[command(
@@ -97,7 +96,7 @@ struct Chosen {
     filter: Filter,
     /// At most this many, oldest first
     #[arg(long, value_name = "N")]
-    limit: Option<u32>,
+    limit: Option<u64>,
 }
 
 #[derive(clap::Args)]
@@ -123,45 +122,20 @@ impl From<Filter> for LetterFilter {
     }
 }
 
-/// Walks the chosen letters a page at a time.
-struct Pages {
-    filter: LetterFilter,
-    after: Option<uuid::Uuid>,
-    left: i64,
-}
-
-impl Pages {
-    fn new(chosen: Chosen) -> Self {
-        let left = chosen.limit.map_or(i64::MAX, i64::from);
-        Self { filter: chosen.filter.into(), after: None, left }
-    }
-
-    async fn next(&mut self, store: &Store) -> anyhow::Result<Option<Vec<Letter>>> {
-        let page = store.letters(&self.filter, self.after, self.left.min(PAGE)).await?;
-        self.left -= page.len() as i64;
-        self.after = page.last().map(|letter| letter.letter);
-        Ok(self.after.map(|_| page))
-    }
-}
-
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let (store, listing) = (settings.store().await?, Listing { json: args.json });
+    let store = settings.store().await?;
+    let listing = Listing { json: args.json };
     match args.action {
         Action::Summary(filter) => read::summary(&store, filter.into(), listing).await?,
-        Action::Show { id, batch, raw } => read::show(&store, id, batch, raw, listing).await?,
+        Action::Show { id, batch, raw } => read::show(&store, &id, batch, raw, listing).await?,
         Action::List { chosen, closed, state } => {
-            let mut pages = Pages::new(chosen);
-            pages.filter.states =
-                if closed { LetterStates::Any } else { state.unwrap_or_default() };
-            read::list(&store, pages, listing).await?;
+            let states = if closed { LetterStates::Any } else { state.unwrap_or_default() };
+            let filter = LetterFilter { states, ..chosen.filter.into() };
+            read::list(Pages::new(&store, filter, chosen.limit), listing).await?;
         }
         Action::Discard(target) => act::discard(&store, target, listing).await?,
         Action::Replay { target, profile, judge } => {
-            let choice = Choice { judge, profile };
-            settings.engine()?.validate(&choice)?;
-            let (Choice { judge, profile }, dry_run) = (choice, target.dry_run);
-            let how = Replay { judge, profile, reader: settings.reader(), dry_run };
-            act::replay(&store, target, &how, listing).await?;
+            act::replay(&store, &settings, target, &Choice { judge, profile }, listing).await?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -6,10 +6,11 @@ use std::io::{self, Write};
 use std::pin::pin;
 use std::process::ExitCode;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use futures::TryStreamExt;
 use serde_json::json;
-use veriqueue_core::{DEFAULT_BATCH, Decision, JobKey, Report};
+use veriqueue_core::{Decision, JobKey, Report};
+use veriqueue_ops::jobs::key_of;
 use veriqueue_store::{JobFilter, ReviewReason, Ruling, Store};
 
 use crate::filter::Filter;
@@ -113,12 +114,12 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             decide(&store, batch, Decision::Reject, grounds, listing).await?
         }
         Action::Undo { id } => {
-            let key = key_of(&store, batch, id).await?;
+            let key = key_of(&store, batch, &id).await?;
             tell(&key, &store.undo(&key, None, &actor()).await?, listing)?
         }
         Action::Mark { id, finding, mark } => {
             let (key, right) =
-                (key_of(&store, batch, id).await?, (mark != "unmarked").then(|| mark == "right"));
+                (key_of(&store, batch, &id).await?, (mark != "unmarked").then(|| mark == "right"));
             let marks = store.mark(&key, finding as usize - 1, right, None, &actor()).await?;
             listing.print(&json!({ "marks": marks }), |_| {
                 format!("Finding {finding} of {key} is {mark}.")
@@ -180,23 +181,9 @@ async fn decide(
     Grounds { id, note, revision }: Grounds,
     listing: Listing,
 ) -> anyhow::Result<()> {
-    let key = key_of(store, batch, id).await?;
+    let key = key_of(store, batch, &id).await?;
     let ruling = Ruling { decision, actor: &actor(), note: note.as_deref(), revision };
     Ok(tell(&key, &store.decide(&key, &ruling).await?, listing)?)
-}
-
-async fn key_of(store: &Store, batch: Option<&str>, id: String) -> anyhow::Result<JobKey> {
-    let mut batches = store.batches_with(&id).await?;
-    batches.truncate(20);
-    let batch = match (batch, &batches[..]) {
-        (Some(batch), _) => batch,
-        (None, [only]) => only,
-        (None, []) => DEFAULT_BATCH,
-        (None, several) => {
-            bail!("the batches {several:?} all have that id; say which with --batch")
-        }
-    };
-    Ok(JobKey::new(batch, id))
 }
 
 fn tell(key: &JobKey, report: &Report, listing: Listing) -> io::Result<()> {

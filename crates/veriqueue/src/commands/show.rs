@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
 use serde::Serialize;
-use veriqueue_core::{DEFAULT_BATCH, Job, JobKey, RemedyRound, Report, State};
-use veriqueue_store::{AuditRow, Store, Trail};
+use veriqueue_core::{DEFAULT_BATCH, Job, JobKey, RemedyRound, Report};
+use veriqueue_ops::jobs::{self, JobView};
+use veriqueue_store::{AuditRow, Trail};
 
 use crate::output::{Listing, show_cost, show_time};
 use crate::render::{findings, harmless, headline};
@@ -27,60 +27,40 @@ pub struct Args {
 #[derive(Serialize)]
 struct Shown {
     #[serde(flatten)]
-    standing: Standing,
+    view: JobView,
     erased: bool,
     job: Option<Job>,
     #[serde(flatten)]
     trail: Trail,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Standing {
-    Finished(Box<Report>),
-    Unfinished { id: String, batch: String, revision: i32, state: State, serve: bool },
-}
-
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let store = settings.store().await?;
-    let batch = match args.batch {
-        Some(batch) => batch,
-        None => batch_of(&store, &args.id).await?,
+    let in_default = JobKey::new(DEFAULT_BATCH, &args.id);
+    let key = if args.batch.is_none() && store.job_status(&in_default).await?.is_some() {
+        in_default
+    } else {
+        jobs::key_of(&store, args.batch.as_deref(), &args.id).await?
     };
-    let key = JobKey::new(batch, args.id);
-    let status = store.job_status(&key).await?.with_context(|| format!("there is no job {key}"))?;
-    let (JobKey { batch, id }, revision, state) = (key, status.revision, status.state);
-    let unfinished = Standing::Unfinished { id, batch, revision, state, serve: false };
+    let status = jobs::status(&store, &key).await?;
     let shown = Shown {
-        standing: status.report.map_or(unfinished, |report| Standing::Finished(Box::new(report))),
         erased: status.erased,
         job: store.job(status.number).await?,
         trail: store.trail(status.number).await?,
+        view: JobView::new(key, status),
     };
     args.listing.print(&shown, describe)?;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn batch_of(store: &Store, id: &str) -> anyhow::Result<String> {
-    if store.job_status(&JobKey::new(DEFAULT_BATCH, id)).await?.is_some() {
-        return Ok(DEFAULT_BATCH.into());
-    }
-    let mut batches = store.batches_with(id).await?;
-    if batches.len() > 1 {
-        batches.truncate(20);
-        bail!("several batches have this id; give --batch: {}", harmless(&batches.join(", ")));
-    }
-    batches.pop().with_context(|| format!("no batch has a job with the id `{}`", harmless(id)))
-}
-
 fn describe(shown: &Shown) -> String {
     let (mut lines, blank) = (Vec::new(), Job::default());
     let job = shown.job.as_ref().unwrap_or(&blank);
-    match &shown.standing {
-        Standing::Unfinished { id, batch, state, .. } => {
+    match &shown.view {
+        JobView::Unfinished { id, batch, state, .. } => {
             lines.push(harmless(&format!("{state} {batch}/{id}")));
         }
-        Standing::Finished(report) => {
+        JobView::Finished(report) => {
             lines.push((headline(report) + &findings(job, report)).trim_end().into());
             let Report { revision, serve, disposition, usage, .. } = &**report;
             let judge = harmless(report.judge.as_deref().unwrap_or("no judge"));

@@ -8,13 +8,15 @@ use std::time::Duration;
 
 use serde_json::json;
 use veriqueue_core::DEFAULT_BATCH;
-use veriqueue_store::Store;
+use veriqueue_ops::batches;
+use veriqueue_ops::plan::{self, choice_of};
+use veriqueue_store::{BatchPlan, Store};
 
 use crate::coverage;
 use crate::estimate::Estimator;
 use crate::input::InputArgs;
 use crate::output::Listing;
-use crate::plan::{PlanArgs, choice_of, parse_batch};
+use crate::plan::{PlanArgs, parse_batch};
 use crate::render::exit_code;
 use crate::sampling::SamplingArgs;
 use crate::settings::Settings;
@@ -43,19 +45,21 @@ pub struct Args {
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let engine = settings.engine()?;
-    let plan = args.plan.validated(&engine)?;
-    let choice = args.plan.choice();
-    let corpus = args.input.open(&settings, &engine.validate(&choice)?)?;
+    let plan = BatchPlan::from(args.plan);
+    let corpus = args.input.open(&settings, &engine.validate(&choice_of(&plan))?)?;
     let store = match args.estimate {
         true => reachable_store(&settings).await,
         false => Some(settings.migrated_store().await?),
     };
-    let mut in_force = plan.clone();
-    if let Some(store) = &store {
-        in_force =
-            store.plan_in_force(args.batch.as_deref().unwrap_or(DEFAULT_BATCH), &plan).await?;
-    }
-    let choice = choice_of(&in_force, &engine).await?;
+    let batch = args.batch.as_deref().unwrap_or(DEFAULT_BATCH);
+    let in_force = match &store {
+        Some(store) => batches::plan_opening(store, &engine, batch, &plan).await?,
+        None => {
+            plan::validate(&engine, &plan, &plan).await?;
+            plan.clone()
+        }
+    };
+    let choice = choice_of(&in_force);
     let rows = args.sampling.rows(&args.input, corpus)?;
     let Some(store) = store.as_ref().filter(|_| !args.estimate) else {
         let mut estimator = Estimator::new(&engine, &choice, in_force.batch_api, store.as_ref());
@@ -87,11 +91,8 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
 /// An estimate needs no server, but is better for the fleet's reply cache.
 async fn reachable_store(settings: &Settings) -> Option<Store> {
     settings.database_url().ok()?;
-    let reaching = async {
-        let store = settings.store().await.ok()?;
-        store.batches("", 1).await.is_ok().then_some(store)
-    };
-    let store = tokio::time::timeout(Duration::from_secs(5), reaching).await.ok().flatten();
+    let reaching = tokio::time::timeout(Duration::from_secs(5), settings.store());
+    let store = reaching.await.ok().and_then(Result::ok);
     if store.is_none() {
         eprintln!("The database cannot be read, so this leaves out what the cache would save.");
     }

@@ -1,71 +1,72 @@
 //! Replaying and discarding dead letters.
 
-use anyhow::ensure;
+use std::sync::Arc;
+
 use serde_json::json;
-use veriqueue_store::{LetterFilter, Replay, Store};
+use veriqueue_judge::Choice;
+use veriqueue_ops::letters::{self, Triage};
+use veriqueue_store::{Letter, LetterFilter, Store};
 
+use super::Target;
 use super::read::name;
-use super::{Pages, Target};
-use crate::output::{Listing, actor};
-use crate::render::harmless;
+use crate::output::{Listing, actor, show_cost};
+use crate::settings::Settings;
 
-/// The letters that are open now; a job that dies again meanwhile is not replayed twice.
-async fn pages(store: &Store, target: Target) -> anyhow::Result<Pages> {
-    let mut pages = Pages::new(target.chosen);
+/// An id that names no letter, or letters of several batches, is a mistake.
+async fn triage<'a>(
+    store: &'a Store,
+    target: Target,
+    actor: &'a str,
+) -> anyhow::Result<Triage<'a>> {
+    let mut filter = LetterFilter::from(target.chosen.filter);
     for id in &target.ids {
-        let one = LetterFilter { ids: vec![id.clone()], ..pages.filter.clone() };
-        let found = store.letters(&one, None, i64::MAX).await?;
-        ensure!(!found.is_empty(), "there is no open dead letter `{}`", harmless(id));
-        let ambiguous = found.iter().any(|letter| letter.batch != found[0].batch);
-        ensure!(
-            !ambiguous,
-            "several batches have a dead letter for `{}`; give --batch",
-            harmless(id)
-        );
+        letters::find_among(store, &filter, id).await?;
     }
-    pages.filter.ids = target.ids;
-    pages.filter.until = Some(store.now().await?);
-    Ok(pages)
+    filter.ids = target.ids;
+    Ok(Triage { store, filter, limit: target.chosen.limit, dry_run: target.dry_run, actor })
 }
 
 pub async fn replay(
     store: &Store,
+    settings: &Settings,
     target: Target,
-    how: &Replay,
+    choice: &Choice,
     listing: Listing,
 ) -> anyhow::Result<()> {
-    let mut pages = pages(store, target).await?;
-    let (mut replayed, mut not_replayed) = (0, 0);
-    while let Some(page) = pages.next(store).await? {
-        for (letter, answer) in page.iter().zip(store.replay(&page, how, &actor()).await?) {
-            let Err(why) = answer else {
-                replayed += 1;
-                continue;
-            };
-            not_replayed += 1;
-            let refusal = json!({ "letter": letter.letter, "batch": letter.batch, "id": letter.id, "why_not": why });
-            listing.print(&refusal, |_| {
-                format!("cannot replay {} {}: {why}", letter.letter, name(letter))
-            })?;
-        }
+    let engine = Arc::new(settings.engine()?);
+    let actor = actor();
+    let triage = triage(store, target, &actor).await?;
+    let tell_skip = |letter: &Letter, why: &str| {
+        let refusal = json!({
+            "letter": letter.letter, "batch": letter.batch, "id": letter.id, "why_not": why,
+        });
+        let line = format!("cannot replay {} {}: {why}", letter.letter, name(letter));
+        // If the output is broken, printing the summary fails too.
+        listing.print(&refusal, |_| line).ok();
+    };
+    let tally = triage.replay(&engine, &settings.reader(), choice, tell_skip).await?;
+
+    let replayed = tally.affected;
+    let not_replayed = tally.matched - replayed;
+    let mut summary =
+        json!({ "replayed": replayed, "not_replayed": not_replayed, "dry_run": triage.dry_run });
+    let mut line = format!("Replayed {replayed}; {not_replayed} could not be.");
+    if let Some(estimate) = tally.estimate {
+        line = format!(
+            "Would replay {replayed}; {not_replayed} cannot be. About {} calls, {}.",
+            estimate.calls,
+            show_cost(estimate.cost_usd)
+        );
+        summary["estimate"] = json!(estimate);
     }
-    let summary =
-        json!({ "replayed": replayed, "not_replayed": not_replayed, "dry_run": how.dry_run });
-    listing.print(&summary, |_| match how.dry_run {
-        true => format!("Would replay {replayed}; {not_replayed} cannot be."),
-        false => format!("Replayed {replayed}; {not_replayed} could not be."),
-    })?;
-    Ok(())
+    Ok(listing.print(&summary, |_| line)?)
 }
 
 pub async fn discard(store: &Store, target: Target, listing: Listing) -> anyhow::Result<()> {
-    let (dry_run, mut discarded) = (target.dry_run, 0);
-    let mut pages = pages(store, target).await?;
-    while let Some(page) = pages.next(store).await? {
-        let ids: Vec<_> = page.iter().map(|letter| letter.letter).collect();
-        discarded += if dry_run { ids.len() as u64 } else { store.discard(&ids, &actor()).await? };
-    }
-    let verb = if dry_run { "Would discard" } else { "Discarded" };
-    let summary = json!({ "discarded": discarded, "dry_run": dry_run });
+    let actor = actor();
+    let triage = triage(store, target, &actor).await?;
+    let discarded = triage.discard().await?.affected;
+    let verb = if triage.dry_run { "Would discard" } else { "Discarded" };
+    let summary = json!({ "discarded": discarded, "dry_run": triage.dry_run });
     Ok(listing.print(&summary, |_| format!("{verb} {discarded}."))?)
 }

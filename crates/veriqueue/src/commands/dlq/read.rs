@@ -2,13 +2,10 @@
 
 use std::io::Write;
 
-use anyhow::{Context, ensure};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use serde::Serialize;
-use veriqueue_store::{AuditRow, Letter, LetterFilter, LetterState, LetterStates, Store};
+use anyhow::Context;
+use veriqueue_ops::letters::{self, LetterDetail, Pages};
+use veriqueue_store::{Letter, LetterFilter, LetterState, LetterStates, Store};
 
-use super::Pages;
 use crate::commands::show::describe_call;
 use crate::output::{Listing, show_time};
 use crate::render::harmless;
@@ -35,8 +32,8 @@ pub async fn summary(store: &Store, filter: LetterFilter, listing: Listing) -> a
     Ok(())
 }
 
-pub async fn list(store: &Store, mut pages: Pages, listing: Listing) -> anyhow::Result<()> {
-    while let Some(page) = pages.next(store).await? {
+pub async fn list(mut pages: Pages<'_>, listing: Listing) -> anyhow::Result<()> {
+    while let Some(page) = pages.next().await? {
         page.iter().try_for_each(|letter| listing.print(letter, describe))?;
     }
     Ok(())
@@ -67,55 +64,37 @@ fn sequel(letter: &Letter) -> String {
     format!(" ({closing} at {time}{})", outcome.unwrap_or_default())
 }
 
-#[derive(Serialize)]
-struct Shown {
-    #[serde(flatten)]
-    letter: Letter,
-    /// What came, if it is UTF-8.
-    body: Option<String>,
-    /// What came, if it is not.
-    body_base64: Option<String>,
-    calls: Vec<AuditRow>,
-}
-
 pub async fn show(
     store: &Store,
-    id: String,
+    id: &str,
     batch: Option<String>,
     raw: bool,
     listing: Listing,
 ) -> anyhow::Result<()> {
-    let missing = format!("there is no dead letter `{}`", harmless(&id));
-    let filter =
-        LetterFilter { ids: vec![id], batch, states: LetterStates::Any, ..LetterFilter::default() };
-    let mut letters = store.letters(&filter, None, i64::MAX).await?;
-    let letter = letters.pop().context(missing)?;
-    let ambiguous = letters.iter().any(|other| other.batch != letter.batch);
-    ensure!(!ambiguous, "several batches have a dead letter for this id; give --batch");
-
-    let body = store.letter_body(letter.letter).await?;
+    let filter = LetterFilter { batch, states: LetterStates::Any, ..LetterFilter::default() };
+    let letter = letters::find_among(store, &filter, id).await?;
+    let detail = letters::detail(store, letter).await?;
     if raw {
-        return Ok(std::io::stdout().write_all(&body.context("its text was erased")?)?);
+        let bytes = detail.bytes.context("its text was erased")?;
+        return Ok(std::io::stdout().write_all(&bytes)?);
     }
-    let calls = match letter.job {
-        Some(job) => store.trail(job).await?.calls,
-        None => Vec::new(),
+    Ok(listing.print(&detail, describe_whole)?)
+}
+
+fn describe_whole(detail: &LetterDetail) -> String {
+    let mut lines = vec![describe(&detail.letter)];
+    if let Some(place) = &detail.letter.place {
+        lines.push(format!("from: {}", harmless(place)));
+    }
+    let came = match (&detail.body, &detail.bytes) {
+        (Some(text), _) => harmless(text),
+        (None, Some(bytes)) => bytes.escape_ascii().to_string(),
+        (None, None) => "(erased)".into(),
     };
-    let text = body.as_deref().and_then(|body| str::from_utf8(body).ok()).map(str::to_owned);
-    let body_base64 =
-        body.as_ref().filter(|_| text.is_none()).map(|body| BASE64_STANDARD.encode(body));
-    listing.print(&Shown { letter, body: text, body_base64, calls }, |shown| {
-        let mut lines = vec![describe(&shown.letter)];
-        lines.extend(shown.letter.place.as_ref().map(|place| format!("from: {}", harmless(place))));
-        let came = match (&shown.body, &body) {
-            (Some(text), _) => harmless(text),
-            (None, Some(bytes)) => bytes.escape_ascii().to_string(),
-            (None, None) => "(erased)".into(),
-        };
-        let cut = came.char_indices().nth(SHOWN_CHARACTERS).map(|(at, _)| &came[..at]);
-        lines.push(cut.map_or(format!("body: {came}"), |cut| format!("body: {cut}… (see --raw)")));
-        lines.extend(shown.calls.iter().map(describe_call));
-        lines.join("\n")
-    })?;
-    Ok(())
+    lines.push(match came.char_indices().nth(SHOWN_CHARACTERS) {
+        Some((cut, _)) => format!("body: {}… (see --raw)", &came[..cut]),
+        None => format!("body: {came}"),
+    });
+    lines.extend(detail.calls.iter().map(describe_call));
+    lines.join("\n")
 }

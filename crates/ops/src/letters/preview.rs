@@ -1,0 +1,102 @@
+//! What a replay should cost.
+
+use std::collections::{BTreeSet, HashMap};
+use std::panic::resume_unwind;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use veriqueue_core::{Job, Limits};
+use veriqueue_input::Reader;
+use veriqueue_judge::{Choice, Engine};
+use veriqueue_store::{Letter, Store};
+
+use crate::Result;
+
+/// A preview prices this many letters, and scales the sum to the rest.
+pub(super) const PRICED_LETTERS: usize = 100;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Preview {
+    pub judges: BTreeSet<String>,
+    pub calls: u64,
+    /// Null when a model has no known price. Replies that the cache still holds cost nothing.
+    pub cost_usd: Option<f64>,
+}
+
+impl Preview {
+    pub(super) fn scaled(self, scale: f64) -> Self {
+        Self {
+            judges: self.judges,
+            calls: (self.calls as f64 * scale).round() as u64,
+            cost_usd: self.cost_usd.map(|usd| usd * scale),
+        }
+    }
+}
+
+pub(super) async fn price(
+    store: &Store,
+    engine: &Arc<Engine>,
+    reader: &Reader,
+    asked: &Choice,
+    letters: &[Letter],
+) -> Result<Preview> {
+    let pricer = Arc::new(Pricer {
+        engine: engine.clone(),
+        reader: Reader { limits: Limits::NONE, ..reader.clone() },
+        asked: asked.clone(),
+        workers_judge: store.workers().await?.pop().map(|worker| worker.judge),
+        batches: choices_of_batches(store, letters).await?,
+    });
+    let mut sum = Preview { judges: BTreeSet::new(), calls: 0, cost_usd: Some(0.0) };
+    for letter in letters {
+        let Some(body) = store.letter_body(letter.letter).await? else { continue };
+        let pricer = pricer.clone();
+        let batch = letter.batch.clone();
+        // Cutting a long job into requests would hold up the runtime's other tasks.
+        let adding = tokio::task::spawn_blocking(move || pricer.add(sum, &body, batch.as_deref()));
+        sum = adding.await.unwrap_or_else(|error| resume_unwind(error.into_panic()));
+    }
+    Ok(sum)
+}
+
+async fn choices_of_batches(store: &Store, letters: &[Letter]) -> Result<HashMap<String, Choice>> {
+    let names: BTreeSet<_> = letters.iter().flat_map(|letter| &letter.batch).collect();
+    let mut choices = HashMap::new();
+    for name in names {
+        let batch = store.batch(name).await?;
+        choices.insert(batch.batch, Choice { judge: batch.judge, profile: batch.profile });
+    }
+    Ok(choices)
+}
+
+struct Pricer {
+    engine: Arc<Engine>,
+    reader: Reader,
+    asked: Choice,
+    workers_judge: Option<String>,
+    batches: HashMap<String, Choice>,
+}
+
+impl Pricer {
+    fn add(&self, mut sum: Preview, body: &[u8], batch: Option<&str>) -> Preview {
+        let Ok(job) = self.reader.message(body) else { return sum };
+        let choice = self.choice(&job, batch);
+        let estimate = self.engine.estimate(&job, &choice);
+        sum.judges.extend(self.engine.first_judge(&job, &choice));
+        sum.calls += estimate.calls;
+        sum.cost_usd = sum.cost_usd.zip(estimate.cost_usd).map(|(sum, usd)| sum + usd);
+        sum
+    }
+
+    fn choice(&self, job: &Job, batch: Option<&str>) -> Choice {
+        let of_batch = batch.and_then(|name| self.batches.get(name)).cloned().unwrap_or_default();
+        let mut choice = self.engine.choice_of_replay(job, &of_batch, &self.asked);
+        // A job that names no judge gets a worker's own, which need not be this process's default.
+        let first = self.engine.first_judge(job, &choice);
+        if choice.judge.is_none() && first.as_deref() == Some(self.engine.default_judge()) {
+            choice.judge.clone_from(&self.workers_judge);
+        }
+        choice
+    }
+}
