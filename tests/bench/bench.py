@@ -9,6 +9,7 @@ import limits
 import local
 import scale
 import speed
+import traces
 from rig import Figures
 
 SCENARIOS: dict[str, Callable[[], Iterator[Figures]]] = {
@@ -19,6 +20,7 @@ SCENARIOS: dict[str, Callable[[], Iterator[Figures]]] = {
     "scale": scale.tenfold,
     "large": burdens.large,
     "idle": burdens.idle,
+    "traces": traces.steady_stream,
     "local": local.beside_peers,
     "answers": local.whole_answers,
 }

@@ -14,7 +14,8 @@ async fn every_route_but_the_health_checks_needs_a_token_of_the_right_role() {
     let document = site.get("/openapi.json").await.expect(200);
     let paths = document["paths"].as_object().unwrap();
     let job_route = "/v1/batches/{batch}/jobs/{id}";
-    let submitting = ["/v1/jobs", "/v1/batches/{batch}/jobs", "/v1/batches/{batch}/seal"];
+    let submitting =
+        ["/v1/jobs", "/v1/batches/{batch}/jobs", "/v1/batches/{batch}/seal", "/v1/traces"];
     assert!(paths.len() > 25);
 
     for (path, methods) in paths {

@@ -1,6 +1,7 @@
 //! `veriqueue serve`, and the commands that go with it.
 
 mod access;
+mod alerts;
 mod batches;
 mod browser;
 mod client;
@@ -13,6 +14,7 @@ mod retention;
 mod reviews;
 pub mod site;
 mod teams;
+mod traces;
 mod triage;
 mod watching;
 mod webhooks;

@@ -26,6 +26,11 @@ impl Limits {
     /// For reading back a job that was already accepted, perhaps under other limits.
     pub const NONE: Self =
         Self { job_bytes: usize::MAX, nesting: usize::MAX, calls_per_job: usize::MAX };
+
+    /// A trace repeats its prompt in each call to the model, so it may be larger than a job.
+    pub fn trace_bytes(&self) -> usize {
+        self.job_bytes.saturating_mul(8)
+    }
 }
 
 /// Why some bytes are not a valid job.
@@ -45,6 +50,13 @@ impl Rejection {
 
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(Reason::InvalidJob, message)
+    }
+
+    pub fn trace_too_large(bytes: usize, limits: &Limits) -> Self {
+        let limit = limits.trace_bytes();
+        let message =
+            format!("the trace has {bytes} bytes; the limit is {limit} (8 times limits.job_bytes)");
+        Self::new(Reason::TooLarge, message)
     }
 
     pub fn too_large(bytes: usize, limits: &Limits) -> Self {

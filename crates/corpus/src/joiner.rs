@@ -19,9 +19,6 @@ use crate::record::Record;
 use crate::spill::{Spill, Stretch};
 use crate::stream::Capped;
 
-/// A trace repeats its prompt in each call to the model, so it may be this much larger than a job.
-const TRACE_TO_JOB: usize = 8;
-
 #[derive(Default)]
 pub(crate) struct Joiner {
     /// Made for the first piece.
@@ -146,8 +143,7 @@ impl Records for Joined {
     fn next(&mut self) -> io::Result<Option<Record>> {
         let Some(group) = self.groups.next() else { return Ok(None) };
         let limits = self.reader.limits;
-        let factor = if is_trace(&group.whole) { TRACE_TO_JOB } else { 1 };
-        let mut room = limits.job_bytes.saturating_mul(factor);
+        let mut room = if is_trace(&group.whole) { limits.trace_bytes() } else { limits.job_bytes };
         let size = group.pieces.iter().map(|piece| piece.length).sum();
         let is_too_large = size > room;
         let mut pieces = Vec::new();
@@ -160,7 +156,11 @@ impl Records for Joined {
         raw.extend(self.reader.join(&group.whole, &pieces).as_bytes());
         let mut record = Record::new(group.position, raw, &limits);
         if is_too_large {
-            record.fault = Some(Rejection::too_large(size, &limits).failure);
+            let rejection = match is_trace(&group.whole) {
+                true => Rejection::trace_too_large(size, &limits),
+                false => Rejection::too_large(size, &limits),
+            };
+            record.fault = Some(rejection.failure);
         }
         if let Err(error) = record.object.extend_from(&record.raw) {
             record.reject(format!("its rows cannot be joined: {error}"));

@@ -67,6 +67,11 @@ impl Reader {
         };
         let labels = views.first().into_iter().flat_map(members).filter(is_label);
         let mut labels: Map<_, _> = labels.map(|(name, it)| (name.clone(), it.clone())).collect();
+        if let Some(owner) = spans.iter().rev().find_map(|(span, _)| span.owner())
+            && !self.map.iter().any(|choice| choice.field == "owner")
+        {
+            labels.entry("owner").or_insert(owner.into());
+        }
         labels.extend(self.chosen(views.iter(), |_| true));
         labels
     }

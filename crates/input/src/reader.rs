@@ -111,7 +111,7 @@ impl Reader {
     }
 
     /// `can_map` says whether advice about options is of any use to the sender.
-    fn read(&self, object: &Object, raw: &[u8], can_map: bool) -> Reading {
+    pub(crate) fn read(&self, object: &Object, raw: &[u8], can_map: bool) -> Reading {
         let exported = object.exported_job();
         let object = exported.as_ref().unwrap_or(object);
         let mut columns = Columns::new(object, self);

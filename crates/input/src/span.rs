@@ -95,6 +95,11 @@ impl Span {
         }
     }
 
+    /// The user that the span says it was for.
+    pub fn owner(&self) -> Option<String> {
+        first_label(&self.attributes, &["user.id", "enduser.id"])
+    }
+
     /// The attributes of the first event of this name.
     pub fn event(&self, name: &str) -> Option<&Value> {
         self.events.iter().find(|(found, _)| found == name).map(|(_, attributes)| attributes)

@@ -10,12 +10,14 @@ mod letters;
 mod openapi;
 mod results;
 mod reviews;
+mod traces;
 
 use axum::Router;
 
 use self::openapi::Api;
 use crate::App;
 use crate::access::{ANY_ROLE, DECIDE, OPERATE, PUBLIC, READ, SUBMIT};
+use crate::traces::otlp;
 
 #[rustfmt::skip]
 pub fn routes(app: &App) -> Router<App> {
@@ -27,6 +29,7 @@ pub fn routes(app: &App) -> Router<App> {
 
         .post("/v1/jobs", SUBMIT, jobs::submit, "Submit a job, and perhaps wait for its report")
         .post("/v1/batches/{batch}/jobs", SUBMIT, bulk::submit, "Submit jobs as JSON Lines")
+        .post(otlp::PATH, SUBMIT, traces::export, "Submit spans as OTLP, in protobuf or JSON")
         .get("/v1/batches/{batch}/jobs/{id}", ANY_ROLE, jobs::show, "A job's report, or its state")
         .get("/v1/batches/{batch}/jobs/{id}/trail", READ, jobs::trail, "A job as submitted, and its audit")
 

@@ -1,4 +1,4 @@
-//! The HTTP API, the console, webhooks and rate-shift alerts. This crate holds no SQL and never
+//! The HTTP API, the console, traces, webhooks and alerts on rates. This crate holds no SQL and never
 //! talks to the broker; all that lasts is in the store, so any number of servers may run.
 
 mod access;
@@ -7,6 +7,7 @@ mod console;
 mod problem;
 mod request;
 mod telemetry;
+mod traces;
 mod triage;
 mod waiting;
 mod watch;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
-use axum::middleware::map_response_with_state;
+use axum::middleware::{from_fn, map_response_with_state};
 use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -33,7 +34,10 @@ pub use crate::access::new_token;
 pub use crate::console::summary_page;
 use crate::problem::Problem;
 use crate::telemetry::Telemetry;
+use crate::traces::TraceIntake;
+pub use crate::traces::TraceSettings;
 use crate::waiting::Waiting;
+pub use crate::watch::AlertRule;
 
 /// What a server is made from.
 pub struct Setup {
@@ -43,6 +47,8 @@ pub struct Setup {
     pub reader: Reader,
     /// How many jobs make one window of the rate-shift detector.
     pub shift_window: u32,
+    pub alerts: Vec<AlertRule>,
+    pub traces: TraceSettings,
     /// Stops the server. Requests that wait for a verdict answer 202 at once.
     pub stop: CancellationToken,
 }
@@ -71,20 +77,25 @@ struct Shared {
     stop: CancellationToken,
     waiting: Waiting,
     telemetry: Telemetry,
+    traces: TraceIntake,
 }
 
 /// Answers on `listener`, delivers webhooks and watches rates, until it is stopped.
 pub async fn serve(setup: Setup, listener: TcpListener) -> io::Result<()> {
-    let Setup { store, engine, reader, shift_window, stop } = setup;
+    let Setup { store, engine, reader, shift_window, alerts, traces, stop } = setup;
+    let traces = TraceIntake::new(traces);
     let (waiting, telemetry) = (Waiting::default(), Telemetry::new());
     let (gate, vitals) = (Gate::new(store.clone()), Vitals::default());
     let engine = Arc::new(engine);
-    let shared = Shared { gate, vitals, engine, reader, stop: stop.clone(), waiting, telemetry };
+    let shared =
+        Shared { gate, vitals, engine, reader, stop: stop.clone(), waiting, telemetry, traces };
     let app = App { store, shared: shared.into() };
 
     let mut services = tokio::task::JoinSet::new();
     services.spawn(waiting::run(app.clone()));
-    services.spawn(watch::run(app.clone(), shift_window));
+    services.spawn(watch::run(app.clone(), shift_window, alerts));
+    services.spawn(traces::count_open(app.clone()));
+    services.spawn(traces::closer::run(app.clone()));
     services.spawn(webhooks::run(app.clone(), webhooks::client().map_err(io::Error::other)?));
 
     let routes = routes(App { store: app.store.confined_to(&[]), ..app });
@@ -107,6 +118,7 @@ fn routes(app: App) -> Router {
         .merge(console::routes(&app))
         .fallback(unknown)
         .method_not_allowed_fallback(wrong_method)
+        .layer(from_fn(traces::otlp::errors_as_status))
         .layer(map_response_with_state(app.clone(), finish))
         .with_state(app)
 }

@@ -90,7 +90,9 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = self.status();
         let mut response =
-            (status, [(header::CONTENT_TYPE, PROBLEM_JSON)], Json(self)).into_response();
+            (status, [(header::CONTENT_TYPE, PROBLEM_JSON)], Json(&self)).into_response();
+        // For a route whose protocol has errors of its own form.
+        response.extensions_mut().insert(self);
         let (name, value) = match status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "2"),

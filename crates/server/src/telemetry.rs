@@ -9,7 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use veriqueue_core::{Check, Reason};
 use veriqueue_metrics::{encode, register};
-use veriqueue_store::{DeliveryState, LetterFilter, Result, Store};
+use veriqueue_store::{DeliveryState, LetterFilter, Result, SpanCounts, Store};
 
 type By<const LABELS: usize, M> = Family<[(&'static str, String); LABELS], M>;
 
@@ -17,6 +17,8 @@ pub struct Telemetry {
     requests: By<1, Counter>,
     attempts: By<1, Counter>,
     shifts: By<2, Counter>,
+    spans: By<1, Counter>,
+    traces: By<1, Counter>,
 }
 
 impl Telemetry {
@@ -26,7 +28,13 @@ impl Telemetry {
         for (check, direction) in Check::USUAL.iter().flat_map(|&it| [(it, "up"), (it, "down")]) {
             drop(shifts.get_or_create(&shift_labels(check, direction)));
         }
-        Self { requests: By::default(), attempts: By::default(), shifts }
+        Self {
+            requests: By::default(),
+            attempts: By::default(),
+            shifts,
+            spans: By::default(),
+            traces: By::default(),
+        }
     }
 
     pub fn answered(&self, status: StatusCode) {
@@ -39,6 +47,23 @@ impl Telemetry {
 
     pub fn shifted(&self, check: Check, direction: &str) {
         self.shifts.get_or_create(&shift_labels(check, direction)).inc();
+    }
+
+    pub fn took_spans(&self, counts: SpanCounts, invalid: u64) {
+        for (outcome, count) in [
+            ("stored", counts.stored),
+            ("repeated", counts.repeated),
+            ("late", counts.late),
+            ("too_large", counts.too_large),
+            ("no_room", counts.no_room),
+            ("invalid", invalid),
+        ] {
+            self.spans.get_or_create(&[("outcome", outcome.into())]).inc_by(count);
+        }
+    }
+
+    pub fn closed_trace(&self, outcome: &str) {
+        self.traces.get_or_create(&[("outcome", outcome.into())]).inc();
     }
 
     /// The gauges are read afresh, so a server that has lost the database reports none as current.
@@ -54,6 +79,8 @@ impl Telemetry {
                 self.attempts.clone(),
             );
             r.register("rate_shifts", "Rate-shift alerts raised", self.shifts.clone());
+            r.register("spans", "Spans received, by what became of them", self.spans.clone());
+            r.register("traces", "Traces closed, by what became of them", self.traces.clone());
             let workers = store.workers().await?.len() as f64;
             register::<Gauge<f64, AtomicU64>>(r, "live_workers", "Workers whose lease holds")
                 .set(workers);
@@ -64,6 +91,7 @@ impl Telemetry {
         for (name, help, value) in [
             ("backlog_jobs", "Unfinished jobs of the whole fleet", backlog.jobs as f64),
             ("outbox_lag_seconds", "Age of the oldest unsent event", backlog.outbox_lag_seconds),
+            ("open_traces", "Traces that are not jobs yet", store.open_traces().await? as f64),
             ("review_queue_jobs", "Jobs that wait for a person", reviews as f64),
             (
                 "webhook_lag_seconds",

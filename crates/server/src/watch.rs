@@ -1,5 +1,7 @@
-//! Follows the event log to keep the console's trends and raise `alert.rate_shift`.
+//! Follows the event log to keep the console's trends and raise the alerts on rates.
 
+mod rate;
+mod rules;
 mod shift;
 
 use std::collections::BTreeMap;
@@ -10,8 +12,9 @@ use serde::Serialize;
 use veriqueue_core::event::Event;
 use veriqueue_core::{Check, State, Verdict};
 use veriqueue_metrics::BoundedLabel;
-use veriqueue_store::{Measure, Result, TrendPoint, WatchedEnding};
+use veriqueue_store::{Alert, Measure, Result, TrendPoint, WatchedEnding};
 
+pub use self::rules::AlertRule;
 use self::shift::{Detector, Observation, Shift};
 use crate::App;
 
@@ -23,7 +26,7 @@ type Detectors = BTreeMap<String, BTreeMap<Check, Detector>>;
 
 /// The `data` of `alert.rate_shift`.
 #[derive(Serialize)]
-struct Alert {
+struct ShiftAlert {
     check: Check,
     content_type: String,
     /// That of the job with which the window ended.
@@ -35,9 +38,9 @@ struct Alert {
     message: String,
 }
 
-pub async fn run(app: App, window_jobs: u32) {
+pub async fn run(app: App, window_jobs: u32, rules: Vec<AlertRule>) {
     loop {
-        match read_on(&app, window_jobs).await {
+        match read_on(&app, window_jobs, &rules).await {
             Ok(true) => continue,
             Ok(false) => {}
             Err(error) => tracing::warn!(%error, "cannot follow the event log"),
@@ -47,7 +50,7 @@ pub async fn run(app: App, window_jobs: u32) {
 }
 
 /// Takes in one stretch of the log, and says whether more is likely to be waiting.
-async fn read_on(app: &App, window_jobs: u32) -> Result<bool> {
+async fn read_on(app: &App, window_jobs: u32, rules: &[AlertRule]) -> Result<bool> {
     let _turn = app.vitals.turn("follow the event log");
     let Some(mut stretch) = app.store.next_stretch(STRETCH_EVENTS).await? else { return Ok(false) };
     // State that another version wrote is worth less than the few windows it takes to learn again.
@@ -62,16 +65,20 @@ async fn read_on(app: &App, window_jobs: u32) -> Result<bool> {
         let detectors = detectors.entry(content_type.to_string()).or_default();
         for (check, seen) in observations(ending) {
             let shift = detectors.entry(check).or_default().observe(&seen, window_jobs);
-            alerts.extend(shift.map(|shift| Alert::new(check, &content_type, ending, shift)));
+            alerts.extend(shift.map(|shift| ShiftAlert::new(check, &content_type, ending, shift)));
         }
     }
 
     stretch.detectors = serde_json::json!(detectors).to_string();
     let point = |((at, measure, label), amount)| TrendPoint { at, measure, label, amount };
     let points: Vec<_> = sums.into_iter().filter(|(_, amount)| *amount > 0).map(point).collect();
-    let event = |alert: &Alert| Event::named("alert.rate_shift", Some(alert.check.as_str()), alert);
-    let events: Vec<_> = alerts.iter().map(event).collect();
-    if !app.store.end_stretch(&stretch, &points, &events).await? {
+    let rates = rate::observe(&app.store, rules, &stretch.endings).await?;
+    let mut raised = rates.alerts;
+    for alert in &alerts {
+        let event = Event::named("alert.rate_shift", Some(alert.check.as_str()), alert);
+        raised.push(Alert { event, batch: None });
+    }
+    if !app.store.end_stretch(&stretch, &points, &rates.windows, &raised).await? {
         return Ok(false);
     }
     for alert in alerts {
@@ -112,7 +119,7 @@ fn observations(ending: &WatchedEnding) -> impl Iterator<Item = (Check, Observat
     })
 }
 
-impl Alert {
+impl ShiftAlert {
     fn new(check: Check, content_type: &str, ending: &WatchedEnding, shift: Shift) -> Self {
         let batch = ending.report.batch.clone();
         let (from, to) = (100.0 * shift.baseline_rate, 100.0 * shift.rate);

@@ -4,6 +4,7 @@
 mod filter;
 mod sender;
 mod signature;
+mod slack;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use std::time::Duration;
 use reqwest::{Client, Url};
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
-use veriqueue_store::{EventFilter, Result, Store, Webhook};
+use veriqueue_store::{EventFilter, Result, Store, Webhook, WebhookFormat};
 
 pub use self::filter::parse_filter;
 pub(crate) use self::sender::client;
@@ -34,16 +35,26 @@ pub fn parse_endpoint(url: &str) -> Result<Url, String> {
     }
 }
 
+/// The endpoint as it may be shown. Whoever has the path of a chat's webhook can post there.
+pub fn shown(mut webhook: Webhook) -> Webhook {
+    if webhook.format == WebhookFormat::Slack {
+        let origin = Url::parse(&webhook.url).map(|url| url.origin().ascii_serialization());
+        webhook.url = format!("{}/…", origin.unwrap_or_default());
+    }
+    webhook
+}
+
 /// Registers an endpoint, and returns it with the secret that its receiver checks signatures by.
 pub async fn add(
     store: &Store,
     url: &Url,
     filters: &[String],
     cloudevents: bool,
+    format: WebhookFormat,
 ) -> Result<(Webhook, String)> {
     let key: [u8; 32] = rand::random();
     Ok((
-        store.add_webhook(url.as_str(), filters, &key, cloudevents).await?,
+        store.add_webhook(url.as_str(), filters, &key, cloudevents, format).await?,
         signature::secret(&key),
     ))
 }

@@ -12,6 +12,7 @@ mod fleet;
 mod jobs;
 mod letters;
 mod reviews;
+mod traces;
 
 pub use access::actions::Action;
 pub use access::tokens::{Role, Token};
@@ -27,8 +28,12 @@ pub use error::{Result, StoreError};
 pub use events::callbacks::{Callback, ReplyTo};
 pub use events::log::{EventFilter, EventPage, StoredEvent};
 pub use events::outbox::Outgoing;
-pub use events::watch::{CallSummary, Measure, Stretch, TrendPoint, WatchedEnding};
-pub use events::webhooks::{Attempt, Delivery, DeliveryFilter, DeliveryState, Webhook};
+pub use events::watch::{
+    Alert, AlertWindow, CallSummary, Measure, Stretch, TrendPoint, WatchedEnding,
+};
+pub use events::webhooks::{
+    Attempt, Delivery, DeliveryFilter, DeliveryState, Webhook, WebhookFormat,
+};
 pub use fleet::outages::{JudgeOutage, Prospects};
 pub use fleet::pace::Pace;
 pub use fleet::workers::{Heartbeat, WorkerStatus};
@@ -49,6 +54,8 @@ pub use letters::replay::{Replay, Replayed};
 pub use reviews::deciding::{Decided, Ruling};
 pub use reviews::labels::{Labelled, Mark};
 pub use reviews::queue::{Closing, ReviewItem, ReviewReason, Reviewer};
+pub use traces::closing::{DueTrace, TraceOutcome};
+pub use traces::intake::{NewSpan, SpanCounts, SpanPolicy};
 
 /// A job's number: its place in the order of arrival, and its name inside the fleet.
 pub type JobNo = i64;

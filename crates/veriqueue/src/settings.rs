@@ -12,6 +12,7 @@ use veriqueue_core::checks::{OwnCheck, Registry};
 use veriqueue_input::Reader;
 use veriqueue_judge::{Engine, EngineSettings, JudgeSettings, Profile};
 use veriqueue_local::{Local, LocalSettings};
+use veriqueue_server::{AlertRule, TraceSettings};
 use veriqueue_store::Store;
 use veriqueue_worker::WorkerSettings;
 
@@ -26,6 +27,8 @@ pub struct Settings {
     prompts: Option<PathBuf>,
     pub limits: Limits,
     pub worker: WorkerSettings,
+    pub traces: TraceSettings,
+    pub alerts: Vec<AlertRule>,
     local: LocalSettings,
     judges: BTreeMap<String, JudgeSettings>,
     profiles: BTreeMap<String, Profile>,

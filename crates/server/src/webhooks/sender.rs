@@ -7,9 +7,9 @@ use chrono::{DateTime, Utc};
 use reqwest::{Client, Response, StatusCode, header, redirect};
 use tokio::task::JoinSet;
 use veriqueue_judge::root_cause;
-use veriqueue_store::{Attempt, DeliveryState, Result, Webhook};
+use veriqueue_store::{Attempt, DeliveryState, Result, Webhook, WebhookFormat};
 
-use super::{AFTER_FAILURE, IDLE, signature};
+use super::{AFTER_FAILURE, IDLE, signature, slack};
 use crate::App;
 
 const IN_FLIGHT: usize = 16;
@@ -52,7 +52,11 @@ pub async fn run(app: App, client: Client, webhook: Webhook) {
 
 async fn deliver(app: App, client: Client, webhook: Arc<Webhook>, attempt: Attempt) {
     let (id, timestamp) = (attempt.event_id.to_string(), Utc::now().timestamp());
-    let sign = |key: &Vec<u8>| signature::sign(key, &id, timestamp, &attempt.body);
+    let body = match webhook.format {
+        WebhookFormat::Event => attempt.body.clone(),
+        WebhookFormat::Slack => slack::message(&attempt.body),
+    };
+    let sign = |key: &Vec<u8>| signature::sign(key, &id, timestamp, &body);
     let signatures = Vec::from_iter(attempt.keys.iter().map(sign)).join(" ");
     let media_type =
         if webhook.cloudevents { "application/cloudevents+json" } else { "application/json" };
@@ -62,7 +66,7 @@ async fn deliver(app: App, client: Client, webhook: Arc<Webhook>, attempt: Attem
         .header("webhook-signature", signatures)
         .header("webhook-id", id)
         .header("webhook-timestamp", timestamp)
-        .body(attempt.body.clone());
+        .body(body);
     let response = request.send().await.map_err(root_cause);
     let asked = response.as_ref().ok().and_then(retry_after);
     let answer = response.map(|response| response.status());

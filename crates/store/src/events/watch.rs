@@ -30,6 +30,7 @@ pub struct Stretch {
 
 #[derive(Debug, sqlx::FromRow)]
 pub struct WatchedEnding {
+    pub at: DateTime<Utc>,
     pub minute: DateTime<Utc>,
     #[sqlx(json)]
     pub report: Report,
@@ -53,6 +54,21 @@ pub struct TrendPoint {
     pub amount: i64,
 }
 
+/// What one `[[alerts]]` table has lately seen of one batch.
+#[derive(Debug, sqlx::FromRow)]
+pub struct AlertWindow {
+    pub batch: String,
+    pub rule: String,
+    pub state: String,
+}
+
+#[derive(Debug)]
+pub struct Alert {
+    pub event: Event,
+    /// The batch that it is about alone, whose team may see it.
+    pub batch: Option<String>,
+}
+
 impl Store {
     /// Up to `most` events that no server has taken in yet.
     pub async fn next_stretch(&self, most: i64) -> Result<Option<Stretch>> {
@@ -69,7 +85,7 @@ impl Store {
         .await?;
         let Some((after, detectors, until, events)) = found else { return Ok(None) };
         let endings = sqlx::query_as(
-            r#"SELECT date_trunc('minute', at) AS minute, report, calls FROM events,
+            r#"SELECT at, date_trunc('minute', at) AS minute, report, calls FROM events,
                LATERAL (SELECT report FROM reports WHERE job = events.job AND event = events.event LIMIT 1) AS r,
                LATERAL (
                    SELECT coalesce(json_object_agg("check", checks), '{}') AS calls FROM (
@@ -86,13 +102,19 @@ impl Store {
         Ok(Some(Stretch { after, until, events, detectors, endings }))
     }
 
+    pub async fn alert_windows(&self, batches: &[&str]) -> Result<Vec<AlertWindow>> {
+        let query = sqlx::query_as("SELECT * FROM alert_windows WHERE batch = ANY ($1)");
+        Ok(query.bind(batches).fetch_all(&self.pool).await?)
+    }
+
     /// Keeps what was learned from a stretch, unless another server got there first. No two of
     /// `points` may differ only in their amount.
     pub async fn end_stretch(
         &self,
         stretch: &Stretch,
         points: &[TrendPoint],
-        alerts: &[Event],
+        windows: &[AlertWindow],
+        alerts: &[Alert],
     ) -> Result<bool> {
         let mut tx = self.pool.begin().await?;
         let advance = "UPDATE watch SET after_event = $2, detectors = $3 WHERE after_event = $1";
@@ -117,8 +139,17 @@ impl Store {
         .bind(column(points, |point| point.amount))
         .execute(&mut *tx)
         .await?;
+        sqlx::query(
+            "INSERT INTO alert_windows SELECT * FROM unnest($1::text[], $2::text[], $3::text[])
+             ON CONFLICT (batch, rule) DO UPDATE SET state = excluded.state",
+        )
+        .bind(column(windows, |window| window.batch.as_str()))
+        .bind(column(windows, |window| window.rule.as_str()))
+        .bind(column(windows, |window| window.state.as_str()))
+        .execute(&mut *tx)
+        .await?;
         for alert in alerts {
-            announce(&mut tx, alert, None, None, None).await?;
+            announce(&mut tx, &alert.event, alert.batch.as_deref(), None, None).await?;
         }
         tx.commit().await?;
         Ok(true)

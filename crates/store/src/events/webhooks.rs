@@ -17,6 +17,11 @@ vocabulary! {
     DeliveryState { Pending, Delivered, Failed }
 }
 
+vocabulary! {
+    /// What an endpoint is sent: the `event` itself, or a sentence about it for a chat channel.
+    WebhookFormat { Event, Slack }
+}
+
 #[derive(Clone, Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Webhook {
     pub id: Uuid,
@@ -25,6 +30,8 @@ pub struct Webhook {
     pub events: Vec<String>,
     /// Whether deliveries are `application/cloudevents+json`, and not `application/json`.
     pub cloudevents: bool,
+    #[sqlx(try_from = "String")]
+    pub format: WebhookFormat,
     #[serde(skip)]
     pub after_event: i64,
     pub created_at: DateTime<Utc>,
@@ -82,13 +89,14 @@ impl Store {
         events: &[String],
         key: &[u8],
         cloudevents: bool,
+        format: WebhookFormat,
     ) -> Result<Webhook> {
         let query = sqlx::query_as(
-            "INSERT INTO webhooks (id, url, events, key, cloudevents, after_event)
-             SELECT $1, $2, $3, $4, $5, coalesce(max(event), 0) FROM events RETURNING *",
+            "INSERT INTO webhooks (id, url, events, key, cloudevents, format, after_event)
+             SELECT $1, $2, $3, $4, $5, $6, coalesce(max(event), 0) FROM events RETURNING *",
         );
         let query = query.bind(Uuid::new_v4()).bind(url).bind(events).bind(key);
-        Ok(query.bind(cloudevents).fetch_one(&self.pool).await?)
+        Ok(query.bind(cloudevents).bind(format.as_str()).fetch_one(&self.pool).await?)
     }
 
     /// Gives an endpoint a new key. The present one signs beside it for `overlap`.

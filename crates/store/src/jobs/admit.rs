@@ -3,6 +3,7 @@
 mod copies;
 mod holder;
 mod unusual;
+mod within;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use holder::{add_owners, holders};
 pub(crate) use unusual::{admit_new, take_over};
 use uuid::Uuid;
 use veriqueue_core::{Failure, Job, READER_VERSION, Rejection, sha256_hex};
+pub(crate) use within::admit_within;
 
 use crate::columns::{column, expiry, label, source};
 use crate::connect::{Connection, wake};

@@ -24,6 +24,9 @@ pub struct Erased {
     pub jobs: usize,
     /// Dead letters besides those jobs' own, such as id conflicts and unreadable messages.
     pub messages: usize,
+    /// Traces that were not jobs yet.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub traces: i64,
     /// Providers' batches that hold these texts. A worker cancels and deletes each.
     #[serde(skip_serializing_if = "is_zero")]
     pub provider_batches: i64,
@@ -35,9 +38,10 @@ pub struct Erased {
 impl Store {
     /// Each chunk of jobs goes whole or not at all, so running it again finishes what was cut short.
     pub async fn erase(&self, subject: Subject<'_>, actor: &str, dry_run: bool) -> Result<Erased> {
+        let traces = self.erase_traces(subject, actor, dry_run).await?;
         let mut found = self.find(subject).await?;
         let unattributed = std::mem::take(&mut found.unattributed);
-        let mut erased = Erased { unattributed, ..Erased::default() };
+        let mut erased = Erased { traces, unattributed, ..Erased::default() };
         let mut all_jobs = Vec::new();
         while !found.jobs.is_empty() || !found.letters.is_empty() {
             let abroad = sqlx::query_scalar::<_, i64>(

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use crate::columns::is_zero;
 use crate::events::outbox::latest_event;
 use crate::jobs::locks::lock_jobs;
 use crate::{JobNo, Result, Store};
@@ -24,6 +25,9 @@ pub struct Pruned {
     pub messages: i64,
     /// Batches that have nothing left.
     pub batches: i64,
+    /// Traces that no server made jobs of.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub traces: i64,
 }
 
 /// Whether an event has yet to reach the broker or an endpoint.
@@ -142,7 +146,8 @@ const BATCHES: &str = concat!(
     empty!(),
     "    RETURNING name),
      a AS (DELETE FROM reservations WHERE batch = ANY (ARRAY(TABLE gone))),
-     b AS (INSERT INTO tallies SELECT bucket, batch, -amount FROM counts WHERE batch = ANY (ARRAY(TABLE gone)))
+     b AS (INSERT INTO tallies SELECT bucket, batch, -amount FROM counts WHERE batch = ANY (ARRAY(TABLE gone))),
+     c AS (DELETE FROM alert_windows WHERE batch = ANY (ARRAY(TABLE gone)))
      SELECT count(*) FROM gone"
 );
 
@@ -173,7 +178,8 @@ impl Store {
             }
             given!(how, sqlx::query(THE_REST)).execute(&self.pool).await?;
         }
-        Ok(Pruned { jobs, events, messages, batches: self.prune_batches(how).await? })
+        let traces = self.prune_traces(how).await?;
+        Ok(Pruned { jobs, events, messages, traces, batches: self.prune_batches(how).await? })
     }
 
     async fn prune_jobs(&self, how: Prune<'_>) -> Result<i64> {

@@ -41,8 +41,11 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     };
     let erased = settings.store().await?.erase(subject, &actor(), args.dry_run).await?;
     let verb = if args.dry_run { "Would erase" } else { "Erased" };
-    args.listing.print(&erased, |Erased { jobs, messages, provider_batches, unattributed }| {
+    args.listing.print(&erased, |Erased { jobs, messages, traces, provider_batches, unattributed }| {
         let mut said = format!("{verb}: jobs {jobs}, rejected messages {messages}.");
+        if *traces > 0 {
+            said += &format!("\n{verb} as well: open traces {traces}.");
+        }
         if *provider_batches > 0 {
             said += &format!(
                 "\nBatches at a provider that hold this text: {provider_batches}. A worker cancels and \

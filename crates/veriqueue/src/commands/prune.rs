@@ -36,8 +36,9 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let before = older_than.unwrap_or(store.now().await?);
     let pruned = store.prune(Prune { before, batch, waiting_too, dry_run }).await?;
     let (verb, before) = (if dry_run { "Would delete" } else { "Deleted" }, show_time(before));
-    listing.print(&pruned, |Pruned { jobs, events, messages, batches }| {
-        format!("{verb} from before {before}: jobs {jobs}, events {events}, rejected messages {messages}, batches {batches}.")
+    listing.print(&pruned, |Pruned { jobs, events, messages, batches, traces }| {
+        let traces = if *traces > 0 { format!(", open traces {traces}") } else { String::new() };
+        format!("{verb} from before {before}: jobs {jobs}, events {events}, rejected messages {messages}, batches {batches}{traces}.")
     })?;
     if !waiting_too {
         eprintln!("What waits for review or triage stays; --include-waiting deletes that too.");

@@ -41,8 +41,15 @@ pub async fn run(
     tracing::info!(%url, "serving; to sign in, run `veriqueue token create --role operate`");
 
     let stop = CancellationToken::new();
-    let setup =
-        Setup { store, engine, reader: settings.reader(), shift_window, stop: stop.clone() };
+    let setup = Setup {
+        store,
+        engine,
+        reader: settings.reader(),
+        shift_window,
+        alerts: settings.alerts.clone(),
+        traces: settings.traces,
+        stop: stop.clone(),
+    };
     let stopping = async {
         tokio::select! {
             _ = terminate.recv() => {}

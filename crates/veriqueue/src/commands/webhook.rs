@@ -7,7 +7,7 @@ use anyhow::{anyhow, ensure};
 use serde_json::json;
 use uuid::Uuid;
 use veriqueue_server::webhooks;
-use veriqueue_store::{Delivery, DeliveryFilter, DeliveryState, Store, Webhook};
+use veriqueue_store::{Delivery, DeliveryFilter, DeliveryState, Store, Webhook, WebhookFormat};
 
 use crate::output::{Listing, show_time};
 use crate::render::harmless;
@@ -33,13 +33,18 @@ enum Action {
     )]
     Add {
         url: String,
-        /// Routing keys, in which * is one word and # is any number
+        /// Routing keys, in which * is one word and # is any number. With --format slack, the
+        /// default is alert.#,batch.#
         #[arg(long, value_name = "FILTERS", default_value = "#", value_delimiter = ',')]
+        #[arg(default_value_if("format", "slack", "alert.#,batch.#"))]
         #[arg(value_parser = webhooks::parse_filter)]
         events: Vec<String>,
         /// Send application/cloudevents+json, and not application/json
-        #[arg(long)]
+        #[arg(long, conflicts_with = "format")]
         cloudevents: bool,
+        /// What to send: the `event` itself, or with `slack` a sentence for a chat channel
+        #[arg(long, default_value = "event")]
+        format: WebhookFormat,
     },
     /// Give an endpoint a new signing secret, and print it
     #[command(
@@ -93,20 +98,19 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     };
     let listing = Listing { json: args.json };
     match args.action {
-        Action::Add { url, events, cloudevents } => {
+        Action::Add { url, events, cloudevents, format } => {
             // Not a value parser, whose complaint would repeat a password in the URL.
             let url = webhooks::parse_endpoint(&url).map_err(|fault| anyhow!(fault))?;
-            print_secret(webhooks::add(&store, &url, &events, cloudevents).await?, listing)?;
+            let added = webhooks::add(&store, &url, &events, cloudevents, format).await?;
+            print_secret(added, listing)?;
         }
         Action::Rotate { id, overlap } => {
             print_secret(webhooks::rotate(&store, id, overlap.into()).await?, listing)?;
         }
         Action::List => {
-            store
-                .webhooks()
-                .await?
-                .iter()
-                .try_for_each(|webhook| listing.print(webhook, describe))?;
+            for webhook in store.webhooks().await? {
+                listing.print(&webhooks::shown(webhook), describe)?;
+            }
         }
         Action::Remove { id } => store.remove_webhook(id).await?,
         Action::Deliveries(which) => deliveries(&store, which.into(), listing).await?,
@@ -123,6 +127,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
 }
 
 fn print_secret((webhook, secret): (Webhook, String), listing: Listing) -> anyhow::Result<()> {
+    let webhook = webhooks::shown(webhook);
     if listing.json {
         let mut added = json!(webhook);
         added["secret"] = secret.into();
