@@ -22,7 +22,7 @@ pub struct Call {
     pub body: Value,
     pub model: String,
     pub instructions: String,
-    /// The document in the first user message.
+    /// The document in the first user message, or the plain words of an application's own call.
     pub material: Value,
     /// The turns after that one: in a repair, the bad reply and the complaint.
     pub later_turns: Vec<String>,

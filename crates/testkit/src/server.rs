@@ -317,7 +317,7 @@ impl Shared {
             received: Instant::now(),
             target: target.into(),
             model: Provider::model(path, &body).into(),
-            material: serde_json::from_str(&material).ok()?,
+            material: serde_json::from_str(&material).unwrap_or(Value::String(material)),
             number,
             wire,
             is_batched,
