@@ -37,7 +37,9 @@ def spans_of(number: int, text: str) -> list[Span]:
     ]
     spans = []
     for step, attributes in enumerate(steps, start=1):
-        pairs = [KeyValue(key=key, value=AnyValue(string_value=it)) for key, it in attributes.items()]
+        pairs = [
+            KeyValue(key=key, value=AnyValue(string_value=it)) for key, it in attributes.items()
+        ]
         span = Span(
             trace_id=number.to_bytes(16),
             span_id=step.to_bytes(8),
