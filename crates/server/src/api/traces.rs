@@ -10,9 +10,9 @@ use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 use veriqueue_core::DEFAULT_BATCH;
 use veriqueue_input::Reader;
+use veriqueue_ops::batches::validate_name;
 use veriqueue_store::{NewSpan, SpanCounts, SpanPolicy};
 
-use super::batches::valid_name;
 use super::openapi::{Documented, JSON, Operation};
 use crate::App;
 use crate::problem::{Problem, Result};
@@ -49,7 +49,7 @@ fn batch_name(headers: &HeaderMap) -> Result<String> {
     let Some(value) = headers.get(BATCH_HEADER) else { return Ok(DEFAULT_BATCH.into()) };
     let name = str::from_utf8(value.as_bytes())
         .map_err(|_| Problem::bad_request(format!("the header {BATCH_HEADER} is not UTF-8")))?;
-    valid_name(name)?;
+    validate_name(name)?;
     Ok(name.into())
 }
 
