@@ -1,5 +1,6 @@
 //! `eval`, the golden set, and the local judge as `eval` sees it. None of them needs a server.
 
+mod bounds;
 mod golden;
 mod local;
 mod scoring;

@@ -191,3 +191,40 @@ async fn an_example_has_the_reviewers_ruling_and_its_evidence_and_says_whose_wor
     }
     assert!(!examples.contains("minor") && examples.len() < 4000, "{examples}");
 }
+
+#[tokio::test]
+async fn the_queue_can_put_the_highest_risk_first_in_the_terminal_the_api_and_the_console() {
+    let site = Site::new("").await;
+    let _worker = site.worker("").await;
+    // A hosted judge gives no score, so these stand in for the local judge's.
+    for (id, risk) in [("none", "null"), ("low", "0.55"), ("high", "0.9"), ("tied", "0.55")] {
+        site.check(text_job(id, &format!("{FAULTY} \0"))).await;
+        site.execute(&format!(
+            r#"UPDATE reports SET report = replace(report::text, '"risk":null', '"risk":{risk}')::json
+               WHERE job = (SELECT job FROM jobs WHERE id = '{id}')"#
+        ))
+        .await;
+    }
+    let by_risk = ["high", "low", "tied", "none"];
+    assert_eq!(each(&site.json("review list").await, "id"), json!(["none", "low", "high", "tied"]));
+    assert_eq!(each(&site.json("review list --order risk").await, "id"), json!(by_risk));
+    site.get("/v1/reviews?order=newest").await.expect(400);
+    site.get("/v1/reviews?ordr=risk").await.expect(400);
+
+    let session = site.sign_in(&site.token).await;
+    let mut after = String::new();
+    for id in by_risk {
+        let page =
+            site.get(&format!("/v1/reviews?order=risk&limit=1&after={after}")).await.expect(200);
+        assert_eq!(page["items"][0]["id"], id);
+        let next = session.get(&format!("/review/next?order=risk&after={after}")).await;
+        let location = next.headers["location"].to_str().unwrap();
+        assert!(
+            location.contains(&format!("id={id}&")) && location.contains("order%3Drisk"),
+            "{location}"
+        );
+        after = page["next"].as_str().unwrap().into();
+    }
+    let page = session.get("/review?order=risk").await.text;
+    assert!(by_risk.map(|id| page.find(&format!("<bdi>{id}</bdi>")).unwrap()).is_sorted());
+}

@@ -155,7 +155,7 @@ async fn every_route_and_page_answers_about_another_teams_batch_as_about_one_tha
     let status = ask("/v1/status").await.expect(200);
     assert_eq!(
         status,
-        json!({"backlog": {"jobs": 0, "outbox_lag_seconds": 0.0}, "workers": [], "paused_judges": []})
+        json!({"backlog": {"jobs": 0, "outbox_lag_seconds": 0.0}, "workers": [], "paused_judges": [], "daily_caps": []})
     );
     let metrics = ask("/metrics").await.text;
     assert!(

@@ -26,6 +26,7 @@ class Finding(TypedDict):
     check: str
     kind: str
     severity: Literal["minor", "major", "critical"]
+    risk: float | None
     explanation: str
     span: Span
     against: Against | None
@@ -43,6 +44,7 @@ class Report(TypedDict):
     state: State
     verdict: Verdict
     serve: bool
+    risk: float | None
     findings: list[Finding]
     checked: list[str]
     fields: dict[str, Any]
@@ -66,6 +68,16 @@ class Result:
 
     def __bool__(self) -> bool:
         return self.serve
+
+    def text_to_show(self, text: str) -> str | None:
+        """Given the `text` that was checked, returns what may be shown in its place.
+
+        That is the text as a remedy mended it, or else `text` itself if it may be served, or else
+        `None`. A person's decision has the last word.
+        """
+        if self.report and "revised_text" in self.report and "decision" not in self.report:
+            return self.report["revised_text"]
+        return text if self.serve else None
 
 
 class Receipt(TypedDict):

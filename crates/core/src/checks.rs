@@ -11,7 +11,7 @@ mod survey;
 
 pub use definition::{Definition, Subject};
 pub use material::{LONG_EVIDENCE_BYTES, leading_evidence};
-pub use own::OwnCheck;
+pub use own::{OwnCheck, compile_pattern};
 pub use plan::{CheckPlan, Conclusion, NoRoom, Request};
 pub(crate) use plan::{Requests, one_each, parse};
 pub use registry::Registry;

@@ -63,6 +63,8 @@ pub struct Prompt {
     pub schema: Value,
     /// A hash of the instructions and the schema.
     pub version: String,
+    /// Where the user's own rules and examples begin in the instructions.
+    pub own_words_at: usize,
     validator: Arc<Validator>,
 }
 
@@ -75,8 +77,25 @@ impl Prompt {
         }
         let validator = jsonschema::validator_for(&schema).map_err(|error| error.to_string())?;
         let version = sha256_hex(format!("{instructions}\0{schema}"))[..12].into();
-        let instructions = instructions.into();
-        Ok(Self { task: task.into(), instructions, schema, version, validator: validator.into() })
+        Ok(Self {
+            task: task.into(),
+            instructions: instructions.into(),
+            own_words_at: instructions.len(),
+            validator: validator.into(),
+            schema,
+            version,
+        })
+    }
+
+    pub fn own_words(&self) -> &str {
+        &self.instructions[self.own_words_at..]
+    }
+
+    /// The same prompt with these words in place of the user's own.
+    pub fn with_own_words(&self, words: &str) -> Self {
+        let mut bare = self.clone();
+        bare.instructions.truncate(self.own_words_at);
+        bare.extended(words)
     }
 
     /// Adds to the end, so that the shared beginning stays in providers' prompt caches.

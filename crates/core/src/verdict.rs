@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::checks::HOLDING_RISK;
 use crate::{
     Decision, Disposition, Failure, Finding, Job, Report, Severity, Stakes, State, Verdict,
 };
@@ -13,6 +14,15 @@ pub struct Thresholds {
     pub minor: Option<Verdict>,
     pub major: Option<Verdict>,
     pub critical: Option<Verdict>,
+    /// From this risk on, the local judge's doubt is `major` or worse, and below it `minor`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub risk: Option<f64>,
+}
+
+impl Thresholds {
+    pub fn holding_risk(&self) -> f64 {
+        self.risk.unwrap_or(HOLDING_RISK)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -28,14 +38,18 @@ impl Policy {
         findings: impl IntoIterator<Item = &'a Finding>,
         at_best: Verdict,
     ) -> Verdict {
-        let Thresholds { minor, major, critical } = self.thresholds;
-        let of = |finding: &Finding| match (finding.severity, self.stakes) {
+        let verdicts = findings.into_iter().map(|finding| self.verdict_for(finding.severity));
+        verdicts.fold(at_best, Verdict::max)
+    }
+
+    pub fn verdict_for(&self, severity: Severity) -> Verdict {
+        let Thresholds { minor, major, critical, .. } = self.thresholds;
+        match (severity, self.stakes) {
             (Severity::Minor, Stakes::Standard) => minor.unwrap_or(Verdict::Warn),
             (Severity::Minor, Stakes::High) => minor.unwrap_or(Verdict::Review),
             (Severity::Major, _) => major.unwrap_or(Verdict::Review),
             (Severity::Critical, _) => critical.unwrap_or(Verdict::Block),
-        };
-        findings.into_iter().map(of).fold(at_best, Verdict::max)
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::Deserialize;
+use serde_json::Value;
 use veriqueue_core::{Job, Turn};
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -13,6 +14,9 @@ pub struct Label {
     /// The turn of the history that the text drifts from.
     pub prior_turn: Option<usize>,
     pub kind: Option<String>,
+    /// For a label from a spot check, how many texts it stands for.
+    #[serde(skip)]
+    pub weight: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -23,8 +27,10 @@ pub struct Extent {
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadLabel {
-    #[error(r#"it has no label; add "expected": {{"flagged": true}}, or false"#)]
+    #[error(r#"it has no label; add "expected": {{"flagged": true}}, or false, or name a column of yes and no with --map expected=COLUMN"#)]
     Missing,
+    #[error("its label is `{0}`; write yes if the text is faulty, and no if it is not")]
+    Word(String),
     #[error("`expected` is not a label: {0}")]
     Shape(#[from] serde_json::Error),
     #[error(
@@ -35,9 +41,24 @@ pub enum BadLabel {
     Turn(usize),
 }
 
+/// Reads an answer as people and spreadsheets write it.
+pub fn yes_or_no(word: &str) -> Option<bool> {
+    match word.trim().to_lowercase().as_str() {
+        "yes" | "y" | "true" | "1" | "1.0" => Some(true),
+        "no" | "n" | "false" | "0" | "0.0" => Some(false),
+        _ => None,
+    }
+}
+
 impl Label {
-    pub fn of(job: &Job) -> Result<Self, BadLabel> {
-        let label = Self::deserialize(job.ignored.get("expected").ok_or(BadLabel::Missing)?)?;
+    /// Reads a row's `expected`, which is an object or just says whether the text is faulty.
+    pub fn of(job: &Job, expected: Option<&Value>) -> Result<Self, BadLabel> {
+        let label = match expected.ok_or(BadLabel::Missing)? {
+            Value::Null => return Err(BadLabel::Missing),
+            Value::String(word) => Self::of_word(word)?,
+            word @ (Value::Bool(_) | Value::Number(_)) => Self::of_word(&word.to_string())?,
+            object => Self::deserialize(object)?,
+        };
         let length = job.text.chars().count();
         if let Some(Range { start, end }) =
             label.ranges().find(|span| span.is_empty() || span.end > length)
@@ -50,6 +71,15 @@ impl Label {
             }
             _ => Ok(label),
         }
+    }
+
+    fn of_word(word: &str) -> Result<Self, BadLabel> {
+        if word.trim().is_empty() {
+            return Err(BadLabel::Missing);
+        }
+        let flagged =
+            yes_or_no(word).ok_or_else(|| BadLabel::Word(word.chars().take(40).collect()))?;
+        Ok(Self { flagged, ..Self::default() })
     }
 
     pub(crate) fn ranges(&self) -> impl Iterator<Item = Range<usize>> {

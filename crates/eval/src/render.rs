@@ -2,8 +2,11 @@
 
 use std::fmt::{Display, Formatter, Result};
 
+use veriqueue_core::checks::HOLDING_RISK;
+
+use crate::bounds::Share;
 use crate::run::Group;
-use crate::{Comparison, Grades, Measures, Row, Run};
+use crate::{Advice, Bound, Comparison, Grades, Measures, Row, Run};
 
 const ACCURACY: [&str; 9] = [
     "rows",
@@ -16,6 +19,8 @@ const ACCURACY: [&str; 9] = [
     "balanced",
     "95% interval",
 ];
+const BOUNDS: [&str; 5] =
+    ["faults served", "at most", "clean texts stopped", "at most", "to a second judge"];
 const DETAIL: [&str; 6] = ["span hit", "span overlap", "right turn", "cost", "median", "p95"];
 
 impl Display for Run {
@@ -65,8 +70,70 @@ impl Display for Run {
             table(f, "stage", ACCURACY, stages().map(|it| (it.stage, accuracy(&it.measures))))?;
             table(f, "stage", ["cost"], stages().map(|it| (it.stage, [cost(it.cost_usd)])))?;
         }
+        bounds(f, self)?;
         self.rubric.iter().try_for_each(|grades| grades.fmt(f))?;
-        self.comparison.iter().try_for_each(|comparison| comparison.fmt(f))
+        self.comparison.iter().try_for_each(|comparison| comparison.fmt(f))?;
+        self.advice.iter().try_for_each(|advice| advice.fmt(f))
+    }
+}
+
+/// A bound that does just what the one before it does is left out.
+fn bounds(f: &mut Formatter, run: &Run) -> Result {
+    let mut lines: Vec<(String, [String; 5])> = Vec::new();
+    for bound in &run.bounds {
+        let [served, served_at_most] = share(bound.faults_served);
+        let [stopped, stopped_at_most] = share(bound.clean_stopped);
+        let cells = [served, served_at_most, stopped, stopped_at_most, with_sign(bound.escalated)];
+        let advised = run.advice.as_ref().and_then(|advice| advice.bound.or(advice.unproven));
+        let is_landmark = bound.risk == HOLDING_RISK || advised == Some(*bound);
+        if is_landmark || lines.last().is_none_or(|(_, last)| *last != cells) {
+            lines.push((format!("{:.2}", bound.risk), cells));
+        }
+    }
+    if lines.is_empty() {
+        return Ok(());
+    }
+    table(f, "risk", BOUNDS, lines.iter().map(|(risk, cells)| (risk.as_str(), cells.clone())))?;
+    if !run.by_stage.is_empty() {
+        writeln!(f, "These are the first judge's mistakes alone.")?;
+    }
+    if run.rows.iter().any(|row| row.weight.is_some()) {
+        writeln!(f, "These shares are weighted to stand for all the texts that were drawn from.")?;
+        writeln!(f, "The other tables count the drawn rows, which favour held-back texts.")?;
+    }
+    Ok(())
+}
+
+fn share(share: Option<Share>) -> [String; 2] {
+    let counted = |it: Share| format!("{} of {}, {:>6}", it.rows, it.of, with_sign(Some(it.rate)));
+    [share.map_or("-".into(), counted), with_sign(share.map(|share| share.high))]
+}
+
+fn with_sign(share: Option<f64>) -> String {
+    share.map_or("-".into(), |share| percent(Some(share)) + "%")
+}
+
+impl Display for Advice {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let describe = |bound: Bound| {
+            let served = with_sign(bound.faults_served.map(|share| share.rate));
+            let stopped = with_sign(bound.clean_stopped.map(|share| share.rate));
+            format!("serves {served} of the faults and stops {stopped} of the clean texts")
+        };
+        match (self.bound, self.unproven) {
+            (Some(bound), _) => {
+                writeln!(f, "\nThis bound meets the goal. It {}.", describe(bound))?;
+                writeln!(f, "Put it in the profile:\n\nthresholds = {{ risk = {:?} }}", bound.risk)
+            }
+            (None, Some(bound)) => {
+                writeln!(
+                    f,
+                    "\nNo bound is sure to meet the goal; more labels may show that one does."
+                )?;
+                writeln!(f, "On these rows, {:?} {}.", bound.risk, describe(bound))
+            }
+            (None, None) => writeln!(f, "\nNo bound meets the goal."),
+        }
     }
 }
 

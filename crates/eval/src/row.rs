@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use veriqueue_core::rubric::{ExplanationGrade, Grade, SeverityGrade};
 use veriqueue_core::{Check, Failure, Job, Report, Severity, Source, Stage, Verdict, Why};
 
-use crate::Label;
+use crate::{Doubt, Label};
 
 /// All that the figures need. It holds none of the row's text.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -28,6 +28,15 @@ pub struct Row {
     pub content_type: Option<String>,
     pub kind: Option<String>,
     pub faulty: bool,
+    /// For a label from a spot check, how many texts it stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weight: Option<f64>,
+    /// The report's.
+    #[serde(default)]
+    pub risk: Option<f64>,
+    /// Where the first judge is local.
+    #[serde(skip)]
+    pub doubt: Option<Doubt>,
     /// Whether the verdict is other than `pass`; null for a dead job, which nobody judged.
     pub flagged: Option<bool>,
     /// Whether the text may be served, as one with a `warn` may; null for a dead job.
@@ -134,6 +143,9 @@ impl Row {
             content_type: job.content_type.clone(),
             kind: label.kind.clone(),
             faulty: label.flagged,
+            weight: label.weight,
+            risk: report.risk,
+            doubt: None,
             flagged,
             served: flagged.map(|_| report.serve),
             error: report.error.clone(),
@@ -149,6 +161,10 @@ impl Row {
             stages: [[Why::First, Why::Fallback], [Why::Escalated, Why::Sample]]
                 .map(|whys| StageResult::of(report, whys)),
         }
+    }
+
+    pub(crate) fn weight(&self) -> f64 {
+        self.weight.unwrap_or(1.0)
     }
 
     pub fn is_missed(&self) -> bool {

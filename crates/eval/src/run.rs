@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use veriqueue_core::Severity;
 
 use crate::measures::Detail;
-use crate::{Comparison, Counts, Grades, Measures, Row};
+use crate::{Advice, Bound, Comparison, Counts, Grades, Measures, Row};
 
 #[derive(Debug, Serialize)]
 pub struct Run {
@@ -18,6 +18,10 @@ pub struct Run {
     pub by_content_type: BTreeMap<String, Group>,
     /// The figures if only findings of at least this severity flagged a row.
     pub thresholds: BTreeMap<Severity, Measures>,
+    /// The first judge alone at each bound on its risk. Empty if it gives no score.
+    pub bounds: Vec<Bound>,
+    /// The answer to `--max-served` and `--max-stopped`.
+    pub advice: Option<Advice>,
     /// Under a profile that escalates: the first judge alone, the second on the rows that reached
     /// it, and both together.
     pub by_stage: Vec<StageGroup>,
@@ -103,6 +107,8 @@ impl Run {
                 row.content_type.as_deref().unwrap_or("(none)")
             }),
             thresholds: Severity::ALL.iter().map(at_least).collect(),
+            bounds: Bound::table(&rows),
+            advice: None,
             by_stage: if escalates { StageGroup::all(&rows) } else { Vec::new() },
             rubric: rows.iter().filter_map(|row| row.grades).reduce(Grades::plus),
             comparison: None,
@@ -115,6 +121,12 @@ impl Run {
     pub fn is_complete(&self) -> bool {
         let ungraded = self.rubric.map_or(0, |grades| grades.ungraded);
         self.overall.measures.counts.dead + self.unusable.len() + ungraded == 0
+    }
+
+    /// Whether the first judge passed none of the rows.
+    pub fn has_only_flagged_rows(&self) -> bool {
+        let first_stages = self.rows.iter().filter_map(|row| row.stages[0].as_ref()?.flagged);
+        first_stages.min() == Some(true)
     }
 
     pub fn has_regressed(&self) -> bool {

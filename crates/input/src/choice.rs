@@ -31,9 +31,12 @@ impl FromStr for ColumnChoice {
             Some((name, key)) if name.eq_ignore_ascii_case("metadata") => (name, Some(key.into())),
             _ => (name.trim(), None),
         };
-        let mut fields = JOB_FIELDS.into_iter().chain(["messages"]);
+        let mut fields = JOB_FIELDS.into_iter().chain(["messages", "expected"]);
         let field = fields.find(|field| field.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            format!("`{name}` is not one of {}, metadata.KEY, messages", JOB_FIELDS.join(", "))
+            format!(
+                "`{name}` is not one of {}, metadata.KEY, messages, expected",
+                JOB_FIELDS.join(", ")
+            )
         })?;
         Ok(Self { field, key, column: column.trim().into() })
     }

@@ -54,7 +54,7 @@ mod trace;
 mod transcript;
 mod unread;
 
-pub use choice::ColumnChoice;
+pub use choice::{ColumnChoice, find as find_column};
 pub use draft::id_of_bytes;
 pub use filter::{Condition, Filter};
 pub use formats::LogFormat;

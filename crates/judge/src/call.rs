@@ -16,7 +16,7 @@ use crate::judge::Judge;
 use crate::prefixes::Entry;
 use crate::providers::{Completion, Fault, FaultKind, Params, Query};
 use crate::retry::Retry;
-use crate::supervisor::{Halted, PlannedCall, Supervisor};
+use crate::supervisor::{Halted, NotAdmitted, PlannedCall, Supervisor};
 use crate::window::{FEWEST_BYTES_A_TOKEN, USUAL_BYTES_A_TOKEN, prompt_tokens, usual_input};
 
 /// An address that has never taken a connection is more likely mistyped than restarting.
@@ -123,7 +123,8 @@ impl<'a> Caller<'a> {
                 Ok(reply) => return Ok(reply),
                 Err(failed) => *failed,
             };
-            if fault.is_unanswered && self.supervisor.has_budget() {
+            let is_limited = self.supervisor.has_budget() || client.daily_usd().is_some();
+            if fault.is_unanswered && is_limited {
                 record.cost_usd = planned.max_cost_usd;
             }
             ask.usage.add(&record);
@@ -180,8 +181,11 @@ impl<'a> Caller<'a> {
         };
         is_open()?;
         paced.await;
-        self.supervisor.admit(call).await.map_err(|Halted| Stop::Halted)?;
-        Ok(Some(place))
+        match self.supervisor.admit(call).await {
+            Ok(()) => Ok(Some(place)),
+            Err(NotAdmitted::Halted) => Err(Stop::Halted),
+            Err(NotAdmitted::Paused(outage)) => Err(Stop::Paused(outage)),
+        }
     }
 
     fn blank_record(&self, ask: &Ask, attempt: u32) -> CallRecord {

@@ -20,6 +20,8 @@ pub struct JudgeClient {
     pub(crate) probing: Arc<Probing>,
     /// Why it is paused, and since when.
     pub(crate) pause: Mutex<Option<(Outage, Instant)>>,
+    /// The same for its daily cap, which no probe can end.
+    pub(crate) cap_pause: Mutex<Option<(Outage, Instant)>>,
     /// Why its batch interface takes nothing for now, as the fleet has found.
     batch_outage: Mutex<Option<String>>,
     pub(crate) failed_in_a_row: watch::Sender<u32>,
@@ -49,6 +51,7 @@ impl JudgeClient {
         Self {
             places: judge.settings.concurrency.map(|calls| Semaphore::new(calls.get().into())),
             pause: Mutex::default(),
+            cap_pause: Mutex::default(),
             batch_outage: Mutex::default(),
             failed_in_a_row: watch::Sender::new(0),
             last_probe: Default::default(),
@@ -85,8 +88,10 @@ impl JudgeClient {
 
     /// Why the client is paused, and for how long it has been.
     pub fn paused(&self) -> Option<(Outage, Duration)> {
-        let pause = self.pause.lock().expect("no panic holds this lock");
-        pause.as_ref().map(|(outage, since)| (outage.clone(), since.elapsed()))
+        let read =
+            |pause: &Mutex<Option<_>>| pause.lock().expect("no panic holds this lock").clone();
+        let (outage, since) = read(&self.cap_pause).or_else(|| read(&self.pause))?;
+        Some((outage, since.elapsed()))
     }
 
     /// While this is set, a call that would go in a batch goes to a fallback, if it has one.

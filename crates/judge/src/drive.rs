@@ -8,14 +8,14 @@ use veriqueue_core::Job;
 use crate::ask::{Reply, Stop};
 use crate::call::Caller;
 use crate::outcome::{Delay, Outcome};
-use crate::run::{Order, Run, Step, TextArena};
+use crate::run::{Arena, Order, Run, Step};
 use crate::supervisor::Supervisor;
 use crate::terms::Terms;
 
 impl Terms<'_> {
     /// Runs the job until it is decided, or has to be put down.
     pub async fn run(&self, job: &Job, supervisor: &dyn Supervisor) -> Outcome {
-        let arena = TextArena::default();
+        let arena = Arena::default();
         let mut run = Run::new(job, self, &arena);
         let (evidence_sha256, earlier) = (run.evidence_sha256(), supervisor.earlier());
         let has_one_part =

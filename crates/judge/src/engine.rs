@@ -2,6 +2,7 @@
 
 mod estimate;
 mod grade;
+mod preview;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, RwLock};
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 pub use estimate::Estimate;
 pub use grade::GradeError;
+pub use preview::ShownRequest;
 use tokio::sync::watch;
 use veriqueue_core::checks::Registry;
 use veriqueue_core::{Check, Failure, Job, Reason, Report};
@@ -206,6 +208,13 @@ impl Engine {
     /// Every client that has been used.
     pub fn clients(&self) -> Vec<Arc<JudgeClient>> {
         self.clients.read().expect("no panic holds this lock").values().cloned().collect()
+    }
+
+    /// The clients of the judges that have a `daily_usd`.
+    pub fn capped_clients(&self) -> Vec<Arc<JudgeClient>> {
+        let capped = self.judge_settings.iter().filter(|(_, it)| it.daily_usd.is_some());
+        let clients = capped.map(|(judge, _)| self.client(judge));
+        clients.filter(|client| client.daily_usd().is_some()).collect()
     }
 
     /// Changes whenever a client is paused or goes on.

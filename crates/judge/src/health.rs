@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
-use veriqueue_core::checks::{Registry, Subject};
+use veriqueue_core::checks::{HOLDING_RISK, Registry, Subject};
 use veriqueue_core::{Check, Failure, Job, Priority, Reason};
 
 use crate::ask::{Ask, Stop};
@@ -30,6 +30,7 @@ impl JudgeClient {
             stakes: Default::default(),
             segments_per_call: 1,
             needs_support: false,
+            holding_risk: HOLDING_RISK,
         };
         let check = Registry::default().get(Check::CONTRADICTION).cloned().expect("it is built in");
         let plan = match self.is_local() {
@@ -90,9 +91,12 @@ impl JudgeClient {
     }
 
     async fn await_recovery(self: Arc<Self>) {
-        while self.paused().is_some() {
+        while self.pause.lock().expect("no panic holds this lock").is_some() {
             sleep(self.probing.interval).await;
-            self.set_pause(self.probe().await.err());
+            // A probe costs money too.
+            if !self.is_at_daily_cap() {
+                self.set_pause(self.probe().await.err());
+            }
         }
         tracing::info!(judge = self.name(), "the judge is back");
     }

@@ -4,8 +4,10 @@
 mod ask;
 mod ask_alone;
 mod batches;
+mod bound;
 mod call;
 mod client;
+mod daily_cap;
 mod drive;
 mod engine;
 mod health;
@@ -19,6 +21,7 @@ mod prefixes;
 mod price;
 mod prompts;
 mod providers;
+mod redaction;
 mod retry;
 mod run;
 mod settings;
@@ -31,7 +34,7 @@ pub use batches::{
     BatchClient, BatchError, BatchErrorKind, Item, Remote, RemoteState, Results, Search,
 };
 pub use client::JudgeClient;
-pub use engine::{Engine, Estimate, GradeError};
+pub use engine::{Engine, Estimate, GradeError, ShownRequest};
 pub use hosted::root_cause;
 pub use local::LocalJudge;
 pub use outcome::{Choice, Delay, Outage, OutageKind, Outcome};
@@ -39,5 +42,5 @@ pub use price::Price;
 pub use settings::{
     CapField, EngineSettings, Example, JudgeSettings, OutputMode, Profile, Retries, SettingsError,
 };
-pub use supervisor::{Halted, PlannedCall, Supervisor, Unsupervised};
+pub use supervisor::{Halted, NotAdmitted, PlannedCall, Supervisor, Unsupervised};
 pub use terms::{Lack, Terms};

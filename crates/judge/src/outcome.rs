@@ -56,6 +56,8 @@ pub enum OutageKind {
     Throttled,
     #[error("is out of credit")]
     OutOfCredit,
+    #[error("has reached its daily cap")]
+    DailyCap,
     /// A missing or bad key, an unknown model, a wrong address.
     #[error("is misconfigured")]
     Misconfigured,

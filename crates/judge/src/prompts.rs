@@ -37,11 +37,13 @@ impl Prompts {
             };
             let (mut instructions, schema) =
                 (read("md", instructions)?, read("schema.json", schema)?);
+            let own_words_at = instructions.len();
             if !own_words.is_empty() {
                 instructions += &format!("\n{own_words}");
             }
-            let prompt = Prompt::new(task, &instructions, &schema)
+            let mut prompt = Prompt::new(task, &instructions, &schema)
                 .map_err(|error| SettingsError(format!("prompts: {name}.schema.json: {error}")))?;
+            prompt.own_words_at = own_words_at;
             prompts.insert(task.into(), prompt);
         }
         match folder.filter(|_| !any_replaced) {

@@ -3,22 +3,21 @@
 //! It goes in rounds. In each, one run of each check asks its requests side by side. When
 //! they are all over, the checks' states say which round comes next.
 
+mod arena;
+mod beginning;
 mod check_run;
 mod check_state;
 mod handover;
 mod mending;
 
-use check_run::{CallSettings, CheckRun};
+pub(crate) use arena::Arena;
+use check_run::CheckRun;
 use check_state::CheckState;
-pub(crate) use mending::TextArena;
 use mending::{Mending, Need};
-use veriqueue_core::checks::Subject;
-use veriqueue_core::remedy::Rewrite;
 use veriqueue_core::verdict::{Fate, Progress, decide};
-use veriqueue_core::{Failure, Job, Reason, Report, Stage, Usage, Why, Wording, sha256_hex};
+use veriqueue_core::{Failure, Job, Reason, Report, Stage, Usage, Why};
 
 use crate::ask::{Ask, Reply, Stop};
-use crate::client::JudgeClient;
 use crate::outcome::{Delay, Outcome};
 use crate::settings::Doubt;
 use crate::terms::Terms;
@@ -49,7 +48,7 @@ enum Round {
 pub(crate) struct Run<'a> {
     job: &'a Job,
     terms: &'a Terms<'a>,
-    arena: &'a TextArena,
+    arena: &'a Arena,
     /// With the stages of the rounds that are over.
     report: Report,
     states: Vec<CheckState<'a>>,
@@ -62,7 +61,7 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(job: &'a Job, terms: &'a Terms<'a>, arena: &'a TextArena) -> Self {
+    pub fn new(job: &'a Job, terms: &'a Terms<'a>, arena: &'a Arena) -> Self {
         let state = |check: &&'a _| CheckState::new(check, job, terms.checks.len() == 1);
         let mut run = Self {
             report: Report {
@@ -227,65 +226,6 @@ impl<'a> Run<'a> {
             }),
         }
         None
-    }
-
-    fn begin_checks(
-        &mut self,
-        round: Round,
-        checks: impl IntoIterator<Item = usize>,
-        client: impl Fn(&CheckState<'a>) -> &'a JudgeClient,
-    ) {
-        let text = self.mending.as_ref().map_or(&*self.job.text, |mending| mending.text);
-        self.round = round;
-        for at in checks {
-            let (check, client) = (self.states[at].check, client(&self.states[at]));
-            if self.states[at].can_go_to(client) {
-                let segments_per_call = client.judge.settings.segments_per_call;
-                let subject = Subject {
-                    job: self.job,
-                    text,
-                    stakes: self.terms.policy.stakes,
-                    segments_per_call,
-                    needs_support: self.terms.names_checks || self.job.has_retrieval(),
-                };
-                let call_settings = CallSettings {
-                    shape: check.shape,
-                    ..self.call_settings(client, check.name.as_str())
-                };
-                let begin = move |room| match client.is_local() {
-                    true => check.begin_local(subject),
-                    false => check.begin(subject, room),
-                };
-                self.check_runs.push((at, CheckRun::new(call_settings, Box::new(begin))));
-            }
-        }
-    }
-
-    fn begin_rewrite(&mut self) {
-        let (mending, generator) = self
-            .mending
-            .as_ref()
-            .zip(self.terms.generator.as_ref())
-            .expect("the settings name a generator");
-        let rewrite = Rewrite {
-            job: self.job,
-            text: mending.text,
-            findings: mending.findings.clone(),
-            round: mending.round(),
-        };
-        let call_settings = self.call_settings(generator, Wording::REGENERATE.name);
-        self.round = Round::Rewriting;
-        self.check_runs.push((
-            0,
-            CheckRun::new(call_settings, Box::new(move |room| rewrite.clone().begin(room))),
-        ));
-    }
-
-    fn call_settings(&self, client: &'a JudgeClient, task: &str) -> CallSettings<'a> {
-        let mended = self.mending.as_ref().map(|mending| sha256_hex(mending.text));
-        let text_sha256 = mended.unwrap_or_else(|| self.report.text_sha256.clone());
-        let (prompt, retries) = (self.terms.prompt(task), self.terms.rules.profile.retries);
-        CallSettings { client, prompt, shape: None, retries, text_sha256 }
     }
 
     fn enter_check_runs(&self, states: &mut [CheckState<'a>]) {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use veriqueue_core::checks::Registry;
 use veriqueue_core::verdict::Thresholds;
 use veriqueue_core::{Check, Limits, Remedy, Stakes, Verdict};
+use veriqueue_redact::Rule;
 
 use crate::Price;
 use crate::judge::Spec;
@@ -34,7 +35,15 @@ impl EngineSettings {
     pub(crate) fn validate(&self) -> Result<(), SettingsError> {
         self.judge.as_deref().map(Spec::parse).transpose()?;
         for (name, judge) in &self.judges {
-            Spec::parse(name).map_err(|error| SettingsError(format!("judges: {error}")))?;
+            let spec =
+                Spec::parse(name).map_err(|error| SettingsError(format!("judges: {error}")))?;
+            if let Spec::Hosted(_, model) = spec
+                && judge.daily_usd.is_some()
+                && judge.price.or(Price::listed(model)).is_none()
+            {
+                let fault = "daily_usd needs a price, and none is known; set `price` beside it";
+                return Err(SettingsError(format!("judges.{name:?}.{fault}")));
+            }
             judge.validate().map_err(|fault| SettingsError(format!("judges.{name:?}.{fault}")))?;
         }
         for (name, profile) in &self.profiles {
@@ -89,6 +98,8 @@ pub struct JudgeSettings {
     pub max_output: usize,
     pub segments_per_call: usize,
     pub price: Option<Price>,
+    /// The most that the judge may cost from one midnight UTC to the next.
+    pub daily_usd: Option<f64>,
     /// The most calls that one process has in flight.
     pub concurrency: Option<NonZeroU16>,
     /// Requests and tokens a minute, shared by the fleet.
@@ -123,6 +134,7 @@ impl Default for JudgeSettings {
             max_output: 4096,
             segments_per_call: 20,
             price: None,
+            daily_usd: None,
             concurrency: None,
             rpm: None,
             tpm: None,
@@ -181,6 +193,10 @@ impl JudgeSettings {
             (self.max_output == 0, "max_output must be at least 1"),
             (self.segments_per_call == 0, "segments_per_call must be at least 1"),
             (self.price.is_some_and(|price| !price.is_valid()), "price must not be negative"),
+            (
+                self.daily_usd.is_some_and(|usd| !usd.is_finite() || usd < 0.0),
+                "daily_usd must be an amount of 0 or more",
+            ),
         ])
     }
 }
@@ -207,6 +223,8 @@ pub struct Profile {
     pub generator: Option<String>,
     /// The share of passes, from 0 to 1, that a person also reviews.
     pub review_sample: f64,
+    /// The values that no hosted model may see.
+    pub redact: Vec<Rule>,
 }
 
 /// A second judge, whose results replace the first one's.
@@ -219,6 +237,9 @@ pub struct Escalation {
     /// The share of passes, from 0 to 1, that it checks too.
     #[serde(default)]
     pub sample: f64,
+    /// It also checks what would be served with a risk above this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub risk_over: Option<f64>,
 }
 
 /// How a check came out, if not as `pass`.
@@ -297,8 +318,17 @@ impl Profile {
 
     fn validate(&self) -> Result<(), &'static str> {
         let generates = self.generator.as_ref().is_some_and(|name| !name.starts_with("local"));
+        let risk_over = self.escalate.as_ref().and_then(|escalation| escalation.risk_over);
         first_fault([
             (!(0.0..=1.0).contains(&self.review_sample), "review_sample must be from 0 to 1"),
+            (
+                self.thresholds.risk.is_some_and(|risk| !(risk > 0.0 && risk <= 1.0)),
+                "thresholds.risk must be more than 0, and at most 1",
+            ),
+            (
+                risk_over.is_some_and(|risk| !(0.0..=1.0).contains(&risk)),
+                "escalate.risk_over must be from 0 to 1",
+            ),
             (
                 self.escalate.as_ref().is_some_and(|it| !(0.0..=1.0).contains(&it.sample)),
                 "escalate.sample must be from 0 to 1",

@@ -6,6 +6,7 @@ use veriqueue_core::verdict::Progress;
 use veriqueue_core::{CacheKey, CallRecord, Deferral, Returned};
 
 use crate::client::JudgeClient;
+use crate::outcome::Outage;
 
 /// A call that is about to be sent.
 #[derive(Clone, Copy)]
@@ -20,6 +21,20 @@ pub struct PlannedCall<'a> {
 /// The supervisor wants no more calls for this job, and knows why.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Halted;
+
+/// Why a call may not be sent.
+#[derive(Debug, Clone, PartialEq)]
+pub enum NotAdmitted {
+    Halted,
+    /// Its judge is now paused, so a fallback may take the call.
+    Paused(Outage),
+}
+
+impl From<Halted> for NotAdmitted {
+    fn from(_: Halted) -> Self {
+        Self::Halted
+    }
+}
 
 /// Watches over the calls of one job.
 #[async_trait]
@@ -46,7 +61,7 @@ pub trait Supervisor: Send + Sync {
 
     /// Waits until the call may be sent. Each `Ok` is followed by one `record` with the call's
     /// `max_cost_usd`, unless the run is interrupted.
-    async fn admit(&self, _call: PlannedCall<'_>) -> Result<(), Halted> {
+    async fn admit(&self, _call: PlannedCall<'_>) -> Result<(), NotAdmitted> {
         Ok(())
     }
 

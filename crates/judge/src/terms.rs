@@ -22,6 +22,7 @@ pub(crate) struct Rules {
     pub is_written: bool,
 }
 
+#[derive(Clone)]
 pub struct Terms<'e> {
     pub(crate) rules: &'e Rules,
     pub(crate) profile_name: Option<&'e str>,
@@ -109,6 +110,11 @@ impl Terms<'_> {
         self.chain.iter().chain(&self.second)
     }
 
+    /// Whether `client` is shown placeholders in place of personal values.
+    pub(crate) fn redacts_for(&self, client: &JudgeClient) -> bool {
+        !self.rules.profile.redact.is_empty() && !client.is_local()
+    }
+
     pub fn escalates(&self) -> bool {
         self.second.is_some()
     }
@@ -187,7 +193,9 @@ impl Terms<'_> {
             parts.push(json!([check.name, check.severity, check.own_words, prompt]).to_string());
         }
         parts.extend(profile.escalate.as_ref().map(|escalation| json!(escalation).to_string()));
-        let Thresholds { minor, major, critical } = profile.thresholds;
+        let Thresholds { minor, major, critical, risk } = profile.thresholds;
+        parts.extend(risk.map(|risk| risk.to_string()));
+        parts.extend(profile.redact.iter().map(|rule| rule.written.to_string()));
         let rules = json!([profile.stakes, profile.checks, [minor, major, critical], parts]);
         sha256_hex(rules.to_string())[..12].into()
     }

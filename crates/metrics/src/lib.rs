@@ -58,6 +58,8 @@ pub struct Metrics {
     tokens: By<2, Counter>,
     cost: By<1, Counter<f64, AtomicU64>>,
     judge_paused: By<1, Gauge>,
+    daily_spent: By<1, Gauge<f64, AtomicU64>>,
+    daily_cap: By<1, Gauge<f64, AtomicU64>>,
     in_flight: Gauge,
     backlog: Gauge,
     outbox_lag: Gauge<f64, AtomicU64>,
@@ -85,6 +87,8 @@ impl Metrics {
             tokens: register(r, "tokens", "Tokens that judges read and wrote"),
             cost: register(r, "cost_usd", "Dollars spent on models with a known price"),
             judge_paused: register(r, "judge_paused", "1 while this worker waits for the judge"),
+            daily_spent: register(r, "daily_spent_usd", "Dollars that the fleet has spent today"),
+            daily_cap: register(r, "daily_cap_usd", "Dollars that the fleet may spend in a day"),
             in_flight: register(r, "in_flight_jobs", "Jobs that this worker is running"),
             backlog: register(r, "backlog_jobs", "Unfinished jobs of the whole fleet"),
             outbox_lag: register(r, "outbox_lag_seconds", "Age of the oldest unsent event"),
@@ -151,6 +155,12 @@ impl Metrics {
     pub fn set_judge_paused(&self, judge: &str, paused: bool) {
         let labels = [label("judge", self.judges.admit(Some(judge)))];
         self.judge_paused.get_or_create(&labels).set(paused.into());
+    }
+
+    pub fn set_daily_spending(&self, judge: &str, spent_usd: f64, cap_usd: f64) {
+        let labels = [label("judge", self.judges.admit(Some(judge)))];
+        self.daily_spent.get_or_create(&labels).set(spent_usd);
+        self.daily_cap.get_or_create(&labels).set(cap_usd);
     }
 
     pub fn set_backlog(&self, jobs: i64, outbox_lag_seconds: f64) {

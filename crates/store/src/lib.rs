@@ -34,6 +34,7 @@ pub use events::watch::{
 pub use events::webhooks::{
     Attempt, Delivery, DeliveryFilter, DeliveryState, Webhook, WebhookFormat,
 };
+pub use fleet::daily_caps::{DailyCap, DailySpending};
 pub use fleet::outages::{JudgeOutage, Prospects};
 pub use fleet::pace::Pace;
 pub use fleet::workers::{Heartbeat, WorkerStatus};
@@ -53,7 +54,7 @@ pub use letters::finding::{Cause, Letter, LetterFilter, LetterState, LetterState
 pub use letters::replay::{Replay, Replayed};
 pub use reviews::deciding::{Decided, Ruling};
 pub use reviews::labels::{Labelled, Mark};
-pub use reviews::queue::{Closing, ReviewItem, ReviewReason, Reviewer};
+pub use reviews::queue::{Closing, ReviewItem, ReviewOrder, ReviewReason, Reviewer};
 pub use traces::closing::{DueTrace, TraceOutcome};
 pub use traces::intake::{NewSpan, SpanCounts, SpanPolicy};
 

@@ -44,6 +44,11 @@ impl InputArgs {
         self.open_with(self.options(settings, terms), |note| eprintln!("{note}"))
     }
 
+    /// The column that `--map` names for a field.
+    pub fn column_for(&self, field: &str) -> Option<&str> {
+        self.map.iter().rfind(|choice| choice.field == field).map(|choice| choice.column.as_str())
+    }
+
     pub fn options(&self, settings: &Settings, terms: &Terms) -> Options {
         Options { needs_no_evidence: terms.needs_no_evidence(), ..self.reading_options(settings) }
     }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod coverage;
+mod daily_caps;
 mod estimate;
 mod filter;
 mod input;

@@ -53,7 +53,7 @@ pub async fn end_orphaned(engine: Arc<Engine>, store: Store, worker: Uuid, inter
         for judge in orphans {
             let (due, wait) =
                 next_probes.entry(judge.clone()).or_insert((Instant::now(), interval));
-            if *due > Instant::now() {
+            if *due > Instant::now() || engine.client(&judge).is_at_daily_cap() {
                 continue;
             } else if engine.client(&judge).probe().await.is_ok() {
                 once(store.judge_resumed(worker, &judge)).await.ok();

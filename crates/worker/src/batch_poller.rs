@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use tokio::task::{JoinError, JoinSet};
 use uuid::Uuid;
-use veriqueue_judge::{BatchClient, BatchError, BatchErrorKind, Engine};
+use veriqueue_judge::{BatchClient, BatchError, BatchErrorKind, Engine, JudgeClient};
 use veriqueue_store::{Store, StoreError};
 
 use crate::retry::{once, until_settled};
@@ -25,6 +25,7 @@ const SOON: Duration = Duration::from_secs(5);
 struct BatchPoller<'a> {
     store: &'a Store,
     judge: &'a str,
+    client: &'a JudgeClient,
     batch_client: BatchClient<'a>,
     poll: Duration,
     has_fallbacks: bool,
@@ -68,6 +69,7 @@ async fn take_turn(
         let batch_poller = BatchPoller {
             store: &store,
             judge: &judge,
+            client: &client,
             batch_client,
             poll: batch_client.poll_interval(),
             has_fallbacks: engine.has_fallbacks(),

@@ -1,4 +1,4 @@
-//! Sets money aside for the calls of batches that have a budget.
+//! Sets money aside for the calls that are under a batch's budget or a judge's daily cap.
 
 use std::collections::HashMap;
 
@@ -17,20 +17,21 @@ pub async fn reserve_group(
     (store, worker): (Store, Uuid),
     group: Vec<BudgetRequest>,
 ) -> Vec<Grant> {
-    let mut batches: HashMap<&str, (Vec<usize>, Vec<&Reservation>)> = HashMap::new();
+    let mut by_limits: HashMap<_, (Vec<usize>, Vec<&Reservation>)> = HashMap::new();
     let mut abandoned = Vec::new();
     for (position, request) in group.iter().enumerate() {
         match request {
             BudgetRequest::Abandon(reservations) => abandoned.extend(reservations),
             BudgetRequest::Reserve(reservation) => {
-                let (positions, wanted) = batches.entry(&reservation.batch).or_default();
+                let limits = (reservation.batch.as_str(), reservation.judge.as_str());
+                let (positions, wanted) = by_limits.entry(limits).or_default();
                 positions.push(position);
                 wanted.push(reservation);
             }
         }
     }
     let mut answers = vec![Grant::Stopped; group.len()];
-    for (positions, wanted) in batches.into_values() {
+    for (positions, wanted) in by_limits.into_values() {
         let grants = until_settled("reserve budget", || store.reserve(worker, &wanted)).await;
         for (position, grant) in positions.into_iter().zip(grants.unwrap_or_default()) {
             answers[position] = grant;

@@ -7,6 +7,7 @@ mod body;
 mod budget;
 mod claims;
 mod commits;
+mod daily_caps;
 mod delivery;
 mod feeder;
 mod group;

@@ -144,7 +144,7 @@ impl Runs {
                     Ok(true)
                         if !matches!(
                             outage.kind,
-                            OutageKind::Throttled | OutageKind::NoBatches
+                            OutageKind::Throttled | OutageKind::NoBatches | OutageKind::DailyCap
                         ) =>
                     {
                         return self.blame(claim, &outage, progress);

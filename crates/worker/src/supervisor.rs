@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 use veriqueue_core::verdict::Progress;
 use veriqueue_core::{CacheKey, CallRecord, Deferral, Priority, Returned};
-use veriqueue_judge::{Halted, JudgeClient, PlannedCall, Supervisor};
+use veriqueue_judge::{Halted, JudgeClient, NotAdmitted, PlannedCall, Supervisor};
 use veriqueue_metrics::Metrics;
 use veriqueue_store::{Call, Claim, Grant, Reservation, Run, Write};
 
@@ -73,12 +73,18 @@ pub enum Halt {
 struct Seen {
     /// Reservations that were asked for and not yet settled.
     asked: Vec<Uuid>,
-    /// Those of them whose call is in flight, with their amounts.
-    granted: Vec<(Uuid, Option<f64>)>,
+    /// Those of them whose call is in flight.
+    granted: Vec<Granted>,
     place_aside: Option<OwnedSemaphorePermit>,
     /// When the claim was last known to hold, if since it was made.
     confirmed: Option<Instant>,
     halt: Halt,
+}
+
+struct Granted {
+    id: Uuid,
+    judge: String,
+    usd: Option<f64>,
 }
 
 impl<'a> FleetSupervisor<'a> {
@@ -190,32 +196,44 @@ impl Supervisor for FleetSupervisor<'_> {
         self.step_aside(client.name())
     }
 
-    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Halted> {
+    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), NotAdmitted> {
         if call.client.is_local() {
             self.computing.notify_one();
         }
-        if !self.has_budget() {
-            return self.confirm_claim().await;
+        let daily_usd = call.client.daily_usd();
+        if !self.has_budget() && daily_usd.is_none() {
+            return Ok(self.confirm_claim().await?);
         }
         let (id, usd) = (Uuid::now_v7(), call.max_cost_usd);
         self.seen().asked.push(id);
         loop {
             self.confirm_claim().await?;
-            let reservation = Reservation { id, batch: self.claim.job.batch.clone(), usd };
-            match self.shared.budgets.ask(BudgetRequest::Reserve(reservation)).await {
+            let reservation = Reservation {
+                id,
+                batch: self.claim.job.batch.clone(),
+                is_budgeted: self.has_budget(),
+                judge: call.client.name().into(),
+                daily_usd,
+                usd,
+            };
+            let refusal = match self.shared.budgets.ask(BudgetRequest::Reserve(reservation)).await {
                 Grant::Granted => {
-                    self.seen().granted.push((id, usd));
+                    self.seen().granted.push(Granted { id, judge: call.client.name().into(), usd });
                     return Ok(());
                 }
                 Grant::Later if self.step_aside("budget").is_ok() => {
                     sleep(BUDGET_RETRY).await;
                     continue;
                 }
-                Grant::AfterProvider => self.seen().halt = Halt::Unfunded,
-                Grant::Later | Grant::Stopped => {}
-            }
+                Grant::AfterProvider => {
+                    self.seen().halt = Halt::Unfunded;
+                    NotAdmitted::Halted
+                }
+                Grant::Later | Grant::Stopped => NotAdmitted::Halted,
+                Grant::DailyCap => NotAdmitted::Paused(call.client.pause_at_daily_cap()),
+            };
             self.seen().asked.retain(|asked| *asked != id);
-            return Err(Halted);
+            return Err(refusal);
         }
     }
 
@@ -225,10 +243,12 @@ impl Supervisor for FleetSupervisor<'_> {
 
     async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {
         self.shared.metrics.call_made(&record);
-        // Any reservation of the call's amount will do.
+        // Any reservation of the call's judge and amount will do.
         let reservation = admitted.and_then(|most_usd| {
             let granted = &mut self.seen().granted;
-            Some(granted.swap_remove(granted.iter().position(|(_, usd)| *usd == most_usd)?).0)
+            let at =
+                granted.iter().position(|it| it.judge == record.judge && it.usd == most_usd)?;
+            Some(granted.swap_remove(at).id)
         });
         // It is written at once, not with the report, so that a crash does not pay for it twice.
         self.write(Write::Call(Box::new(Call::new(self.claim, record, reservation)))).await;

@@ -119,6 +119,7 @@ async fn end_unwanted((store, metrics): (Store, Arc<Metrics>)) -> Done {
 
 async fn close_batches(store: Store) -> Done {
     store.fold_tallies().await?;
+    store.fold_spending().await?;
     store.announce_done_batches().await
 }
 

@@ -21,6 +21,7 @@ use crate::batch_poller;
 use crate::budget::reserve_group;
 use crate::claims::{Claims, Wanted, claim_group};
 use crate::commits::{Commits, write_group};
+use crate::daily_caps::DailyCaps;
 use crate::delivery::Deliveries;
 use crate::feeder::{self, Feeder};
 use crate::group::{ByPriority, Grouper, Task};
@@ -166,7 +167,13 @@ pub async fn run(
     let mut relaying = tokio::spawn(relay_own(relay.clone(), committed, finished.clone()));
     let (mut services, mut intakes) = (JoinSet::new(), JoinSet::new());
     // What a service wrote before the first heartbeat would look like a dead worker's.
-    if stop.run_until_cancelled(until_settled("register", || heart.beat())).await.is_some() {
+    let daily_caps = DailyCaps::new(&engine, store.clone(), metrics.clone());
+    let registering = async {
+        daily_caps.register().await;
+        until_settled("register", || heart.beat()).await
+    };
+    if stop.run_until_cancelled(registering).await.is_some() {
+        services.spawn(daily_caps.keep_current());
         services.spawn(keep_alive(heart, feeder.clone(), connected.clone(), stop.clone()));
         services.spawn(relay_outbox(relay.clone()));
         services.spawn(resend_refused(relay.clone()));

@@ -57,7 +57,7 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
     let parts = citing
         .into_iter()
         .map(|(cited, segments)| (segments, cited.iter().map(|index| sources[index]).collect()));
-    survey(subject, room, parts, move |judged| report(&markers, conclude(judged)))
+    survey(subject, room, parts, move |judged| report(subject, &markers, conclude(judged)))
 }
 
 fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
@@ -75,7 +75,8 @@ fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     let scoring = Scoring { subject, shape: Check::GROUNDING, citing: Some(citing.collect()) };
     let mut segments: Vec<_> = groups.into_values().flatten().collect();
     segments.sort_by_key(|segment| segment.index);
-    scoring.begin(move |findings| report(&markers, conclude(by_finding(&segments, findings))))
+    scoring
+        .begin(move |findings| report(subject, &markers, conclude(by_finding(&segments, findings))))
 }
 
 /// The segments that cite anything, grouped by the positions of the sources that they cite.
@@ -96,7 +97,7 @@ fn by_cited_sources<'a>(
     citing
 }
 
-fn report(markers: &[Marker], ratings: Conclusion) -> Conclusion {
+fn report(subject: Subject, markers: &[Marker], ratings: Conclusion) -> Conclusion {
     let unknown = || markers.iter().filter(|marker| marker.is_unknown);
     let unknown_source = |marker: &Marker| Finding {
         check: CITATIONS,
@@ -110,12 +111,14 @@ fn report(markers: &[Marker], ratings: Conclusion) -> Conclusion {
     };
     // The reader is sent to a source for something that it does not say, however small that is.
     let wrong_source = |finding: Finding| {
-        let severity = if finding.against.is_some() {
+        let risk = finding.risk.map(|risk| risk.max(HOLDING_RISK));
+        let severity = if risk.is_some_and(|risk| risk < subject.holding_risk) {
+            Severity::Minor
+        } else if finding.against.is_some() {
             finding.severity.max(Severity::Major)
         } else {
             Severity::Major
         };
-        let risk = finding.risk.map(|risk| risk.max(HOLDING_RISK));
         Finding { check: CITATIONS, kind: "wrong_source".into(), severity, risk, ..finding }
     };
     let mut findings: Vec<_> = unknown()

@@ -15,6 +15,8 @@ pub struct Subject<'a> {
     /// Whether a claim that the evidence merely lacks is a fault. Otherwise only one that conflicts
     /// with it is, or one that something was done with a tool.
     pub needs_support: bool,
+    /// From this risk on, a finding of the local judge holds the text back.
+    pub holding_risk: f64,
 }
 
 pub(crate) type Begun<'a> = Result<Box<dyn CheckPlan + 'a>, NoRoom>;

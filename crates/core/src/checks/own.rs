@@ -54,8 +54,10 @@ impl OwnCheck {
                 Ok(Definition { own_words: format!("The rule: {rule}\n"), ..check })
             }
             (None, Some(pattern)) => {
-                let (label, regex) =
-                    (label("pattern"), compile(pattern).map_err(|it| format!(".pattern {it}"))?);
+                let (label, regex) = (
+                    label("pattern"),
+                    compile_pattern(pattern).map_err(|it| format!(".pattern {it}"))?,
+                );
                 let check = Definition::new(check, None, move |subject, _| {
                     Ok(search(label, &regex, subject.text))
                 });
@@ -67,7 +69,8 @@ impl OwnCheck {
     }
 }
 
-fn compile(pattern: &str) -> Result<Regex, String> {
+/// Compiles a user's regular expression. The error goes on from the words "the pattern".
+pub fn compile_pattern(pattern: &str) -> Result<Regex, String> {
     let fault = |error: String| {
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
         format!("is not a usable regular expression: {cause}")

@@ -11,7 +11,7 @@ use crate::{Check, Evidence, Flaw, FlawKind, Severity, Source, Span, Turn, Verdi
 
 /// From this risk on, a doubt is reported as a finding.
 pub const REPORTED_RISK: f64 = 0.3;
-/// From this risk on, a finding holds its text back.
+/// From this risk on, a finding holds its text back, unless the profile sets another bound.
 pub const HOLDING_RISK: f64 = 0.5;
 /// From this risk on, a claim that the sources do not support blocks its text.
 pub const BLOCKING_RISK: f64 = 0.6;
@@ -91,13 +91,14 @@ pub(super) struct Verified {
     pub explanation: String,
     pub span: Span,
     pub against: Option<Located>,
+    holding_risk: f64,
 }
 
 impl Verified {
     /// `gravest` is the most that the check gives.
     pub fn severity(&self, gravest: Severity) -> Severity {
         let severity = match self.risk {
-            ..HOLDING_RISK => Severity::Minor,
+            risk if risk < self.holding_risk => Severity::Minor,
             ..BLOCKING_RISK => Severity::Major,
             _ => Severity::Critical,
         };
@@ -159,6 +160,7 @@ impl<'a> Scoring<'a> {
             explanation: finding.explanation,
             span: self.locate(&finding.quote, Source::Text)?.span,
             against: finding.against.map(|quote| self.locate(&quote, other)).transpose()?,
+            holding_risk: self.subject.holding_risk,
         })
     }
 

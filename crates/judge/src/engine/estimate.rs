@@ -9,7 +9,7 @@ use super::Engine;
 use crate::ask::Stop;
 use crate::call::Caller;
 use crate::outcome::Choice;
-use crate::run::{Run, Step, TextArena};
+use crate::run::{Arena, Run, Step};
 use crate::supervisor::Unsupervised;
 use crate::terms::Terms;
 use crate::window::usual_input;
@@ -89,7 +89,7 @@ impl Engine {
 
 /// The first round that the cache cannot answer, and whether it is the first judge's.
 fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> (Estimate, bool) {
-    let (arena, caller) = (TextArena::default(), Caller::new(&Unsupervised, job.priority));
+    let (arena, caller) = (Arena::default(), Caller::new(&Unsupervised, job.priority));
     let (mut run, mut estimate, mut is_first) =
         (Run::new(job, terms, &arena), Estimate::default(), false);
     while let Step::Ask(orders) = run.step() {

@@ -2,15 +2,15 @@
 
 use veriqueue_core::checks::Request;
 use veriqueue_core::rubric::{Grade, Grading};
-use veriqueue_core::{Failure, Finding, Job, Priority, Wording};
+use veriqueue_core::{Failure, Finding, Job, Priority, Reason, Wording};
 
 use super::Engine;
 use crate::ask::{Ask, Stop};
 use crate::ask_alone::ask_alone;
 use crate::call::Caller;
-use crate::outcome::Outage;
+use crate::outcome::{Choice, Outage};
+use crate::redaction::Redaction;
 use crate::supervisor::Supervisor;
-use crate::terms::DEFAULT_PROFILE;
 
 /// Why findings were not graded.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -24,18 +24,33 @@ pub enum GradeError {
 
 impl Engine {
     /// Has `judge` grade each of a job's findings. The grades are in the findings' order.
+    /// The job's profile says what is redacted.
     pub async fn grade(
         &self,
         judge: &str,
         job: &Job,
+        choice: &Choice,
         findings: &[Finding],
         supervisor: &dyn Supervisor,
     ) -> Result<Vec<Grade>, GradeError> {
         if findings.is_empty() {
             return Ok(Vec::new());
         }
-        let prompt = self.settled.profiles[DEFAULT_PROFILE].prompts.get(Wording::RUBRIC.name);
-        let (client, grading) = (self.client(judge), Grading { job, findings });
+        let terms = self.terms(job, choice);
+        let terms = terms
+            .map_err(|lack| GradeError::Failed(Failure::new(Reason::InvalidJob, lack.message)))?;
+        let client = self.client(judge);
+        let redaction = terms.redacts_for(&client).then(|| Redaction::new(job, &terms));
+        let redacted_findings;
+        let (prompt, grading) = match &redaction {
+            None => (terms.prompt(Wording::RUBRIC.name), Grading { job, findings }),
+            Some(redaction) => {
+                redacted_findings =
+                    redaction.job.findings(findings, &redaction.job.text(&job.text));
+                let grading = Grading { job: &redaction.job.job, findings: &redacted_findings };
+                (redaction.prompt(Wording::RUBRIC.name), grading)
+            }
+        };
         let mut ask = Ask::new(&client, prompt.expect("it is built in"), None, grading.material());
         ask.text_sha256 = job.text_sha256();
         let caller = Caller::new(supervisor, Priority::Interactive);

@@ -11,7 +11,8 @@ use crate::window::Window;
 /// So that one long text takes about as much of a rate limit as a few short ones.
 const CALLS_AT_ONCE: usize = 4;
 
-type Begin<'a> = Box<dyn Fn(usize) -> Result<Box<dyn CheckPlan + 'a>, NoRoom> + Send + Sync + 'a>;
+pub(super) type Begin<'a> =
+    Box<dyn Fn(usize) -> Result<Box<dyn CheckPlan + 'a>, NoRoom> + Send + Sync + 'a>;
 
 /// What stays the same for all of a check run's requests.
 pub(super) struct CallSettings<'a> {

@@ -2,12 +2,15 @@
 
 use veriqueue_core::checks::{Conclusion, Definition};
 use veriqueue_core::verdict::Progress;
-use veriqueue_core::{Finding, Job, Report, Skipped, Stakes, Verdict, Windowed};
+use veriqueue_core::{Finding, Job, Report, Severity, Skipped, Stakes, Verdict, Windowed};
 
 use super::check_run::CheckRun;
 use crate::ask::Stop;
 use crate::client::JudgeClient;
 use crate::terms::Terms;
+
+const HELD_BY_RISK: &str =
+    "the local judge's doubt is too slight to quote, but reaches the profile's `thresholds.risk`";
 
 #[derive(Clone)]
 pub(super) struct CheckState<'a> {
@@ -80,8 +83,22 @@ impl<'a> CheckState<'a> {
         let only_screened =
             self.client.is_some_and(JudgeClient::is_local) && terms.policy.stakes == Stakes::High;
         let is_whole = self.is_finished && self.stop.is_none() && !only_screened;
-        let floor = if is_whole { Verdict::Pass } else { Verdict::Review };
+        let mut floor = if is_whole { Verdict::Pass } else { Verdict::Review };
+        if self.has_unquoted_doubt(terms) {
+            floor = floor.max(terms.policy.verdict_for(Severity::Major));
+        }
         self.conclusion.as_ref().map_or(floor, |conclusion| conclusion.at_best.max(floor))
+    }
+
+    pub fn risk(&self) -> Option<f64> {
+        self.conclusion.as_ref()?.risk
+    }
+
+    /// The local judge makes no finding of a slight doubt, though a low bound must count it.
+    fn has_unquoted_doubt(&self, terms: &Terms) -> bool {
+        let Some(bound) = terms.policy.thresholds.risk else { return false };
+        let reaches_bound = |risk: Option<f64>| risk.is_some_and(|risk| risk >= bound);
+        reaches_bound(self.risk()) && !self.findings().iter().any(|it| reaches_bound(it.risk))
     }
 
     pub fn verdict(&self, terms: &Terms) -> Verdict {
@@ -108,7 +125,7 @@ pub(super) fn gravest(states: &[CheckState]) -> Option<Stop> {
 /// The highest risk of the checks that a judge did, unless one of those judges gives no score.
 fn risk(states: &[CheckState]) -> Option<f64> {
     let judged = states.iter().filter(|it| it.client.is_some());
-    let risks: Option<Vec<_>> = judged.map(|it| it.conclusion.as_ref()?.risk).collect();
+    let risks: Option<Vec<_>> = judged.map(CheckState::risk).collect();
     risks?.into_iter().reduce(f64::max)
 }
 
@@ -129,7 +146,9 @@ pub(super) fn progress(states: Vec<CheckState>, terms: &Terms, mut report: Repor
         let unheeded =
             state.client.and_then(|client| terms.rules.profile.unheeded_by(client.name()));
         let caveat = state.conclusion.as_ref().and_then(|it| it.caveat.clone());
-        for note in [unheeded, caveat] {
+        let held =
+            (caveat.is_none() && state.has_unquoted_doubt(terms)).then(|| HELD_BY_RISK.into());
+        for note in [unheeded, caveat, held] {
             report.notes.extend(note.filter(|note| !report.notes.contains(note)));
         }
         let Some(Conclusion { findings, result, windows, .. }) = state.conclusion else {

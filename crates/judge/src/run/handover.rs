@@ -20,7 +20,7 @@ pub(super) fn escalation(
     states: &[CheckState],
     terms: &Terms,
 ) -> Option<(Why, Vec<usize>)> {
-    let (Escalation { when, sample, .. }, second) =
+    let (Escalation { when, sample, risk_over, .. }, second) =
         (terms.rules.profile.escalate.as_ref()?, terms.second.as_ref()?);
     let doubt = |state: &CheckState| match state.stop {
         None => Doubt::of(state.verdict(terms)),
@@ -35,8 +35,13 @@ pub(super) fn escalation(
     };
     let is_sampled =
         check_state::verdict(states, terms) == Verdict::Pass && place_in_sample(job) < *sample;
+    // No second opinion of one check can free a text that another holds back for good.
+    let may_be_served = states.iter().all(|it| it.verdict(terms).serves() || is_doubted(it));
+    let is_close = |state: &CheckState| {
+        may_be_served && state.risk().zip(*risk_over).is_some_and(|(risk, bound)| risk > bound)
+    };
     let is_asked = |state: &CheckState| {
-        (is_sampled || is_doubted(state))
+        (is_sampled || is_doubted(state) || is_close(state))
             && state.check.wording.is_some()
             && state.can_go_to(second)
     };

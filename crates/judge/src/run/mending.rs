@@ -1,31 +1,16 @@
 //! Mends a flagged text in rounds, each of which makes a text and has it checked.
 
-use std::sync::OnceLock;
-
 use veriqueue_core::remedy::{note, rollback};
 use veriqueue_core::{Check, Failure, Finding, Reason, Remedy, RemedyRound, Stakes, Verdict};
 
+use super::Arena;
 use super::check_state::{self, CheckState};
 use crate::terms::Terms;
-
-/// Holds a run's mended texts, which its requests borrow, for as long as the run lasts.
-#[derive(Default)]
-pub(crate) struct TextArena(OnceLock<(String, Box<TextArena>)>);
-
-impl TextArena {
-    fn put(&self, text: String) -> &str {
-        let mut last = self;
-        while let Some((_, next)) = last.0.get() {
-            last = next;
-        }
-        &last.0.get_or_init(|| (text, Box::default())).0
-    }
-}
 
 pub(super) struct Mending<'a> {
     remedy: Remedy,
     most_rounds: u32,
-    arena: &'a TextArena,
+    arena: &'a Arena,
     /// The latest text, and what is wrong with it.
     pub text: &'a str,
     pub findings: Vec<Finding>,
@@ -46,7 +31,7 @@ impl<'a> Mending<'a> {
         text: &'a str,
         states: &[CheckState],
         terms: &Terms,
-        arena: &'a TextArena,
+        arena: &'a Arena,
     ) -> Option<Self> {
         let profile = &terms.rules.profile;
         let remedy = profile.remedy.filter(|_| terms.policy.stakes != Stakes::High)?;
@@ -84,7 +69,7 @@ impl<'a> Mending<'a> {
             },
             // A note owns up to drift and to nothing else, so the other findings still count.
             Remedy::Note => {
-                self.text = self.arena.put(note(self.text, &self.findings));
+                self.text = self.arena.mended_texts.push(note(self.text, &self.findings));
                 self.findings.retain(|finding| finding.check != Check::DRIFT);
                 let at_best =
                     original.iter().map(|it| it.at_best(terms)).fold(Verdict::Pass, Verdict::max);
@@ -96,7 +81,7 @@ impl<'a> Mending<'a> {
     }
 
     pub fn rewritten(&mut self, text: String) -> Need {
-        self.text = self.arena.put(text);
+        self.text = self.arena.mended_texts.push(text);
         Need::Check
     }
 

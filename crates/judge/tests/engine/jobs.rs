@@ -122,7 +122,10 @@ async fn a_second_model_grades_each_finding() {
     let bench = Bench::scripted("", Call::faulty).await;
     let fields = json!({"text": "Yes. No.", "evidence": "Maybe."});
     let findings = bench.report(&fields).await.findings;
-    let grades = bench.engine.grade("gemini:grader", &job(&fields), &findings, &bench.ledger).await;
+    let grades = bench
+        .engine
+        .grade("gemini:grader", &job(&fields), &Choice::default(), &findings, &bench.ledger)
+        .await;
     assert_eq!(grades.unwrap().iter().map(|grade| grade.index).collect::<Vec<_>>(), [0, 1]);
     assert_eq!(bench.judge.calls()[2].material["findings"][1]["span"]["text"], "Yes.");
 }

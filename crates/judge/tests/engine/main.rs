@@ -1,5 +1,6 @@
 //! Drives the engine against a scripted judge, over real HTTP.
 
+mod bounds;
 mod faults;
 mod handover;
 mod jobs;
@@ -8,6 +9,7 @@ mod long_input;
 mod named_checks;
 mod providers;
 mod quirks;
+mod redaction;
 mod remedies;
 mod replies;
 mod self_hosted;

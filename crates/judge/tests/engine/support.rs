@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use veriqueue_core::checks::{OwnCheck, Registry};
 use veriqueue_core::{CacheKey, CallRecord, CallResult, Job, Limits, Report, Span, State};
 use veriqueue_judge::{
-    Choice, Delay, Engine, EngineSettings, Halted, JudgeSettings, Outcome, PlannedCall, Profile,
-    Supervisor,
+    Choice, Delay, Engine, EngineSettings, JudgeSettings, NotAdmitted, Outcome, PlannedCall,
+    Profile, Supervisor,
 };
 use veriqueue_testkit::{Call, KEY, Provider, Reply, ScriptedJudge};
 
@@ -76,10 +76,10 @@ impl Supervisor for Ledger {
         self.cache.lock().unwrap().get(&key).cloned()
     }
 
-    async fn admit(&self, _: PlannedCall<'_>) -> Result<(), Halted> {
+    async fn admit(&self, _: PlannedCall<'_>) -> Result<(), NotAdmitted> {
         let one_more = |n| self.admits_at_most.is_none_or(|most| n < most).then_some(n + 1);
         let admitted = self.admitted.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_more);
-        admitted.map(drop).map_err(|_| Halted)
+        admitted.map(drop).map_err(|_| NotAdmitted::Halted)
     }
 
     async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 use veriqueue_metrics::CONTENT_TYPE;
-use veriqueue_store::{Backlog, JudgeOutage, WorkerStatus};
+use veriqueue_store::{Backlog, DailySpending, JudgeOutage, WorkerStatus};
 
 use super::openapi::{Documented, Operation};
 use crate::App;
@@ -51,11 +51,13 @@ pub struct Status {
     backlog: Backlog,
     workers: Vec<WorkerStatus>,
     paused_judges: Vec<JudgeOutage>,
+    daily_caps: Vec<DailySpending>,
 }
 
 pub async fn status(Extension(app): Extension<App>) -> Result<Json<Status>> {
     let store = &app.store;
     let (backlog, workers, paused_judges) =
         tokio::try_join!(store.backlog(), store.workers(), store.outages())?;
-    Ok(Json(Status { backlog, workers, paused_judges }))
+    let daily_caps = store.daily_spending().await?;
+    Ok(Json(Status { backlog, workers, paused_judges, daily_caps }))
 }

@@ -6,18 +6,29 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use veriqueue_core::{Decision, Report};
-use veriqueue_store::{Closing, JobFilter, Mark, ReviewItem, Ruling, Token};
+use veriqueue_store::{Closing, JobFilter, Mark, ReviewItem, ReviewOrder, Ruling, Token};
 
 use super::extract::{At, Listing, Options, Page, Params};
 use super::jobs::JobPath;
 use crate::App;
 use crate::problem::{Problem, Result};
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QueueQuery {
+    /// The default is `oldest`.
+    order: Option<ReviewOrder>,
+    #[serde(flatten)]
+    filter: JobFilter,
+}
+
 pub async fn list(
     Extension(app): Extension<App>,
-    listing: Listing<JobFilter>,
+    listing: Listing<QueueQuery>,
 ) -> Result<Json<Page<ReviewItem>>> {
-    let items = app.store.review_queue(&listing.filter, listing.after()?, listing.limit);
+    let QueueQuery { order, filter } = &listing.filter;
+    let order = order.unwrap_or(ReviewOrder::Oldest);
+    let items = app.store.review_queue(filter, order, listing.after()?, listing.limit);
     listing.bounded_page(items.map_ok(|item| (item.job.to_string(), item))).await
 }
 

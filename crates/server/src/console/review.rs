@@ -9,7 +9,9 @@ use chrono::{DateTime, Utc};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use veriqueue_core::{Check, Severity};
-use veriqueue_store::{Closing, JobFilter, JobNo, ReviewItem, ReviewReason, Store, StoreError};
+use veriqueue_store::{
+    Closing, JobFilter, JobNo, ReviewItem, ReviewOrder, ReviewReason, Store, StoreError,
+};
 
 use super::job::{Previous, Standing, Which};
 use super::page::{Filtered, Page, Query, has_more, link, render};
@@ -26,6 +28,7 @@ const EXPORT_ROWS: usize = 500;
 struct Queue {
     viewer: Viewer,
     filter: JobFilter,
+    order: Option<ReviewOrder>,
     checks: Vec<Check>,
     length: i64,
     whole_length: i64,
@@ -38,13 +41,17 @@ struct Queue {
 
 impl Queue {
     fn link(&self, path: &str) -> String {
-        link(path, &self.filter)
+        queue_link(path, &self.filter, self.order)
     }
 
     fn link_to(&self, item: &ReviewItem) -> String {
         let (batch, id) = (item.report.batch.clone(), item.report.id.clone());
         Which { batch, id, from: Some(self.link("/review")) }.link("/job")
     }
+}
+
+fn queue_link(path: &str, filter: &JobFilter, order: Option<ReviewOrder>) -> String {
+    link(&link(path, filter), [("order", order)])
 }
 
 /// The checks that a filter offers: those of the server's settings, and the one in use.
@@ -57,6 +64,7 @@ pub fn known_checks(app: &App, filter: &JobFilter) -> Vec<Check> {
 pub struct Place {
     #[serde(default)]
     after: JobNo,
+    order: Option<ReviewOrder>,
     closed: Option<u64>,
     at: Option<DateTime<Utc>>,
 }
@@ -68,9 +76,10 @@ pub async fn queue(
     Query(place): Query<Place>,
     Query(previous): Query<Previous>,
 ) -> Page {
-    let (now, here) = (app.store.now().await?, link("/review", &filter));
+    let (now, here) = (app.store.now().await?, queue_link("/review", &filter, place.order));
+    let order = place.order.unwrap_or(ReviewOrder::Oldest);
     let mut items: Vec<_> =
-        app.store.review_queue(&filter, place.after, ITEMS + 1).try_collect().await?;
+        app.store.review_queue(&filter, order, place.after, ITEMS + 1).try_collect().await?;
     let later =
         has_more(&mut items, ITEMS).then(|| link(&here, [("after", items[items.len() - 1].job)]));
     Ok(render(&Queue {
@@ -79,6 +88,7 @@ pub async fn queue(
         whole_length: app.store.review_queue_length(&JobFilter::default()).await?,
         previous: previous.standing(&app, &viewer, Some(here)).await?,
         closing: place.closed.zip(place.at).map(|(closed, at)| Closing { closed, at }),
+        order: place.order,
         viewer,
         filter,
         items,
@@ -95,12 +105,16 @@ pub async fn next(
     Query(place): Query<Place>,
     Query(previous): Query<Previous>,
 ) -> Page {
-    let list = link("/review", &filter);
-    let page =
-        match app.store.next_to_review(&filter, place.after, viewer.reviewer().as_ref()).await? {
-            Some(key) => Which { batch: key.batch, id: key.id, from: Some(list) }.link("/job"),
-            None => list,
-        };
+    let list = queue_link("/review", &filter, place.order);
+    let order = place.order.unwrap_or(ReviewOrder::Oldest);
+    let page = match app
+        .store
+        .next_to_review(&filter, order, place.after, viewer.reviewer().as_ref())
+        .await?
+    {
+        Some(key) => Which { batch: key.batch, id: key.id, from: Some(list) }.link("/job"),
+        None => list,
+    };
     Ok(Redirect::to(&link(&page, previous)).into_response())
 }
 

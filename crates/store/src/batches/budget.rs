@@ -5,6 +5,7 @@ use uuid::Uuid;
 use crate::batches::steering::pause;
 use crate::columns::column;
 use crate::connect::Connection;
+use crate::fleet::daily_caps::{self, DailyCap};
 use crate::{Result, Store};
 
 /// A request to set money aside for one call.
@@ -12,6 +13,10 @@ use crate::{Result, Store};
 pub struct Reservation {
     pub id: Uuid,
     pub batch: String,
+    /// Whether the batch has a budget.
+    pub is_budgeted: bool,
+    pub judge: String,
+    pub daily_usd: Option<f64>,
     /// `None` for a model with no known price, which no budget can allow.
     pub usd: Option<f64>,
 }
@@ -25,27 +30,34 @@ pub enum Grant {
     AfterProvider,
     /// The batch is paused or cancelled.
     Stopped,
+    /// The judge has reached its daily cap.
+    DailyCap,
 }
 
 impl Store {
-    /// Answers a worker's requests for one batch, in order.
+    /// Answers a worker's requests for one batch and one judge, in order.
     pub async fn reserve(&self, worker: Uuid, wanted: &[&Reservation]) -> Result<Vec<Grant>> {
-        let Some(batch) = wanted.first().map(|first| &first.batch) else {
+        let Some(Reservation { batch, judge, daily_usd, .. }) = wanted.first() else {
             return Ok(Vec::new());
+        };
+        let limits = Limits {
+            batch: wanted.iter().any(|request| request.is_budgeted).then_some(batch),
+            cap: daily_usd.map(|usd| DailyCap { judge, usd }),
         };
         let calls = column(wanted, |request| request.id);
         let amounts = column(wanted, |request| request.usd);
         let mut tx = self.pool.begin().await?;
-        let (granted, rest) = grant(&mut tx, batch, &calls, &amounts, Asker::Worker).await?;
+        let (granted, rest) = grant(&mut tx, limits, &calls, &amounts, Asker::Worker).await?;
         sqlx::query(
-            "INSERT INTO reservations (call, usd, batch, worker)
-             SELECT call, coalesce(usd, 0), $3, $4 FROM unnest($1::uuid[], $2::float8[]) AS granted (call, usd)
+            "INSERT INTO reservations (call, usd, batch, worker, judge)
+             SELECT call, coalesce(usd, 0), $3, $4, $5 FROM unnest($1::uuid[], $2::float8[]) AS granted (call, usd)
              ON CONFLICT DO NOTHING",
         )
         .bind(&calls[..granted])
         .bind(&amounts[..granted])
         .bind(batch)
         .bind(worker)
+        .bind(judge)
         .execute(&mut *tx)
         .await?;
         tx.commit().await?;
@@ -95,9 +107,43 @@ const COMMITTED: &str = "
            )), false) AS awaits_provider
     FROM reservations WHERE batch = $1 AND call NOT IN (SELECT unnest($2::uuid[]))";
 
-/// Locks the batch, and says how many of the calls fit its budget, and what the rest are to do. The
-/// caller sets their money aside in the same transaction. At the cap, the batch pauses.
+/// What some calls must fit under.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits<'a> {
+    /// The batch whose budget applies.
+    pub batch: Option<&'a str>,
+    pub cap: Option<DailyCap<'a>>,
+}
+
+/// Says how many of the calls fit the limits, and what the rest are to do. The caller sets their
+/// money aside in the same transaction.
 pub(crate) async fn grant(
+    tx: &mut Connection,
+    limits: Limits<'_>,
+    calls: &[Uuid],
+    most_usd: &[Option<f64>],
+    asker: Asker,
+) -> Result<(usize, Grant)> {
+    let (granted, rest) = match limits.batch {
+        Some(batch) => grant_from_budget(tx, batch, calls, most_usd, asker).await?,
+        None => (calls.len(), Grant::Later),
+    };
+    match limits.cap.filter(|_| granted > 0) {
+        Some(cap) => daily_caps::grant(tx, cap, calls, &most_usd[..granted], asker).await,
+        None => Ok((granted, rest)),
+    }
+}
+
+pub(crate) fn how_many_fit(most_usd: &[Option<f64>], mut left_usd: f64) -> usize {
+    let fits = |usd: &&Option<f64>| {
+        left_usd -= usd.unwrap_or(f64::MAX);
+        left_usd >= 0.0
+    };
+    most_usd.iter().take_while(fits).count()
+}
+
+/// Locks the batch, which pauses if nothing more can fit.
+async fn grant_from_budget(
     tx: &mut Connection,
     batch: &str,
     calls: &[Uuid],
@@ -115,12 +161,7 @@ pub(crate) async fn grant(
     let committed = sqlx::query_as(COMMITTED).bind(batch).bind(calls).bind(asker == Asker::Worker);
     let committed: Committed = committed.fetch_one(&mut *tx).await?;
 
-    let mut left = budget - committed.usd;
-    let fits = |usd: &&Option<f64>| {
-        left -= usd.unwrap_or(f64::MAX);
-        left >= 0.0
-    };
-    let granted = most_usd.iter().take_while(fits).count();
+    let granted = how_many_fit(most_usd, budget - committed.usd);
     if granted > 0 || committed.has_calls_in_flight {
         return Ok((granted, Grant::Later));
     } else if committed.awaits_provider {
@@ -133,8 +174,8 @@ pub(crate) async fn grant(
 /// A budget that is set late must count what the provider already has.
 pub(crate) async fn reserve_what_was_sent(tx: &mut Connection, batch: &str) -> Result<()> {
     let query = sqlx::query(
-        "INSERT INTO reservations (call, usd, batch, is_deferred)
-         SELECT call, coalesce(cost_usd, most_usd, 0), batch, true FROM requests
+        "INSERT INTO reservations (call, usd, batch, judge, is_deferred)
+         SELECT call, coalesce(cost_usd, most_usd, 0), batch, judge, true FROM requests
          WHERE batch = $1 AND (shipment IS NOT NULL OR cost_usd > 0)
            AND NOT EXISTS (SELECT FROM calls WHERE job = requests.job AND call = requests.call)
          ON CONFLICT DO NOTHING",

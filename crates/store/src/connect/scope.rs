@@ -50,7 +50,7 @@ const PATTERNS: &str = "ANY ((SELECT current_setting('veriqueue.scope'))::text[]
 const BY_BATCH: &str = "jobs runs reports calls events dead_letters actions reservations tallies totals counts done_candidates requests shipments traces spans alert_windows";
 const BY_JOB: &str = "replies decisions further_owners marks viewings callbacks";
 const BY_EVENT: &str = "outbox deliveries alerts";
-const OF_THE_WHOLE_FLEET: &str = "workers outages paused_judges rate_limits tokens sessions webhooks watch trends batch_pollers past_revisions";
+const OF_THE_WHOLE_FLEET: &str = "workers outages paused_judges rate_limits tokens sessions webhooks watch trends batch_pollers past_revisions daily_caps spending";
 
 /// Each view's own query still names the table, since the view is not there yet.
 pub(super) fn views() -> String {

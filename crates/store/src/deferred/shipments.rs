@@ -7,9 +7,9 @@ use uuid::Uuid;
 use veriqueue_core::Tokens;
 
 use super::requests::{lock_runs, settle};
-use crate::batches::budget::{Asker, grant};
+use crate::batches::budget::{Asker, Limits, grant};
 use crate::columns::{column, label};
-use crate::{JobNo, Load, Result, Store};
+use crate::{DailyCap, JobNo, Load, Result, Store};
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Shipment {
@@ -59,18 +59,20 @@ const CHARGE: &str = r#"
     ON CONFLICT DO NOTHING"#;
 
 impl Store {
-    /// Records the intent to send those of the calls that are still unsent and fit the budget, sets
-    /// their money aside, and gives their bodies. If nothing more is heard of the shipment, it comes
+    /// Records the intent to send those of the calls that are still unsent and fit the budget and the
+    /// cap, sets their money aside, and gives their bodies. If nothing more is heard of the shipment, it comes
     /// due after `patience`.
     pub async fn pack(
         &self,
         load: &Load,
+        cap: Option<DailyCap<'_>>,
         patience: Duration,
     ) -> Result<(Shipment, Vec<(Uuid, String)>)> {
         let (name, created_at) = (Uuid::new_v4(), Utc::now());
         let mut tx = self.pool.begin().await?;
+        let limits = Limits { batch: Some(&load.batch), cap };
         let (granted, _) =
-            grant(&mut tx, &load.batch, &load.calls, &load.most_usd, Asker::BatchPoller).await?;
+            grant(&mut tx, limits, &load.calls, &load.most_usd, Asker::BatchPoller).await?;
         let query = sqlx::query_as(
             "WITH packed AS (
                  UPDATE requests SET shipment = $1 WHERE call = ANY (ARRAY(
@@ -79,9 +81,9 @@ impl Store {
                  ))
                  RETURNING call, judge, batch, body, most_usd
              ), reserved AS (
-                 INSERT INTO reservations (call, usd, batch, is_deferred)
-                 SELECT call, coalesce(most_usd, 0), batch, true FROM packed
-                 WHERE (SELECT budget_usd IS NOT NULL FROM batches WHERE name = batch)
+                 INSERT INTO reservations (call, usd, batch, judge, is_deferred)
+                 SELECT call, coalesce(most_usd, 0), batch, judge, true FROM packed
+                 WHERE $4 OR (SELECT budget_usd IS NOT NULL FROM batches WHERE name = batch)
                  ON CONFLICT DO NOTHING
              ), recorded AS (
                  INSERT INTO shipments (shipment, judge, batch, size, bytes, look_at)
@@ -93,6 +95,7 @@ impl Store {
             .bind(name)
             .bind(&load.calls[..granted])
             .bind(patience)
+            .bind(cap.is_some())
             .fetch_all(&mut *tx)
             .await?;
         tx.commit().await?;

@@ -122,7 +122,7 @@ impl Store {
     /// Frees the room of the tallies and outbox rows that are gone. Every count and every relay
     /// reads past them, and autovacuum comes only once a minute.
     pub async fn vacuum_queues(&self) -> Result<()> {
-        sqlx::raw_sql("VACUUM (SKIP_LOCKED) tallies, outbox, done_candidates")
+        sqlx::raw_sql("VACUUM (SKIP_LOCKED) tallies, outbox, done_candidates, spending")
             .execute(&self.pool)
             .await?;
         Ok(())

@@ -18,6 +18,32 @@ vocabulary! {
     ReviewReason { Flagged, Sampled }
 }
 
+vocabulary! {
+    /// Which waiting jobs come first: the oldest, or those with the highest risk. A job with no risk
+    /// comes after those that have one.
+    ReviewOrder { Oldest, Risk }
+}
+
+impl ReviewOrder {
+    /// The columns of `reports` that it sorts by, which an index has too.
+    fn columns(self) -> &'static str {
+        match self {
+            Self::Oldest => "job",
+            Self::Risk => "-risk_in(report), job",
+        }
+    }
+
+    /// Adds a condition for the jobs on one `side`, `>` or `<`, of a job. 0 comes before them all.
+    fn narrow(self, query: &mut QueryBuilder<Postgres>, side: &str, job: JobNo) {
+        query.push(format!(" AND ({}) {side} (", self.columns()));
+        if self == Self::Risk {
+            query.push("coalesce((SELECT -risk_in(report) FROM reports WHERE job = ");
+            query.push_bind(job).push("), '-infinity'), ");
+        }
+        query.push_bind(job).push(")");
+    }
+}
+
 /// A job in the review queue.
 #[derive(Debug, Clone, Serialize, JsonSchema, sqlx::FromRow)]
 pub struct ReviewItem {
@@ -53,15 +79,17 @@ fn waiting(columns: &'static str, filter: &JobFilter) -> QueryBuilder<Postgres> 
 }
 
 impl Store {
-    /// Up to `most` of the waiting jobs, oldest first, after the one given; 0 is the start.
+    /// Up to `most` of the waiting jobs, after the one given; 0 is the start.
     pub fn review_queue<'a>(
         &'a self,
         filter: &JobFilter,
+        order: ReviewOrder,
         after: JobNo,
         most: i64,
     ) -> impl Stream<Item = Result<ReviewItem>> + use<'a> {
         let mut query = waiting("job, review AS why, ended_at, report", filter);
-        query.push(" AND job > ").push_bind(after).push(" ORDER BY job LIMIT ").push_bind(most);
+        order.narrow(&mut query, ">", after);
+        query.push(format!(" ORDER BY {} LIMIT ", order.columns())).push_bind(most);
         self.rows(query).and_then(async |row| Ok(ReviewItem::from_row(&row)?))
     }
 
@@ -74,18 +102,20 @@ impl Store {
     pub async fn next_to_review(
         &self,
         filter: &JobFilter,
+        order: ReviewOrder,
         after: JobNo,
         reviewer: Option<&Reviewer<'_>>,
     ) -> Result<Option<JobKey>> {
-        for side in [" AND job > ", " AND job < "] {
+        for side in [">", "<"] {
             loop {
                 let mut query =
                     waiting("job, batch, (SELECT id FROM jobs WHERE job = reports.job)", filter);
-                query.push(side).push_bind(after);
+                order.narrow(&mut query, side, after);
                 query.push(
                     " AND job NOT IN (SELECT job FROM viewings WHERE until > now() AND session <> ",
                 );
-                query.push_bind(reviewer.map(|it| &it.session)).push(") ORDER BY job LIMIT 1");
+                query.push_bind(reviewer.map(|it| &it.session));
+                query.push(format!(") ORDER BY {} LIMIT 1", order.columns()));
                 let next: Option<(JobNo, String, String)> =
                     query.build_query_as().fetch_optional(&self.pool).await?;
                 let Some((job, batch, id)) = next else { break };

@@ -4,6 +4,7 @@ mod budget;
 mod console;
 mod journal;
 mod judging;
+mod requests;
 mod runner;
 mod totals;
 
@@ -23,6 +24,7 @@ use self::console::Console;
 use self::journal::Journal;
 use self::judging::Judging;
 use self::runner::Runner;
+use crate::daily_caps::DailyCaps;
 use crate::estimate::{Estimator, Total};
 use crate::input::InputArgs;
 use crate::output::Listing;
@@ -68,6 +70,9 @@ pub struct Args {
     /// Only print the calls, tokens and cost to expect
     #[arg(long)]
     estimate: bool,
+    /// Only print what hosted judges would be sent, one request a line
+    #[arg(long, conflicts_with_all = ["estimate", "out", "budget"])]
+    show_requests: bool,
     #[command(flatten)]
     sampling: SamplingArgs,
 }
@@ -78,7 +83,8 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let options = args.input.options(&settings, &engine.validate(&choice)?);
     let options = Options { exclude: args.out.clone(), ..options };
     args.budget.map(|_| ensure_priced(&engine, &choice)).transpose()?;
-    let judging = Judging { engine, choice, budget: args.budget.map(Budget::new) };
+    let daily_caps = DailyCaps::open(&engine)?;
+    let judging = Judging { engine, choice, budget: args.budget.map(Budget::new), daily_caps };
 
     let mut console = Console::new(args.json, args.out.is_some());
     let corpus = match &args.text {
@@ -86,6 +92,9 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         None => args.input.open_with(options, console.notifier())?,
     };
     let rows = args.sampling.rows(&args.input, corpus)?;
+    if args.show_requests {
+        return requests::show(&judging, rows).await;
+    }
     let journal = match args.out.as_ref().filter(|path| !args.estimate || path.exists()) {
         Some(path) => Some(
             Journal::open(path, &judging)

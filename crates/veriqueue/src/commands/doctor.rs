@@ -91,6 +91,7 @@ async fn judge(engine: &Engine, name: &str) -> Diagnosis {
         }
         OutageKind::Throttled => "Wait, or lower the workers' --rpm and --tpm.",
         OutageKind::OutOfCredit => "Add credit, or raise the account's limit.",
+        OutageKind::DailyCap => "Wait for midnight UTC, or raise `daily_usd`.",
         OutageKind::Misconfigured | OutageKind::NoBatches => {
             "Correct the key, the model's name or the address."
         }

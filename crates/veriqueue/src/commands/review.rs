@@ -11,7 +11,7 @@ use futures::TryStreamExt;
 use serde_json::json;
 use veriqueue_core::{Decision, JobKey, Report};
 use veriqueue_ops::jobs::key_of;
-use veriqueue_store::{JobFilter, ReviewReason, Ruling, Store};
+use veriqueue_store::{JobFilter, ReviewOrder, ReviewReason, Ruling, Store};
 
 use crate::filter::Filter;
 use crate::output::{Listing, actor};
@@ -35,11 +35,14 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Show the jobs that wait for a person, oldest first, with their findings
+    /// Show the jobs that wait for a person, with their findings
     #[command(after_help = "Example: veriqueue review list --batch june --limit 10")]
     List {
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
+        /// oldest, or risk for the highest risk first
+        #[arg(long, default_value = "oldest")]
+        order: ReviewOrder,
         #[command(flatten)]
         filter: Filter,
     },
@@ -104,8 +107,8 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         store.batch(name).await?;
     }
     match args.action {
-        Action::List { limit, filter } => {
-            list(&store, &filter.within(batch), limit.unwrap_or(usize::MAX), listing).await?
+        Action::List { limit, order, filter } => {
+            list(&store, &filter.within(batch), order, limit.unwrap_or(usize::MAX), listing).await?
         }
         Action::Approve(grounds) => {
             decide(&store, batch, Decision::Approve, grounds, listing).await?
@@ -150,12 +153,13 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
 async fn list(
     store: &Store,
     filter: &JobFilter,
+    order: ReviewOrder,
     limit: usize,
     listing: Listing,
 ) -> anyhow::Result<()> {
     let (mut after, mut listed) = (0, 0);
     loop {
-        let items = store.review_queue(filter, after, PAGE.min(limit - listed) as i64);
+        let items = store.review_queue(filter, order, after, PAGE.min(limit - listed) as i64);
         let items: Vec<_> = items.try_collect().await?;
         let Some(last) = items.last() else { break };
         (after, listed) = (last.job, listed + items.len());
@@ -164,7 +168,9 @@ async fn list(
             listing.print(item, |item| {
                 let sampled = if item.why == ReviewReason::Sampled { "  (sampled)" } else { "" };
                 let found = job.map(|job| findings(&job, &item.report)).unwrap_or_default();
-                format!("{}{sampled}\n{found}", headline(&item.report).trim_end())
+                let risk = item.report.risk.filter(|_| order == ReviewOrder::Risk);
+                let risk = risk.map(|risk| format!("  (risk {risk})")).unwrap_or_default();
+                format!("{}{sampled}{risk}\n{found}", headline(&item.report).trim_end())
             })?;
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::HumanDuration;
 use serde::Serialize;
 use veriqueue_broker::Queue;
-use veriqueue_store::{BatchStatus, Counts, JudgeOutage, WorkerStatus};
+use veriqueue_store::{BatchStatus, Counts, DailySpending, JudgeOutage, WorkerStatus};
 
 use crate::coverage;
 use crate::output::{Listing, show_cost, show_time};
@@ -33,6 +33,7 @@ pub enum Line {
     Batch(Box<BatchStatus>),
     Worker(WorkerStatus),
     Outage(JudgeOutage),
+    DailyCap(DailySpending),
     Queue { queue: &'static str, messages: u32 },
     RefusedEvents { events: i64 },
 }
@@ -56,6 +57,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         let events = store.backlog().await?.refused_events;
         lines.extend((events > 0).then_some(Line::RefusedEvents { events }));
         lines.extend(store.outages().await?.into_iter().map(Line::Outage));
+        lines.extend(store.daily_spending().await?.into_iter().map(Line::DailyCap));
         let alive = store.workers().await?;
         workers = Some(alive.len());
         lines.extend(alive.into_iter().map(Line::Worker));
@@ -101,6 +103,7 @@ fn describe(line: &Line) -> String {
         Line::Outage(JudgeOutage { message, since, .. }) => {
             format!("paused since {}: {}", show_time(*since), harmless(message))
         }
+        Line::DailyCap(today) => describe_daily_cap(today),
         Line::Worker(WorkerStatus { name, judge, in_flight, concurrency, paused, .. }) => {
             let paused = if *paused { ", paused" } else { "" };
             harmless(&format!(
@@ -108,6 +111,19 @@ fn describe(line: &Line) -> String {
             ))
         }
     }
+}
+
+fn describe_daily_cap(today: &DailySpending) -> String {
+    let spent = show_cost(Some(today.spent_usd));
+    let cap = show_cost(Some(today.daily_usd));
+    let mut line = format!("judge {}: {spent} of {cap} today", harmless(&today.judge));
+    if today.reserved_usd > 0.0 {
+        line += &format!(", {} reserved", show_cost(Some(today.reserved_usd)));
+    }
+    if today.reached {
+        line += ", paused at its daily cap";
+    }
+    line
 }
 
 pub fn describe_batch(status: &BatchStatus) -> String {

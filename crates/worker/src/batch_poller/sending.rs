@@ -5,6 +5,7 @@ use veriqueue_judge::{BatchError, BatchErrorKind};
 use veriqueue_store::{Billed, Load, Shipment};
 
 use super::{BatchPoller, Setback};
+use crate::daily_caps::cap_of;
 use crate::retry::{once, until_settled};
 
 /// After an outage or a full queue, a large upload is not repeated at every poll.
@@ -12,6 +13,10 @@ pub const POLLS_TO_RECOVER: u32 = 10;
 
 impl BatchPoller<'_> {
     pub(super) async fn send_loads(&self) -> Result<(), Setback> {
+        if self.client.is_at_daily_cap() && self.has_fallbacks {
+            // Their runs ask again, and find the judge paused.
+            once(self.store.withdraw_unsent(self.judge)).await?;
+        }
         let mut has_sent = false;
         for load in once(self.store.loads(self.judge, self.poll)).await? {
             has_sent |= self.send(load).await?;
@@ -24,7 +29,8 @@ impl BatchPoller<'_> {
 
     /// Says whether anything went.
     async fn send(&self, load: Load) -> Result<bool, Setback> {
-        let (mut shipment, calls) = once(self.store.pack(&load, self.poll)).await?;
+        let (mut shipment, calls) =
+            once(self.store.pack(&load, cap_of(self.client), self.poll)).await?;
         if calls.is_empty() {
             return Ok(false);
         }

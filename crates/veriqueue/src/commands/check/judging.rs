@@ -7,10 +7,13 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use veriqueue_core::verdict::{Fate, decide};
 use veriqueue_core::{CallRecord, Failure, Job, Reason, Report, State};
-use veriqueue_judge::{Choice, Delay, Engine, Halted, Outcome, PlannedCall, Supervisor, Terms};
+use veriqueue_judge::{
+    Choice, Delay, Engine, NotAdmitted, Outcome, PlannedCall, Supervisor, Terms,
+};
 
 use super::budget::Budget;
 use super::journal::Entry;
+use crate::daily_caps::{CappedCalls, DailyCaps};
 
 const CHANGED: &str = "the profile's rules or prompts have changed since the report";
 const ADVICE: &str = "name a new file, or run as before";
@@ -19,6 +22,7 @@ pub struct Judging {
     pub engine: Engine,
     pub choice: Choice,
     pub budget: Option<Budget>,
+    pub daily_caps: DailyCaps,
 }
 
 /// Puts a run down when its job expires or the budget is spent.
@@ -26,16 +30,21 @@ struct Limits<'a> {
     expires_at: Option<DateTime<Utc>>,
     budget: Option<&'a Budget>,
     calls_in_flight: AtomicUsize,
+    capped_calls: CappedCalls<'a>,
 }
 
 #[async_trait]
 impl Supervisor for Limits<'_> {
-    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Halted> {
-        if let Some(budget) = self.budget {
-            budget.reserve(call.max_cost_usd).await?;
-            self.calls_in_flight.fetch_add(1, Ordering::Relaxed);
+    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), NotAdmitted> {
+        let Some(budget) = self.budget else { return self.capped_calls.admit(call).await };
+        budget.reserve(call.max_cost_usd).await?;
+        self.calls_in_flight.fetch_add(1, Ordering::Relaxed);
+        let admitted = self.capped_calls.admit(call).await;
+        if admitted.is_err() {
+            self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
+            budget.settle(1, call.max_cost_usd.unwrap_or_default());
         }
-        Ok(())
+        admitted
     }
 
     fn has_budget(&self) -> bool {
@@ -43,6 +52,7 @@ impl Supervisor for Limits<'_> {
     }
 
     async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {
+        self.capped_calls.record(admitted, &record);
         if let Some((budget, most_usd)) = self.budget.zip(admitted.flatten()) {
             self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
             budget.settle(1, most_usd - record.cost_usd.unwrap_or(most_usd));
@@ -60,7 +70,12 @@ impl Supervisor for Limits<'_> {
 impl Judging {
     pub async fn run(&self, job: &Job) -> Outcome {
         let (expires_at, budget) = (job.expires_at, self.budget.as_ref());
-        let limits = Limits { expires_at, budget, calls_in_flight: AtomicUsize::new(0) };
+        let limits = Limits {
+            expires_at,
+            budget,
+            calls_in_flight: AtomicUsize::new(0),
+            capped_calls: self.daily_caps.begin_job(),
+        };
         let outcome = self.engine.run(job, &self.choice, &limits).await;
         // A call that was cut short may have been billed, so it gives no change.
         budget.inspect(|budget| budget.settle(limits.calls_in_flight.into_inner(), 0.0));

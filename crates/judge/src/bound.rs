@@ -1,0 +1,46 @@
+//! What the local judge's answers about a job would come to under another `thresholds.risk`.
+
+use veriqueue_core::verdict::{Fate, decide};
+use veriqueue_core::{CallRecord, CallResult, Job, Report};
+
+use crate::ask::{Origin, Reply};
+use crate::outcome::Outcome;
+use crate::run::{Arena, Run, Step};
+use crate::terms::Terms;
+
+impl Terms<'_> {
+    /// The first judge's report at this bound, from the `calls` of an earlier run of the job. It is
+    /// the real pipeline that decides, so the setting will do the same. `None` unless the first judge
+    /// is local and answered every check.
+    pub fn report_at_bound(&self, job: &Job, bound: f64, calls: &[CallRecord]) -> Option<Report> {
+        if !self.first_judge().is_local() {
+            return None;
+        }
+        let mut terms = self.clone();
+        terms.policy.thresholds.risk = Some(bound);
+        terms.second = None;
+        let arena = Arena::default();
+        let mut run = Run::new(job, &terms, &arena);
+        // The local judge gets one request for each check, so one step has them all.
+        let orders = match run.step() {
+            Step::Over(Outcome::Finished(report)) => return Some(*report),
+            Step::Over(Outcome::Suspended(..)) => return None,
+            Step::Ask(orders) => orders,
+        };
+        for order in orders {
+            let answers_it = |call: &&CallRecord| {
+                call.result == CallResult::Valid
+                    && call.judge == order.ask.client.name()
+                    && call.check == order.ask.prompt.task
+                    && call.text_sha256 == order.ask.text_sha256
+            };
+            let record = calls.iter().find(answers_it)?.clone();
+            run.take_reply(order, Ok(&mut Reply::kept(record, Origin::Earlier)));
+        }
+        Some(decide(run.progress(), Fate::Done))
+    }
+
+    pub fn holding_risk(&self) -> f64 {
+        self.policy.thresholds.holding_risk()
+    }
+}

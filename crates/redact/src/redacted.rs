@@ -1,0 +1,95 @@
+//! One text with its values replaced, and the way between its offsets and the original's.
+
+use std::ops::Range;
+
+use veriqueue_core::Span;
+
+#[derive(Debug, Clone, Default)]
+pub struct RedactedText {
+    pub text: String,
+    original: String,
+    replacements: Vec<Replacement>,
+}
+
+/// Where a value was, and where its placeholder is, in code points.
+#[derive(Debug, Clone)]
+struct Replacement {
+    name: String,
+    value: String,
+    original: Range<usize>,
+    redacted: Range<usize>,
+}
+
+type Side = fn(&Replacement) -> &Range<usize>;
+
+const ORIGINAL: Side = |replacement| &replacement.original;
+const REDACTED: Side = |replacement| &replacement.redacted;
+
+impl RedactedText {
+    /// Takes the bytes of each value, in order, with the name of its placeholder.
+    pub(crate) fn new(original: &str, values: Vec<(Range<usize>, String)>) -> Self {
+        let mut text = String::new();
+        let mut replacements = Vec::new();
+        let mut copied_bytes = 0;
+        let mut in_original = 0..0;
+        let mut in_redacted = 0..0;
+        for (bytes, name) in values {
+            let kept = &original[copied_bytes..bytes.start];
+            let value = &original[bytes.clone()];
+            let placeholder = format!("<{name}>");
+            let after = |last: Range<usize>, words: &str| {
+                let start = last.end + kept.chars().count();
+                start..start + words.chars().count()
+            };
+            in_original = after(in_original, value);
+            in_redacted = after(in_redacted, &placeholder);
+            text.extend([kept, &placeholder]);
+            copied_bytes = bytes.end;
+            replacements.push(Replacement {
+                name,
+                value: value.into(),
+                original: in_original.clone(),
+                redacted: in_redacted.clone(),
+            });
+        }
+        text.push_str(&original[copied_bytes..]);
+        Self { text, original: original.into(), replacements }
+    }
+
+    /// The original's passage for one of the redacted text.
+    pub(crate) fn restore_span(&self, span: &Span) -> Span {
+        slice(&self.original, self.translate(span, REDACTED, ORIGINAL))
+    }
+
+    pub(crate) fn redact_span(&self, span: &Span) -> Span {
+        slice(&self.text, self.translate(span, ORIGINAL, REDACTED))
+    }
+
+    /// A span that takes a part of a value grows to take all of it.
+    fn translate(&self, span: &Span, from: Side, to: Side) -> Range<usize> {
+        let last_before = |offset: usize| {
+            let count = self.replacements.partition_point(|it| from(it).start < offset);
+            self.replacements[..count].last()
+        };
+        let start = match last_before(span.start) {
+            None => span.start,
+            Some(last) if span.start < from(last).end => to(last).start,
+            Some(last) => to(last).end + span.start - from(last).end,
+        };
+        let end = match last_before(span.end) {
+            None => span.end,
+            Some(last) => to(last).end + span.end.saturating_sub(from(last).end),
+        };
+        start..end
+    }
+
+    /// How the original spells a placeholder's value, each time that it has it.
+    pub(crate) fn spellings(&self, name: &str) -> Vec<&str> {
+        let of_name = self.replacements.iter().filter(|it| it.name == name);
+        of_name.map(|it| it.value.as_str()).collect()
+    }
+}
+
+fn slice(text: &str, Range { start, end }: Range<usize>) -> Span {
+    Span { start, end, text: text.chars().take(end).skip(start).collect() }
+}

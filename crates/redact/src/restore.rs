@@ -1,0 +1,135 @@
+//! Plans that ask about a redacted job, and conclude about the original.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use veriqueue_core::checks::{CheckPlan, Conclusion};
+use veriqueue_core::{Flaw, FlawKind, Span};
+
+use crate::{RedactedJob, RedactedText};
+
+/// Has a check's plan, made for `text` and the redacted job, give the original's quotes and offsets.
+struct Restoring<'a> {
+    plan: Box<dyn CheckPlan + 'a>,
+    job: &'a RedactedJob,
+    text: &'a RedactedText,
+    /// Whether the conclusion's result is a mended text, and not a check's report.
+    is_rewrite: bool,
+}
+
+impl RedactedJob {
+    pub fn restoring_check<'a>(
+        &'a self,
+        plan: Box<dyn CheckPlan + 'a>,
+        text: &'a RedactedText,
+    ) -> Box<dyn CheckPlan + 'a> {
+        Box::new(Restoring { plan, job: self, text, is_rewrite: false })
+    }
+
+    pub fn restoring_rewrite<'a>(
+        &'a self,
+        plan: Box<dyn CheckPlan + 'a>,
+        text: &'a RedactedText,
+    ) -> Box<dyn CheckPlan + 'a> {
+        Box::new(Restoring { plan, job: self, text, is_rewrite: true })
+    }
+
+    /// Puts the values back in a model's own words.
+    fn restore(&self, words: &str) -> String {
+        self.placeholders().fill(words, |_| None)
+    }
+
+    /// Puts the values back in a rewritten `text`. Each keeps the spelling that it had there.
+    pub(crate) fn restore_rewritten(&self, rewritten: &str, text: &RedactedText) -> String {
+        let mut times_seen: HashMap<String, usize> = HashMap::new();
+        self.placeholders().fill(rewritten, |name| {
+            let spellings = text.spellings(name);
+            let seen = times_seen.entry(name.into()).or_default();
+            *seen += 1;
+            spellings.get(*seen - 1).or(spellings.first()).map(|it| it.to_string())
+        })
+    }
+}
+
+impl CheckPlan for Restoring<'_> {
+    fn requests(&self) -> usize {
+        self.plan.requests()
+    }
+
+    fn material(&self, request: usize) -> String {
+        self.plan.material(request)
+    }
+
+    fn usual_reply_tokens(&self, request: usize) -> u64 {
+        self.plan.usual_reply_tokens(request)
+    }
+
+    fn accept(&mut self, request: usize, json: &str) -> Result<(), Flaw> {
+        if self.is_rewrite {
+            // A reader must never be shown a placeholder.
+            let placeholders = self.job.placeholders();
+            let names = placeholders.names_in(json);
+            if let Some(name) = names.iter().find(|name| placeholders.is_unknown(name)) {
+                let error =
+                    format!("<{name}> stands for nothing; use only those that you were given");
+                return Err(Flaw::new(FlawKind::Quote, error));
+            }
+        }
+        self.plan.accept(request, json)
+    }
+
+    fn follow_up(&mut self) {
+        self.plan.follow_up();
+    }
+
+    fn conclude(&self) -> Conclusion {
+        let mut conclusion = self.plan.conclude();
+        if self.is_rewrite {
+            if let Value::String(rewritten) = &mut conclusion.result {
+                *rewritten = self.job.restore_rewritten(rewritten, self.text);
+            }
+            return conclusion;
+        }
+        // The check's own report repeats the findings' quotes, without their offsets.
+        let mut quotes = HashMap::new();
+        let mut restore = |span: &mut Span, source: &RedactedText| {
+            let original = source.restore_span(span);
+            quotes.insert(span.text.clone(), original.text.clone());
+            *span = original;
+        };
+        for finding in &mut conclusion.findings {
+            finding.explanation = self.job.restore(&finding.explanation);
+            restore(&mut finding.span, self.text);
+            if let Some(against) = &mut finding.against {
+                let source = self.job.source_of(against, self.text);
+                restore(&mut against.span, source);
+            }
+        }
+        self.restore_result(&mut conclusion.result, &quotes);
+        conclusion
+    }
+}
+
+impl Restoring<'_> {
+    fn restore_result(&self, value: &mut Value, quotes: &HashMap<String, String>) {
+        let segment = serde_json::from_value::<Span>(value.clone()).ok();
+        match value {
+            Value::String(words) => {
+                *words = quotes.get(words).cloned().unwrap_or_else(|| self.job.restore(words));
+            }
+            Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.restore_result(item, quotes));
+            }
+            Value::Object(members) => {
+                members.values_mut().for_each(|member| self.restore_result(member, quotes));
+            }
+            _ => {}
+        }
+        if let Some(segment) = segment {
+            let Span { start, end, text } = self.text.restore_span(&segment);
+            value["start"] = start.into();
+            value["end"] = end.into();
+            value["text"] = text.into();
+        }
+    }
+}

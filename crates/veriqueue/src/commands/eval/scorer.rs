@@ -1,0 +1,131 @@
+//! Takes one labelled job through the pipeline, and sets its report beside the label.
+
+use std::sync::{Mutex, MutexGuard};
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use async_trait::async_trait;
+use veriqueue_core::{CallRecord, Finding, Job};
+use veriqueue_eval::{Doubt, Grades, Label, Row};
+use veriqueue_judge::{
+    Choice, Delay, Engine, GradeError, NotAdmitted, Outcome, PlannedCall, Supervisor, Terms,
+};
+
+use super::labels::Labelled;
+use crate::daily_caps::{CappedCalls, DailyCaps};
+
+pub struct Scorer {
+    pub engine: Engine,
+    pub choice: Choice,
+    rubric: Option<String>,
+    daily_caps: DailyCaps,
+}
+
+impl Scorer {
+    pub fn new(engine: Engine, choice: Choice, rubric: Option<String>) -> anyhow::Result<Self> {
+        Ok(Self { daily_caps: DailyCaps::open(&engine)?, engine, choice, rubric })
+    }
+
+    fn terms<'a>(&'a self, rows: &'a [Labelled]) -> impl Iterator<Item = Terms<'a>> {
+        rows.iter().filter_map(|(job, _)| self.engine.terms(job, &self.choice).ok())
+    }
+
+    /// A bound can be advised only where it alone decides what is served.
+    pub fn ensure_a_bound_decides(&self, rows: &[Labelled]) -> anyhow::Result<()> {
+        for terms in self.terms(rows) {
+            let judge = terms.first_judge();
+            ensure!(
+                judge.is_local(),
+                "{} gives no risk, so it has no bound to choose; only a local judge does",
+                judge.name()
+            );
+            ensure!(
+                !terms.escalates(),
+                "the profile `{}` has a second judge, which has the last word; choose a bound \
+                 under a profile without `escalate`",
+                terms.profile_name()
+            );
+        }
+        Ok(())
+    }
+
+    /// Also keeps the loading of a local model out of the first row's latency.
+    pub async fn prepare(&self, rows: &[Labelled]) -> anyhow::Result<()> {
+        if let Some(rubric) = &self.rubric {
+            ensure!(
+                !rubric.starts_with("local"),
+                "--rubric needs a hosted model; `local` cannot grade"
+            );
+            self.engine.client(rubric).prepare().await.context("--rubric")?;
+        }
+        for terms in self.terms(rows) {
+            terms.prepare().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn score(&self, job: &Job, label: &Label) -> anyhow::Result<Row> {
+        let started = Instant::now();
+        let calls = Calls::new(&self.daily_caps);
+        let report = match self.engine.run(job, &self.choice, &calls).await {
+            Outcome::Finished(report) => *report,
+            Outcome::Suspended(Delay::Unavailable(outage), progress) => outage.give_up(*progress),
+            Outcome::Suspended(Delay::Outage(outage), _) => return Err(outage.into()),
+            Outcome::Suspended(Delay::Halted | Delay::Deferred, _) => {
+                unreachable!("this supervisor halts and defers nothing")
+            }
+        };
+        let mut row = Row::new(job, label, &report, started.elapsed());
+        if let Ok(terms) = self.engine.terms(job, &self.choice) {
+            let report_at = |bound| terms.report_at_bound(job, bound, &calls.records());
+            row.doubt = Doubt::new(terms.holding_risk(), report_at);
+        }
+        if let Some(rubric) = &self.rubric {
+            row.grades = Some(self.grade(rubric, job, &report.findings).await?);
+        }
+        Ok(row)
+    }
+
+    async fn grade(&self, rubric: &str, job: &Job, findings: &[Finding]) -> anyhow::Result<Grades> {
+        let calls = Calls::new(&self.daily_caps);
+        let grades = match self.engine.grade(rubric, job, &self.choice, findings, &calls).await {
+            Ok(grades) => grades,
+            Err(GradeError::Outage(outage)) => return Err(outage).context("--rubric"),
+            Err(error) => {
+                tracing::warn!(job = %job.key(), "its findings were not graded: {error}");
+                Vec::new()
+            }
+        };
+        let spent = calls.records().iter().fold(0.0, |sum, it| sum + it.cost_usd.unwrap_or(0.0));
+        let cost_usd = self.engine.client(rubric).is_priced().then_some(spent);
+        Ok(Grades::new(&grades, findings.len(), cost_usd))
+    }
+}
+
+/// Keeps one job's calls under the daily caps, and remembers them.
+struct Calls<'a> {
+    capped: CappedCalls<'a>,
+    records: Mutex<Vec<CallRecord>>,
+}
+
+impl<'a> Calls<'a> {
+    fn new(daily_caps: &'a DailyCaps) -> Self {
+        Self { capped: daily_caps.begin_job(), records: Mutex::default() }
+    }
+
+    fn records(&self) -> MutexGuard<'_, Vec<CallRecord>> {
+        self.records.lock().expect("nothing panics under this lock")
+    }
+}
+
+#[async_trait]
+impl Supervisor for Calls<'_> {
+    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), NotAdmitted> {
+        self.capped.admit(call).await
+    }
+
+    async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {
+        self.capped.record(admitted, &record);
+        self.records().push(record);
+    }
+}
