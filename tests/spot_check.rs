@@ -1,5 +1,7 @@
 //! The true rate: a blind sheet goes out, and comes back as a spreadsheet saved it.
 
+mod fleet;
+
 use serde_json::{Value, json};
 use veriqueue_testkit::ScriptedJudge;
 
@@ -8,13 +10,13 @@ use crate::server::site::{Site, by_the_text, fields};
 use crate::support::{Cli, with};
 
 /// The header, and then each row.
-fn cells(cli: &Cli, name: &str) -> Vec<Vec<String>> {
+pub fn cells(cli: &Cli, name: &str) -> Vec<Vec<String>> {
     let mut sheet = csv::ReaderBuilder::new().has_headers(false).from_path(cli.path(name)).unwrap();
     sheet.records().map(|row| row.unwrap().iter().map(Into::into).collect()).collect()
 }
 
 /// The sheet in the order of its ids, with `answer` giving each id's label.
-fn filled_in(
+pub fn filled_in(
     sheet: &[Vec<String>],
     separator: u8,
     answer: impl Fn(&str) -> &'static str,
@@ -61,8 +63,10 @@ async fn a_sheet_is_blind_and_gives_the_same_rate_however_it_was_saved() {
 
     for (separator, yes, no) in [(b',', "yes", "no"), (b';', "TRUE", "FALSE"), (b'\t', " Y", "0")] {
         let saved = filled_in(&sheet, separator, |id| if is_faulty(id) { yes } else { no });
-        let latin_1 = String::from_utf8(saved.clone()).unwrap().chars().map(|c| c as u8).collect();
-        for saved in [saved, latin_1] {
+        let text = String::from_utf8(saved.clone()).unwrap();
+        let latin_1 = text.chars().map(|c| c as u8).collect();
+        let utf_16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for saved in [saved, latin_1, utf_16] {
             cli.write("back.csv", saved);
             let whole = whole(&cli, "reports.jsonl --labels back.csv").await;
             assert_eq!((100.0 * whole["faulty"]["rate"].as_f64().unwrap()).round(), 5.0);
@@ -89,6 +93,7 @@ async fn a_sheet_that_cannot_be_made_or_used_is_refused_with_the_cause() {
     for (arguments, cause) in [
         ("spot-check reports.jsonl --texts rows.jsonl --out sheet.csv", "may hold labels"),
         ("spot-check reports.jsonl --out new.csv", "--texts"),
+        ("spot-check reports.jsonl --texts rows.jsonl", "--out FILE"),
         ("spot-check reports.jsonl --texts others.jsonl --out new.csv", "lacks 80 of the drawn"),
         ("report reports.jsonl --labels sheet.csv", "no row has an answer"),
         ("report reports.jsonl --labels maybe.csv", "maybe.csv, line 2: `faulty` is `maybe`"),

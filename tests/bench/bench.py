@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import burdens
 import limits
 import local
+import pages
 import scale
 import speed
 import traces
@@ -18,6 +19,7 @@ SCENARIOS: dict[str, Callable[[], Iterator[Figures]]] = {
     "rate-limit": limits.rate_limit,
     "interactive": limits.interactive,
     "scale": scale.tenfold,
+    "page": pages.batch_page,
     "large": burdens.large,
     "idle": burdens.idle,
     "traces": traces.steady_stream,

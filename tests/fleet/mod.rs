@@ -51,7 +51,7 @@ impl Mendable {
 }
 
 /// A judge that finds every text clean, but holds its answers until the gate is opened.
-async fn gated_judge() -> (ScriptedJudge, Gate) {
+pub async fn gated_judge() -> (ScriptedJudge, Gate) {
     let gate = Gate::default();
     let held = gate.clone();
     (ScriptedJudge::start(move |call| call.clean().held_by(&held)).await, gate)

@@ -170,6 +170,30 @@ impl Browser {
         until(&format!("`{selector}` shows `{words}`"), there).await;
     }
 
+    /// Checks that a printed page cuts nothing off and keeps its tables' headings. With `SCREENSHOTS`
+    /// set, also saves it there as a PDF.
+    pub async fn inspect_on_a4(&self, name: &str) {
+        // 210 mm less the margins, in CSS pixels.
+        let paper =
+            json!({ "width": 680, "height": 1000, "deviceScaleFactor": 1, "mobile": false });
+        self.devtools("Emulation.setDeviceMetricsOverride", paper).await;
+        self.devtools("Emulation.setEmulatedMedia", json!({ "media": "print" })).await;
+        let faults = self.evaluate(
+            "return [...document.querySelectorAll('table, th, td')].filter(it => !it.checkVisibility()
+                || it.getBoundingClientRect().right > it.closest('.card').getBoundingClientRect().right
+            ).map(it => it.outerHTML)",
+        );
+        assert_eq!(faults.await, json!([]), "{name}");
+        self.devtools("Emulation.clearDeviceMetricsOverride", json!({})).await;
+        if let Some(folder) = std::env::var_os("SCREENSHOTS") {
+            let a4 = json!({ "paperWidth": 8.27, "paperHeight": 11.69 });
+            let printed = self.devtools("Page.printToPDF", a4).await;
+            let pdf = STANDARD.decode(printed["data"].as_str().unwrap()).unwrap();
+            std::fs::write(Path::new(&folder).join(format!("{name}.pdf")), pdf).unwrap();
+        }
+        self.devtools("Emulation.setEmulatedMedia", json!({ "media": "" })).await;
+    }
+
     /// Checks that no script failed, that nothing broke the content security policy, and that a phone
     /// shows every button. With `SCREENSHOTS` set to a folder, also saves the page there for a person
     /// to look at, wide and narrow, light and dark.

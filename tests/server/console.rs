@@ -1,9 +1,11 @@
 //! The console, as a person uses it.
 
+mod batch_page;
 mod batches;
 mod deciding;
 mod letters;
 mod sources;
+mod spot_check;
 
 use reqwest::Method;
 use serde_json::json;

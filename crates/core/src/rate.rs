@@ -21,11 +21,15 @@ impl Rate {
     }
 
     pub fn at_quantile(part: u64, whole: u64, z: f64) -> Option<Self> {
-        let (part, count) = (part as f64, whole as f64);
-        let rate = part / count;
+        (whole > 0).then(|| Self::wilson(part as f64 / whole as f64, whole as f64, z))
+    }
+
+    /// `count` need not be whole: weighted rows tell as much as some smaller number of plain ones.
+    pub fn wilson(rate: f64, count: f64, z: f64) -> Self {
+        let part = rate * count;
         let spread = z * (part * (1.0 - rate) + z * z / 4.0).sqrt();
         let [low, high] = [-spread, spread].map(|it| (part + z * z / 2.0 + it) / (count + z * z));
-        (whole > 0).then(|| Self { rate, low: low.clamp(0.0, rate), high: high.clamp(rate, 1.0) })
+        Self { rate, low: low.clamp(0.0, rate), high: high.clamp(rate, 1.0) }
     }
 
     /// The weighted sum of independent estimates, by Newcombe's square-and-add.

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use veriqueue_core::Job;
-use veriqueue_input::Object;
+use veriqueue_input::{Condition, Object, job_or_remains};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::file::{OpenFile, ReadRecord};
 use crate::formats::{self, Origin};
 use crate::joiner::Joiner;
+use crate::partitions::Partition;
 use crate::passed_over::PassedOver;
 use crate::place::Position;
 use crate::record::{Record, invalid};
@@ -44,6 +45,8 @@ pub struct Corpus {
     passed_over: PassedOver,
     file: Option<OpenFile>,
     folder: Option<Folder>,
+    /// The conditions of `--where` that are about folders' names. The first file shows which they are.
+    folder_conditions: Option<Vec<Condition>>,
     notify: Box<dyn FnMut(Note) + Send>,
     /// The pairs of field and column that the user has been shown.
     shown: HashSet<(&'static str, String)>,
@@ -101,6 +104,7 @@ impl Corpus {
             passed_over: PassedOver::default(),
             file: None,
             folder: None,
+            folder_conditions: None,
             notify: Box::new(notify),
             shown: HashSet::new(),
         }
@@ -112,6 +116,12 @@ impl Corpus {
         origin: Origin,
         by_name: Option<Format>,
     ) -> Result<(), CorpusError> {
+        if let Origin::File { path, .. } = origin
+            && !self.keeps_file(path)
+        {
+            self.passed_over.files += 1;
+            return Ok(());
+        }
         let format = self.options.format.or(by_name).unwrap_or(Format::JsonLines);
         let is_pipe = matches!(origin, Origin::Pipe(_));
         let records = formats::open(origin, format, &self.options);
@@ -128,6 +138,12 @@ impl Corpus {
         }
         self.file = Some(file);
         Ok(())
+    }
+
+    fn keeps_file(&mut self, path: &Path) -> bool {
+        let partition = Partition::of(path);
+        let of_folders = || partition.take_conditions(&mut self.options.conditions);
+        partition.meets(self.folder_conditions.get_or_insert_with(of_folders))
     }
 
     /// Shows each mapping that uses a column for the first time.
@@ -199,9 +215,12 @@ impl Corpus {
             let Some(mut file) = self.file.take() else { continue };
             let name = file.name.clone();
             let is_text = file.is_text;
-            if let Some((row, read)) = file.next(&mut self.joiner, &mut self.passed_over)? {
+            if let Some((mut row, read)) = file.next(&mut self.joiner, &mut self.passed_over)? {
                 if !is_text {
                     self.show_mapping(&name, read);
+                }
+                if let Some(job) = job_or_remains(&mut row.job) {
+                    file.partition.label(job);
                 }
                 self.file = Some(file);
                 return Ok(Some(row));

@@ -124,7 +124,11 @@ impl Draw {
             drawn.sort_by_key(|kept| kept.number);
         }
         let count = drawn.len();
-        let rows = drawn.into_iter().map(move |kept| spill.take_row(kept.row).map_err(no_room));
+        let weights = weights(&drawn, &sizes);
+        let rows = drawn.into_iter().map(move |kept| {
+            let row = spill.take_row(kept.row).map_err(no_room)?;
+            Ok(Row { sample_weight: weights.get(kept.stratum).copied(), ..row })
+        });
         Ok(Drawn { rows: Box::new(rows), count, out_of: sizes.iter().sum(), strata: sizes.len() })
     }
 
@@ -136,6 +140,23 @@ impl Draw {
         let of_key = number_in(sha256_hex(format!("{}\0{}\0{}", self.seed, job.batch, job.id)));
         (of_key, if self.sample.is_some() { number_in(job.content_sha256()) } else { number })
     }
+}
+
+/// Each stratum's share of the corpus, over its share of the sample. Without these, a small
+/// stratum's one row would count for far too much. There are none if every row was drawn.
+fn weights(drawn: &[Kept], sizes: &[u64]) -> Vec<f64> {
+    let rows: u64 = sizes.iter().sum();
+    if drawn.len() as u64 == rows {
+        return Vec::new();
+    }
+    let mut taken = vec![0_u64; sizes.len()];
+    for kept in drawn {
+        taken[kept.stratum] += 1;
+    }
+    let weight = |(size, taken): (&u64, u64)| {
+        (size * drawn.len() as u64) as f64 / (rows * taken.max(1)) as f64
+    };
+    sizes.iter().zip(taken).map(weight).collect()
 }
 
 /// Orders rows, given by lot, so that any beginning has the strata in proportion. This is

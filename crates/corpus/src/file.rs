@@ -10,6 +10,7 @@ use veriqueue_input::{Neighbours, Reader, Reading, UNSURE, Whole};
 use crate::error::unreadable;
 use crate::formats::Records;
 use crate::joiner::Joiner;
+use crate::partitions::Partition;
 use crate::passed_over::PassedOver;
 use crate::record::Record;
 use crate::vetting::Vetting;
@@ -22,6 +23,7 @@ pub(crate) struct OpenFile {
     pub name: Arc<str>,
     /// Whether the whole file is one text, which has no columns to speak of.
     pub is_text: bool,
+    pub partition: Partition,
     records: Box<dyn Records>,
     reader: Reader,
     is_pipe: bool,
@@ -42,6 +44,7 @@ pub(crate) struct ReadRecord {
 impl OpenFile {
     pub fn new(name: Arc<str>, records: Box<dyn Records>, reader: Reader, is_pipe: bool) -> Self {
         Self {
+            partition: Partition::of((*name).as_ref()),
             name,
             is_text: false,
             records,

@@ -3,6 +3,7 @@
 //! No row is dropped unheard: each becomes a job, a piece of one, or a rejection that names its
 //! place, or else it is counted in a note. Memory holds a few rows, however large the corpus.
 
+mod cells;
 mod corpus;
 mod draw;
 mod error;
@@ -10,6 +11,7 @@ mod file;
 mod formats;
 mod joiner;
 mod options;
+mod partitions;
 mod passed_over;
 mod place;
 mod record;
@@ -19,6 +21,7 @@ mod stream;
 mod values;
 mod vetting;
 
+pub use cells::{TableRow, table_rows};
 pub use corpus::{Corpus, Note, read_text};
 pub use draw::{Draw, Drawn};
 pub use error::CorpusError;

@@ -54,7 +54,8 @@ pub enum Format {
 }
 
 impl Format {
-    pub(crate) fn of(path: &Path) -> Option<Self> {
+    /// By the file's extension.
+    pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         name.trim_end_matches(".gz").rsplit_once('.')?.1.parse().ok()
     }

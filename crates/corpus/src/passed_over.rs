@@ -6,6 +6,8 @@ use veriqueue_input::{Condition, Filter};
 pub(crate) struct PassedOver {
     /// By `--where`.
     pub filtered: u64,
+    /// Whole files, by `--where` on their folders' names.
+    pub files: u64,
     /// Traces and logged calls with no answer, and a session's rows that are no messages.
     pub answerless: u64,
     /// What all the rows together have of the columns that `--where` names.
@@ -23,6 +25,7 @@ impl PassedOver {
     pub fn notes(&self) -> impl Iterator<Item = String> + use<> {
         let counts = [
             (self.filtered, "that --where leaves out"),
+            (self.files, "of the files, whose folders --where leaves out"),
             (self.answerless, "with no answer to a user"),
         ];
         let some = counts.into_iter().filter(|(count, _)| *count > 0);

@@ -21,6 +21,8 @@ pub struct Row {
     pub restated: Option<String>,
     /// For a rejected row, how to read it once it is mended.
     pub read_with: Option<String>,
+    /// For a row of a sample, how much it counts beside the others. The mean is 1.
+    pub sample_weight: Option<f64>,
 }
 
 impl Row {
@@ -47,6 +49,7 @@ impl Row {
                     job: Ok(job),
                     restated: None,
                     read_with: None,
+                    sample_weight: None,
                 };
             }
             (Err(Rejection { failure, remains }), None) => (failure, remains.map(|job| *job)),
@@ -67,6 +70,7 @@ impl Row {
             job: Err(rejection),
             restated: None,
             read_with: None,
+            sample_weight: None,
         }
     }
 }

@@ -67,6 +67,7 @@ impl Spill {
                     job: Ok(job),
                     restated: None,
                     read_with: None,
+                    sample_weight: None,
                 })
             }
         }

@@ -32,7 +32,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub(crate) fn of(row: &Value, conditions: &[Condition]) -> Self {
+    pub fn of(row: &Value, conditions: &[Condition]) -> Self {
         let found: Vec<_> = conditions.iter().map(|it| find(row, &it.column)).collect();
         let meets = |(condition, value): (&Condition, &Option<Value>)| {
             condition.is_met_by(value.as_ref().unwrap_or(&Value::Null))

@@ -93,6 +93,22 @@ function update(shown, fresh) {
   [...fresh.childNodes].forEach((node, at) => update(shown.childNodes[at], node));
 }
 
+// A new row replaces its whole table. A field that is in use is then put back into its own form.
+function sparingFields(change) {
+  const focused = document.activeElement;
+  const fields = () => [...document.querySelectorAll("main form input:not([type=hidden])")];
+  const nameOf = (field) => `${field.form.action} ${field.name}`;
+  const inUse = fields().filter((field) => field === focused || field.value !== field.defaultValue);
+  const spared = new Map(inUse.map((field) => [nameOf(field), field]));
+  change();
+  for (const field of fields()) {
+    const old = spared.get(nameOf(field));
+    if (!old || old.isConnected) continue;
+    field.replaceWith(old);
+    if (old === focused) old.focus({ preventScroll: true });
+  }
+}
+
 async function keepCurrent() {
   for (let live; (live = document.querySelector("[data-refresh]")); ) {
     await new Promise((resolve) => setTimeout(resolve, 1000 * live.dataset.refresh));
@@ -107,7 +123,7 @@ async function keepCurrent() {
     }
     const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("main");
     if (fresh.querySelector("[data-key]")) return location.reload();
-    update(main, fresh);
+    sparingFields(() => update(main, fresh));
   }
 }
 

@@ -4,6 +4,7 @@
 mod batch;
 mod batches;
 mod chart;
+mod daily_chart;
 mod deciding;
 mod job;
 mod letter;
@@ -14,6 +15,7 @@ mod review;
 mod search;
 mod session;
 mod show;
+mod spot_check;
 mod summary;
 mod triage;
 
@@ -44,6 +46,9 @@ pub fn routes(app: &App) -> Router<App> {
         .route("/batch/report", get(batch::download))
         .route("/search", get(search::find))
         .route("/sign-out", post(session::sign_out))
+        .route("/spot-check", get(spot_check::list))
+        .route("/spot-check/text", get(spot_check::show).post(spot_check::label))
+        .route("/spot-check/undo", post(spot_check::undo))
         .route("/triage", get(triage::causes))
         .route("/triage/letters", get(triage::letters))
         .route("/triage/replay", get(triage::preview_replay).post(triage::replay))

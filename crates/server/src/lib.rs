@@ -6,6 +6,7 @@ mod api;
 mod console;
 mod problem;
 mod request;
+mod summaries;
 mod telemetry;
 mod traces;
 mod triage;
@@ -92,6 +93,7 @@ pub async fn serve(setup: Setup, listener: TcpListener) -> io::Result<()> {
     let app = App { store, shared: shared.into() };
 
     let mut services = tokio::task::JoinSet::new();
+    services.spawn(summaries::run(app.store.clone()));
     services.spawn(waiting::run(app.clone()));
     services.spawn(watch::run(app.clone(), shift_window, alerts));
     services.spawn(traces::count_open(app.clone()));

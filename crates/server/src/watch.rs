@@ -19,6 +19,7 @@ use self::shift::{Detector, Observation, Shift};
 use crate::App;
 
 const STRETCH_EVENTS: i64 = 1000;
+const LABEL_CHARS: usize = 100;
 const IDLE: Duration = Duration::from_secs(1);
 
 /// By content type, then check.
@@ -58,10 +59,11 @@ async fn read_on(app: &App, window_jobs: u32, rules: &[AlertRule]) -> Result<boo
     let content_types: BoundedLabel = detectors.keys().cloned().collect();
     let (mut sums, mut alerts) = (BTreeMap::new(), Vec::new());
     for ending in &stretch.endings {
-        let content_type = content_types.admit(ending.report.content_type.as_deref());
-        for (measure, label, amount) in measures(ending, &content_type) {
+        let content_type = ending.report.content_type.as_deref();
+        for (measure, label, amount) in measures(ending, &trend_label(content_type)) {
             *sums.entry((ending.minute, measure, label.to_owned())).or_default() += amount;
         }
+        let content_type = content_types.admit(content_type);
         let detectors = detectors.entry(content_type.to_string()).or_default();
         for (check, seen) in observations(ending) {
             let shift = detectors.entry(check).or_default().observe(&seen, window_jobs);
@@ -86,6 +88,12 @@ async fn read_on(app: &App, window_jobs: u32, rules: &[AlertRule]) -> Result<boo
         app.telemetry.shifted(alert.check, alert.shift.direction);
     }
     Ok(stretch.events == STRETCH_EVENTS)
+}
+
+/// Every content type has a trend of its own, however many there are.
+fn trend_label(content_type: Option<&str>) -> String {
+    let name = content_type.filter(|name| !name.is_empty()).unwrap_or("none");
+    name.chars().take(LABEL_CHARS).map(|it| if it.is_control() { ' ' } else { it }).collect()
 }
 
 fn measures<'a>(

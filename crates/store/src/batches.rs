@@ -5,4 +5,3 @@ pub(crate) mod progress;
 pub(crate) mod recheck;
 pub(crate) mod sealing;
 pub(crate) mod steering;
-pub(crate) mod summary;

@@ -12,6 +12,8 @@ mod fleet;
 mod jobs;
 mod letters;
 mod reviews;
+mod spot_checks;
+mod summaries;
 mod traces;
 
 pub use access::actions::Action;
@@ -47,7 +49,7 @@ pub use jobs::erase::{Erased, Subject};
 pub use jobs::feed::{Fed, Hold};
 pub use jobs::filter::{EndedAs, JobFilter, ReviewState};
 pub use jobs::follow_up::ReplayedJobs;
-pub use jobs::listing::Listed;
+pub use jobs::listing::{ExportedFields, ExportedReport, Listed};
 pub use jobs::prune::{Prune, Pruned};
 pub use jobs::reading::{JobStatus, Trail};
 pub use letters::finding::{Cause, Letter, LetterFilter, LetterState, LetterStates};
@@ -55,6 +57,7 @@ pub use letters::replay::{Replay, Replayed};
 pub use reviews::deciding::{Decided, Ruling};
 pub use reviews::labels::{Labelled, Mark};
 pub use reviews::queue::{Closing, ReviewItem, ReviewOrder, ReviewReason, Reviewer};
+pub use spot_checks::draws::{BlindText, DrawStatus};
 pub use traces::closing::{DueTrace, TraceOutcome};
 pub use traces::intake::{NewSpan, SpanCounts, SpanPolicy};
 

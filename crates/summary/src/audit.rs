@@ -1,8 +1,12 @@
 //! How often a judge was wrong where somebody looked again, and the rate with that allowed for.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use veriqueue_core::{Rate, Verdict};
+
+use crate::strata::{Stratum, Weighted, sum_of_sample};
 
 const LEAST_SAMPLE: u64 = 5;
 
@@ -35,60 +39,84 @@ pub(crate) enum Seen {
 }
 
 /// Each verdict is counted apart, since far more of the flagged texts are looked at than of the passes.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Strata([Stratum; 4]);
-
-#[derive(Debug, Clone, Copy, Default)]
-struct Stratum {
-    jobs: u64,
-    seen: u64,
-    faulty: u64,
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct SecondLooks {
+    by_verdict: BTreeMap<Verdict, Stratum>,
+    /// Passes that went to the second judge for their risk. They say nothing of the other passes.
+    #[serde(default, skip_serializing_if = "Stratum::is_empty")]
+    pub close_passes: Stratum,
 }
 
-impl Strata {
-    pub fn add(&mut self, verdict: Verdict, is_faulty: Option<bool>) {
-        let stratum = &mut self.0[verdict as usize];
-        stratum.jobs += 1;
-        stratum.seen += u64::from(is_faulty.is_some());
-        stratum.faulty += u64::from(is_faulty == Some(true));
+impl SecondLooks {
+    pub fn of_verdict(&mut self, verdict: Verdict) -> &mut Stratum {
+        self.by_verdict.entry(verdict).or_default()
+    }
+
+    pub fn all_of(&self, verdict: Verdict) -> Weighted {
+        self.by_verdict.get(&verdict).map(|stratum| stratum.all).unwrap_or_default()
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (verdict, stratum) in &other.by_verdict {
+            self.of_verdict(*verdict).merge(stratum);
+        }
+        self.close_passes.merge(&other.close_passes);
+    }
+
+    fn strata(&self) -> Vec<(Verdict, Stratum)> {
+        let mut strata = Vec::from_iter(self.by_verdict.clone());
+        // The sample is drawn from all passes, close ones too. Where there is one, it speaks for them all.
+        match strata.first_mut() {
+            Some((Verdict::Pass, passes)) if passes.seen.count >= LEAST_SAMPLE => {
+                passes.all += self.close_passes.all
+            }
+            _ if self.close_passes.is_empty() => {}
+            _ => strata.push((Verdict::Pass, self.close_passes)),
+        }
+        strata
     }
 
     pub fn audit(&self, chosen: Seen) -> Option<Audit> {
-        let jobs = self.0.iter().map(|it| it.jobs).sum::<u64>() as f64;
-        let (mut false_alarms, mut misses) = (Share::default(), Share::default());
-        let (mut terms, mut unseen, mut doubt) = (Vec::new(), Vec::new(), [0.0; 2]);
-        for (&verdict, stratum) in Verdict::ALL.iter().zip(self.0).filter(|(_, it)| it.jobs > 0) {
-            let (weight, Stratum { seen, faulty, .. }) = (stratum.jobs as f64 / jobs, stratum);
-            let (share, wrong) = match verdict.serves() {
-                true => (&mut misses, faulty),
-                false => (&mut false_alarms, seen - faulty),
-            };
-            *share = Share { wrong: share.wrong + wrong, of: share.of + seen };
-            let is_sample = chosen == Seen::AtRandom && seen >= LEAST_SAMPLE;
-            match Rate::of(faulty, seen).filter(|_| is_sample || seen == stratum.jobs) {
-                Some(rate) => terms.push((weight, rate)),
-                None => {
-                    let rest = stratum.jobs - seen;
-                    let rate = (faulty + if verdict.serves() { 0 } else { rest }) as f64
-                        / stratum.jobs as f64;
-                    terms.push((weight, Rate { rate, low: rate, high: rate }));
-                    unseen.push(verdict);
-                    doubt[usize::from(verdict.serves())] += rest as f64 / jobs;
-                }
+        let strata = self.strata();
+        let jobs: Weighted = strata.iter().map(|(_, stratum)| stratum.all).sum();
+        let mut false_alarms = Share::default();
+        let mut misses = Share::default();
+        let mut terms = Vec::new();
+        let mut unseen = Vec::new();
+        // The shares of all jobs for which only the judge's word is known.
+        let mut unseen_served = 0.0;
+        let mut unseen_held_back = 0.0;
+        for (verdict, Stratum { all, seen, faulty }) in strata {
+            if verdict.serves() {
+                misses.of += seen.count;
+                misses.wrong += faulty.count;
+            } else {
+                false_alarms.of += seen.count;
+                false_alarms.wrong += seen.count - faulty.count;
             }
+            let share = all.share_of(jobs);
+            let is_sample = chosen == Seen::AtRandom && seen.count >= LEAST_SAMPLE;
+            if is_sample || seen.count == all.count {
+                terms.extend(faulty.rate_among(seen, Rate::Z).map(|rate| (share, rate)));
+                continue;
+            }
+            let rest = 1.0 - seen.share_of(all);
+            let mut rate = faulty.share_of(all);
+            if verdict.serves() {
+                unseen_served += share * rest;
+            } else {
+                unseen_held_back += share * rest;
+                rate += rest;
+            }
+            terms.push((share, Rate { rate, low: rate, high: rate }));
+            unseen.push(verdict);
         }
-        let Rate { rate, low, high } = Rate::sum(terms.iter().copied());
-        // The mix of verdicts is itself a sample.
-        let spread: f64 = terms.iter().map(|(weight, it)| weight * (it.rate - rate).powi(2)).sum();
-        let mix = Rate::Z * (spread / jobs).sqrt();
-        let low = (rate - mix.hypot(rate - low) - doubt[0]).max(0.0);
-        let high = (rate + mix.hypot(high - rate) + doubt[1]).min(1.0);
-        let corrected = Rate { rate, low, high };
-        (false_alarms.of + misses.of > 0).then_some(Audit {
-            false_alarms,
-            misses,
-            corrected,
-            unseen,
-        })
+        if false_alarms.of + misses.of == 0 {
+            return None;
+        }
+        let Rate { rate, low, high } = sum_of_sample(&terms, jobs);
+        let low = (low - unseen_held_back).max(0.0);
+        let high = (high + unseen_served).min(1.0);
+        Some(Audit { false_alarms, misses, corrected: Rate { rate, low, high }, unseen })
     }
 }

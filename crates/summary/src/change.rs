@@ -30,11 +30,12 @@ impl Change {
 }
 
 impl Summary {
-    /// Gives each group its change from `other`, and adds the groups that only `other` has.
+    /// Gives each group its change from `other`, and adds the groups that only `other` has. Both
+    /// must have been counted [with every column](crate::Counter::with_every_column).
     pub fn compare(&mut self, other: Self) {
         let mut caveats = setup::differences(self, &other);
         let mut in_groups = caveats.clone();
-        for (column, caveat) in setup::mixes_that_differ(&self.setup, &other.setup) {
+        for (column, caveat) in setup::mixes_that_differ(&self.mixes, &other.mixes) {
             // Within its own groups, a column's mix changes nothing.
             if self.by.as_ref().is_none_or(|by| !by.trim().eq_ignore_ascii_case(&column)) {
                 in_groups.push(caveat.clone());
@@ -63,7 +64,7 @@ impl Summary {
 
 impl Group {
     fn compare(&mut self, other: &Self, z: f64, caveats: &[String]) {
-        let rate = |it: &Self| Rate::at_quantile(it.verdicts.held_back(), it.verdicts.total(), z);
+        let rate = |it: &Self| it.done.held_back_rate(z);
         let difference = rate(self).zip(rate(other)).map(|(a, b)| Rate::sum([(1.0, a), (-1.0, b)]));
         self.change = Some(Change {
             other_jobs: other.jobs,

@@ -1,58 +1,84 @@
-//! Takes rows one at a time, in any order.
+//! Takes rows one at a time, in any order, or many at once as a part that was counted before.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use veriqueue_core::State;
+use chrono::NaiveDate;
+use veriqueue_core::JobKey;
 
-use crate::group::Counts;
+use crate::columns::{EveryColumn, group_of};
 use crate::spot_check::Drawing;
 use crate::worst::Worst;
-use crate::{Group, Plan, Row, Setup, SpotCheck, Summary};
+use crate::{Group, Groups, Period, Plan, Row, SpotCheck, Summary, Totals, column_key};
 
 const MOST_GROUPS: usize = 10_000;
-const ROWS_FOR_COLUMNS: u64 = 1000;
-const MOST_COLUMNS: usize = 100;
+/// How many of its worst texts a part names.
+const WORST_OF_A_PART: usize = 5;
 
-/// Why a column makes no groups.
+/// Why the reports cannot be counted as was asked.
 #[derive(Debug, thiserror::Error)]
-pub enum Ungroupable {
+pub enum Uncountable {
     #[error("no report has a value for {by:?}; they can be grouped by {columns:?}")]
-    Unknown { by: String, columns: Vec<String> },
+    UnknownColumn { by: String, columns: Vec<String> },
     #[error("{by:?} has over {MOST_GROUPS} values; group by a column with fewer")]
-    TooMany { by: String },
+    TooManyGroups { by: String },
+    #[error(
+        "the report of {id:?} has no `ended_at`, since an earlier release wrote it; leave out --since"
+    )]
+    NoTime { id: String },
+}
+
+/// Some reports, counted once for all later questions. It quotes no text.
+#[derive(Debug, Default)]
+pub struct Part {
+    pub totals: Totals,
+    /// By [`column_key`]. Columns with many values are left out.
+    pub columns: BTreeMap<String, Groups>,
+}
+
+impl Part {
+    pub fn is_empty(&self) -> bool {
+        self.totals.whole().jobs() == 0
+    }
+
+    /// `None` if only the reports can tell.
+    pub(crate) fn groups(&self, column: &str) -> Option<Cow<'_, Groups>> {
+        match self.columns.get(&column_key(column)) {
+            Some(groups) => Some(Cow::Borrowed(groups)),
+            None if self.totals.may_have(column) => None,
+            None => Some(Cow::Owned(Groups::without_values(&self.totals))),
+        }
+    }
 }
 
 #[derive(Clone)]
 pub struct Counter {
     by: Option<String>,
-    rows: u64,
-    notes: BTreeMap<String, u64>,
-    whole: Counts,
-    groups: BTreeMap<String, Counts>,
+    period: Period,
+    totals: Totals,
+    groups: Groups,
     worst: Worst,
-    columns: BTreeSet<String>,
-    has_column: bool,
-    erased: u64,
-    setup: Setup,
+    every_column: Option<EveryColumn>,
     drawing: Option<Drawing>,
 }
 
 impl Counter {
-    /// `by` is a name that [`veriqueue_core::Job::column`] takes.
+    /// `by` is `day`, or a name that [`veriqueue_core::Job::column`] takes.
     pub fn new(by: Option<&str>, worst: usize) -> Self {
         Self {
             by: by.map(Into::into),
-            rows: 0,
-            notes: BTreeMap::new(),
-            whole: Counts::default(),
-            groups: BTreeMap::new(),
+            period: Period::ALL_TIME,
+            totals: Totals::default(),
+            groups: Groups::default(),
             worst: Worst::new(worst),
-            columns: BTreeSet::new(),
-            has_column: false,
-            erased: 0,
-            setup: Setup::default(),
+            every_column: None,
             drawing: None,
         }
+    }
+
+    /// One for [`Self::into_part`].
+    pub fn of_part() -> Self {
+        Self::new(None, WORST_OF_A_PART).with_every_column(true)
     }
 
     /// Also draws texts for a spot check.
@@ -60,61 +86,147 @@ impl Counter {
         Self { drawing: plan.map(Drawing::new), ..self }
     }
 
-    pub fn add(&mut self, mut row: Row) -> Result<(), Ungroupable> {
+    /// Leaves out the jobs that ended outside this period.
+    pub fn within(self, period: Period) -> Self {
+        Self { period, ..self }
+    }
+
+    /// Also counts the values of every column, which a comparison needs.
+    pub fn with_every_column(self, is_wanted: bool) -> Self {
+        Self { every_column: is_wanted.then(EveryColumn::default), ..self }
+    }
+
+    pub fn period(&self) -> Period {
+        self.period
+    }
+
+    /// The keys of the columns that it needs of each part; `None` if it needs them all.
+    pub fn needed_columns(&self) -> Option<Vec<String>> {
+        self.every_column.is_none().then(|| self.by.iter().map(|by| column_key(by)).collect())
+    }
+
+    pub fn add(&mut self, mut row: Row) -> Result<(), Uncountable> {
+        let is_counted = match row.ended_at {
+            Some(time) => self.period.holds(Period::at(time)),
+            None if self.period == Period::ALL_TIME => true,
+            None => return Err(Uncountable::NoTime { id: row.id }),
+        };
+        if let Some(drawing) = &mut self.drawing {
+            drawing.offer(&row, is_counted);
+        }
+        if !is_counted {
+            return Ok(());
+        }
         let labels = row.take_labels();
-        self.rows += 1;
-        if self.rows <= ROWS_FOR_COLUMNS {
-            self.columns.extend(labels.columns().take(MOST_COLUMNS - self.columns.len()));
+        if let Some(every_column) = &mut self.every_column {
+            every_column.add(&row, &labels, &self.totals);
         }
-        for note in row.notes.drain(..) {
-            *self.notes.entry(note).or_default() += 1;
-        }
-        self.whole.add(&row);
-        self.erased += u64::from(row.is_erased());
-        if row.state == State::Done {
-            self.setup.add(&row, &labels);
-            self.drawing.iter_mut().for_each(|drawing| drawing.offer(&row));
-        }
+        self.totals.add(&row, &labels);
         let mut group = None;
         if let Some(by) = &self.by {
             let value = labels.column(by);
-            self.has_column |= value.is_some();
-            group = value.or_else(|| (!row.is_erased()).then(String::new));
-            if let Some(value) = &group {
-                self.groups.entry(value.clone()).or_default().add(&row);
-            }
-            if self.groups.len() > MOST_GROUPS {
-                return Err(Ungroupable::TooMany { by: by.clone() });
-            }
+            group = group_of(&row, value.clone());
+            self.groups.add(&row, value);
         }
         self.worst.offer(row, group);
-        Ok(())
+        self.ensure_few_groups()
     }
 
-    pub fn finish(self, name: &str) -> Result<Summary, Ungroupable> {
-        let columns = Vec::from_iter(self.columns);
-        if let Some(by) = self.by.clone().filter(|_| self.rows > 0 && !self.has_column) {
-            return Err(Ungroupable::Unknown { by, columns });
+    /// Says whether the part was enough. If not, nothing was counted, and its rows must be added.
+    pub fn add_part(&mut self, part: &Part) -> Result<bool, Uncountable> {
+        let ended = part.totals.period.unwrap_or(Period::ALL_TIME);
+        if self.drawing.is_some() {
+            return Ok(false);
+        } else if !self.period.overlaps(ended) {
+            return Ok(true);
         }
-        let groups = self.groups.into_iter().map(|(name, counts)| counts.into_group(Some(name)));
+        let lacks_worst =
+            self.worst.most > WORST_OF_A_PART && part.totals.worst.len() == WORST_OF_A_PART;
+        if lacks_worst || !self.period.holds(ended) {
+            return Ok(false);
+        }
+        if let Some(by) = &self.by {
+            let Some(groups) = part.groups(by) else { return Ok(false) };
+            self.groups.merge(&groups);
+        }
+        if let Some(every_column) = &mut self.every_column {
+            every_column.merge(part, &self.totals);
+        }
+        self.totals.merge(&part.totals);
+        for rank in &part.totals.worst {
+            self.worst.keep(rank.clone(), None);
+        }
+        self.ensure_few_groups().map(|()| true)
+    }
+
+    /// The worst texts that parts have only named. Give each one's row to [`Self::add_example`].
+    pub fn unread_examples(&self) -> Vec<JobKey> {
+        self.worst.unread()
+    }
+
+    pub fn add_example(&mut self, mut row: Row) {
+        let labels = row.take_labels();
+        let group = self.by.as_ref().and_then(|by| group_of(&row, labels.column(by)));
+        self.worst.offer(row, group);
+    }
+
+    fn ensure_few_groups(&self) -> Result<(), Uncountable> {
+        match &self.by {
+            Some(by) if self.groups.counts.len() > MOST_GROUPS => {
+                Err(Uncountable::TooManyGroups { by: by.clone() })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn into_part(self) -> Part {
+        Part {
+            totals: Totals { worst: self.worst.into_ranks(), ..self.totals },
+            columns: self.every_column.unwrap_or_default().into_groups(),
+        }
+    }
+
+    pub fn finish(self, name: &str) -> Result<Summary, Uncountable> {
+        let whole = self.totals.whole().into_group(None);
+        let columns = Vec::from_iter(self.totals.columns);
+        if let Some(by) = self.by.clone().filter(|_| whole.jobs > 0 && !self.groups.has_values) {
+            return Err(Uncountable::UnknownColumn { by, columns });
+        }
+        let mut values = self.groups.counts.keys().filter(|value| !value.is_empty()).peekable();
+        let is_by_date = values.peek().is_some() && values.all(|value| is_date(value));
+        let groups = self.groups.counts.into_iter().map(|(name, it)| it.into_group(Some(name)));
         let mut groups: Vec<_> = groups.collect();
-        // By the rate itself, one flagged row of one would head the list.
-        let least = |group: &Group| group.held_back.map_or(-1.0, |it| it.low);
-        groups.sort_by(|a, b| least(b).total_cmp(&least(a)));
+        if !is_by_date {
+            // By the rate itself, one flagged row of one would head the list.
+            let least = |group: &Group| group.held_back.map_or(-1.0, |it| it.low);
+            groups.sort_by(|a, b| least(b).total_cmp(&least(a)));
+        }
         Ok(Summary {
             name: name.into(),
             by: self.by,
             compared_with: None,
+            judges: self.totals.setup.judges.iter().cloned().collect(),
+            period: self.totals.period,
+            sampled: self.totals.sampled,
+            unreported_cost_usd: 0.0,
             unfinished: 0,
-            notes: self.notes,
-            whole: self.whole.into_group(None),
+            notes: self.totals.notes,
+            erased: self.totals.erased.jobs(),
+            spot_check: SpotCheck::default(),
+            whole,
             groups,
             worst: self.worst.into_examples(),
             columns,
-            erased: self.erased,
-            spot_check: SpotCheck::default(),
-            setup: self.setup,
+            is_by_date,
+            spot_check_arguments: String::new(),
+            setup: self.totals.setup,
+            mixes: self.every_column.unwrap_or_default().into_mixes(),
             draw: self.drawing.map(Drawing::finish),
         })
     }
+}
+
+/// Only dates that are written in full sort as they should.
+fn is_date(value: &str) -> bool {
+    value.len() == "2030-01-31".len() && value.parse::<NaiveDate>().is_ok()
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use veriqueue_core::{Check, Decision, Rate, State, Verdict};
 
-use crate::audit::{Seen, Strata};
+use crate::audit::{SecondLooks, Seen};
+use crate::strata::Strata;
 use crate::{Audit, Change, Row};
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -18,7 +19,8 @@ pub struct Group {
     pub cancelled: u64,
     /// Of the done jobs.
     pub verdicts: Verdicts,
-    /// The share of done jobs that are `review` or `block`, with a 95% interval.
+    /// The share of done jobs that are `review` or `block`, with a 95% interval. The rows of a
+    /// stratified sample count by their weights.
     pub held_back: Option<Rate>,
     /// By check.
     pub findings: BTreeMap<Check, u64>,
@@ -36,6 +38,8 @@ pub struct Group {
     pub second_judge: Option<Audit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
+    #[serde(skip)]
+    pub(crate) done: Strata,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, JsonSchema)]
@@ -72,60 +76,114 @@ impl Group {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+/// Costs are summed in whole billionths of a dollar, so that any order gives the same sum.
+const COST_UNITS: f64 = 1e9;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Counts {
     dead: u64,
     cancelled: u64,
-    verdicts: Verdicts,
     kinds: BTreeMap<Check, BTreeMap<String, u64>>,
     checked: BTreeMap<Check, u64>,
-    cost_usd: f64,
+    cost: u64,
     is_unpriced: bool,
-    by_people: Strata,
-    by_second_judge: Strata,
+    by_people: SecondLooks,
+    by_second_judge: SecondLooks,
 }
 
 impl Counts {
     pub fn add(&mut self, row: &Row) {
-        *match (row.state, row.verdict) {
-            (State::Done, Verdict::Pass) => &mut self.verdicts.pass,
-            (State::Done, Verdict::Warn) => &mut self.verdicts.warn,
-            (State::Done, Verdict::Review) => &mut self.verdicts.review,
-            (State::Done, Verdict::Block) => &mut self.verdicts.block,
-            (State::Cancelled, _) => &mut self.cancelled,
-            _ => &mut self.dead,
-        } += 1;
+        match row.state {
+            State::Done => self.add_verdict(row),
+            State::Cancelled => self.cancelled += 1,
+            _ => self.dead += 1,
+        }
         for finding in &row.findings {
             let kinds = self.kinds.entry(finding.check).or_default();
             *kinds.entry(finding.kind.clone()).or_default() += 1;
         }
-        row.checks().for_each(|check| *self.checked.entry(*check).or_default() += 1);
-        self.cost_usd += row.usage.cost_usd.unwrap_or_default();
-        self.is_unpriced |= row.usage.cost_usd.is_none();
-        if row.state == State::Done {
-            self.by_people.add(row.verdict, row.decision.map(|it| it == Decision::Reject));
-            let (first, second) = row.two_opinions().unzip();
-            self.by_second_judge.add(first.unwrap_or(row.verdict), second.map(|it| !it.serves()));
+        for check in row.checks() {
+            *self.checked.entry(*check).or_default() += 1;
         }
+        let cost = row.usage.cost_usd.unwrap_or_default() * COST_UNITS;
+        self.cost = self.cost.saturating_add(cost.round() as u64);
+        self.is_unpriced |= row.usage.cost_usd.is_none();
+    }
+
+    fn add_verdict(&mut self, row: &Row) {
+        let is_rejected = row.decision.map(|decision| decision == Decision::Reject);
+        self.by_people.of_verdict(row.verdict).add(row.weight(), is_rejected);
+
+        let (first, second) = row.two_opinions().unzip();
+        let first = first.unwrap_or(row.verdict);
+        let stratum = if second.is_some() && first == Verdict::Pass && row.was_escalated() {
+            &mut self.by_second_judge.close_passes
+        } else {
+            self.by_second_judge.of_verdict(first)
+        };
+        stratum.add(row.weight(), second.map(|verdict| !verdict.serves()));
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.dead += other.dead;
+        self.cancelled += other.cancelled;
+        for (check, kinds) in &other.kinds {
+            add_counts(self.kinds.entry(*check).or_default(), kinds);
+        }
+        add_counts(&mut self.checked, &other.checked);
+        self.cost = self.cost.saturating_add(other.cost);
+        self.is_unpriced |= other.is_unpriced;
+        self.by_people.merge(&other.by_people);
+        self.by_second_judge.merge(&other.by_second_judge);
+    }
+
+    /// The done jobs, with no label yet.
+    pub fn done(&self) -> Strata {
+        let mut strata = Strata::default();
+        for verdict in Verdict::ALL {
+            strata.of_mut(!verdict.serves()).all += self.by_people.all_of(*verdict);
+        }
+        strata
+    }
+
+    pub fn jobs(&self) -> u64 {
+        self.done().all().count + self.dead + self.cancelled
     }
 
     pub fn into_group(self, group: Option<String>) -> Group {
-        let Self { dead, cancelled, verdicts, kinds, checked, .. } = self;
+        let count = |verdict| self.by_people.all_of(verdict).count;
+        let verdicts = Verdicts {
+            pass: count(Verdict::Pass),
+            warn: count(Verdict::Warn),
+            review: count(Verdict::Review),
+            block: count(Verdict::Block),
+        };
+        let findings = self.kinds.iter().map(|(check, kinds)| (*check, kinds.values().sum()));
+        let done = self.done();
         Group {
             group,
-            jobs: verdicts.total() + dead + cancelled,
-            dead,
-            cancelled,
+            jobs: self.jobs(),
+            dead: self.dead,
+            cancelled: self.cancelled,
             verdicts,
-            held_back: Rate::of(verdicts.held_back(), verdicts.total()),
-            findings: kinds.iter().map(|(check, kinds)| (*check, kinds.values().sum())).collect(),
-            kinds,
-            checked,
-            // Sums in another order must come out the same.
-            cost_usd: (!self.is_unpriced).then(|| (self.cost_usd * 1e9).round() / 1e9),
+            held_back: done.held_back_rate(Rate::Z),
+            findings: findings.collect(),
+            kinds: self.kinds,
+            checked: self.checked,
+            cost_usd: (!self.is_unpriced).then(|| self.cost as f64 / COST_UNITS),
             reviewed: self.by_people.audit(Seen::Picked),
             second_judge: self.by_second_judge.audit(Seen::AtRandom),
             change: None,
+            done,
         }
+    }
+}
+
+pub(crate) fn add_counts<Key: Ord + Clone>(
+    sums: &mut BTreeMap<Key, u64>,
+    more: &BTreeMap<Key, u64>,
+) {
+    for (key, count) in more {
+        *sums.entry(key.clone()).or_default() += count;
     }
 }

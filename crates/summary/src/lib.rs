@@ -3,11 +3,15 @@
 
 mod audit;
 mod change;
+mod columns;
 mod counter;
 mod group;
+mod period;
 mod row;
 mod setup;
 mod spot_check;
+mod strata;
+mod totals;
 pub mod words;
 mod worst;
 
@@ -18,24 +22,37 @@ use std::collections::BTreeMap;
 
 pub use audit::{Audit, Share};
 pub use change::Change;
-pub use counter::{Counter, Ungroupable};
+pub use columns::{Groups, column_key};
+pub use counter::{Counter, Part, Uncountable};
 pub use group::{Group, Verdicts};
-pub use row::Row;
+pub use period::Period;
+pub use row::{DAY, Row};
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use setup::Setup;
-pub use spot_check::{Draw, Drawn, Label, Plan, SpotCheck, TrueRate};
+pub use spot_check::{
+    Answer, Draw, Drawn, Label, Plan, Population, SpotCheck, TrueRate, match_labels,
+};
+pub use totals::Totals;
 pub use worst::Example;
 
 /// What one run showed.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Summary {
-    /// The batch or the file.
+    /// The batches or the files.
     pub name: String,
     /// The column that makes the groups.
     pub by: Option<String>,
     /// The run that each `change` is from.
     pub compared_with: Option<String>,
+    /// The judges whose opinions made the verdicts.
+    pub judges: Vec<String>,
+    /// When the jobs ended.
+    pub period: Option<Period>,
+    /// How many of the jobs were drawn from a larger corpus by `--sample`.
+    pub sampled: u64,
+    /// The part of a batch's cost that is in none of its reports, and so in no group: calls for
+    /// runs that were cancelled, replaced or pruned, or that have not ended.
+    pub unreported_cost_usd: f64,
     /// Jobs that have no report yet, and are in no other figure.
     pub unfinished: u64,
     /// Each note that the reports carry, with the number of jobs that have it.
@@ -45,13 +62,34 @@ pub struct Summary {
     #[serde(flatten)]
     pub spot_check: SpotCheck,
     pub whole: Group,
-    /// The worst first: by the least that chance allows each one's rate to be.
+    /// The worst first: by the least that chance allows each one's rate to be. Dates are in order.
     pub groups: Vec<Group>,
     pub worst: Vec<Example>,
-    /// Names that `by` could take, from the first rows.
+    /// Names that `by` could take.
     pub columns: Vec<String>,
+    /// Whether the groups are days.
     #[serde(skip)]
-    pub setup: Setup,
+    pub is_by_date: bool,
+    /// The arguments with which `spot-check` would draw from these reports.
+    #[serde(skip)]
+    pub spot_check_arguments: String,
+    #[serde(skip)]
+    setup: setup::Setup,
+    #[serde(skip)]
+    mixes: setup::Mixes,
     #[serde(skip)]
     pub draw: Option<Draw>,
+}
+
+impl Summary {
+    /// Takes the cost that the batches were billed, so that every page gives the same figure.
+    pub fn set_billed_cost(&mut self, usd: Option<f64>) {
+        let rounded = |usd: f64| (usd * 1e9).round() / 1e9;
+        if let Some((billed, reported)) = usd.zip(self.whole.cost_usd) {
+            // Each report's cost was rounded.
+            let is_more = billed - reported > 1e-9 * self.whole.jobs as f64;
+            self.unreported_cost_usd = if is_more { rounded(billed - reported) } else { 0.0 };
+        }
+        self.whole.cost_usd = usd.map(rounded);
+    }
 }

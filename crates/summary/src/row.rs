@@ -2,11 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use veriqueue_core::{Check, Decision, Failure, Finding, Job, State, Verdict, Why};
+
+use crate::strata::Weighted;
+
+/// The column that holds the day on which a job ended, in UTC, unless the corpus has one of this name.
+pub const DAY: &str = "day";
 
 #[derive(Debug, Deserialize)]
 pub struct Row {
@@ -17,6 +23,13 @@ pub struct Row {
     pub verdict: Verdict,
     pub decision: Option<Decision>,
     pub error: Option<Failure>,
+    /// Files of earlier releases have none.
+    pub ended_at: Option<DateTime<Utc>>,
+    /// For a row of a sample, how much it counts beside the others. The mean is 1.
+    pub sample_weight: Option<f64>,
+    /// Whether its findings came without their quotes, as from a spreadsheet.
+    #[serde(skip)]
+    pub lacks_quotes: bool,
     pub(crate) findings: Vec<Finding>,
     results: BTreeMap<Check, IgnoredAny>,
     #[serde(default)]
@@ -59,7 +72,7 @@ struct Opinion {
 impl Row {
     /// Takes out the labels, as a job that has nothing else.
     pub fn take_labels(&mut self) -> Job {
-        Job {
+        let mut labels = Job {
             batch: self.batch.clone(),
             profile: self.profile.take(),
             content_type: self.content_type.take(),
@@ -67,7 +80,15 @@ impl Row {
             metadata: self.metadata.take(),
             ignored: std::mem::take(&mut self.fields),
             ..Job::default()
+        };
+        if let Some(time) = self.ended_at.filter(|_| labels.column(DAY).is_none()) {
+            labels.ignored.insert(DAY.into(), time.date_naive().to_string().into());
         }
+        labels
+    }
+
+    pub(crate) fn weight(&self) -> Weighted {
+        Weighted::of_one(self.sample_weight.unwrap_or(1.0))
     }
 
     pub(crate) fn stored_job(&self) -> Option<Job> {
@@ -90,6 +111,16 @@ impl Row {
     /// Version 0.1 wrote no `checked`.
     pub(crate) fn checks(&self) -> impl Iterator<Item = &Check> {
         self.checked.iter().chain(self.results.keys().filter(|_| self.checked.is_empty()))
+    }
+
+    /// Whether the second judge was asked because of what the first found, and not at random.
+    pub(crate) fn was_escalated(&self) -> bool {
+        self.stages.iter().any(|stage| stage.why == Why::Escalated)
+    }
+
+    pub(crate) fn second_judges(&self) -> impl Iterator<Item = &str> {
+        let is_second = |stage: &&Opinion| matches!(stage.why, Why::Escalated | Why::Sample);
+        self.stages.iter().filter(is_second).flat_map(|stage| stage.judge.as_deref())
     }
 
     /// The first judge's verdict and the second's, if both finished.

@@ -2,57 +2,56 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use veriqueue_core::{Check, Job, Rate};
 
 use crate::change::quantile;
+use crate::strata::Weighted;
 use crate::words::{group_name, percent};
 use crate::{Row, Summary};
 
-/// No more columns than this are followed, and none with more values.
-const MOST_COLUMNS: usize = 20;
-const MOST_VALUES: usize = 50;
+/// No more judges, profiles or versions than this are noted.
+const MOST_NAMES: usize = 50;
 /// A share that moved less than this explains no change worth reporting.
 const LEAST_SHIFT: f64 = 0.05;
 
-/// How many jobs have each value.
-type Tally = BTreeMap<String, u64>;
+/// For each column, the done jobs that have each value.
+pub(crate) type Mixes = BTreeMap<String, BTreeMap<String, Weighted>>;
 
-#[derive(Debug, Clone, Default)]
-pub struct Setup {
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Setup {
     /// The judges that gave first opinions, and those that gave second ones.
     pub judges: BTreeSet<String>,
+    pub second_judges: BTreeSet<String>,
     profiles: BTreeSet<String>,
     prompts: BTreeMap<Check, BTreeSet<String>>,
-    /// `None` for a column with too many values.
-    mixes: BTreeMap<String, Option<Tally>>,
 }
 
 impl Setup {
-    pub(crate) fn add(&mut self, row: &Row, labels: &Job) {
-        row.judges().for_each(|judge| note(&mut self.judges, judge));
-        note(&mut self.profiles, labels.profile.as_deref().unwrap_or("default"));
+    pub fn add(&mut self, row: &Row, labels: &Job) {
+        note(&mut self.judges, row.judges());
+        note(&mut self.second_judges, row.second_judges());
+        note(&mut self.profiles, [labels.profile.as_deref().unwrap_or("default")]);
         for (check, version) in &row.prompts {
-            note(self.prompts.entry(*check).or_default(), version);
+            note(self.prompts.entry(*check).or_default(), [version]);
         }
-        // `expected` says which texts are faulty, which is the very thing that may have changed.
-        let is_label = |name: &String| !["batch", "profile", "expected"].contains(&name.as_str());
-        for column in labels.columns().filter(is_label).take(MOST_COLUMNS) {
-            let has_room = self.mixes.len() < MOST_COLUMNS;
-            let mix = match self.mixes.get_mut(&column) {
-                Some(mix) => mix,
-                None if has_room => self.mixes.entry(column.clone()).or_insert(Some(Tally::new())),
-                None => continue,
-            };
-            let Some(tally) = mix else { continue };
-            *tally.entry(labels.column(&column).unwrap_or_default()).or_default() += 1;
-            mix.take_if(|tally| tally.len() > MOST_VALUES);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        note(&mut self.judges, &other.judges);
+        note(&mut self.second_judges, &other.second_judges);
+        note(&mut self.profiles, &other.profiles);
+        for (check, versions) in &other.prompts {
+            note(self.prompts.entry(*check).or_default(), versions);
         }
     }
 }
 
-fn note(names: &mut BTreeSet<String>, name: &str) {
-    if names.len() < MOST_VALUES && !names.contains(name) {
-        names.insert(name.into());
+fn note(names: &mut BTreeSet<String>, more: impl IntoIterator<Item = impl AsRef<str>>) {
+    for name in more {
+        if names.len() < MOST_NAMES && !names.contains(name.as_ref()) {
+            names.insert(name.as_ref().into());
+        }
     }
 }
 
@@ -71,31 +70,32 @@ pub(crate) fn differences(new: &Summary, old: &Summary) -> Vec<String> {
     }
     let (new, old) = (&new.whole, &old.whole);
     for check in BTreeSet::from_iter(new.checked.keys().chain(old.checked.keys())) {
-        let ran = |run: &crate::Group| (run.checked.get(check).copied().unwrap_or(0), run.jobs);
-        let shift = shifted(ran(new), ran(old), Rate::Z);
+        let ran =
+            |run: &crate::Group| Rate::of(run.checked.get(check).copied().unwrap_or(0), run.jobs);
+        let shift = shifted(ran(new), ran(old));
         found.extend(shift.map(|shift| format!("{check} ran on {shift}")));
     }
-    let unchecked = |run: &crate::Group| (run.dead + run.cancelled, run.jobs);
-    let shift = shifted(unchecked(new), unchecked(old), Rate::Z);
+    let unchecked = |run: &crate::Group| Rate::of(run.dead + run.cancelled, run.jobs);
+    let shift = shifted(unchecked(new), unchecked(old));
     found.extend(shift.map(|shift| format!("the checks did not finish on {shift}")));
     found
 }
 
 /// Each column whose values the runs share in other proportions, and how.
-pub(crate) fn mixes_that_differ(new: &Setup, old: &Setup) -> Vec<(String, String)> {
-    let tallies = new.mixes.iter().filter_map(|(column, now)| {
-        Some((column, now.as_ref()?, old.mixes.get(column)?.as_ref()?))
-    });
-    let tallies: Vec<_> = tallies.collect();
-    let values: usize = tallies.iter().map(|(_, now, _)| now.len()).sum();
+pub(crate) fn mixes_that_differ(new: &Mixes, old: &Mixes) -> Vec<(String, String)> {
+    let shared = new.iter().filter_map(|(column, now)| Some((column, now, old.get(column)?)));
+    let shared: Vec<_> = shared.collect();
+    let values: usize = shared.iter().map(|(_, now, _)| now.len()).sum();
     let z = quantile(0.05 / values.max(1) as f64);
-    let differing = tallies.into_iter().filter_map(|(column, now, before)| {
+    let differing = shared.into_iter().filter_map(|(column, now, before)| {
         // A column with only new values, such as a model's name or a date, is what is being compared.
-        now.keys().find(|value| before.contains_key(*value))?;
-        let (jobs, earlier_jobs) = (now.values().sum(), before.values().sum());
+        now.keys().find(|value| !value.is_empty() && before.contains_key(*value))?;
         now.keys().chain(before.keys()).find_map(|value| {
-            let count = |tally: &Tally| tally.get(value).copied().unwrap_or(0);
-            let shift = shifted((count(now), jobs), (count(before), earlier_jobs), z)?;
+            let share = |jobs: &BTreeMap<String, Weighted>| {
+                let with_value = jobs.get(value).copied().unwrap_or_default();
+                with_value.rate_among(jobs.values().copied().sum(), z)
+            };
+            let shift = shifted(share(now), share(before))?;
             Some((column.clone(), format!("{column} is {} in {shift}", group_name(value))))
         })
     });
@@ -110,9 +110,9 @@ fn changed(what: &str, now: &BTreeSet<String>, before: &BTreeSet<String>) -> Opt
 }
 
 /// Two shares in words, if they differ by more than chance and more than a trifle.
-fn shifted(now: (u64, u64), before: (u64, u64), z: f64) -> Option<String> {
-    let now = Rate::at_quantile(now.0, now.1, z)?;
-    let before = Rate::at_quantile(before.0, before.1, z)?;
+fn shifted(now: Option<Rate>, before: Option<Rate>) -> Option<String> {
+    let now = now?;
+    let before = before?;
     let shift = Rate::sum([(1.0, now), (-1.0, before)]);
     let is_clear = shift.rate.abs() >= LEAST_SHIFT && (shift.low > 0.0 || shift.high < 0.0);
     is_clear.then(|| format!("{} of the jobs, against {}", percent(now.rate), percent(before.rate)))

@@ -2,31 +2,25 @@
 
 mod draw;
 mod interval;
+mod sheet;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 pub(crate) use draw::Drawing;
 pub use draw::{Draw, Drawn, Plan};
 use schemars::JsonSchema;
 use serde::Serialize;
+pub use sheet::{Label, match_labels};
 use veriqueue_core::Rate;
 
-use crate::Summary;
-use interval::Stratum;
+use crate::strata::{Strata, Weighted};
+use crate::{Period, Summary};
+use interval::Term;
 
-/// One row of a sheet that has come back.
-pub struct Label {
-    /// Where it is, for errors.
-    pub place: String,
-    /// What [`Drawn::ticket`] was.
-    pub ticket: String,
-    pub id: String,
-    /// `None` if it was not answered.
-    pub is_faulty: Option<bool>,
-    pub labelled_by: String,
-}
+const METHOD: &str = "Texts were drawn at random, held-back ones three times as often, and shown without their verdicts. \
+    The interval joins the Clopper-Pearson intervals of the served and the held-back texts.";
 
 /// A share of texts that are faulty, with its 95% interval.
 #[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
@@ -39,71 +33,93 @@ pub struct TrueRate {
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct SpotCheck {
-    /// Of all the done jobs; null without a spot check.
+    /// Of the done jobs that were drawn from; null without a spot check.
     pub faulty: Option<TrueRate>,
-    /// Of the jobs whose verdict is `pass` or `warn`.
+    /// Of those whose verdict is `pass` or `warn`.
     pub faulty_served: Option<TrueRate>,
     /// How many labels each person gave. Those with no name are under `""`.
     pub labelled_by: BTreeMap<String, u64>,
     /// Drawn texts that have no label.
     pub unanswered: u64,
+    /// How many done jobs were drawn from. The rates say nothing of any that ended later.
+    pub drawn_from: u64,
+    /// When those jobs ended.
+    pub drawn_period: Option<Period>,
+    pub method: Option<&'static str>,
+    /// The batches that keep the rates unknown, where only the others have a labelled draw.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub batches_not_drawn: Vec<String>,
+}
+
+/// A drawn text, and what was said of it.
+pub struct Answer {
+    pub is_held_back: bool,
+    pub sample_weight: Option<f64>,
+    pub is_faulty: Option<bool>,
+    pub labelled_by: String,
+}
+
+/// Jobs among which every served text was equally likely to be drawn, and so was every held-back one.
+pub struct Population {
+    pub jobs: Summary,
+    pub answers: Vec<Answer>,
+}
+
+impl SpotCheck {
+    /// The rates of all the populations together.
+    pub fn of(populations: &[Population]) -> Self {
+        let mut check = Self::default();
+        let mut served = Vec::new();
+        let mut held_back = Vec::new();
+        for population in populations {
+            let strata = check.count(population);
+            served.push(Term { stratum: strata.served, is_held_back: false });
+            held_back.push(Term { stratum: strata.held_back, is_held_back: true });
+        }
+        let is_sample = populations.iter().any(|population| population.jobs.sampled > 0);
+        let true_rate = |terms: &[Term]| {
+            let labels = terms.iter().map(|term| term.stratum.seen.count).sum();
+            (labels > 0).then(|| TrueRate { estimate: interval::joined(terms, is_sample), labels })
+        };
+        check.faulty_served = true_rate(&served);
+        check.faulty = true_rate(&[served, held_back].concat());
+        check.method = check.faulty.map(|_| METHOD);
+        check
+    }
+
+    fn count(&mut self, Population { jobs, answers }: &Population) -> Strata {
+        self.drawn_from += jobs.whole.verdicts.total();
+        self.drawn_period = Period::spanning([self.drawn_period, jobs.period]);
+        let mut strata = jobs.whole.done;
+        for answer in answers {
+            let Some(is_faulty) = answer.is_faulty else {
+                self.unanswered += 1;
+                continue;
+            };
+            let weight = Weighted::of_one(answer.sample_weight.unwrap_or(1.0));
+            strata.of_mut(answer.is_held_back).label(weight, is_faulty);
+            *self.labelled_by.entry(answer.labelled_by.clone()).or_default() += 1;
+        }
+        strata
+    }
 }
 
 impl Summary {
     /// Takes the labels of [`Self::draw`], or says why they are not of it.
     pub fn add_labels(&mut self, labels: &[Label]) -> Result<(), String> {
         let draw = self.draw.as_ref().ok_or("no texts were drawn")?;
-        let [mut served, mut held_back] = draw.jobs.map(Stratum::of);
-        let mut check = SpotCheck::default();
-        for (label, text) in labels.iter().zip(matched(draw, labels)?) {
-            let Some(is_faulty) = label.is_faulty else {
-                check.unanswered += 1;
-                continue;
-            };
-            let stratum = if text.is_held_back { &mut held_back } else { &mut served };
-            stratum.labels += 1;
-            stratum.faulty += u64::from(is_faulty);
-            *check.labelled_by.entry(label.labelled_by.clone()).or_default() += 1;
+        let mut answers = Vec::new();
+        for (label, text) in labels.iter().zip(draw.texts_of(labels)?) {
+            if text.is_counted {
+                answers.push(Answer {
+                    is_held_back: text.is_held_back,
+                    sample_weight: text.sample_weight,
+                    is_faulty: label.is_faulty,
+                    labelled_by: label.labelled_by.clone(),
+                });
+            }
         }
-        let labels = served.labels + held_back.labels;
-        if labels == 0 {
-            return Err("no row has an answer; write yes or no in the column `faulty`".into());
-        }
-        let true_rate = |estimate, labels| TrueRate { estimate, labels };
-        check.faulty = Some(true_rate(interval::joined([served, held_back]), labels));
-        check.faulty_served = served.rate().map(|rate| true_rate(rate, served.labels));
-        self.spot_check = check;
+        self.spot_check = SpotCheck::of(&[Population { jobs: self.clone(), answers }]);
         Ok(())
-    }
-}
-
-/// The drawn text of each label. A sheet must have them all, once each.
-fn matched<'a>(draw: &'a Draw, labels: &[Label]) -> Result<Vec<&'a Drawn>, String> {
-    let by_ticket: HashMap<_, _> = draw.texts.iter().map(|text| (&text.ticket, text)).collect();
-    let ids: HashSet<_> = draw.texts.iter().map(|text| &text.id).collect();
-    let mut seen = HashSet::new();
-    let mut texts = Vec::new();
-    for Label { place, ticket, id, .. } in labels {
-        let Some(text) = by_ticket.get(ticket) else {
-            return Err(match texts.is_empty() && !draw.is_from_same_reports(ticket) {
-                true => "it was drawn from other reports, or from these before they changed".into(),
-                false => format!("{place} is not of the same draw as the first row"),
-            });
-        };
-        if !seen.insert(ticket) {
-            return Err(format!("{place} repeats an earlier row"));
-        }
-        // A spreadsheet may rewrite an id as a date or a number, but not as another drawn id.
-        if *id != text.id && ids.contains(id) {
-            return Err(format!("{place} has another row's id; were only some columns sorted?"));
-        }
-        texts.push(*text);
-    }
-    match draw.texts.len() - texts.len() {
-        0 => Ok(texts),
-        missing => Err(format!(
-            "it lacks {missing} of the {} drawn rows; keep every row, answered or not",
-            draw.texts.len()
-        )),
     }
 }

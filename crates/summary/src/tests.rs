@@ -3,7 +3,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 use veriqueue_core::Verdict;
 
-use crate::{Counter, Share, Summary};
+use crate::{Counter, Period, Row, Share, Summary};
 
 pub(crate) fn row(verdict: &str, more: Value) -> Value {
     let mut row = json!({
@@ -15,7 +15,7 @@ pub(crate) fn row(verdict: &str, more: Value) -> Value {
 }
 
 fn summary(rows: impl IntoIterator<Item = Value>, by: Option<&str>) -> Summary {
-    let mut counter = Counter::new(by, 2);
+    let mut counter = Counter::new(by, 2).with_every_column(true);
     for row in rows {
         counter.add(serde_json::from_str(&row.to_string()).unwrap()).unwrap();
     }
@@ -197,4 +197,131 @@ fn the_interval_by_a_second_judge_holds_the_true_rate_nineteen_times_in_twenty()
         (corrected.low..corrected.high).contains(&0.2)
     });
     assert!((90..100).contains(&held.count()));
+}
+
+#[test]
+fn close_passes_that_went_to_the_second_judge_say_nothing_of_the_other_passes() {
+    let seen = |why: &str, second: &str, count| {
+        let stages = json!([{"why": "first", "verdict": "pass"}, {"why": why, "verdict": second, "judge": "big"}]);
+        vec![row(second, json!({"stages": stages})); count]
+    };
+    let unseen = vec![row("pass", json!({})); 40];
+    // A fifth of the passes are close and faulty, and half of all passes are in the sample.
+    let rows = [
+        seen("escalated", "block", 10),
+        seen("sample", "block", 10),
+        seen("sample", "pass", 40),
+        unseen.clone(),
+    ];
+    let with_sample = summary(rows.concat(), None);
+    assert_eq!(with_sample.whole.second_judge.as_ref().unwrap().corrected.rate, 0.2);
+    let without = summary([seen("escalated", "block", 10), unseen].concat(), None)
+        .whole
+        .second_judge
+        .unwrap();
+    assert_eq!((without.corrected.rate, without.corrected.high), (0.2, 1.0));
+    let sentence = with_sample.model_rate_sentence().unwrap();
+    assert!(
+        sentence.contains("big, the rate is 20.0%") && sentence.contains("a model's figure"),
+        "{sentence}"
+    );
+}
+
+#[test]
+fn a_sampled_row_counts_by_its_weight() {
+    let weighted =
+        |verdict, weight: f64, count| vec![row(verdict, json!({"sample_weight": weight})); count];
+    let summary = summary([weighted("block", 0.02, 10), weighted("pass", 1.98, 10)].concat(), None);
+    let held_back = summary.whole.held_back.unwrap();
+    assert_eq!((held_back.rate, summary.whole.verdicts.block, summary.sampled), (0.01, 10, 20));
+    assert!(held_back.high > 0.25, "ten rows carry nearly all the weight: {held_back:?}");
+}
+
+/// Rows of four days, with columns that come late, have many values, or were erased.
+fn varied_rows(random: &mut StdRng) -> Vec<Value> {
+    let varied = |at: usize| {
+        let verdict = ["pass", "pass", "warn", "review", "block"][random.random_range(0..5)];
+        let span = json!({"start": 0, "end": 1, "text": "x"});
+        let finding = json!({"check": "drift", "kind": (at % 3).to_string(), "severity": "major", "explanation": "", "span": span});
+        let mut row = row(
+            verdict,
+            json!({
+                "id": at.to_string(),
+                "ended_at": format!("2030-01-0{}T12:00:00Z", 1 + at / 150),
+                "sample_weight": random.random_range(0.5..2.0),
+                "fields": {"Area": at % 4, "serial": at},
+                "metadata": {"model": {"name": at % 2}},
+                "findings": vec![finding; if verdict == "pass" { 0 } else { random.random_range(1..4) }],
+            }),
+        );
+        if at > 450 {
+            row["fields"]["late"] = json!(at % 2);
+        }
+        if at.is_multiple_of(50) {
+            row["results"] = json!({});
+            row["fields"] = json!({});
+        }
+        row
+    };
+    (0..600).map(varied).collect()
+}
+
+#[test]
+fn stored_parts_give_the_same_summary_as_their_rows() {
+    let rows = varied_rows(&mut StdRng::seed_from_u64(3));
+    let read = |row: &Value| serde_json::from_str::<Row>(&row.to_string()).unwrap();
+    let count = |counter: &mut Counter, rows: &[Value]| {
+        for row in rows {
+            counter.add(read(row)).unwrap();
+        }
+    };
+    let since = Period::since("2030-01-02T00:00:00Z".parse().ok());
+    for (by, period, parts_read) in [
+        (None, Period::ALL_TIME, 0),
+        (Some("area"), Period::ALL_TIME, 0),
+        (Some("late"), Period::ALL_TIME, 0),
+        (Some("day"), since, 1),
+        (Some("serial"), Period::ALL_TIME, 5),
+        (Some("metadata.model.name"), Period::ALL_TIME, 5),
+    ] {
+        let mut from_rows = Counter::new(by, 5).within(period).with_every_column(true);
+        let mut from_parts = from_rows.clone();
+        count(&mut from_rows, &rows);
+        let mut had_to_read = 0;
+        for rows in rows.chunks(120) {
+            let mut part = Counter::of_part();
+            count(&mut part, rows);
+            let mut part = part.into_part();
+            part.totals = serde_json::from_value(json!(part.totals)).unwrap();
+            part.columns = serde_json::from_value(json!(part.columns)).unwrap();
+            if !from_parts.add_part(&part).unwrap() {
+                had_to_read += 1;
+                count(&mut from_parts, rows);
+            }
+        }
+        for key in from_parts.unread_examples() {
+            from_parts.add_example(read(&rows[key.id.parse::<usize>().unwrap()]));
+        }
+        let [from_rows, from_parts] = [from_rows, from_parts].map(|it| it.finish("run").unwrap());
+        assert_eq!(json!(from_parts), json!(from_rows), "{by:?}");
+        assert_eq!(json!(from_parts.mixes), json!(from_rows.mixes), "{by:?}");
+        assert_eq!(had_to_read, parts_read, "{by:?}");
+        assert!(from_parts.columns.contains(&"late".into()));
+    }
+}
+
+/// If this fails, the parts that databases hold need a migration that marks them all as stale.
+#[test]
+fn a_stored_part_keeps_its_shape() {
+    let mut counter = Counter::of_part();
+    for row in varied_rows(&mut StdRng::seed_from_u64(3)) {
+        let mut row: Row = serde_json::from_str(&row.to_string()).unwrap();
+        row.sample_weight = None;
+        row.verdict = Verdict::Block;
+        row.findings.clear();
+        counter.add(row).unwrap();
+    }
+    let part = counter.into_part();
+    let stored = json!([part.totals, part.columns]).to_string();
+    assert_eq!(&veriqueue_core::sha256_hex(stored)[..16], "725e6dc90ed17639");
 }

@@ -17,44 +17,112 @@ pub fn group_name(value: &str) -> &str {
     if value.is_empty() { "(none)" } else { value }
 }
 
+pub fn dollars(usd: f64) -> String {
+    let decimals = if usd > 0.0 && usd < 1.0 { 4 } else { 2 };
+    format!("${usd:.decimals$}")
+}
+
+/// A name as one argument of a command that somebody will paste.
+pub fn shell_word(name: &str) -> String {
+    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "-_./".contains(it));
+    if is_plain { name.into() } else { format!("'{}'", name.replace('\'', r"'\''")) }
+}
+
+fn figure(estimate: &Rate, count: u64, what: &str) -> String {
+    format!("{} (95% interval: {}; {count} {what})", percent(estimate.rate), range(estimate))
+}
+
 impl Summary {
     /// The true rate and how it is known, or else how to learn it.
     pub fn true_rate_sentences(&self) -> Vec<String> {
         let check = &self.spot_check;
-        let Some(faulty) = check.faulty else {
-            return vec![
-                "The true rate of faults is unknown, since a judge makes mistakes. To learn it, run `veriqueue spot-check`.".into(),
-            ];
-        };
-        let figure = |TrueRate { estimate, labels }| {
-            format!(
-                "{} (95% interval: {}; {labels} labels)",
-                percent(estimate.rate),
-                range(&estimate)
-            )
-        };
+        let Some(faulty) = check.faulty else { return self.unknown_rate_sentences() };
+        let labelled = |rate: TrueRate| figure(&rate.estimate, rate.labels, "labels");
+        let mut sentences = vec![format!("Faulty texts: {}.", labelled(faulty))];
+        if let Some(served) = check.faulty_served {
+            sentences.push(format!("Faulty among the served texts: {}.", labelled(served)));
+        }
+        sentences.push(format!(
+            "The draw was from {} texts, judged by {}{}.",
+            check.drawn_from,
+            self.judges.join(" and "),
+            check.drawn_period.map(|period| format!(" {period}")).unwrap_or_default(),
+        ));
+        let later = self.whole.verdicts.total().saturating_sub(check.drawn_from);
+        if later > 0 {
+            sentences
+                .push(format!("These rates say nothing of the {later} that came after the draw."));
+        }
         let person = |(name, count): (&String, _)| match name.as_str() {
             "" => format!("{count} with no name"),
             name => format!("{count} by {name}"),
         };
         let people = Vec::from_iter(check.labelled_by.iter().map(person)).join(", ");
-        let judges = Vec::from_iter(self.setup.judges.iter().cloned()).join(" and ");
-        let mut sentences = vec![format!("Faulty texts: {}.", figure(faulty))];
-        let served = check.faulty_served.map(figure);
-        sentences.extend(served.map(|served| format!("Faulty among the served texts: {served}.")));
-        sentences.push(format!("The judge was {judges}. Labels: {people}."));
-        sentences.push(
-            "Texts were drawn at random, held-back ones three times as often, and shown without their verdicts. \
-             The interval joins the Clopper-Pearson intervals of the served and the held-back texts."
-                .into(),
-        );
-        if check.unanswered > 0 {
-            sentences.push(format!(
-                "Drawn texts with no label are taken to be like the others: {}.",
-                check.unanswered
-            ));
+        sentences.push(match check.unanswered {
+            0 => format!("Labels: {people}."),
+            rest => format!(
+                "Labels: {people}. The {rest} with no label are taken to be like the others."
+            ),
+        });
+        sentences.extend(check.method.map(String::from));
+        sentences
+    }
+
+    fn unknown_rate_sentences(&self) -> Vec<String> {
+        let check = &self.spot_check;
+        let unknown = "The true rate of faults is unknown";
+        let command = format!("`veriqueue spot-check {}`", self.spot_check_arguments);
+        let mut sentences = vec![match (&check.batches_not_drawn[..], check.unanswered) {
+            ([], 0) => {
+                format!("{unknown}, since a judge makes mistakes. To learn it, run {command}.")
+            }
+            ([], drawn) => format!("{unknown} until people label some of the {drawn} drawn texts."),
+            ([first, others @ ..], _) => {
+                let more = if others.is_empty() {
+                    String::new()
+                } else {
+                    format!(" and {} more", others.len())
+                };
+                format!(
+                    "{unknown}, since no labelled draw covers {first}{more}. Leave those out, or run {command}."
+                )
+            }
+        }];
+        if !self.judges.is_empty() {
+            let period = self.period.map(|period| format!(" {period}")).unwrap_or_default();
+            sentences
+                .push(format!("The texts were judged by {}{period}.", self.judges.join(" and ")));
         }
         sentences
+    }
+
+    /// The rate that a second judge's opinions give, which is no true rate.
+    pub fn model_rate_sentence(&self) -> Option<String> {
+        let audit = self.whole.second_judge.as_ref()?;
+        let opinions = audit.false_alarms.of + audit.misses.of;
+        let judges = Vec::from_iter(self.setup.second_judges.iter().cloned()).join(" and ");
+        Some(format!(
+            "Corrected by the second judge, {judges}, the rate is {}. That is a model's figure, and no true rate.",
+            figure(&audit.corrected, opinions, "opinions")
+        ))
+    }
+
+    /// What a reader should know of the figures for the whole.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        if self.sampled > 0 {
+            remarks.push(format!(
+                "{} of the jobs are a sample of a larger corpus. The rates are for that corpus, with each job weighted by the rows that it stands for.",
+                self.sampled
+            ));
+        }
+        if self.unreported_cost_usd > 0.0 {
+            remarks.push(format!(
+                "{} of the cost is in no report or group. It paid for runs that were cancelled, replaced or pruned, or have not ended.",
+                dollars(self.unreported_cost_usd)
+            ));
+        }
+        remarks
     }
 
     /// What differs between this run and the other, beside the texts.
@@ -88,7 +156,7 @@ impl Change {
 }
 
 impl Audit {
-    /// `who` looked again: people, or the second judge.
+    /// How often the judge was wrong. `who` looked again: people, or the second judge.
     pub fn sentences(&self, who: &str) -> Vec<String> {
         let wrong = |Share { wrong, of }, texts, fault| {
             let rate = Rate::of(wrong, of)?;

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
-use veriqueue_core::{Decision, Finding, Job, Severity, State, Verdict, worst_first};
+use serde::{Deserialize, Serialize};
+use veriqueue_core::{Decision, Finding, Job, JobKey, Severity, State, Verdict, worst_first};
 
 use crate::Row;
 
@@ -27,12 +27,20 @@ pub struct Example {
     pub job: Option<Job>,
 }
 
-type Rank = (Reverse<(Verdict, [usize; 3])>, String, String);
+/// The worst text has the lowest rank.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Rank {
+    /// The verdict, and the numbers of critical, major and minor findings.
+    harm: Reverse<(Verdict, [usize; 3])>,
+    id: String,
+    batch: String,
+}
 
 #[derive(Clone)]
 pub(crate) struct Worst {
-    most: usize,
-    kept: BTreeMap<Rank, Example>,
+    pub most: usize,
+    /// A rank from a stored part has no example until its report has been read.
+    kept: BTreeMap<Rank, Option<Example>>,
 }
 
 impl Worst {
@@ -42,14 +50,15 @@ impl Worst {
 
     /// A text that a person approved is no example of a fault.
     pub fn offer(&mut self, row: Row, group: Option<String>) {
-        if row.findings.is_empty() || row.decision == Some(Decision::Approve) {
+        if row.findings.is_empty() || row.lacks_quotes || row.decision == Some(Decision::Approve) {
             return;
         }
         let count = |severity| row.findings.iter().filter(|it| it.severity == severity).count();
         let counts = [Severity::Critical, Severity::Major, Severity::Minor].map(count);
-        let rank = (Reverse((row.verdict, counts)), row.id.clone(), row.batch.clone());
-        if self.kept.len() == self.most && self.kept.keys().next_back().is_none_or(|it| *it < rank)
-        {
+        let harm = Reverse((row.verdict, counts));
+        let rank = Rank { harm, id: row.id.clone(), batch: row.batch.clone() };
+        let is_full = self.kept.len() == self.most;
+        if is_full && self.kept.keys().next_back().is_none_or(|last| *last < rank) {
             return;
         }
         let findings = worst_first(&row.findings).into_iter().take(FINDINGS_SHOWN);
@@ -63,13 +72,26 @@ impl Worst {
             state: row.state,
             verdict: row.verdict,
         };
+        self.keep(rank, Some(example));
+    }
+
+    pub fn keep(&mut self, rank: Rank, example: Option<Example>) {
         self.kept.insert(rank, example);
         if self.kept.len() > self.most {
             self.kept.pop_last();
         }
     }
 
+    pub fn unread(&self) -> Vec<JobKey> {
+        let unread = self.kept.iter().filter(|(_, example)| example.is_none());
+        unread.map(|(rank, _)| JobKey::new(&rank.batch, &rank.id)).collect()
+    }
+
+    pub fn into_ranks(self) -> Vec<Rank> {
+        self.kept.into_keys().collect()
+    }
+
     pub fn into_examples(self) -> Vec<Example> {
-        self.kept.into_values().collect()
+        self.kept.into_values().flatten().collect()
     }
 }

@@ -56,9 +56,5 @@ pub fn show_time(time: DateTime<Utc>) -> String {
 }
 
 pub fn show_cost(usd: Option<f64>) -> String {
-    match usd {
-        None => "cost unknown".into(),
-        Some(usd) if usd > 0.0 && usd < 1.0 => format!("${usd:.4}"),
-        Some(usd) => format!("${usd:.2}"),
-    }
+    usd.map_or("cost unknown".into(), veriqueue_summary::words::dollars)
 }

@@ -12,7 +12,7 @@ impl<W: Write> Sheet<W> {
         // Without the byte-order mark, Excel reads UTF-8 as the local code page.
         out.write_all("\u{feff}".as_bytes())?;
         let mut rows = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
-        rows.write_record(header)?;
+        rows.write_record(header.into_iter().map(|name| cell(name.into())))?;
         Ok(Self(rows))
     }
 
@@ -25,13 +25,25 @@ impl<W: Write> Sheet<W> {
     }
 }
 
-/// Keeps a value as text: no formula, and no long or zero-led id turned into another number.
-fn cell(value: String) -> String {
+/// Whether a spreadsheet would run the value as a formula, or turn a long or zero-led id into another number.
+fn needs_guard(value: &str) -> bool {
+    let is_plain_number =
+        value.parse::<f64>().is_ok_and(|it| it.is_finite() && it.to_string() == value);
     let formula = value.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
         || value.starts_with(['\t', '\r']);
     let digits = value.bytes().all(|byte| byte.is_ascii_digit());
     let mangled = digits && (value.len() > 15 || (value.len() > 1 && value.starts_with('0')));
-    let mut cell = String::from(if formula || mangled { "'" } else { "" });
+    (formula && !is_plain_number) || mangled
+}
+
+/// The value that a cell was written for.
+pub fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|value| needs_guard(value)).unwrap_or(cell)
+}
+
+/// Keeps a value as text.
+fn cell(value: String) -> String {
+    let mut cell = String::from(if needs_guard(&value) { "'" } else { "" });
     let mut units = 0;
     for character in value.chars() {
         units += character.len_utf16();
@@ -57,11 +69,14 @@ mod tests {
             ("007", "'007"),
             ("12345678901234567", "'12345678901234567"),
             ("0", "0"),
+            ("-2.5", "-2.5"),
+            ("-2+5", "'-2+5"),
             ("a=b", "a=b"),
             ("", ""),
         ];
         for (value, expected) in cases {
             assert_eq!(cell(value.into()), expected);
+            assert_eq!(unguarded(expected), value);
         }
         assert_eq!(cell("=🙂".repeat(20_000)).encode_utf16().count(), CELL_LIMIT - 1);
     }

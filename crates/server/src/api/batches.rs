@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use veriqueue_core::{Job, Report};
 use veriqueue_ops::batches;
 use veriqueue_store::{
-    BatchPlan, BatchStatus, EndedAs, JobFilter, Resumption, Token, VerdictChange,
+    BatchPlan, BatchStatus, EndedAs, ExportedFields, JobFilter, Resumption, Token, VerdictChange,
 };
 
 use super::extract::{At, Listing, Options, Page};
@@ -51,6 +51,8 @@ pub struct Wanted {
 pub struct ListedReport {
     #[serde(flatten)]
     report: Report,
+    #[serde(flatten)]
+    fields: ExportedFields,
     /// With `with_jobs`, unless it was invalid or is erased.
     #[serde(skip_serializing_if = "Option::is_none")]
     job: Option<Job>,
@@ -67,7 +69,10 @@ pub async fn reports(
     let listed = app.store.reports_by_id(&filter, &after, listing.limit, *with_jobs);
     let reports = listed.map_ok(|it| {
         let cursor = it.report.id.clone();
-        (cursor, ListedReport { report: it.report, job: it.job.map(Job::timeless) })
+        (
+            cursor,
+            ListedReport { report: it.report, fields: it.fields, job: it.job.map(Job::timeless) },
+        )
     });
     listing.bounded_page(reports).await
 }

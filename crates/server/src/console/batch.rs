@@ -5,15 +5,16 @@ use axum::Extension;
 use axum::http::header;
 use axum::response::{Html, IntoResponse};
 use futures::TryStreamExt;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use veriqueue_core::{Check, Report, Severity};
-use veriqueue_store::{BatchStatus, JobFilter, Listed, ReviewState};
+use veriqueue_store::{BatchStatus, JobFilter, Listed, ReviewState, StoreError};
 use veriqueue_summary::words::group_name;
-use veriqueue_summary::{Counter, Summary};
+use veriqueue_summary::{Counter, DAY, Summary, column_key};
 
 use super::batches::BatchRow;
 use super::job::Which;
-use super::page::{ErrorPage, Filtered, Page, Query, forgiving, has_more, link, render};
+use super::page::{Filtered, Page, Query, forgiving, has_more, link, render};
 use super::review::known_checks;
 use super::session::Viewer;
 use super::show::{Cost, Count, excerpt, worst_finding};
@@ -36,19 +37,29 @@ const VERDICTS: [(&str, &str); 7] = [
 
 #[derive(Serialize, Deserialize)]
 pub struct Question {
+    /// A name, or a pattern.
     batch: String,
     by: Option<String>,
     compare: Option<String>,
+    /// Whether the worst texts are quoted; they are by default.
+    quotes: Option<bool>,
 }
 
 impl Question {
-    async fn answer(&self, app: &App, worst: usize) -> Result<Summary, ErrorPage> {
-        let counter = |worst| Counter::new(self.by.as_deref(), worst);
-        let mut summary = app.store.summary(&self.batch, counter(worst)).await?;
+    async fn own_summary(&self, app: &App) -> Result<Summary, StoreError> {
+        let worst = if self.quotes == Some(false) { 0 } else { WORST };
+        app.store.summary(std::slice::from_ref(&self.batch), self.counter(worst)).await
+    }
+
+    async fn compare(&self, app: &App, summary: &mut Summary) -> Result<(), StoreError> {
         if let Some(other) = forgiving(app, self.compare.clone()).await {
-            summary.compare(app.store.summary(&other, counter(0)).await?);
+            summary.compare(app.store.summary(&[other], self.counter(0)).await?);
         }
-        Ok(summary)
+        Ok(())
+    }
+
+    fn counter(&self, worst: usize) -> Counter {
+        Counter::new(self.by.as_deref(), worst).with_every_column(self.compare.is_some())
     }
 }
 
@@ -56,45 +67,97 @@ impl Question {
 #[template(path = "batch.html")]
 struct BatchPage<'a> {
     viewer: Viewer,
+    /// Less whatever `complaint` is about.
     question: Question,
-    batches: [BatchStatus; 1],
+    typed_compare: String,
+    complaint: Option<String>,
+    batches: Vec<BatchStatus>,
     view: SummaryView<'a>,
     others: Vec<BatchStatus>,
 }
 
+impl BatchPage<'_> {
+    fn may_change(&self) -> bool {
+        self.batches.iter().any(|it| !it.sealed || it.awaited + it.counts.unfinished() > 0)
+    }
+
+    fn download_link(&self, quotes: Option<bool>) -> String {
+        let Question { batch, by, compare, .. } = &self.question;
+        let question =
+            Question { batch: batch.clone(), by: by.clone(), compare: compare.clone(), quotes };
+        link("/batch/report", question)
+    }
+}
+
+/// A slip in the form is told above the figures, and does not take the page away.
 pub async fn show(
     Extension(app): Extension<App>,
     viewer: Viewer,
-    Query(question): Query<Question>,
+    Query(mut question): Query<Question>,
 ) -> Page {
-    let summary = question.answer(&app, WORST).await?;
-    Ok(render(&BatchPage {
-        batches: [app.store.batch(&question.batch).await?],
-        view: SummaryView { summary: &summary, is_linked: true },
-        others: app.store.busiest_batches("", 0, 20).await?,
-        viewer,
-        question,
-    }))
+    let batches = app.store.batches_matching(std::slice::from_ref(&question.batch)).await?;
+    let typed_compare = question.compare.clone().unwrap_or_default();
+    let mut complaint = None;
+    let mut summary = match question.own_summary(&app).await {
+        Err(StoreError::Invalid(cause)) => {
+            complaint = Some(format!("There are no groups: {cause}."));
+            question.by = None;
+            question.own_summary(&app).await?
+        }
+        summary => summary?,
+    };
+    match question.compare(&app, &mut summary).await {
+        Err(cause @ (StoreError::NotFound(_) | StoreError::Invalid(_))) => {
+            complaint = Some(format!("Nothing was compared: {cause}."));
+            question.compare = None;
+        }
+        compared => compared?,
+    }
+    let is_one_batch = batches.iter().all(|status| status.batch == question.batch);
+    let view = SummaryView { summary: &summary, links_texts: true, links_lists: is_one_batch };
+    let others = app.store.busiest_batches("", 0, 20).await?;
+    Ok(render(&BatchPage { viewer, question, typed_compare, complaint, batches, view, others }))
 }
 
 pub async fn download(Extension(app): Extension<App>, Query(question): Query<Question>) -> Page {
-    let page = summary_page(&question.answer(&app, WORST).await?);
-    Ok(([(header::CONTENT_DISPOSITION, "attachment; filename=\"report.html\"")], Html(page))
-        .into_response())
+    let mut summary = question.own_summary(&app).await?;
+    question.compare(&app, &mut summary).await?;
+    let headers = [(header::CONTENT_DISPOSITION, attachment(&question.batch))];
+    Ok((headers, Html(summary_page(&summary))).into_response())
 }
 
+/// Names the file as RFC 6266 has it: in plain ASCII, and then in full for browsers that can.
+fn attachment(batch: &str) -> String {
+    let name = batch.replace(|it: char| !it.is_alphanumeric() && !"-_.".contains(it), "_");
+    let ascii = name.replace(|it: char| !it.is_ascii(), "_");
+    let encoded = utf8_percent_encode(&name, NON_ALPHANUMERIC);
+    format!("attachment; filename=\"{ascii}.html\"; filename*=UTF-8''{encoded}.html")
+}
+
+/// What chooses jobs beside the filter that every list has.
 #[derive(Serialize, Deserialize)]
 pub struct InGroup {
     by: Option<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     group: String,
+    /// The kind of a finding, of the filter's check if it has one.
+    kind: Option<String>,
     #[serde(default, skip_serializing)]
     after: String,
 }
 
 impl InGroup {
-    fn has(&self, report: &Report) -> bool {
-        self.by.as_ref().is_none_or(|by| report.column(by).unwrap_or_default() == self.group)
+    fn has(&self, Listed { report, fields, .. }: &Listed, check: Option<Check>) -> bool {
+        let value = |by: &String| {
+            let day = || (column_key(by) == DAY).then(|| fields.ended_at.date_naive().to_string());
+            report.column(by).or_else(day).unwrap_or_default()
+        };
+        let has_kind = |kind: &String| {
+            let mut findings = report.findings.iter();
+            findings.any(|it| it.kind == *kind && check.is_none_or(|check| it.check == check))
+        };
+        self.by.as_ref().is_none_or(|by| value(by) == self.group)
+            && self.kind.as_ref().is_none_or(has_kind)
     }
 }
 
@@ -130,12 +193,12 @@ pub async fn jobs(
 ) -> Page {
     let batch = app.store.batch(filter.batch.as_deref().unwrap_or_default()).await?;
     let (mut jobs, mut after) = (Vec::new(), Some(chosen.after.clone()));
-    let at_once = if chosen.by.is_some() { SIFTED } else { JOBS + 1 };
+    let at_once = if chosen.by.is_some() || chosen.kind.is_some() { SIFTED } else { JOBS + 1 };
     while let Some(id) = after.filter(|_| jobs.len() as i64 <= JOBS) {
         let page: Vec<_> =
             app.store.reports_by_id(&filter, &id, at_once, false).try_collect().await?;
         after = page.get(at_once as usize - 1).map(|last| last.report.id.clone());
-        jobs.extend(page.into_iter().filter(|listed| chosen.has(&listed.report)));
+        jobs.extend(page.into_iter().filter(|listed| chosen.has(listed, filter.check)));
     }
     let later = has_more(&mut jobs, JOBS).then(|| {
         let here = link(&link("/batch/jobs", &filter), &chosen);

@@ -150,7 +150,7 @@ fn middle(step: usize) -> f64 {
 }
 
 /// The least round and even number that `value` does not pass.
-fn round_up(value: i64) -> i64 {
+pub fn round_up(value: i64) -> i64 {
     let mut round = (0..18).flat_map(|power| [2, 4, 6, 10].map(|it| it * 10_i64.pow(power)));
     round.find(|round| *round >= value).unwrap_or(value)
 }

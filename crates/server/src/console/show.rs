@@ -35,8 +35,7 @@ pub trait Cost {
 
 impl Cost for f64 {
     fn dollars(&self) -> String {
-        let decimals = if *self > 0.0 && *self < 0.1 { 4 } else { 2 };
-        format!("${self:.decimals$}")
+        veriqueue_summary::words::dollars(*self)
     }
 }
 

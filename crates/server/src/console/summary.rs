@@ -8,6 +8,7 @@ use veriqueue_summary::{Example, Group, Summary};
 
 use super::STYLE;
 use super::batches::{Segment, segments};
+use super::daily_chart::DailyChart;
 use super::job::job_link;
 use super::marks::sides;
 use super::page::link;
@@ -19,17 +20,27 @@ const MOST_GROUPS: usize = 200;
 #[template(path = "summary.html")]
 pub struct SummaryView<'a> {
     pub summary: &'a Summary,
-    /// Whether it is in the console, where its figures lead to their jobs.
-    pub is_linked: bool,
+    /// Whether it is in the console, where its texts have pages.
+    pub links_texts: bool,
+    /// Whether it is also of one batch, whose jobs can be listed.
+    pub links_lists: bool,
 }
 
 impl SummaryView<'_> {
-    /// The worst groups, and any other that changed beyond noise.
+    /// The worst groups or the latest days, and any other that changed beyond noise.
     fn groups(&self) -> Vec<&Group> {
+        let groups = &self.summary.groups;
+        let first =
+            if self.summary.is_by_date { groups.len().saturating_sub(MOST_GROUPS) } else { 0 };
         let has_changed = |group: &Group| group.change.as_ref().is_some_and(|it| it.significant);
-        let numbered = self.summary.groups.iter().enumerate();
-        let shown = numbered.filter(|(at, group)| *at < MOST_GROUPS || has_changed(group));
-        shown.map(|(_, group)| group).collect()
+        let is_shown = |(at, group): &(usize, &Group)| {
+            (first..first + MOST_GROUPS).contains(at) || has_changed(group)
+        };
+        groups.iter().enumerate().filter(is_shown).map(|(_, group)| group).collect()
+    }
+
+    fn daily_chart(&self) -> Option<DailyChart> {
+        self.summary.is_by_date.then(|| DailyChart::of(&self.groups()))?
     }
 
     /// The rate that fills the chart of groups.
@@ -65,7 +76,12 @@ impl SummaryView<'_> {
     }
 
     fn jobs_link(&self, name: &str, value: &str) -> Option<String> {
-        self.is_linked.then(|| link("/batch/jobs", [("batch", &*self.summary.name), (name, value)]))
+        self.links_lists
+            .then(|| link("/batch/jobs", [("batch", &*self.summary.name), (name, value)]))
+    }
+
+    fn kind_link(&self, check: &Check, kind: &str) -> Option<String> {
+        Some(link(&self.jobs_link("check", check.as_str())?, [("kind", kind)]))
     }
 
     fn group_link(&self, group: &Group) -> Option<String> {
@@ -75,7 +91,7 @@ impl SummaryView<'_> {
     }
 
     fn example_link(&self, example: &Example) -> Option<String> {
-        self.is_linked.then(|| job_link(&example.batch, &example.id))
+        self.links_texts.then(|| job_link(&example.batch, &example.id))
     }
 }
 
@@ -88,5 +104,9 @@ struct Standalone<'a> {
 
 /// One HTML file that needs no other, and runs no script.
 pub fn summary_page(summary: &Summary) -> String {
-    Standalone { view: SummaryView { summary, is_linked: false }, now: Utc::now() }.to_string()
+    Standalone {
+        view: SummaryView { summary, links_texts: false, links_lists: false },
+        now: Utc::now(),
+    }
+    .to_string()
 }

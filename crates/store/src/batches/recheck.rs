@@ -56,8 +56,10 @@ impl Original {
 macro_rules! is_rechecked {
     () => {
         "batch = $1 AND valid AND body IS NOT NULL AND ($2::text[] = '{}' OR (
-             SELECT CASE state WHEN 'done' THEN verdict ELSE state END FROM reports WHERE job = jobs.job
-         ) = ANY ($2))"
+             SELECT CASE state WHEN 'done' THEN verdict ELSE state END = ANY ($2)
+                    OR (verdict = 'block' AND verdict = ANY ($2))
+             FROM reports WHERE job = jobs.job
+         ))"
     };
 }
 
@@ -136,6 +138,10 @@ impl Store {
             let mut tx = self.pool.begin().await?;
             added += admit_copies(&mut tx, &copies).await?;
             tx.commit().await?;
+        }
+        // Some of a sample's jobs are no sample of its corpus.
+        if endings.is_empty() {
+            self.copy_sample_weights(old, new).await?;
         }
         self.seal_batch(new).await?;
         let mut connection = self.pool.acquire().await?;

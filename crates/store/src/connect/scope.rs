@@ -47,7 +47,7 @@ impl Scope {
 const PATTERNS: &str = "ANY ((SELECT current_setting('veriqueue.scope'))::text[])";
 
 /// Every table and view, by what ties its rows to a batch. A test holds this to the migrations.
-const BY_BATCH: &str = "jobs runs reports calls events dead_letters actions reservations tallies totals counts done_candidates requests shipments traces spans alert_windows";
+const BY_BATCH: &str = "jobs runs reports calls events dead_letters actions reservations tallies totals counts done_candidates requests shipments traces spans alert_windows summaries stale_summaries sample_weights draws drawn_texts";
 const BY_JOB: &str = "replies decisions further_owners marks viewings callbacks";
 const BY_EVENT: &str = "outbox deliveries alerts";
 const OF_THE_WHOLE_FLEET: &str = "workers outages paused_judges rate_limits tokens sessions webhooks watch trends batch_pollers past_revisions daily_caps spending";

@@ -156,12 +156,21 @@ impl Store {
     }
 
     /// The trends from `since` on, summed in steps that start there. A dead job's findings are read
-    /// from its report, which a replay takes away.
+    /// from its report, which a replay takes away. Of the content types, only the 20 commonest and
+    /// the 20 most flagged are given. A few clean jobs are added to each for that, so one job cannot lead.
     pub async fn trends(&self, since: DateTime<Utc>, step: Duration) -> Result<Vec<TrendPoint>> {
         let query = sqlx::query_as(
-            "SELECT date_bin($2, minute, $1) AS at, measure, label, sum(amount)::bigint AS amount
+            "WITH types AS (
+                 SELECT label, sum(amount) FILTER (WHERE measure = 'checked') AS checked,
+                        coalesce(sum(amount) FILTER (WHERE measure = 'flagged'), 0) AS flagged
+                 FROM trends WHERE minute >= $1 AND measure IN ('checked', 'flagged') GROUP BY label
+             ), charted AS (
+                 (SELECT label FROM types ORDER BY checked DESC LIMIT 20)
+                 UNION (SELECT label FROM types ORDER BY flagged / (checked + 4) DESC LIMIT 20)
+             )
+             SELECT date_bin($2, minute, $1) AS at, measure, label, sum(amount)::bigint AS amount
              FROM (
-                 SELECT * FROM trends
+                 SELECT * FROM trends WHERE measure NOT IN ('checked', 'flagged') OR label IN (TABLE charted)
                  UNION ALL SELECT ended_at, 'findings', finding ->> 'severity', 1
                  FROM reports, findings_in(report) AS finding
                  WHERE job IN (SELECT job FROM dead_letters WHERE created_at >= $1)

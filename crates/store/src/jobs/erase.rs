@@ -58,6 +58,9 @@ impl Store {
             all_jobs.extend(found.jobs);
             found = self.copies_of(&all_jobs).await?;
         }
+        if !dry_run {
+            self.refresh_revised_summaries().await?;
+        }
         Claim::outlast_all().await;
         Ok(erased)
     }

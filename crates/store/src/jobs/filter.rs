@@ -8,7 +8,8 @@ use veriqueue_core::{Check, Severity, vocabulary};
 use crate::columns::column;
 
 vocabulary! {
-    /// How a job ended: a done one by its verdict, any other by its state.
+    /// How a job ended: a done one by its verdict, any other by its state. `block` also selects the
+    /// dead and cancelled jobs whose findings blocked them.
     EndedAs { Pass, Warn, Review, Block, Dead, Cancelled }
 }
 
@@ -58,8 +59,11 @@ impl JobFilter {
             query.push(" AND reports.batch = ").push_bind(batch);
         }
         if !self.verdict.is_empty() {
-            query.push(" AND CASE state WHEN 'done' THEN verdict ELSE state END = ANY (");
+            query.push(" AND (CASE state WHEN 'done' THEN verdict ELSE state END = ANY (");
             query.push_bind(column(&self.verdict, |ending| ending.as_str())).push(")");
+            // Every unchecked job is at least `review`, but only its findings make one `block`.
+            let wants_blocked = self.verdict.contains(&EndedAs::Block);
+            query.push(if wants_blocked { " OR verdict = 'block')" } else { ")" });
         }
         if self.check.is_some() || self.severity.is_some() {
             query.push(" AND (SELECT max(array_position(");

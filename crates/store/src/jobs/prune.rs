@@ -79,6 +79,8 @@ const JOBS: &str = concat!(
      g AS (DELETE FROM decisions WHERE job = ANY (ARRAY(TABLE deleted))),
      h AS (DELETE FROM further_owners WHERE job = ANY (ARRAY(TABLE deleted))),
      i AS (DELETE FROM marks WHERE job = ANY (ARRAY(TABLE deleted))),
+     j AS (DELETE FROM sample_weights WHERE job = ANY (ARRAY(TABLE deleted))),
+     k AS (DELETE FROM drawn_texts WHERE job = ANY (ARRAY(TABLE deleted))),
      remembered AS (
          SELECT remember_revision(jobs.batch, id, revision) FROM jobs JOIN reports USING (job)
          WHERE job = ANY (ARRAY(TABLE deleted))
@@ -179,7 +181,12 @@ impl Store {
             given!(how, sqlx::query(THE_REST)).execute(&self.pool).await?;
         }
         let traces = self.prune_traces(how).await?;
-        Ok(Pruned { jobs, events, messages, traces, batches: self.prune_batches(how).await? })
+        let batches = self.prune_batches(how).await?;
+        if !how.dry_run {
+            self.prune_draws().await?;
+            self.refresh_revised_summaries().await?;
+        }
+        Ok(Pruned { jobs, events, messages, traces, batches })
     }
 
     async fn prune_jobs(&self, how: Prune<'_>) -> Result<i64> {

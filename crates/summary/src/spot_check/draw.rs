@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use veriqueue_core::{Job, sha256_hex};
+use chrono::{DateTime, Utc};
+use veriqueue_core::{Job, State, sha256_hex};
 
-use super::interval::{self, Stratum};
-use crate::{Row, Verdicts};
+use super::interval::{self, Term};
+use crate::strata::{Strata, Stratum, Weighted};
+use crate::{Row, Summary};
 
 /// Most faults are among the held-back texts, so those are drawn this many times as often.
 const HELD_BACK_WEIGHT: u64 = 3;
@@ -28,14 +30,18 @@ impl Plan {
     }
 
     /// A size with which the interval reaches no further than `margin`, whatever the labels say.
-    pub fn size_for(margin: f64, verdicts: Verdicts) -> Option<u64> {
-        let jobs = [verdicts.total() - verdicts.held_back(), verdicts.held_back()];
+    pub fn size_for(margin: f64, summary: &Summary) -> Option<u64> {
+        Self::size_for_strata(margin, summary.whole.done, summary.sampled > 0)
+    }
+
+    pub(super) fn size_for_strata(margin: f64, jobs: Strata, is_sample: bool) -> Option<u64> {
         let is_enough = |size: &u64| {
-            let sizes = share_out(*size, jobs);
-            // An interval is at its widest when half of the labels say yes.
-            let worst =
-                |at: usize| Stratum { jobs: jobs[at], labels: sizes[at], faulty: sizes[at] / 2 };
-            let rate = interval::joined([worst(0), worst(1)]);
+            let [of_served, of_held_back] =
+                share_out(*size, [jobs.served.all.count, jobs.held_back.all.count]);
+            let served = Term { stratum: widest(jobs.served.all, of_served), is_held_back: false };
+            let held_back =
+                Term { stratum: widest(jobs.held_back.all, of_held_back), is_held_back: true };
+            let rate = interval::joined(&[served, held_back], is_sample);
             (rate.high - rate.rate).max(rate.rate - rate.low) <= margin
         };
         let sizes = std::iter::successors(Some(10), |size| Some(size + size / 10));
@@ -43,20 +49,19 @@ impl Plan {
     }
 }
 
+/// An interval is at its widest when half of the labels say yes.
+fn widest(all: Weighted, labels: u64) -> Stratum {
+    Stratum { all, seen: all.like(labels), faulty: all.like(labels / 2) }
+}
+
 #[derive(Debug, Clone)]
 pub struct Draw {
     /// In an order that tells nothing of their verdicts.
     pub texts: Vec<Drawn>,
-    /// How many jobs were served, and how many held back.
-    pub(super) jobs: [u64; 2],
     /// How every ticket begins.
-    name: String,
-}
-
-impl Draw {
-    pub(super) fn is_from_same_reports(&self, ticket: &str) -> bool {
-        ticket.starts_with(&self.name)
-    }
+    pub name: String,
+    /// For each batch, when the last of the jobs that were drawn from ended.
+    pub ended_by: BTreeMap<String, DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone)]
@@ -68,7 +73,12 @@ pub struct Drawn {
     pub text_sha256: String,
     /// Where the reports came with their jobs.
     pub job: Option<Job>,
-    pub(super) is_held_back: bool,
+    pub is_held_back: bool,
+    pub sample_weight: Option<f64>,
+    /// How many of the reports it stands for, if every drawn text gets a label.
+    pub weight: f64,
+    /// Whether it is in the period that is reported on. A draw is from all periods.
+    pub(super) is_counted: bool,
 }
 
 /// A draw that is under way.
@@ -80,14 +90,28 @@ pub(crate) struct Drawing {
     lowest: [BTreeMap<String, Drawn>; 2],
     /// Changes with any text or its verdict.
     fingerprint: u32,
+    ended_by: BTreeMap<String, DateTime<Utc>>,
 }
 
 impl Drawing {
     pub fn new(plan: Plan) -> Self {
-        Self { plan, jobs: [0; 2], lowest: Default::default(), fingerprint: 0 }
+        Self {
+            plan,
+            jobs: [0; 2],
+            lowest: Default::default(),
+            fingerprint: 0,
+            ended_by: BTreeMap::new(),
+        }
     }
 
-    pub fn offer(&mut self, row: &Row) {
+    pub fn offer(&mut self, row: &Row, is_counted: bool) {
+        if let Some(time) = row.ended_at {
+            let last = self.ended_by.entry(row.batch.clone()).or_insert(time);
+            *last = time.max(*last);
+        }
+        if row.state != State::Done {
+            return;
+        }
         let is_held_back = !row.verdict.serves();
         let Row { batch, id, text_sha256, .. } = row;
         let hash = sha256_hex(format!("{}\0{batch}\0{id}\0{text_sha256}", self.plan.seed));
@@ -109,6 +133,9 @@ impl Drawing {
             text_sha256: text_sha256.clone(),
             job: row.stored_job(),
             is_held_back,
+            sample_weight: row.sample_weight,
+            weight: row.sample_weight.unwrap_or(1.0),
+            is_counted,
         };
         lowest.insert(hash, drawn);
         if lowest.len() as u64 > self.plan.size {
@@ -119,12 +146,17 @@ impl Drawing {
     pub fn finish(self) -> Draw {
         let Plan { seed, size } = self.plan;
         let name = format!("draw-{seed}-{size}-{:08x}", self.fingerprint);
-        let strata = self.lowest.into_iter().zip(share_out(size, self.jobs));
-        let texts = strata.flat_map(|(lowest, size)| lowest.into_values().take(size as usize));
-        let named = |text: Drawn| Drawn { ticket: format!("{name}-{}", text.ticket), ..text };
-        let mut texts: Vec<_> = texts.map(named).collect();
+        let sizes = share_out(size, self.jobs);
+        let mut texts = Vec::new();
+        for (stratum, lowest) in self.lowest.into_iter().enumerate() {
+            for mut text in lowest.into_values().take(sizes[stratum] as usize) {
+                text.ticket = format!("{name}-{}", text.ticket);
+                text.weight *= self.jobs[stratum] as f64 / sizes[stratum] as f64;
+                texts.push(text);
+            }
+        }
         texts.sort_by(|a, b| a.ticket.cmp(&b.ticket));
-        Draw { texts, jobs: self.jobs, name }
+        Draw { texts, name, ended_by: self.ended_by }
     }
 }
 

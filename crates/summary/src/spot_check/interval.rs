@@ -2,41 +2,49 @@
 
 use veriqueue_core::Rate;
 
+use crate::strata::{Stratum, Weighted, sum_of_sample};
+
 /// The chance that the true rate lies beyond each end of an interval.
 const TAIL: f64 = 0.025;
 
-/// The served texts, or the held-back ones.
+/// Keeps a whole number that was worked out in floating point from being rounded to its neighbour.
+const SLACK: f64 = 1e-6;
+
+/// Some texts that were drawn from at one rate.
 #[derive(Clone, Copy)]
-pub struct Stratum {
-    pub jobs: u64,
-    pub labels: u64,
-    pub faulty: u64,
+pub struct Term {
+    pub stratum: Stratum,
+    pub is_held_back: bool,
 }
 
-impl Stratum {
-    pub fn of(jobs: u64) -> Self {
-        Self { jobs, labels: 0, faulty: 0 }
-    }
-
-    pub fn rate(self) -> Option<Rate> {
-        let Self { jobs, labels, faulty } = self;
-        let rate = (labels > 0).then(|| faulty as f64 / labels as f64)?;
-        if labels == jobs {
-            return Some(Rate { rate, low: rate, high: rate });
+impl Term {
+    /// `is_sample` says that the jobs stand for others, so that labels for all of them leave doubt.
+    pub fn rate(self, is_sample: bool) -> Rate {
+        let Stratum { all, seen, faulty } = self.stratum;
+        if seen.count == 0 {
+            // The judge's word stands, and any rate is possible.
+            return Rate { rate: f64::from(self.is_held_back), low: 0.0, high: 1.0 };
         }
-        let low = 1.0 - upper_limit(labels - faulty, labels);
-        Some(Rate { rate, low, high: upper_limit(faulty, labels) })
+        let rate = faulty.share_of(seen);
+        if seen.count == all.count && !is_sample {
+            return Rate { rate, low: rate, high: rate };
+        }
+        // Unequal weights make the labels worth fewer. Each end is rounded outwards.
+        let labels = (seen.effective_count() + SLACK).floor();
+        let at_most = |share: f64| (share * labels - SLACK).ceil() as u64;
+        let high = upper_limit(at_most(rate), labels as u64);
+        let low = 1.0 - upper_limit(at_most(1.0 - rate), labels as u64);
+        Rate { rate, low: low.min(rate), high: high.max(rate) }
     }
 }
 
-/// The rate of the served and the held-back texts together.
-pub fn joined([served, held_back]: [Stratum; 2]) -> Rate {
-    let jobs = (served.jobs + held_back.jobs).max(1) as f64;
-    // With no label, the judge's word stands, and any rate is possible.
-    let term = |stratum: Stratum, rate| {
-        (stratum.jobs as f64 / jobs, stratum.rate().unwrap_or(Rate { rate, low: 0.0, high: 1.0 }))
-    };
-    let Rate { rate, low, high } = Rate::sum([term(served, 0.0), term(held_back, 1.0)]);
+/// The rate of all the terms' texts together.
+pub fn joined(terms: &[Term], is_sample: bool) -> Rate {
+    let jobs: Weighted = terms.iter().map(|term| term.stratum.all).sum();
+    let weighted = |term: &Term| (term.stratum.all.share_of(jobs), term.rate(is_sample));
+    let terms: Vec<_> = terms.iter().map(weighted).collect();
+    let Rate { rate, low, high } =
+        if is_sample { sum_of_sample(&terms, jobs) } else { Rate::sum(terms) };
     Rate { rate, low: low.max(0.0), high: high.min(1.0) }
 }
 

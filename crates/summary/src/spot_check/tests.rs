@@ -2,12 +2,14 @@ use rand::rngs::StdRng;
 use rand::seq::index::sample;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
+use veriqueue_core::Rate;
 
 use super::draw::share_out;
-use super::interval::{Stratum, joined};
+use super::interval::{Term, joined};
 use super::{Label, Plan};
+use crate::strata::{Strata, Stratum, Weighted};
 use crate::tests::row;
-use crate::{Counter, Summary, Verdicts};
+use crate::{Counter, Summary};
 
 /// The first 100 of the jobs are held back, and the ids `0` to `29` and `100` to `109` are faulty.
 fn drawn(ids: impl Iterator<Item = usize>, size: u64) -> Summary {
@@ -33,7 +35,9 @@ fn labels(summary: &Summary) -> Vec<Label> {
 #[test]
 fn an_interval_is_the_one_in_the_tables() {
     let bounds = |faulty, labels| {
-        let rate = Stratum { jobs: 1000, labels, faulty }.rate().unwrap();
+        let [all, seen, faulty] =
+            [1000, labels, faulty].map(|count| Weighted::of_one(1.0).like(count));
+        let rate = Term { stratum: Stratum { all, seen, faulty }, is_held_back: false }.rate(false);
         [rate.low, rate.high].map(|bound| (bound * 1e4).round() / 1e4)
     };
     assert_eq!(bounds(81, 263), [0.2527, 0.3676]);
@@ -46,6 +50,7 @@ fn held_back_texts_are_drawn_three_times_as_often_in_whatever_order_the_reports_
     let summary = drawn(0..1000, 120);
     let texts = &summary.draw.as_ref().unwrap().texts;
     assert_eq!((texts.len(), texts.iter().filter(|text| text.is_held_back).count()), (120, 30));
+    assert_eq!(texts.iter().map(|text| text.weight).sum::<f64>().round(), 1000.0);
     drawn((0..1000).rev(), 120).add_labels(&labels(&summary)).unwrap();
 }
 
@@ -75,33 +80,97 @@ fn labels_that_are_not_of_the_draw_are_refused_with_the_cause() {
     assert!(refusal(|all| all.iter_mut().for_each(|it| it.is_faulty = None)).contains("no row"));
 }
 
-/// A judge that catches 70% of the faults and stops 12% of the clean texts, on 5,000 of them.
+const TRUE_RATES: [f64; 5] = [0.005, 0.01, 0.03, 0.1, 0.3];
+const DRAWS: usize = 300;
+
+/// The weight of each served text and whether it is faulty, and then the same of the held-back ones.
+#[derive(Default)]
+struct Judged([Vec<(Weighted, bool)>; 2]);
+
+impl Judged {
+    /// The judge catches 70% of the faults and stops 12% of the clean texts.
+    fn add(&mut self, weight: f64, is_faulty: bool, random: &mut StdRng) {
+        let is_held_back = random.random_bool(if is_faulty { 0.7 } else { 0.12 });
+        self.0[usize::from(is_held_back)].push((Weighted::of_one(weight), is_faulty));
+    }
+
+    fn strata(&self) -> Strata {
+        let unlabelled = |texts: &Vec<(Weighted, bool)>| Stratum {
+            all: texts.iter().map(|(weight, _)| *weight).sum(),
+            ..Stratum::default()
+        };
+        Strata { served: unlabelled(&self.0[0]), held_back: unlabelled(&self.0[1]) }
+    }
+
+    fn spot_check(
+        &self,
+        mut strata: Strata,
+        size: u64,
+        is_sample: bool,
+        random: &mut StdRng,
+    ) -> Rate {
+        let sizes = share_out(size, [strata.served.all.count, strata.held_back.all.count]);
+        let terms = [false, true].map(|is_held_back| {
+            let texts = &self.0[usize::from(is_held_back)];
+            let stratum = strata.of_mut(is_held_back);
+            for at in sample(random, texts.len(), sizes[usize::from(is_held_back)] as usize) {
+                stratum.label(texts[at].0, texts[at].1);
+            }
+            Term { stratum: *stratum, is_held_back }
+        });
+        joined(&terms, is_sample)
+    }
+}
+
+#[track_caller]
+fn assert_covers(rates: &[Rate], true_rate: f64, size: u64) {
+    let held = rates.iter().filter(|it| (it.low..=it.high).contains(&true_rate)).count();
+    println!("true rate {true_rate}, {size} labels: {held} of {} intervals hold it", rates.len());
+    assert!(100 * held >= 94 * rates.len(), "{held} at {true_rate} with {size}");
+}
+
 #[test]
 fn the_interval_holds_the_true_rate_and_keeps_within_its_margin() {
-    const DRAWS: usize = 300;
     let mut random = StdRng::seed_from_u64(1);
-    for true_rate in [0.005, 0.01, 0.03, 0.1, 0.3] {
-        let mut strata = [Vec::new(), Vec::new()];
-        let faults = (5000.0 * true_rate) as usize;
-        for is_faulty in (0..5000).map(|at| at < faults) {
-            let is_held_back = random.random_bool(if is_faulty { 0.7 } else { 0.12 });
-            strata[usize::from(is_held_back)].push(is_faulty);
+    for true_rate in TRUE_RATES {
+        let mut judged = Judged::default();
+        for at in 0..5000 {
+            judged.add(1.0, at < (5000.0 * true_rate) as usize, &mut random);
         }
-        let jobs = [0, 1].map(|at| strata[at].len() as u64);
-        let verdicts = Verdicts { pass: jobs[0], block: jobs[1], ..Verdicts::default() };
-        let for_margin = Plan::size_for(0.05, verdicts).unwrap();
+        let strata = judged.strata();
+        let for_margin = Plan::size_for_strata(0.05, strata, false).unwrap();
         for size in [100, 300, for_margin] {
-            let sizes = share_out(size, jobs);
-            let mut label = |at: usize| {
-                let drawn = sample(&mut random, strata[at].len(), sizes[at] as usize);
-                let faulty = drawn.iter().filter(|text| strata[at][*text]).count() as u64;
-                Stratum { jobs: jobs[at], labels: sizes[at], faulty }
-            };
-            let rates = Vec::from_iter((0..DRAWS).map(|_| joined([label(0), label(1)])));
-            let held = rates.iter().filter(|it| (it.low..=it.high).contains(&true_rate)).count();
-            assert!(100 * held >= 94 * DRAWS, "{held} of {DRAWS} at {true_rate} with {size}");
+            let rates = Vec::from_iter(
+                (0..DRAWS).map(|_| judged.spot_check(strata, size, false, &mut random)),
+            );
+            assert_covers(&rates, true_rate, size);
             let reach = rates.iter().map(|it| (it.high - it.rate).max(it.rate - it.low));
             assert!(size != for_margin || reach.fold(0.0, f64::max) <= 0.05);
+        }
+    }
+}
+
+/// Of a sample of 400, a hundred rows are each from a tiny stratum in which half of the texts are
+/// faulty. Those strata are 0.5% of the corpus.
+#[test]
+fn after_a_stratified_sample_the_interval_holds_the_corpus_rate() {
+    let mut random = StdRng::seed_from_u64(2);
+    for true_rate in TRUE_RATES {
+        let usual_rate = (true_rate - 0.005 * 0.5) / 0.995;
+        for size in [150, 400] {
+            let spot_check = |_| {
+                let mut judged = Judged::default();
+                for at in 0..400 {
+                    let (weight, rate) =
+                        if at < 100 { (0.02, 0.5) } else { (0.995 / 0.75, usual_rate) };
+                    judged.add(weight, random.random_bool(rate), &mut random);
+                }
+                judged.spot_check(judged.strata(), size, true, &mut random)
+            };
+            let rates = Vec::from_iter((0..DRAWS).map(spot_check));
+            assert_covers(&rates, true_rate, size);
+            let mean = rates.iter().map(|it| it.rate).sum::<f64>() / DRAWS as f64;
+            assert!((mean - true_rate).abs() < 0.01, "{mean} for {true_rate}");
         }
     }
 }

@@ -1,18 +1,19 @@
 //! `veriqueue export`
 
+pub(super) mod table;
+
 use std::io::{BufWriter, Write};
 use std::pin::pin;
 use std::process::ExitCode;
 
 use anyhow::ensure;
 use futures::TryStreamExt;
-use serde::Serialize;
-use veriqueue_core::{Finding, Job, Report};
-use veriqueue_store::{JobFilter, ReviewState};
+use veriqueue_core::Job;
+use veriqueue_store::{ExportedReport, JobFilter, ReviewState, Store};
 
 use crate::filter::Filter;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
+use table::{CorpusColumns, Exported};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue export --batch june --format csv > june.csv")]
@@ -54,33 +55,10 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         None => store.batches("", i64::MAX).await?,
     };
     let filter = JobFilter { decision: args.decision, ..args.filter.within(args.batch.as_deref()) };
-    let mut reports = pin!(store.reports(&filter, args.with_jobs || is_csv));
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout());
     match args.format {
-        Format::Jsonl => {
-            while let Some((report, job, is_valid)) = reports.try_next().await? {
-                // What could be read of an invalid job may lack its evidence, and would pass without.
-                match report.strip_suffix('}').filter(|_| args.with_jobs) {
-                    Some(members) => {
-                        let job = job.filter(|_| is_valid).map(Job::timeless);
-                        writeln!(out, r#"{members},"job":{}}}"#, json(&job))?
-                    }
-                    None => writeln!(out, "{report}")?,
-                }
-            }
-        }
-        Format::Csv => {
-            let names = COLUMNS.iter().map(|(name, _)| *name).chain(["text", "checked", "fields"]);
-            let mut sheet = Sheet::new(&mut out, names)?;
-            while let Some((report, job, _)) = reports.try_next().await? {
-                let report = serde_json::from_str::<Report>(&report)?;
-                let checked = Vec::from_iter(report.checked.iter().map(|it| it.as_str())).join(" ");
-                let job = job.unwrap_or_default();
-                let last = [job.text, checked, json(&job.ignored)];
-                sheet.add_row(COLUMNS.iter().map(|(_, value)| value(&report)).chain(last))?;
-            }
-            sheet.finish()?;
-        }
+        Format::Jsonl => write_lines(&store, &filter, args.with_jobs, &mut out).await?,
+        Format::Csv => write_table(&store, &filter, &mut out).await?,
     }
     out.flush()?;
     let unfinished: i64 = batches.iter().map(|batch| batch.counts.unfinished()).sum();
@@ -90,47 +68,48 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-type Column = (&'static str, fn(&Report) -> String);
-
-const COLUMNS: [Column; 23] = [
-    ("batch", |report| report.batch.clone()),
-    ("id", |report| report.id.clone()),
-    ("state", |report| report.state.to_string()),
-    ("verdict", |report| report.verdict.to_string()),
-    ("serve", |report| report.serve.to_string()),
-    ("disposition", |report| report.disposition.to_string()),
-    ("revision", |report| report.revision.to_string()),
-    ("findings", |report| report.findings.len().to_string()),
-    ("severity", |report| or_blank(report.worst_severity())),
-    ("checks", |report| each(report, |found| found.check.to_string())),
-    ("quotes", |report| each(report, |found| found.span.text.clone())),
-    ("against", |report| {
-        each(report, |found| or_blank(found.against.as_ref().map(|it| &it.span.text)))
-    }),
-    ("explanations", |report| each(report, |found| found.explanation.clone())),
-    ("skipped", |report| {
-        Vec::from_iter(report.skipped.iter().map(|it| it.check.as_str())).join(" ")
-    }),
-    ("error_reason", |report| or_blank(report.error.as_ref().map(|error| error.reason))),
-    ("error_message", |report| or_blank(report.error.as_ref().map(|error| &error.message))),
-    ("revised_text", |report| or_blank(report.revised_text.as_ref())),
-    ("content_type", |report| or_blank(report.content_type.as_ref())),
-    ("generation_id", |report| or_blank(report.generation_id.as_ref())),
-    ("judge", |report| or_blank(report.judge.as_ref())),
-    ("calls", |report| report.usage.calls.to_string()),
-    ("cost_usd", |report| or_blank(report.usage.cost_usd.map(|usd| format!("{usd:.6}")))),
-    ("metadata", |report| json(&report.metadata)),
-];
-
-fn or_blank(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
+async fn write_lines(
+    store: &Store,
+    filter: &JobFilter,
+    with_jobs: bool,
+    out: &mut impl Write,
+) -> anyhow::Result<()> {
+    let mut reports = pin!(store.reports(filter, with_jobs));
+    while let Some(ExportedReport { json, fields, job, is_valid }) = reports.try_next().await? {
+        // Joining the objects as text saves parsing each report.
+        write!(out, "{{{},{}", members(&json), members(&serde_json::to_string(&fields)?))?;
+        if with_jobs {
+            // What could be read of an invalid job may lack its evidence, and would pass without.
+            let job = job.filter(|_| is_valid).map(Job::timeless);
+            write!(out, r#","job":{}"#, serde_json::to_string(&job)?)?;
+        }
+        writeln!(out, "}}")?;
+    }
+    Ok(())
 }
 
-fn json(value: &impl Serialize) -> String {
-    or_blank(serde_json::to_string(value).ok())
+/// A JSON object without its braces.
+fn members(object: &str) -> &str {
+    &object[1..object.len() - 1]
 }
 
-/// A line of the cell for each finding.
-fn each(report: &Report, part: impl Fn(&Finding) -> String) -> String {
-    Vec::from_iter(report.findings.iter().map(part)).join("\n")
+/// Reads the reports twice, since the header must name the columns of them all.
+async fn write_table(
+    store: &Store,
+    filter: &JobFilter,
+    out: &mut impl Write,
+) -> anyhow::Result<()> {
+    let mut columns = CorpusColumns::default();
+    let mut reports = pin!(store.reports(filter, false));
+    while let Some(stored) = reports.try_next().await? {
+        columns.add(&serde_json::from_str(&stored.json)?);
+    }
+    let mut sheet = columns.start_sheet(out)?;
+    let mut reports = pin!(store.reports(filter, true));
+    while let Some(ExportedReport { json, fields, job, .. }) = reports.try_next().await? {
+        let report = serde_json::from_str(&json)?;
+        let text = job.map(|job| job.text).unwrap_or_default();
+        sheet.add_row(columns.cells(&Exported { report, fields, text }))?;
+    }
+    Ok(sheet.finish()?)
 }

@@ -2,7 +2,8 @@
 
 mod file;
 mod gate;
-mod labels;
+pub(super) mod labels;
+mod source;
 mod text;
 
 use std::io::{self, Write};
@@ -10,22 +11,26 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
+use chrono::{DateTime, Utc};
 use serde_json::json;
-use veriqueue_store::StoreError;
-use veriqueue_summary::{Counter, Summary};
+use veriqueue_summary::{Counter, Period, Summary};
 
-use crate::render::harmless;
+use crate::output::parse_time;
 use crate::settings::Settings;
 use gate::Gate;
 pub(super) use gate::parse_share;
+pub(super) use source::Source;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue report reports.jsonl --by area --html report.html")]
 pub struct Args {
-    /// A file that `check --out` or `export` wrote, - for stdin, or else a batch
-    #[arg(value_name = "FILE_OR_BATCH")]
-    source: String,
-    /// Give each value's figures: of content_type, a column of the corpus, or metadata.KEY
+    /// Files that `check --out` or `export` wrote, - for stdin, or else batches, where * stands for anything
+    #[arg(value_name = "FILE_OR_BATCH", required = true)]
+    sources: Vec<String>,
+    /// Only the jobs that ended from then on: an age such as 7d, a date, or a time
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    since: Option<DateTime<Utc>>,
+    /// Give each value's figures: of day, content_type, a column of the corpus, or metadata.KEY
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
     /// Give the change from this earlier file or batch, and whether it is more than noise
@@ -36,7 +41,7 @@ pub struct Args {
     labels: Option<PathBuf>,
     #[command(flatten)]
     gate: Gate,
-    /// How many of the worst texts to show
+    /// How many of the worst texts to quote; with 0, the report quotes no text
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(..=1000))]
     worst: u16,
     /// Also write the report as one self-contained page
@@ -50,7 +55,7 @@ pub struct Args {
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let by = args.by.as_deref();
     if let Some(page) = args.html.as_ref().and_then(|page| page.canonicalize().ok()) {
-        let inputs = args.compare.iter().chain([&args.source]).map(Path::new);
+        let inputs = args.compare.iter().chain(&args.sources).map(Path::new);
         let mut inputs = inputs.chain(args.labels.as_deref()).flat_map(std::fs::canonicalize);
         ensure!(
             inputs.all(|input| input != page),
@@ -58,13 +63,19 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         );
     }
     let (plan, labels) = args.labels.as_deref().map(labels::read).transpose()?.unzip();
-    let counter = Counter::new(by, args.worst.into()).drawing(plan);
-    let mut summary = summarize(&args.source, counter, &settings).await?;
+    let counter = Counter::new(by, args.worst.into())
+        .within(Period::since(args.since))
+        .with_every_column(args.compare.is_some())
+        .drawing(plan);
+    let mut summary = Source::open(&args.sources, &settings).await?.summarize(counter).await?;
+    // Or a bound would be met by an empty report.
+    ensure!(args.since.is_none() || summary.whole.jobs > 0, "no job has ended since then");
     if let Some(Err(cause)) = labels.map(|labels| summary.add_labels(&labels)) {
         bail!("the sheet cannot be used: {cause}");
     }
     if let Some(other) = &args.compare {
-        summary.compare(summarize(other, Counter::new(by, 0), &settings).await?);
+        let other = Source::open(std::slice::from_ref(other), &settings).await?;
+        summary.compare(other.summarize(Counter::new(by, 0).with_every_column(true)).await?);
     }
     if let Some(path) = &args.html {
         let written = std::fs::write(path, veriqueue_server::summary_page(&summary));
@@ -88,33 +99,13 @@ fn write_json(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
         writeln!(out, "{}", json!(group))?;
     }
     let mut whole = json!(summary.whole);
-    whole["unfinished"] = json!(summary.unfinished);
-    whole["worst"] = json!(summary.worst);
-    whole["notes"] = json!(summary.notes);
-    whole["erased"] = json!(summary.erased);
-    for (name, value) in json!(summary.spot_check).as_object().into_iter().flatten() {
-        whole[name] = value.clone();
+    let of_summary = json!(summary);
+    // These are the lines themselves, or repeat the command's arguments.
+    let left_out = ["whole", "groups", "name", "by", "compared_with", "columns"];
+    for (name, value) in of_summary.as_object().into_iter().flatten() {
+        if !left_out.contains(&name.as_str()) {
+            whole[name] = value.clone();
+        }
     }
     writeln!(out, "{whole}")
-}
-
-/// Counts the reports in the file or the batch of this name.
-pub(super) async fn summarize(
-    name: &str,
-    counter: Counter,
-    settings: &Settings,
-) -> anyhow::Result<Summary> {
-    // A batch is often named after the folder that holds its corpus.
-    if name == "-" || Path::new(name).metadata().is_ok_and(|found| !found.is_dir()) {
-        return file::summarize(name, counter);
-    }
-    let shown = harmless(name);
-    ensure!(
-        settings.database_url().is_ok(),
-        "there is no file `{shown}`; for a batch, set DATABASE_URL"
-    );
-    match settings.store().await?.summary(name, counter).await {
-        Err(StoreError::NotFound(_)) => bail!("there is no file or batch `{shown}`"),
-        summary => Ok(summary?),
-    }
 }

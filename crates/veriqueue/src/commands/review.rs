@@ -3,16 +3,18 @@
 mod examples;
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use futures::TryStreamExt;
 use serde_json::json;
 use veriqueue_core::{Decision, JobKey, Report};
 use veriqueue_ops::jobs::key_of;
 use veriqueue_store::{JobFilter, ReviewOrder, ReviewReason, Ruling, Store};
 
+use super::report::labels;
 use crate::filter::Filter;
 use crate::output::{Listing, actor};
 use crate::render::{findings, headline};
@@ -78,6 +80,12 @@ enum Action {
         #[arg(long)]
         all: bool,
     },
+    /// Store the labels of a sheet that `spot-check` wrote for some batches
+    #[command(after_help = "Example: veriqueue review import sheet.csv")]
+    Import {
+        /// The sheet, filled in
+        sheet: PathBuf,
+    },
     /// Print the decided jobs as labelled rows for `eval`
     #[command(after_help = "Example: veriqueue review export > reviewed.jsonl")]
     Export {
@@ -137,6 +145,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             let closing = store.close_reviews(&filter, None, store.now().await?, &actor()).await?;
             listing.print(&closing, |it| format!("Closed {}; their verdicts stand.", it.closed))?
         }
+        Action::Import { sheet } => import(&store, &sheet, listing).await?,
         Action::Export { filter, examples } if examples.as_examples => {
             examples.print(&store, &filter.within(batch), &settings).await?
         }
@@ -177,6 +186,24 @@ async fn list(
     if listed == 0 {
         eprintln!("Nothing waits for review.");
     }
+    Ok(())
+}
+
+async fn import(store: &Store, sheet: &Path, listing: Listing) -> anyhow::Result<()> {
+    let (_, rows) = labels::read(sheet)?;
+    let overturned =
+        store.import_labels(&rows, &actor()).await.context("the sheet cannot be used")?;
+    let imported = rows.iter().filter(|row| row.is_faulty.is_some()).count();
+    let waiting = store.draw(rows[0].draw()).await?.waiting;
+    let counts = json!({ "imported": imported, "overturned": overturned, "waiting": waiting });
+    listing.print(&counts, |_| {
+        let changed = if overturned > 0 {
+            format!(", of which {overturned} changed an earlier one")
+        } else {
+            String::new()
+        };
+        format!("Imported {imported} labels{changed}. {waiting} drawn texts still wait for one.")
+    })?;
     Ok(())
 }
 

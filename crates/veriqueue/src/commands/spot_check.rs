@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use veriqueue_core::{Job, Origin, SourceKind};
 use veriqueue_corpus::Options;
-use veriqueue_summary::{Counter, Drawn, Plan};
+use veriqueue_store::Store;
+use veriqueue_summary::words::shell_word;
+use veriqueue_summary::{Counter, Draw, Drawn, Plan};
 
-use super::report::{parse_share, summarize};
+use super::report::{Source, parse_share};
 use crate::input::InputArgs;
 use crate::render::harmless;
 use crate::settings::Settings;
@@ -21,18 +23,19 @@ const COLUMNS: [&str; 8] =
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example: veriqueue spot-check reports.jsonl --texts answers.csv --size 300 --out sheet.csv",
+    after_help = "Example: veriqueue spot-check 'night-*' --size 300
+With no fleet: veriqueue spot-check reports.jsonl --texts answers.csv --size 300 --out sheet.csv",
     mut_arg("file", |file| file.long("texts").required(false).help(
         "The corpus that the reports are of; not needed for a batch or an export with its jobs"
     ))
 )]
 pub struct Args {
-    /// A file that `check --out` or `export` wrote, or else a batch
-    #[arg(value_name = "FILE_OR_BATCH")]
-    source: String,
-    /// The sheet to write, as CSV
+    /// Files that `check --out` or `export` wrote, or else batches, where * stands for anything
+    #[arg(value_name = "FILE_OR_BATCH", required = true)]
+    sources: Vec<String>,
+    /// The sheet to write, as CSV; the texts of a batch can be labelled in the console instead
     #[arg(long, value_name = "FILE")]
-    out: PathBuf,
+    out: Option<PathBuf>,
     /// How many texts to draw
     #[arg(long, value_name = "N", default_value_t = 300, value_parser = clap::value_parser!(u64).range(2..=Plan::LARGEST))]
     size: u64,
@@ -47,41 +50,95 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let out = args.out.display();
-    ensure!(!args.out.exists(), "{out} exists, and may hold labels; name another file");
+    let source = Source::open(&args.sources, &settings).await?;
+    match &args.out {
+        Some(out) => ensure!(
+            !out.exists(),
+            "{} exists, and may hold labels; name another file",
+            out.display()
+        ),
+        None => ensure!(
+            matches!(source, Source::Batches(..)),
+            "name the sheet to write, with --out FILE"
+        ),
+    }
     let size = match args.margin {
-        Some(margin) => size_for(margin, &args.source, &settings).await?,
+        Some(margin) => size_for(margin, &source).await?,
         None => args.size,
     };
     let counter = Counter::new(None, 0).drawing(Some(Plan { seed: args.seed, size }));
-    let summary = summarize(&args.source, counter, &settings).await?;
-    ensure!(
-        summary.unfinished == 0,
-        "{} jobs are unfinished, and a draw holds only while the reports stay the same",
-        summary.unfinished
-    );
-    let mut texts = summary.draw.map(|draw| draw.texts).unwrap_or_default();
-    ensure!(!texts.is_empty(), "no job is done, so there is nothing to draw");
-    if args.texts.file.is_some() {
-        find_in_corpus(&mut texts, &args.texts, &settings)?;
+    let summary = source.summarize(counter).await?;
+    let draw = summary.draw.filter(|draw| !draw.texts.is_empty());
+    let mut draw = draw.context("no job is done, so there is nothing to draw")?;
+    if summary.unfinished > 0 {
+        eprintln!("{} jobs are unfinished, and the draw says nothing of them.", summary.unfinished);
     }
-    let absent = texts.iter().filter(|text| text.job.is_none()).count();
-    ensure!(absent < texts.len(), "the reports lack their texts; name the corpus with --texts");
-
-    write(&texts, &args.out).with_context(|| format!("cannot write to {out}"))?;
-    eprintln!("Wrote {} texts to {out}.", texts.len());
-    if absent > 0 {
-        eprintln!("{absent} of them were erased; leave their rows unanswered.");
+    if let Some(out) = &args.out {
+        find_texts(&mut draw.texts, &source, &args.texts, &settings).await?;
+        write(&draw.texts, out).with_context(|| format!("cannot write to {}", out.display()))?;
+        eprintln!("Wrote {} texts to {}.", draw.texts.len(), out.display());
     }
-    eprintln!("Write yes or no under `faulty`, then run:");
-    eprintln!("  veriqueue report {} --labels {out}", harmless(&args.source));
+    let sheet = args.out.map(|out| shell_word(&out.to_string_lossy()));
+    let sources =
+        harmless(&Vec::from_iter(args.sources.iter().map(|name| shell_word(name))).join(" "));
+    if let Source::Batches(store, _) = &source {
+        keep(&draw, store).await?;
+    }
+    match (&source, sheet) {
+        (_, None) => eprintln!("Label them in the console, under Spot check. Then run:"),
+        (Source::Batches(..), Some(sheet)) => {
+            eprintln!(
+                "Write yes or no under `faulty`, then run:\n  veriqueue review import {sheet}"
+            )
+        }
+        (Source::Files(_), Some(sheet)) => {
+            eprintln!(
+                "Write yes or no under `faulty`, then run:\n  veriqueue report {sources} --labels {sheet}"
+            );
+            return Ok(ExitCode::SUCCESS);
+        }
+    }
+    eprintln!("  veriqueue report {sources}");
     Ok(ExitCode::SUCCESS)
 }
 
-async fn size_for(margin: f64, source: &str, settings: &Settings) -> anyhow::Result<u64> {
-    let verdicts = summarize(source, Counter::new(None, 0), settings).await?.whole.verdicts;
-    Plan::size_for(margin, verdicts)
-        .with_context(|| format!("that margin needs over {} texts", Plan::LARGEST))
+async fn size_for(margin: f64, source: &Source) -> anyhow::Result<u64> {
+    let summary = source.summarize(Counter::new(None, 0)).await?;
+    let size = Plan::size_for(margin, &summary);
+    size.with_context(|| match summary.sampled {
+        0 => format!("that margin needs over {} texts", Plan::LARGEST),
+        _ => "that margin needs a larger sample of the corpus".into(),
+    })
+}
+
+async fn keep(draw: &Draw, store: &Store) -> anyhow::Result<()> {
+    store.add_draw(draw).await?;
+    let status = store.draw(&draw.name).await?;
+    eprintln!("Drew {} texts, of which {} wait for a label.", draw.texts.len(), status.waiting);
+    Ok(())
+}
+
+/// Gives each drawn text its job, where the reports did not come with it.
+async fn find_texts(
+    texts: &mut [Drawn],
+    source: &Source,
+    corpus: &InputArgs,
+    settings: &Settings,
+) -> anyhow::Result<()> {
+    if corpus.file.is_some() {
+        return find_in_corpus(texts, corpus, settings);
+    }
+    if let Source::Batches(store, _) = source {
+        for text in texts.iter_mut() {
+            text.job = store.job_by_key(&text.batch, &text.id).await?;
+        }
+    }
+    let absent = texts.iter().filter(|text| text.job.is_none()).count();
+    ensure!(absent < texts.len(), "the reports lack their texts; name the corpus with --texts");
+    if absent > 0 {
+        eprintln!("{absent} of the drawn texts were erased; leave their rows unanswered.");
+    }
+    Ok(())
 }
 
 fn find_in_corpus(
@@ -109,7 +166,7 @@ fn find_in_corpus(
 }
 
 /// No verdict and no finding is in the sheet, since either would sway its reader.
-fn write(texts: &[Drawn], path: &std::path::Path) -> std::io::Result<()> {
+fn write(texts: &[Drawn], path: &Path) -> std::io::Result<()> {
     let mut sheet = Sheet::new(File::create_new(path)?, COLUMNS)?;
     for Drawn { batch, id, job, ticket, .. } in texts.iter().cloned() {
         let job = job.unwrap_or_default();

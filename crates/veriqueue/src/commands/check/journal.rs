@@ -9,6 +9,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
 use veriqueue_core::{Check, Job, READER_VERSION, Reason, Report, State, sha256_hex};
 
@@ -30,6 +31,11 @@ pub struct Entry {
     /// 0 in a file of an earlier release.
     #[serde(default)]
     reader_version: i16,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ended_at: Option<DateTime<Utc>>,
+    /// For a row that `--sample` drew, how much it counts beside the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample_weight: Option<f64>,
 }
 
 impl Entry {
@@ -39,6 +45,8 @@ impl Entry {
             job_sha256: sha256_hex(job.to_json()),
             profile_version,
             reader_version: READER_VERSION,
+            ended_at: Some(Utc::now().trunc_subsecs(6)),
+            sample_weight: None,
         }
     }
 

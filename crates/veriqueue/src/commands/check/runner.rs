@@ -29,6 +29,8 @@ pub struct Runner {
     in_flight: JoinSet<Judged>,
     /// By the row's number, until all the rows before it have been printed.
     ended: BTreeMap<u64, Ended>,
+    /// Likewise, for the rows of a sample.
+    sample_weights: BTreeMap<u64, f64>,
     unavailable_in_a_row: u32,
 }
 
@@ -62,6 +64,7 @@ impl Runner {
             repeats: Repeats::default(),
             in_flight: JoinSet::new(),
             ended: BTreeMap::new(),
+            sample_weights: BTreeMap::new(),
             unavailable_in_a_row: 0,
         }
     }
@@ -99,6 +102,7 @@ impl Runner {
                     Printout::Repeated(place, how) => console.repeat(&place, &job, how),
                     Printout::Unpaid(usage) => console.unpaid(&usage),
                 }
+                self.sample_weights.remove(&printed);
                 printed += 1;
             }
         }
@@ -107,7 +111,8 @@ impl Runner {
     }
 
     fn start(&mut self, number: u64, row: Row) -> anyhow::Result<()> {
-        let Row { place, job, .. } = row;
+        let Row { place, job, sample_weight, .. } = row;
+        self.sample_weights.extend(sample_weight.map(|weight| (number, weight)));
         let (job, mut failure) = match job {
             Ok(job) => (job, None),
             Err(rejection) => (*rejection.remains.unwrap_or_default(), Some(rejection.failure)),
@@ -135,7 +140,13 @@ impl Runner {
                 self.judging
                     .vet_origin(&entry.report, &job)
                     .with_context(|| format!("--out, at {place}"))?;
-                journal.keep(number, offset);
+                // A larger sample, or the whole corpus, gives the row another weight.
+                if entry.sample_weight == sample_weight {
+                    journal.keep(number, offset);
+                } else {
+                    entry.sample_weight = sample_weight;
+                    journal.append(number, &entry)?;
+                }
                 entry.name_its_checks();
                 let printout = Printout::Reported { entry: Box::new(entry), is_resumed: true };
                 self.ended.insert(number, Ended { job, printout });
@@ -194,7 +205,8 @@ impl Runner {
     }
 
     fn report(&mut self, number: u64, job: Job, report: Report) -> anyhow::Result<()> {
-        let entry = Box::new(Entry::new(&job, report, self.judging.profile_version(&job)));
+        let mut entry = Box::new(Entry::new(&job, report, self.judging.profile_version(&job)));
+        entry.sample_weight = self.sample_weights.get(&number).copied();
         if let Some(journal) = &mut self.journal {
             journal.append(number, &entry)?;
         }

@@ -7,7 +7,7 @@ use crate::render::harmless;
 
 #[derive(clap::Args)]
 pub struct Gate {
-    /// Exit with 1 if more than this share is held back or unchecked; with --labels, faulty or unchecked
+    /// Exit with 1 if more than this share is held back or unchecked; after a spot check, faulty or unchecked
     #[arg(long, value_name = "PERCENT", value_parser = parse_share)]
     fail_over: Option<f64>,
     /// Exit with 1 if more is held back than in the other run, beyond noise, in the whole or any group
@@ -33,13 +33,18 @@ impl Gate {
 /// Unchecked is never clean, so those jobs count against the bound too.
 fn is_over(bound: f64, summary: &Summary) -> Option<String> {
     let whole = &summary.whole;
-    let (what, bad) = match summary.spot_check.faulty {
-        Some(faulty) => ("faulty", faulty.estimate.rate * whole.verdicts.total() as f64),
-        None => ("held back", whole.verdicts.held_back() as f64),
+    let check = &summary.spot_check;
+    // A true rate says nothing of the jobs that ended after its draw.
+    let faulty = check.faulty.filter(|_| check.drawn_from == whole.verdicts.total());
+    let (what, rate) = match faulty {
+        Some(faulty) => ("faulty", faulty.estimate.rate),
+        None => ("held back", whole.held_back.map_or(0.0, |held_back| held_back.rate)),
     };
+    let bad = rate * whole.verdicts.total() as f64;
     let unchecked = whole.dead + whole.cancelled + summary.unfinished;
     let share = (bad + unchecked as f64) / (whole.jobs + summary.unfinished) as f64;
-    (share > bound).then(|| {
+    // A share that equals the bound may come out a hair above it.
+    (share > bound + 1e-12).then(|| {
         format!(
             "{} of the jobs are {what} or unchecked, which is over {}",
             percent(share),

@@ -1,56 +1,46 @@
 //! Reads a spot check's sheet, however a spreadsheet has saved it.
 
+use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use veriqueue_corpus::{Corpus, Options, Row};
+use veriqueue_corpus::{Format, TableRow, table_rows};
 use veriqueue_summary::{Label, Plan};
 
 use crate::render::harmless;
+use crate::sheet::unguarded;
 
 /// The labels, and the plan of the draw that they name.
 pub fn read(path: &Path) -> anyhow::Result<(Plan, Vec<Label>)> {
-    let map = ["text=draw", "evidence=", "messages=", "batch="];
-    let options = Options {
-        map: map.iter().map(|choice| choice.parse().expect("these are valid")).collect(),
-        log_format: "job".parse().expect("the format exists"),
-        // Excel saves in the local code page. The columns that matter are ASCII in any of them.
-        encoding: std::fs::read_to_string(path)
-            .is_err()
-            .then(|| "windows-1252".parse().ok())
-            .flatten(),
-        needs_no_evidence: true,
-        ..Options::default()
-    };
-    let not_a_sheet = || format!("{} is no sheet that spot-check wrote", path.display());
-    let rows = Corpus::open(path, options, drop).with_context(not_a_sheet)?;
-    let labels = rows.map(|row| label(row.with_context(not_a_sheet)?));
-    let labels = labels.collect::<anyhow::Result<Vec<_>>>()?;
+    let name = harmless(&path.to_string_lossy());
+    let not_a_sheet = || format!("{name} is no sheet that spot-check wrote");
+    let file = File::open(path).with_context(|| name.clone())?;
+    let format = Format::of(path).filter(|it| *it == Format::Workbook).unwrap_or(Format::Csv);
+    let mut labels = Vec::new();
+    for row in table_rows(&name, file, format).with_context(not_a_sheet)? {
+        let row = if labels.is_empty() { row.with_context(not_a_sheet)? } else { row? };
+        let ticket = row.cell("draw").with_context(not_a_sheet)?;
+        labels.push(Label {
+            place: row.place.to_string(),
+            ticket: ticket.into(),
+            id: unguarded(row.cell("id").unwrap_or_default()).into(),
+            is_faulty: answer(&row)?,
+            labelled_by: row.cell("labelled_by").unwrap_or_default().into(),
+        });
+    }
     let plan = labels.first().and_then(|first| Plan::of_ticket(&first.ticket));
     Ok((plan.with_context(not_a_sheet)?, labels))
 }
 
-fn label(row: Row) -> anyhow::Result<Label> {
-    let job = row.job.map_err(|rejection| anyhow::anyhow!(rejection.failure.message))?;
-    let answer = job.column("faulty").unwrap_or_default().to_lowercase();
-    let is_faulty = match answer.as_str() {
-        "" => None,
-        "yes" | "y" | "true" | "1" | "1.0" => Some(true),
-        "no" | "n" | "false" | "0" | "0.0" => Some(false),
+fn answer(row: &TableRow) -> anyhow::Result<Option<bool>> {
+    let answer = row.cell("faulty").unwrap_or_default().to_lowercase();
+    match answer.as_str() {
+        "" => Ok(None),
+        "yes" | "y" | "true" | "1" | "1.0" => Ok(Some(true)),
+        "no" | "n" | "false" | "0" | "0.0" => Ok(Some(false)),
         _ => {
-            let start: String = answer.chars().take(40).collect();
-            bail!(
-                "{}: `faulty` is `{}`; write yes or no, or leave it empty",
-                row.place,
-                harmless(&start)
-            )
+            let start = harmless(&answer.chars().take(40).collect::<String>());
+            bail!("{}: `faulty` is `{start}`; write yes or no, or leave it empty", row.place)
         }
-    };
-    Ok(Label {
-        place: row.place.to_string(),
-        ticket: job.text.trim().into(),
-        labelled_by: job.column("labelled_by").unwrap_or_default(),
-        id: job.id,
-        is_faulty,
-    })
+    }
 }

@@ -11,15 +11,17 @@ use crate::output::show_cost;
 use crate::render::{finding, harmless};
 
 const NAME_WIDTH: usize = 40;
+const BAR_WIDTH: f64 = 20.0;
 
 pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     let Group { jobs, dead, cancelled, verdicts, .. } = summary.whole;
     let (whole, Verdicts { pass, warn, review, block }) = (&summary.whole, verdicts);
     let cancelled = if cancelled > 0 { format!(", {cancelled} cancelled") } else { String::new() };
     let (name, cost) = (harmless(&summary.name), show_cost(whole.cost_usd));
-    let true_rate = summary.true_rate_sentences();
-    let true_rate = Vec::from_iter(true_rate.iter().map(|sentence| harmless(sentence))).join("\n");
-    writeln!(out, "{true_rate}\n")?;
+    for sentence in summary.true_rate_sentences().into_iter().chain(summary.model_rate_sentence()) {
+        writeln!(out, "{}", harmless(&sentence))?;
+    }
+    writeln!(out)?;
     writeln!(
         out,
         "{name}: {jobs} jobs: {pass} pass, {warn} warn, {review} review, {block} block, {dead} dead{cancelled}; {cost}"
@@ -29,6 +31,9 @@ pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     }
     if summary.erased > 0 {
         writeln!(out, "{} were erased; their findings and columns are gone", summary.erased)?;
+    }
+    for remark in summary.remarks() {
+        writeln!(out, "{remark}")?;
     }
     for (note, count) in &summary.notes {
         writeln!(out, "note on {count} of {jobs} jobs: {}", harmless(note))?;
@@ -92,6 +97,8 @@ fn groups(out: &mut impl Write, by: &str, summary: &Summary) -> io::Result<()> {
     let correctors: Vec<_> = summary.whole.audits().map(|(who, _)| who).collect();
     heading.extend(correctors.iter().map(|who| format!("by {who}")));
     heading.extend(summary.compared_with.iter().map(|other| format!("against {}", short(other))));
+    let has_bars = summary.is_by_date && summary.compared_with.is_none();
+    heading.extend(has_bars.then(String::new));
     let rows = summary.groups.iter().map(|group| {
         let mut row = vec![
             short(group_name(group.group.as_deref().unwrap_or_default())),
@@ -109,6 +116,7 @@ fn groups(out: &mut impl Write, by: &str, summary: &Summary) -> io::Result<()> {
                 .unwrap_or_default()
         }));
         row.extend(group.change.iter().map(|it| format!("{}, {}", it.meaning(), it.amount())));
+        row.extend(has_bars.then(|| bar(group, summary)));
         row
     });
     let table: Vec<_> = [heading].into_iter().chain(rows).collect();
@@ -127,4 +135,11 @@ fn groups(out: &mut impl Write, by: &str, summary: &Summary) -> io::Result<()> {
         });
         writeln!(out, "{}", Vec::from_iter(cells).join("  ").trim_end())
     })
+}
+
+/// A bar for each day, beside the highest rate.
+fn bar(group: &Group, summary: &Summary) -> String {
+    let rate = |group: &Group| group.held_back.map_or(0.0, |held_back| held_back.rate);
+    let highest = summary.groups.iter().map(rate).fold(0.01, f64::max);
+    "█".repeat((BAR_WIDTH * rate(group) / highest).round() as usize)
 }

@@ -26,6 +26,13 @@ pub struct Placing {
     pub is_shuffled: bool,
 }
 
+/// Rows that are admitted together.
+#[derive(Default)]
+struct Group {
+    arrivals: Vec<Arrival>,
+    sample_weights: Vec<Option<f64>>,
+}
+
 /// Where every row of the corpus went.
 #[derive(Default, Serialize)]
 pub struct Rows {
@@ -120,7 +127,7 @@ pub async fn enqueue(
     progress.set_style(ProgressStyle::with_template("{spinner} {human_pos} rows submitted")?);
 
     let mut submitted = Submitted::default();
-    while let Some(group) = groups.recv().await {
+    while let Some(Group { arrivals: group, sample_weights }) = groups.recv().await {
         for job in group.iter().filter_map(Arrival::job) {
             if !submitted.batches.contains(&job.batch) {
                 store.open_batch(&job.batch, plan).await?;
@@ -129,6 +136,7 @@ pub async fn enqueue(
         }
         let admissions = store.admit(&group.iter().collect::<Vec<_>>(), None).await;
         let admissions = admissions.with_context(|| cut_short(&submitted.rows))?;
+        store.set_sample_weights(&weights_to_set(&admissions, &sample_weights)).await?;
         for (arrival, admission) in group.iter().zip(admissions) {
             if let Some(warning) = submitted.count(arrival, admission) {
                 progress.suspend(|| eprintln!("{}", harmless(&warning)));
@@ -144,6 +152,18 @@ pub async fn enqueue(
     Ok(submitted)
 }
 
+/// A job that is there already may have been of a smaller sample, and so have a weight to change or lose.
+fn weights_to_set(admissions: &[Admission], weights: &[Option<f64>]) -> Vec<(JobNo, Option<f64>)> {
+    let to_set = |(admission, weight): (&Admission, &Option<f64>)| match admission {
+        Admission::Known(job, _) | Admission::DeadBefore(job, _) => Some((*job, *weight)),
+        Admission::Queued(job) | Admission::Dead(job, _) if weight.is_some() => {
+            Some((*job, *weight))
+        }
+        _ => None,
+    };
+    admissions.iter().zip(weights).filter_map(to_set).collect()
+}
+
 fn cut_short(rows: &Rows) -> String {
     format!("stopped after {} rows, which a second run will not add again", rows.total)
 }
@@ -151,9 +171,9 @@ fn cut_short(rows: &Rows) -> String {
 fn read(
     corpus: veriqueue_corpus::Rows,
     placing: Placing,
-    groups: mpsc::Sender<Vec<Arrival>>,
+    groups: mpsc::Sender<Group>,
 ) -> Result<(), CorpusError> {
-    let (mut group, mut bytes, mut ending) = (Vec::new(), 0, Ok(()));
+    let (mut group, mut bytes, mut ending) = (Group::default(), 0, Ok(()));
     for row in corpus {
         let row = match row {
             Ok(row) => row,
@@ -163,8 +183,9 @@ fn read(
             }
         };
         bytes += row.raw.len();
-        group.push(arrival(row, &placing));
-        if group.len() == GROUP_ROWS || bytes > GROUP_BYTES {
+        group.sample_weights.push(row.sample_weight);
+        group.arrivals.push(arrival(row, &placing));
+        if group.arrivals.len() == GROUP_ROWS || bytes > GROUP_BYTES {
             bytes = 0;
             if groups.blocking_send(std::mem::take(&mut group)).is_err() {
                 break;
@@ -175,7 +196,10 @@ fn read(
     ending
 }
 
-fn arrival(Row { place, raw, mut job, restated, read_with }: Row, placing: &Placing) -> Arrival {
+fn arrival(
+    Row { place, raw, mut job, restated, read_with, .. }: Row,
+    placing: &Placing,
+) -> Arrival {
     if let Some((job, batch)) = job_or_remains(&mut job).zip(placing.batch.as_ref()) {
         job.batch.clone_from(batch);
     }
