@@ -32,3 +32,10 @@ CREATE TABLE alert_windows (
 );
 
 ALTER TABLE webhooks ADD COLUMN format text NOT NULL DEFAULT 'event' CHECK (format IN ('event', 'slack'));
+
+-- For the console's search. The index holds the job's key too, so that a search reads no text.
+ALTER TABLE jobs ADD COLUMN generation_id text COLLATE "C";
+UPDATE jobs
+SET generation_id = left(replace(convert_from(body, 'UTF8'), '\u0000', '\ufffd')::json ->> 'generation_id', 200)
+WHERE position('"generation_id":'::bytea IN body) > 0;
+CREATE INDEX jobs_by_generation_id ON jobs (generation_id) INCLUDE (batch, id) WHERE generation_id IS NOT NULL;

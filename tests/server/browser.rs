@@ -12,6 +12,8 @@ use super::site::Site;
 use crate::support::{Process, http, until, with};
 
 pub const ESCAPE: &str = "\u{e00c}";
+pub const LEFT: &str = "\u{e012}";
+pub const RIGHT: &str = "\u{e014}";
 pub const DOWN: &str = "\u{e015}";
 pub const ENTER: &str = "\u{e007}";
 
@@ -110,6 +112,12 @@ impl Browser {
         self.must("/goog/cdp/execute", json!({ "cmd": command, "params": parameters })).await
     }
 
+    pub async fn resize(&self, width: u32) {
+        let screen =
+            json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
+        self.devtools("Emulation.setDeviceMetricsOverride", screen).await;
+    }
+
     /// The middle of an element, on the screen.
     pub async fn place_of(&self, selector: &str) -> Value {
         self.shows(selector, "").await;
@@ -203,9 +211,7 @@ impl Browser {
             log.as_array().unwrap().iter().filter(|it| it["source"] != "network").collect();
         assert!(faults.is_empty(), "{name}: {faults:?}");
         for width in [1360, 375] {
-            let screen =
-                json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
-            self.devtools("Emulation.setDeviceMetricsOverride", screen).await;
+            self.resize(width).await;
             let off_screen = self.evaluate(
                 "return [...document.querySelectorAll('button, .button, main')]
                     .filter(it => it.getBoundingClientRect().right > innerWidth).map(it => it.outerHTML)",

@@ -3,6 +3,7 @@
 mod batch_page;
 mod batches;
 mod deciding;
+mod finding;
 mod letters;
 mod sources;
 mod spot_check;

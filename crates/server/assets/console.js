@@ -11,6 +11,7 @@ document.addEventListener("keydown", (event) => {
     if (isField) event.target.blur();
     else unchoose();
     typed = "";
+    keepInView(null);
     document.querySelector(":checked[data-key]")?.focus();
   }
   if (isField || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -20,6 +21,9 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     scrollBy(0, { ArrowDown: 40, ArrowUp: -40 }[event.key] ?? 0);
   }
+  // Arrows, because any letter could be the start of a note.
+  if (event.key === "ArrowRight" && !event.shiftKey) stepThroughFindings(1);
+  if (event.key === "ArrowLeft" && !event.shiftKey) stepThroughFindings(-1);
   // An accent or an input method begins with a key that has a long name.
   if (event.key.length > 1 && !["Dead", "Process"].includes(event.key)) return;
   const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
@@ -61,6 +65,31 @@ if (text) {
     text.scrollIntoView();
   });
 }
+
+// While the page scrolls to a finding's place in the text, the style keeps that finding on screen.
+const findings = [...document.querySelectorAll(".finding")];
+let position = -1;
+
+function keepInView(finding) {
+  for (const card of findings) card.classList.toggle("current", card === finding);
+  if (finding) position = findings.indexOf(finding);
+}
+
+function stepThroughFindings(step) {
+  if (findings.length === 0) return;
+  const from = position < 0 && step < 0 ? 0 : position;
+  const finding = findings.at((from + step) % findings.length);
+  keepInView(finding);
+  location.replace(finding.querySelector(".place").href);
+  // Following the link took the focus, and Enter must still confirm a choice.
+  document.querySelector(":checked[data-key]")?.focus({ preventScroll: true });
+}
+
+document.addEventListener("click", (event) => {
+  const finding = event.target.closest(".finding");
+  if (event.target.closest(".place")) keepInView(finding);
+  else if (!finding?.matches(".current") && !event.target.closest(".decision")) keepInView(null);
+});
 
 function unchoose() {
   typed = "";

@@ -4,6 +4,7 @@
 mod batch;
 mod batches;
 mod chart;
+mod coverage;
 mod daily_chart;
 mod deciding;
 mod job;
@@ -63,8 +64,8 @@ pub fn routes(app: &App) -> Router<App> {
         .route("/job", get(job::show).post(deciding::decide))
         .route("/job/undo", post(deciding::undo))
         .route("/job/mark", post(deciding::mark))
-        .route_layer(from_fn(page::offer_a_way_back))
         .route_layer(map_request_with_state(app.clone(), session::require_session))
+        .route_layer(from_fn(page::offer_a_way_back))
         .route("/sign-in", post(session::sign_in))
         .route_layer(CsrfLayer::new().with_rejection_response(from_another_site))
         .route("/assets/console.css", asset("text/css", STYLE))

@@ -21,13 +21,27 @@ pub struct Selection {
     pub until: Option<DateTime<Utc>>,
     /// For a listing; by default, the open ones.
     pub state: Option<LetterStates>,
+    /// For a listing of closed letters: who closed them, and when.
+    pub closed_by: Option<String>,
+    pub closed_since: Option<DateTime<Utc>>,
+    pub closed_until: Option<DateTime<Utc>>,
 }
 
 impl Selection {
     pub fn filter(&self) -> LetterFilter {
-        let Self { id, reason, cause, batch, since, until, state } = self.clone();
-        let (ids, states) = (id.into_iter().collect(), state.unwrap_or_default());
-        LetterFilter { ids, reason, cause, batch, since, until, states, job: None }
+        LetterFilter {
+            ids: self.id.iter().cloned().collect(),
+            job: None,
+            reason: self.reason,
+            cause: self.cause.clone(),
+            batch: self.batch.clone(),
+            since: self.since,
+            until: self.until,
+            states: self.state.unwrap_or_default(),
+            closed_by: self.closed_by.clone(),
+            closed_since: self.closed_since,
+            closed_until: self.closed_until,
+        }
     }
 
     /// An action on all of these letters.

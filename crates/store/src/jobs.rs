@@ -14,4 +14,5 @@ pub(crate) mod listing;
 pub(crate) mod locks;
 pub(crate) mod prune;
 pub(crate) mod reading;
+pub(crate) mod search;
 pub(crate) mod sweep;

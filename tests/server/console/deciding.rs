@@ -218,3 +218,54 @@ async fn an_arrow_changes_no_choice_and_a_text_below_the_fold_cannot_be_chosen()
     assert_eq!(site.json("review export").await[0]["review"]["decision"], "reject");
     assert_eq!(browser.evaluate(NOTE).await, "");
 }
+
+#[tokio::test]
+async fn start_says_who_holds_the_last_text_and_signing_out_frees_it() {
+    let site = queue_of(1).await;
+    let holder = site.sign_in(&site.token_for("review").await).await;
+    holder.get("/review/next").await;
+    let browser = Browser::signed_in(&site, "/review").await;
+
+    browser.press("j").await;
+
+    browser.shows("#held", "a-review opened the rest").await;
+    browser.inspect("held").await;
+    holder.post("/sign-out", &[]).await;
+    browser.press("j").await;
+    browser.shows("#job-id", "t0").await;
+}
+
+#[tokio::test]
+async fn a_failure_of_the_database_on_confirm_says_what_became_of_the_decision() {
+    let site = queue_of(2).await;
+    site.execute(
+        "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql
+         AS $$ BEGIN RAISE 'out of memory' USING ERRCODE = '53200'; END $$",
+    )
+    .await;
+    let browser = Browser::signed_in(&site, "/review/next").await;
+    browser.fill("[name=note]", "two plans").await;
+    let confirm_during = async |fault: &str, cure: &str, words: &str| {
+        browser.click("[value=reject]").await;
+        site.execute(fault).await;
+        browser.click("#confirm").await;
+        browser.shows("#consequence", words).await;
+        browser.inspect("unavailable").await;
+        site.execute(cure).await;
+        browser.click("#back").await;
+        browser.shows("#job-id", "t0").await;
+    };
+    let fail_on =
+        |table| format!("CREATE TRIGGER fail BEFORE INSERT ON {table} EXECUTE FUNCTION fail()");
+
+    let hide_sessions = "ALTER TABLE sessions RENAME TO away";
+    confirm_during(hide_sessions, "ALTER TABLE away RENAME TO sessions", "Nothing was stored")
+        .await;
+    confirm_during(&fail_on("decisions"), "DROP TRIGGER fail ON decisions", "may or may not").await;
+    assert_eq!(site.count("SELECT count(*) FROM decisions").await, 0);
+    assert_eq!(browser.evaluate(NOTE).await, "two plans");
+    confirm_during(&fail_on("viewings"), "DROP TRIGGER fail ON viewings", "decision was stored")
+        .await;
+
+    browser.shows("#decided", "two plans").await;
+}

@@ -130,3 +130,90 @@ async fn a_copy_that_is_refused_says_why_and_changes_nothing() {
     let actor = closed[0]["closed_by"].as_str().unwrap();
     assert!(site.ok("dlq list --closed").await.contains(&format!("discard by {actor} at 2")));
 }
+
+#[tokio::test]
+async fn discarding_all_obeys_a_filter_that_is_only_typed_and_says_what_it_covers() {
+    let site = Site::new("").await;
+    for batch in ["june", "july"] {
+        site.post(&format!("/v1/batches/{batch}/jobs"), "no job\nnor this").await.expect(202);
+    }
+    let browser = Browser::signed_in(&site, "/triage").await;
+    browser.inspect("triage-filters").await;
+    browser.click("#discard-all").await;
+    for words in ["every open letter", "4 invalid_job", "In july, june."] {
+        browser.shows("#coverage", words).await;
+    }
+    browser.inspect("discard-all").await;
+
+    browser.open("/triage").await;
+    browser.fill("[name=batch]", "june").await;
+    browser.click("#discard-all").await;
+
+    browser.shows("#coverage", "In june.").await;
+    browser.click("#confirm").await;
+    browser.shows("#discarded", "2 letters").await;
+    assert_eq!(each(&site.all("/v1/dead-letters?").await, "batch"), json!(["july", "july"]));
+}
+
+#[tokio::test]
+async fn a_replays_preview_names_its_letter_and_what_would_hold_it_up() {
+    let site = Site::new("").await;
+    let worker = site.worker("").await;
+    site.check(with(job("typo"), json!({ "profile": "suport", "batch": "june" }))).await;
+    site.check(text_job("refused", "A taboo.")).await;
+    let browser = Browser::signed_in(&site, "/").await;
+
+    open_letter(&site, &browser, "typo").await;
+    browser.click("#replay").await;
+    browser.shows(".missing-profile", "suport").await;
+    assert_eq!(browser.texts("#coverage dd bdi").await, ["typo", "june"]);
+    browser.inspect("missing-profile").await;
+    browser.fill("[name=profile]", "default\n").await;
+    browser.shows("#estimate", "openai:scripted").await;
+    assert_eq!(browser.texts(".notice").await, [""; 0]);
+
+    site.execute(
+        "INSERT INTO outages (judge, worker, message) SELECT judge, worker, 'no credit' FROM workers",
+    )
+    .await;
+    browser.open("/triage/replay?id=refused").await;
+    browser.shows(".paused-judge", "no credit").await;
+
+    worker.signal("TERM");
+    worker.wait().await.expect(0);
+    browser.open("/triage/replay?id=refused").await;
+    browser.shows("#no-worker", "").await;
+    browser.click("#confirm").await;
+    browser.shows("#outcome", "unfinished").await;
+    browser.shows("#no-worker", "").await;
+}
+
+#[tokio::test]
+async fn closed_letters_are_counted_newest_first_and_can_be_narrowed_by_who_and_when() {
+    let site = Site::new("").await;
+    let invalid = |id: String| json!({ "id": id, "stakes": "none" });
+    site.submit(&[invalid("recent".into())], "").await;
+    site.submit(&Vec::from_iter((0..51).map(|at| invalid(format!("old{at}")))), "--batch old")
+        .await;
+    site.post("/v1/dead-letters/discard?batch=old", "").await.expect(200);
+    site.execute("UPDATE dead_letters SET closed_at = closed_at - interval '2 days'").await;
+    site.ok("dlq discard recent").await;
+    let browser = Browser::signed_in(&site, "/triage").await;
+
+    browser.click("#closed-letters").await;
+    browser.shows("h1", "52 closed letters").await;
+    assert_eq!(browser.texts("#letters td:first-child").await[..2], ["recent", "old50"]);
+    browser.inspect("closed-filters").await;
+
+    browser.fill("[name=closed_by]", "ana \n").await;
+    browser.shows("h1", "51 closed letters").await;
+    browser.click("#later").await;
+    browser.shows("#letters td", "old0").await;
+    assert_eq!(browser.texts("#letters td:first-child").await, ["old0"]);
+
+    browser.fill("[name=closed_by]", "").await;
+    browser.click("[name=closed_hours] [value='24']").await;
+    browser.click("#filter").await;
+    browser.shows("#letters td", "recent").await;
+    assert_eq!(browser.texts("h1").await, ["1 closed letter"]);
+}

@@ -22,12 +22,17 @@ pub struct Preview {
     pub calls: u64,
     /// Null when a model has no known price. Replies that the cache still holds cost nothing.
     pub cost_usd: Option<f64>,
+    /// The profiles that these jobs need and no live worker has. With no worker in sight, it is
+    /// those that this process's settings lack.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub missing_profiles: BTreeSet<String>,
 }
 
 impl Preview {
     pub(super) fn scaled(self, scale: f64) -> Self {
         Self {
             judges: self.judges,
+            missing_profiles: self.missing_profiles,
             calls: (self.calls as f64 * scale).round() as u64,
             cost_usd: self.cost_usd.map(|usd| usd * scale),
         }
@@ -41,14 +46,24 @@ pub(super) async fn price(
     asked: &Choice,
     letters: &[Letter],
 ) -> Result<Preview> {
+    let mut profiles = store.profiles_of_workers().await?;
+    if store.workers().await?.is_empty() {
+        profiles = engine.profiles().map(Into::into).collect();
+    }
     let pricer = Arc::new(Pricer {
+        profiles,
         engine: engine.clone(),
         reader: Reader { limits: Limits::NONE, ..reader.clone() },
         asked: asked.clone(),
         workers_judge: store.workers().await?.pop().map(|worker| worker.judge),
         batches: choices_of_batches(store, letters).await?,
     });
-    let mut sum = Preview { judges: BTreeSet::new(), calls: 0, cost_usd: Some(0.0) };
+    let mut sum = Preview {
+        judges: BTreeSet::new(),
+        calls: 0,
+        cost_usd: Some(0.0),
+        missing_profiles: BTreeSet::new(),
+    };
     for letter in letters {
         let Some(body) = store.letter_body(letter.letter).await? else { continue };
         let pricer = pricer.clone();
@@ -75,6 +90,8 @@ struct Pricer {
     reader: Reader,
     asked: Choice,
     workers_judge: Option<String>,
+    /// Those that a job can be run under.
+    profiles: Vec<String>,
     batches: HashMap<String, Choice>,
 }
 
@@ -82,6 +99,12 @@ impl Pricer {
     fn add(&self, mut sum: Preview, body: &[u8], batch: Option<&str>) -> Preview {
         let Ok(job) = self.reader.message(body) else { return sum };
         let choice = self.choice(&job, batch);
+        let profile = choice.profile.as_ref().or(job.profile.as_ref());
+        if let Some(profile) =
+            profile.filter(|name| *name != "default" && !self.profiles.contains(name))
+        {
+            sum.missing_profiles.insert(profile.clone());
+        }
         let estimate = self.engine.estimate(&job, &choice);
         sum.judges.extend(self.engine.first_judge(&job, &choice));
         sum.calls += estimate.calls;

@@ -7,7 +7,7 @@ use veriqueue_core::Decision;
 use veriqueue_store::Ruling;
 
 use super::job::{Previous, Which};
-use super::page::{Page, Query, link};
+use super::page::{ErrorPage, Page, Query, link};
 use super::session::Reviewed;
 use crate::App;
 
@@ -23,8 +23,9 @@ pub async fn decide(
     Query(which): Query<Which>,
     Reviewed(viewer, Deciding { decision, note, revision }): Reviewed<Deciding>,
 ) -> Page {
-    let which = which.completed(&app).await?;
-    let (job, actor) = (which.status(&app).await?.number, &viewer.token.name);
+    let which = which.completed(&app).await.map_err(ErrorPage::before_any_change)?;
+    let job = which.status(&app).await.map_err(ErrorPage::before_any_change)?.number;
+    let actor = &viewer.token.name;
     let ruling = Ruling { decision, actor, note: Some(&note), revision: Some(revision) };
     if let Err(refusal) = app.store.decide(&which.key(), &ruling).await {
         // The same form may have been sent twice.
@@ -41,7 +42,7 @@ pub async fn decide(
         Some(next) => {
             link(&next, Previous { decided_batch: Some(which.batch), decided_id: Some(which.id) })
         }
-        None => which.link("/job"),
+        None => link(&which.link("/job"), [("decided", true)]),
     };
     Ok(Redirect::to(&onward).into_response())
 }

@@ -4,6 +4,7 @@ use askama::Template;
 use axum::Extension;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
+use serde_json::Value;
 use veriqueue_core::{Decision, Job, JobKey, Report, State};
 use veriqueue_store::{AuditRow, Decided, JobNo, JobStatus, Mark, StoreError, Trail};
 
@@ -12,6 +13,8 @@ use super::page::{ErrorPage, Page, Query, link, own_page, render};
 use super::session::Viewer;
 use super::show::{Cost, Count, Moment, excerpt};
 use crate::App;
+
+const MOST_COLUMNS: usize = 100;
 
 pub fn job_link(batch: &str, id: &str) -> String {
     link("/job", [("batch", batch), ("id", id)])
@@ -122,6 +125,26 @@ struct JobPage {
 impl JobPage {
     fn calls(&self) -> &[AuditRow] {
         &self.trail.calls
+    }
+
+    /// What came with the text and no check read, by name.
+    fn columns(&self) -> Vec<(String, String)> {
+        let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+        let mut columns = Vec::new();
+        if let Some(id) = &self.job.generation_id {
+            columns.push(("generation_id".into(), id.clone()));
+        }
+        columns.extend(self.job.ignored.iter().map(|(name, value)| (name.clone(), shown(value))));
+        match &self.job.metadata {
+            Some(Value::Object(members)) => {
+                for (name, value) in members {
+                    columns.push((format!("metadata.{name}"), shown(value)));
+                }
+            }
+            Some(other) => columns.push(("metadata".into(), shown(other))),
+            None => {}
+        }
+        columns
     }
 
     fn mark_of(&self, number: &usize) -> Option<&Mark> {

@@ -37,6 +37,8 @@ struct Queue {
     now: DateTime<Utc>,
     previous: Option<Standing>,
     closing: Option<Closing>,
+    /// After a search for the next job found none free: who has the rest open.
+    holders: Vec<String>,
 }
 
 impl Queue {
@@ -65,6 +67,8 @@ pub struct Place {
     #[serde(default)]
     after: JobNo,
     order: Option<ReviewOrder>,
+    #[serde(default)]
+    none_free: bool,
     closed: Option<u64>,
     at: Option<DateTime<Utc>>,
 }
@@ -82,7 +86,12 @@ pub async fn queue(
         app.store.review_queue(&filter, order, place.after, ITEMS + 1).try_collect().await?;
     let later =
         has_more(&mut items, ITEMS).then(|| link(&here, [("after", items[items.len() - 1].job)]));
+    let holders = match viewer.reviewer() {
+        Some(reviewer) if place.none_free => app.store.other_reviewers(&filter, &reviewer).await?,
+        _ => Vec::new(),
+    };
     Ok(render(&Queue {
+        holders,
         checks: known_checks(&app, &filter),
         length: app.store.review_queue_length(&filter).await?,
         whole_length: app.store.review_queue_length(&JobFilter::default()).await?,
@@ -113,7 +122,7 @@ pub async fn next(
         .await?
     {
         Some(key) => Which { batch: key.batch, id: key.id, from: Some(list) }.link("/job"),
-        None => list,
+        None => link(&list, [("none_free", true)]),
     };
     Ok(Redirect::to(&link(&page, previous)).into_response())
 }

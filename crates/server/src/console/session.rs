@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use askama::Template;
+use axum::Extension;
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -64,7 +65,12 @@ pub async fn require_session(
     let ask = || SignIn::page(back.clone(), complaint);
     let session = session_in(request.headers()).ok_or_else(ask)?;
     let token = app.gate.session_token(&session).await;
-    let token = token.map_err(|error| ErrorPage::from(error).into_response())?.ok_or_else(ask)?;
+    let is_form = !request.method().is_safe();
+    let failed = |error| {
+        let page = ErrorPage::from(error);
+        if is_form { page.before_any_change() } else { page }.into_response()
+    };
+    let token = token.map_err(failed)?.ok_or_else(ask)?;
     request.extensions_mut().insert(Viewer { token: token.clone(), session });
     app.gate.let_in(&mut request, &app, token);
     Ok(request)
@@ -160,7 +166,10 @@ pub async fn sign_in(State(app): State<App>, headers: HeaderMap, request: Reques
 #[derive(Deserialize)]
 pub struct NoFields {}
 
-pub async fn sign_out(State(app): State<App>, viewer: Viewer, headers: HeaderMap) -> Page {
+pub async fn sign_out(Extension(app): Extension<App>, viewer: Viewer, headers: HeaderMap) -> Page {
+    if let Some(reviewer) = viewer.reviewer() {
+        app.store.stop_viewing(&reviewer).await?;
+    }
     app.gate.end_session(&viewer.session).await?;
     Ok((cookie(&headers, "", Duration::ZERO), Redirect::to("/")).into_response())
 }

@@ -14,6 +14,7 @@ use veriqueue_judge::Choice;
 use veriqueue_ops::letters::{Tally, Triage};
 use veriqueue_store::{Cause, Letter, LetterFilter, LetterStates, ReplayedJobs};
 
+use super::coverage::{Coverage, Obstacles};
 use super::letter::Closed;
 use super::page::{ErrorPage, Page, Query, forgiving, has_more, link, own_page, render};
 use super::session::{Operated, Viewer};
@@ -41,6 +42,9 @@ pub struct Extras {
     /// One of [`AGES`], which stands for a `since` or an `until`.
     #[serde(skip_serializing)]
     hours: Option<i16>,
+    /// The same, for when a letter was closed.
+    #[serde(skip_serializing)]
+    closed_hours: Option<i16>,
     #[serde(skip_serializing)]
     after: Option<Uuid>,
     #[serde(skip_serializing)]
@@ -65,7 +69,7 @@ impl FromRequestParts<App> for Selected {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ErrorPage> {
         let Query::<Extras>(extras) = Query::from_request_parts(parts, app).await?;
-        let extra = ["hours", "after", "profile", "discarded", "previewed", "from"];
+        let extra = ["hours", "closed_hours", "after", "profile", "discarded", "previewed", "from"];
         let mut selection: Selection =
             read_query(&parts.uri, |name, value| !value.is_empty() && !extra.contains(&name))?;
         selection.batch = forgiving(parts.extensions.get().unwrap_or(app), selection.batch).await;
@@ -73,6 +77,12 @@ impl FromRequestParts<App> for Selected {
             let bound = if hours > 0 { &mut selection.since } else { &mut selection.until };
             *bound = Some(Utc::now() - TimeDelta::hours(i64::from(hours).abs()));
         }
+        if let Some(hours) = extras.closed_hours {
+            let bound =
+                if hours > 0 { &mut selection.closed_since } else { &mut selection.closed_until };
+            *bound = Some(Utc::now() - TimeDelta::hours(i64::from(hours).abs()));
+        }
+        selection.closed_by = selection.closed_by.as_deref().and_then(named);
         Ok(Self { selection, extras })
     }
 }
@@ -94,6 +104,15 @@ impl Selected {
     fn closed_ones(&self) -> String {
         let selection = Selection { state: Some(LetterStates::Closed), ..self.selection.clone() };
         Self { selection, ..self.clone() }.link("/triage/letters")
+    }
+
+    /// The parts of the selection that a form has no field for, and must carry along.
+    fn hidden_fields(&self, shown: &[&str]) -> Vec<(String, String)> {
+        let query = serde_urlencoded::to_string(&self.selection).expect("a selection is flat");
+        let mut fields: Vec<(String, String)> =
+            serde_urlencoded::from_str(&query).expect("it was just encoded");
+        fields.retain(|(name, _)| !shown.contains(&name.as_str()));
+        fields
     }
 
     fn letter_link(&self, letter: &Letter) -> String {
@@ -136,6 +155,15 @@ struct Causes {
     batches: Vec<String>,
 }
 
+impl Causes {
+    fn hidden_fields(&self) -> Vec<(String, String)> {
+        match self.selected.extras.hours {
+            Some(_) => self.selected.hidden_fields(&["reason", "batch", "since", "until"]),
+            None => self.selected.hidden_fields(&["reason", "batch"]),
+        }
+    }
+}
+
 pub async fn causes(
     Extension(app): Extension<App>,
     viewer: Viewer,
@@ -150,7 +178,7 @@ pub async fn causes(
     let (total, unlisted) = (count(&causes), causes.len().saturating_sub(CAUSES));
     causes.truncate(CAUSES);
     let open = count(&app.store.letter_causes(&LetterFilter::default()).await?);
-    let batches = app.store.batches_with_letters(BATCH_NAMES).await?;
+    let batches = app.store.batches_with_letters(&LetterFilter::default(), BATCH_NAMES).await?;
     Ok(render(&Causes { viewer, selected, total, open, causes, unlisted, batches }))
 }
 
@@ -159,17 +187,39 @@ pub async fn causes(
 struct Letters {
     viewer: Viewer,
     selected: Selected,
+    total: i64,
     letters: Vec<Letter>,
     later: Option<String>,
 }
 
+impl Letters {
+    fn are_open(&self) -> bool {
+        matches!(self.selected.selection.state, None | Some(LetterStates::Open))
+    }
+
+    fn hidden_fields(&self) -> Vec<(String, String)> {
+        self.selected.hidden_fields(&["closed_by", "closed_since", "closed_until"])
+    }
+}
+
 pub async fn letters(Extension(app): Extension<App>, viewer: Viewer, selected: Selected) -> Page {
     let filter = selected.selection.filter();
-    let mut letters = app.store.letters(&filter, selected.extras.after, LETTERS + 1).await?;
+    let after = selected.extras.after;
+    let mut letters = match filter.states {
+        LetterStates::Open | LetterStates::Any => {
+            app.store.letters(&filter, after, LETTERS + 1).await?
+        }
+        _ => app.store.closed_letters(&filter, after, LETTERS + 1).await?,
+    };
+    let total = app.store.count_letters(&filter).await?;
     let later = has_more(&mut letters, LETTERS).then(|| {
-        link(&selected.link("/triage/letters"), [("after", letters[letters.len() - 1].letter)])
+        let same_list = link(
+            &selected.link("/triage/letters"),
+            [("closed_hours", selected.extras.closed_hours)],
+        );
+        link(&same_list, [("after", letters[letters.len() - 1].letter)])
     });
-    Ok(render(&Letters { viewer, selected, letters, later }))
+    Ok(render(&Letters { viewer, selected, total, letters, later }))
 }
 
 #[derive(Template)]
@@ -179,6 +229,8 @@ struct Preview {
     selected: Selected,
     verb: &'static str,
     tally: Tally,
+    coverage: Coverage,
+    obstacles: Obstacles,
     complaint: Option<String>,
 }
 
@@ -194,11 +246,18 @@ pub async fn preview_replay(
     let choice = if complaint.is_none() { choice } else { Choice::default() };
     let triage = Triage { dry_run: true, ..selected.selection.triage(&app.store, &viewer.token) };
     let tally = triage.replay(&app.engine, &app.reader, &choice, |_, _| {}).await?;
-    Ok(render(&Preview { viewer, selected, verb: "Replay", tally, complaint }))
+    let coverage = Coverage::of(&app.store, &selected.selection.filter()).await?;
+    let obstacles = match &tally.estimate {
+        Some(estimate) if tally.affected > 0 => {
+            Obstacles::of_replay(&app.store, &viewer, estimate).await?
+        }
+        _ => Obstacles::default(),
+    };
+    Ok(render(&Preview { viewer, selected, verb: "Replay", tally, coverage, obstacles, complaint }))
 }
 
-fn named(profile: &str) -> Option<String> {
-    Some(profile.trim().to_owned()).filter(|name| !name.is_empty())
+fn named(typed: &str) -> Option<String> {
+    Some(typed.trim().to_owned()).filter(|name| !name.is_empty())
 }
 
 pub async fn preview_discard(
@@ -209,7 +268,17 @@ pub async fn preview_discard(
     let (selected, _) = selected.fixed(&app).await?;
     let triage = Triage { dry_run: true, ..selected.selection.triage(&app.store, &viewer.token) };
     let tally = triage.discard().await?;
-    Ok(render(&Preview { viewer, selected, verb: "Discard", tally, complaint: None }))
+    let coverage = Coverage::of(&app.store, &selected.selection.filter()).await?;
+    let obstacles = Obstacles::default();
+    Ok(render(&Preview {
+        viewer,
+        selected,
+        verb: "Discard",
+        tally,
+        coverage,
+        obstacles,
+        complaint: None,
+    }))
 }
 
 #[derive(Deserialize)]
@@ -254,6 +323,7 @@ struct Outcome {
     selected: Selected,
     since: DateTime<Utc>,
     endings: Vec<ReplayedJobs>,
+    obstacles: Obstacles,
 }
 
 impl Outcome {
@@ -273,5 +343,6 @@ impl Outcome {
 pub async fn outcome(Extension(app): Extension<App>, viewer: Viewer, selected: Selected) -> Page {
     let (selected, since) = selected.fixed(&app).await?;
     let endings = app.store.replay_outcome(&selected.selection.filter(), since).await?;
-    Ok(render(&Outcome { viewer, selected, since, endings }))
+    let obstacles = Obstacles::of_fleet(&app.store, &viewer).await?;
+    Ok(render(&Outcome { viewer, selected, since, endings, obstacles }))
 }

@@ -78,6 +78,12 @@ impl Store {
         Ok(())
     }
 
+    /// The profiles that any live worker has.
+    pub async fn profiles_of_workers(&self) -> Result<Vec<String>> {
+        let query = "SELECT DISTINCT unnest(profiles) FROM workers WHERE lease_until > now()";
+        Ok(sqlx::query_scalar(query).fetch_all(&self.pool).await?)
+    }
+
     /// The live workers, oldest first.
     pub async fn workers(&self) -> Result<Vec<WorkerStatus>> {
         let query = sqlx::query_as(

@@ -214,9 +214,10 @@ const INSERT: &str = "
     WITH arrived AS MATERIALIZED (
         SELECT nextval('jobs_job_seq') AS job, *
         FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::boolean[], $6::text[],
-                    $7::text[], $8::text[], $9::bytea[], $10::timestamptz[], $13::bigint[], $14::bigint[])
+                    $7::text[], $8::text[], $9::bytea[], $10::timestamptz[], $13::bigint[], $14::bigint[],
+                    $16::text[])
              AS t (position, batch, id, content_sha256, valid, priority, owner, traceparent, body,
-                   expires_at, source, origin)
+                   expires_at, source, origin, generation_id)
     ), named AS (
         SELECT name, b.* FROM (SELECT DISTINCT unnest($2) AS name) AS names
         LEFT JOIN LATERAL (
@@ -228,8 +229,9 @@ const INSERT: &str = "
         ON CONFLICT DO NOTHING
     ), new_jobs AS (
         INSERT INTO jobs (job, batch, id, content_sha256, valid, priority, owner, traceparent, body,
-                          reader_version, origin)
-        SELECT job, batch, id, content_sha256, valid, priority, owner, traceparent, body, $15, origin
+                          reader_version, origin, generation_id)
+        SELECT job, batch, id, content_sha256, valid, priority, owner, traceparent, body, $15, origin,
+               generation_id
         FROM arrived ORDER BY batch, id
         ON CONFLICT (batch, id) DO NOTHING
         RETURNING job, first_revision(batch, id) AS revision
@@ -270,6 +272,7 @@ async fn insert(
         .bind(lease.map(|lease| lease.token))
         .bind(column(rows, |row| source(row.job).filter(|_| !row.arrival.keeps_its_place)))
         .bind(column(rows, |row| row.arrival.origin))
-        .bind(READER_VERSION);
+        .bind(READER_VERSION)
+        .bind(column(rows, |row| row.job.generation_id.as_deref().map(label)));
     Ok(query.fetch_all(connection).await?)
 }

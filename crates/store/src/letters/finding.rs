@@ -74,6 +74,17 @@ macro_rules! closing {
     };
 }
 
+const LETTER_COLUMNS: &str = concat!(
+    "letter, state, job, batch, id, reason, message, cause, place, created_at, closed_at, ",
+    closing!("actor"),
+    " AS closed_by, ",
+    closing!("action"),
+    " AS closed_as, (SELECT batch FROM jobs WHERE job = copy) AS copy_batch,
+     (SELECT id FROM jobs WHERE job = copy) AS copy_id, CASE WHEN state = 'replayed' THEN ",
+    ending_of!("coalesce(copy, dead_letters.job)"),
+    " END AS outcome"
+);
+
 /// The letters that share a reason and a cause.
 #[derive(Debug, Clone, Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Cause {
@@ -98,6 +109,9 @@ pub struct LetterFilter {
     /// Keeps an action from reaching the letters that its own replays make.
     pub until: Option<DateTime<Utc>>,
     pub states: LetterStates,
+    pub closed_by: Option<String>,
+    pub closed_since: Option<DateTime<Utc>>,
+    pub closed_until: Option<DateTime<Utc>>,
 }
 
 impl LetterFilter {
@@ -121,11 +135,17 @@ impl LetterFilter {
             (" AND reason = ", self.reason.map(Reason::as_str)),
             (" AND cause = ", self.cause.as_deref()),
             (" AND batch = ", self.batch.as_deref()),
+            (concat!(" AND ", closing!("actor"), " = "), self.closed_by.as_deref()),
         ];
         for (test, word) in words.into_iter().filter(|(_, word)| word.is_some()) {
             query.push(test).push_bind(word);
         }
-        let times = [(" AND created_at >= ", self.since), (" AND created_at <= ", self.until)];
+        let times = [
+            (" AND created_at >= ", self.since),
+            (" AND created_at <= ", self.until),
+            (" AND closed_at >= ", self.closed_since),
+            (" AND closed_at <= ", self.closed_until),
+        ];
         for (test, time) in times.into_iter().filter(|(_, time)| time.is_some()) {
             query.push(test).push_bind(time);
         }
@@ -141,19 +161,30 @@ impl Store {
         after: Option<Uuid>,
         most: i64,
     ) -> Result<Vec<Letter>> {
-        let mut query = filter.select(concat!(
-            "letter, state, job, batch, id, reason, message, cause, place, created_at, closed_at, ",
-            closing!("actor"),
-            " AS closed_by, ",
-            closing!("action"),
-            " AS closed_as, (SELECT batch FROM jobs WHERE job = copy) AS copy_batch,
-             (SELECT id FROM jobs WHERE job = copy) AS copy_id, CASE WHEN state = 'replayed' THEN ",
-            ending_of!("coalesce(copy, dead_letters.job)"),
-            " END AS outcome"
-        ));
+        let mut query = filter.select(LETTER_COLUMNS);
         query.push(" AND letter > ").push_bind(after.unwrap_or_default());
         query.push(" ORDER BY letter LIMIT ").push_bind(most);
         Ok(query.build_query_as().fetch_all(&self.pool).await?)
+    }
+
+    /// Up to `most` closed letters, the last to be closed first, after the one given.
+    pub async fn closed_letters(
+        &self,
+        filter: &LetterFilter,
+        after: Option<Uuid>,
+        most: i64,
+    ) -> Result<Vec<Letter>> {
+        let mut query = filter.select(LETTER_COLUMNS);
+        if let Some(after) = after {
+            query.push(" AND (closed_at, letter) < (SELECT closed_at, letter FROM dead_letters");
+            query.push(" WHERE letter = ").push_bind(after).push(")");
+        }
+        query.push(" ORDER BY closed_at DESC, letter DESC LIMIT ").push_bind(most);
+        Ok(query.build_query_as().fetch_all(&self.pool).await?)
+    }
+
+    pub async fn count_letters(&self, filter: &LetterFilter) -> Result<i64> {
+        Ok(filter.select("count(*)").build_query_scalar().fetch_one(&self.pool).await?)
     }
 
     /// The letters grouped by cause, the commonest first.
@@ -165,9 +196,13 @@ impl Store {
         Ok(query.build_query_as().fetch_all(&self.pool).await?)
     }
 
-    /// Up to `most` of the batches that have an open letter.
-    pub async fn batches_with_letters(&self, most: i64) -> Result<Vec<String>> {
-        let mut query = LetterFilter::default().select("DISTINCT batch");
+    /// Up to `most` of the batches that have one of the filter's letters.
+    pub async fn batches_with_letters(
+        &self,
+        filter: &LetterFilter,
+        most: i64,
+    ) -> Result<Vec<String>> {
+        let mut query = filter.select("DISTINCT batch");
         query.push(" AND batch IS NOT NULL ORDER BY batch LIMIT ").push_bind(most);
         Ok(query.build_query_scalar().fetch_all(&self.pool).await?)
     }

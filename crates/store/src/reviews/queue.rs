@@ -128,6 +128,29 @@ impl Store {
         Ok(None)
     }
 
+    /// Who else has one of the filter's waiting jobs open.
+    pub async fn other_reviewers(
+        &self,
+        filter: &JobFilter,
+        reviewer: &Reviewer<'_>,
+    ) -> Result<Vec<String>> {
+        let mut query = QueryBuilder::new(
+            "SELECT DISTINCT viewings.actor FROM viewings, LATERAL (
+                 SELECT FROM reports WHERE job = viewings.job AND review IS NOT NULL",
+        );
+        filter.narrow(&mut query);
+        query.push(") AS waiting WHERE until > now() AND session <> ").push_bind(&reviewer.session);
+        query.push(" ORDER BY 1");
+        Ok(query.build_query_scalar().fetch_all(&self.pool).await?)
+    }
+
+    /// Lets others be given the job that this reviewer had open.
+    pub async fn stop_viewing(&self, reviewer: &Reviewer<'_>) -> Result<()> {
+        let query = sqlx::query("DELETE FROM viewings WHERE session = $1");
+        query.bind(&reviewer.session).execute(&self.pool).await?;
+        Ok(())
+    }
+
     /// Notes that the reviewer has this job open and no other, or else says who has.
     pub async fn view(&self, job: JobNo, reviewer: &Reviewer<'_>) -> Result<Option<String>> {
         let leave = sqlx::query(

@@ -111,7 +111,7 @@ pub(crate) async fn take_over(
     let taken = sqlx::query(
         "WITH mended AS (
              UPDATE jobs SET valid = true, content_sha256 = $2, priority = $3, owner = $4,
-                             traceparent = $5, body = $6, reader_version = $8
+                             traceparent = $5, body = $6, reader_version = $8, generation_id = $10
              WHERE job = $1 AND (NOT valid OR $9) AND body IS NOT NULL RETURNING job, id
          ), owned AS (
              INSERT INTO further_owners SELECT job, owner FROM jobs JOIN mended USING (job)
@@ -135,6 +135,7 @@ pub(crate) async fn take_over(
     .bind(expiry(job))
     .bind(READER_VERSION)
     .bind(even_if_valid)
+    .bind(job.generation_id.as_deref().map(label))
     .execute(&mut *tx)
     .await?;
     wake(tx, Wakeup::Jobs).await?;
