@@ -85,6 +85,10 @@ async fn on_a_long_text_a_finding_stays_beside_its_place_and_the_arrows_step_thr
     for width in [375, 1360] {
         browser.resize(width).await;
         browser.open("/job?batch=default&id=long").await;
+        // WebDriver would scroll it only as far as the bottom edge, under the buttons.
+        browser
+            .evaluate("document.querySelector('#finding-20').scrollIntoView({block: 'center'})")
+            .await;
         browser.click("#finding-20 .place").await;
         assert_in_view(&browser, 20).await;
         // The critical findings come first, so the third is at the top of the text.
