@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use veriqueue_testkit::ScriptedJudge;
 
 use super::{scored, with_rows};
+use crate::spot_check::{cells, filled_in};
 use crate::support::Cli;
 
 const ANSWERS: &str = include_str!("../golden/answers.jsonl");
@@ -69,4 +70,47 @@ async fn labels_come_from_a_column_and_those_of_flagged_texts_alone_draw_a_warni
     let run = output.lines().remove(0);
     assert_eq!(["caught", "false_alarms", "missed"].map(|it| &run["overall"][it]), [1, 1, 1]);
     assert!(run["unusable"][0].as_str().unwrap().contains("`perhaps`"));
+}
+
+#[tokio::test]
+async fn a_spot_checks_labels_count_for_the_texts_that_they_stand_for() {
+    let (_judge, cli) = judged_by_price().await;
+    let row = |n: usize| match n % 4 {
+        0 => json!({"id": format!("held-{n}"), "text": format!("Tea {n} is free. It is $6.")}),
+        _ => json!({"id": format!("served-{n}"), "text": format!("Tea {n} is hot.")}),
+    };
+    cli.write_jobs("rows.jsonl", &Vec::from_iter((0..80).map(row)));
+    cli.run("check rows.jsonl --out reports.jsonl").await.expect(1);
+    cli.ok("spot-check reports.jsonl --texts rows.jsonl --size 20 --out sheet.csv").await;
+    let sheet = cells(&cli, "sheet.csv");
+    let skipped =
+        sheet.iter().map(|row| row[1].clone()).find(|id| id.starts_with("served")).unwrap();
+    let answer = |id: &str| match id {
+        _ if id == skipped => "",
+        _ if id.starts_with("held") => "Yes",
+        _ => "n",
+    };
+    cli.write("sheet.csv", filled_in(&sheet, b';', answer));
+
+    let arguments = "--labels sheet.csv --reports reports.jsonl";
+    let run = scored(&cli, arguments, 0).await;
+    let rows = run["rows"].as_array().unwrap();
+    assert_eq!((rows.len(), &run["overall"]["caught"]), (19, &json!(10)));
+    for (faulty, texts) in [(true, 20.0), (false, 60.0)] {
+        let weights = rows
+            .iter()
+            .filter(|row| row["faulty"] == faulty)
+            .map(|row| row["weight"].as_f64().unwrap());
+        assert!((weights.sum::<f64>() - texts).abs() < 1e-9);
+    }
+    assert!(
+        cli.run(&format!("eval {arguments}")).await.expect(2).stderr.contains("name the corpus")
+    );
+
+    cli.write(
+        "sheet.csv",
+        filled_in(&sheet, b',', |id| if id.starts_with("held") { "y" } else { "" }),
+    );
+    let output = cli.run(&format!("eval rows.jsonl {arguments}")).await.expect(2);
+    assert!(output.stderr.contains("no answer for any served text"));
 }

@@ -1,6 +1,7 @@
 //! What the first judge would get wrong at each `thresholds.risk`, and the bound that meets a goal.
 
 use serde::Serialize;
+use veriqueue_core::checks::HOLDING_RISK;
 use veriqueue_core::{Rate, Report, Verdict};
 
 use crate::Row;
@@ -133,11 +134,20 @@ impl Goal {
         let is_within = |share: Option<Share>, most: Option<f64>| {
             most.is_none_or(|most| share.is_some_and(|share| figure(share) <= most))
         };
-        let mut meeting = table.iter().copied().filter(|bound| {
+        let meeting = table.iter().copied().filter(|bound| {
             is_within(bound.faults_served, self.max_served)
                 && is_within(bound.clean_stopped, self.max_stopped)
         });
-        if self.max_stopped.is_some() { meeting.next() } else { meeting.next_back() }
+        meeting.min_by_key(|bound| {
+            let served = bound.faults_served.map(|share| share.rows);
+            let stopped = bound.clean_stopped.map(|share| share.rows);
+            let mistakes =
+                if self.max_stopped.is_some() { [served, stopped] } else { [stopped, served] };
+            // Among equals, the rows give no reason to move further from the default.
+            let hundredths_from_default =
+                ((bound.risk - HOLDING_RISK).abs() * 100.0).round() as u32;
+            (mistakes, hundredths_from_default)
+        })
     }
 }
 
@@ -167,7 +177,7 @@ mod tests {
             let advice = Goal { max_served, max_stopped }.advice(&table);
             [advice.bound, advice.unproven].map(|bound| bound.map(|bound| bound.risk))
         };
-        assert_eq!(chosen(Some(0.2), None), [Some(0.9), None]);
+        assert_eq!(chosen(Some(0.2), None), [Some(0.6), None]);
         assert_eq!(chosen(Some(0.12), None), [Some(0.2), None]);
         assert_eq!(chosen(None, Some(0.05)), [Some(0.6), None]);
         assert_eq!(chosen(Some(0.01), None), [None, Some(0.2)]);

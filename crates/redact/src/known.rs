@@ -9,8 +9,8 @@ use aho_corasick::AhoCorasick;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// A value of this many characters is itself however it is spaced. A shorter one could be there by
-/// chance, as `Isa` is in "is a".
+/// A value of this many characters is itself however it is spaced, and inside a longer word. A
+/// shorter one could be there by chance, as `Isa` is in "is a" and in "visa".
 const DISTINCTIVE: usize = 7;
 const WIDEST_GAP: usize = 3;
 
@@ -77,10 +77,7 @@ impl KnownValues {
             let value = &self.by_skeleton[skeleton];
             let start = starts[found.start()] as usize;
             let end = end_of_letter(text, starts[found.end() - 1] as usize);
-            if is_boundary(text, start)
-                && is_boundary(text, end)
-                && is_spaced_like(&text[start..end], skeleton, value)
-            {
+            if is_the_value(text, start..end, skeleton, value) {
                 occurrences.push((start..end, value));
             }
         }
@@ -107,11 +104,14 @@ fn is_boundary(text: &str, at: usize) -> bool {
         || (before.is_lowercase() && after.is_uppercase())
 }
 
-fn is_spaced_like(written: &str, skeleton: &str, value: &KnownValue) -> bool {
-    let count = words(written).count();
-    if count <= value.words {
-        return true;
+/// Whether some bytes that have a value's skeleton are that value, and not a likeness by chance.
+fn is_the_value(text: &str, bytes: Range<usize>, skeleton: &str, value: &KnownValue) -> bool {
+    let stands_alone = is_boundary(text, bytes.start) && is_boundary(text, bytes.end);
+    let written = &text[bytes];
+    let has_more_gaps = words(written).count() > value.words;
+    if skeleton.chars().count() < DISTINCTIVE {
+        return stands_alone && !has_more_gaps;
     }
     let mut gaps = written.split(|it| !is_gap(it));
-    skeleton.chars().count() >= DISTINCTIVE && gaps.all(|gap| gap.chars().count() <= WIDEST_GAP)
+    !has_more_gaps || (stands_alone && gaps.all(|gap| gap.chars().count() <= WIDEST_GAP))
 }

@@ -150,6 +150,9 @@ fn literal(text: &str) -> (Vec<&str>, usize) {
     }
     if values.is_empty() && text.starts_with(['"', '\'']) {
         return bare(text);
+    } else if text.starts_with('[') && !text[..length].contains(['"', '\'']) {
+        // A list without quotes, or the words of a link.
+        values = text[1..length].trim_end_matches(']').split([',', '\n']).collect();
     } else if SCHEMA.is_match(&text[..length]) {
         values.clear();
     }

@@ -4,10 +4,15 @@ use std::ops::Range;
 
 use veriqueue_core::Span;
 
+/// A long text has thousands of spans, so none is found by counting from the start.
+const CHARACTERS_A_MARK: usize = 256;
+
 #[derive(Debug, Clone, Default)]
 pub struct RedactedText {
     pub text: String,
     original: String,
+    /// The byte at which each stretch of [`CHARACTERS_A_MARK`] begins in the original.
+    marks: Vec<usize>,
     replacements: Vec<Replacement>,
 }
 
@@ -53,16 +58,22 @@ impl RedactedText {
             });
         }
         text.push_str(&original[copied_bytes..]);
-        Self { text, original: original.into(), replacements }
+        let marks = original.char_indices().step_by(CHARACTERS_A_MARK).map(|(byte, _)| byte);
+        Self { text, original: original.into(), marks: marks.collect(), replacements }
     }
 
     /// The original's passage for one of the redacted text.
     pub(crate) fn restore_span(&self, span: &Span) -> Span {
-        slice(&self.original, self.translate(span, REDACTED, ORIGINAL))
+        let Range { start, end } = self.translate(span, REDACTED, ORIGINAL);
+        let mark = self.marks.get(start / CHARACTERS_A_MARK);
+        let from_mark = mark.map_or("", |byte| &self.original[*byte..]);
+        let text = from_mark.chars().skip(start % CHARACTERS_A_MARK).take(end - start).collect();
+        Span { start, end, text }
     }
 
     pub(crate) fn redact_span(&self, span: &Span) -> Span {
-        slice(&self.text, self.translate(span, ORIGINAL, REDACTED))
+        let Range { start, end } = self.translate(span, ORIGINAL, REDACTED);
+        Span { start, end, text: self.text.chars().take(end).skip(start).collect() }
     }
 
     /// A span that takes a part of a value grows to take all of it.
@@ -88,8 +99,4 @@ impl RedactedText {
         let of_name = self.replacements.iter().filter(|it| it.name == name);
         of_name.map(|it| it.value.as_str()).collect()
     }
-}
-
-fn slice(text: &str, Range { start, end }: Range<usize>) -> Span {
-    Span { start, end, text: text.chars().take(end).skip(start).collect() }
 }

@@ -110,7 +110,8 @@ impl<'a> Survey<'a> {
         let mut values = vec![written.as_str()];
         if key.is_for_names() {
             // "Ann Lee" becomes two placeholders, so that "Dear Ann" still agrees with it.
-            let is_name = |part: &&str| part.starts_with(char::is_uppercase) && part.len() > 2;
+            let is_name =
+                |part: &&str| part.starts_with(char::is_uppercase) && skeleton(part).len() > 1;
             let parts: Vec<_> = written.split_whitespace().collect();
             if parts.iter().all(is_name) {
                 values.clear();

@@ -98,6 +98,7 @@ fn a_key_is_found_however_a_source_writes_its_records() {
         "- **Last name:** Okafor\n- **Age:** 7",
         "Last name: Okafor. She ordered a kettle.",
         "last_name=Okafor&age=7",
+        "Last name: [Okafor](https://example.com/7)",
         "<user><LastName>Okafor</LastName></user>",
         "id,city,last_name\n7,\"Leeds, UK\",Okafor",
         "| Last name | Age |\n|---|---|\n| Okafor | 7 |",
@@ -114,7 +115,7 @@ fn a_key_is_found_however_a_source_writes_its_records() {
 }
 
 #[test]
-fn a_name_is_replaced_only_where_it_is_a_word() {
+fn a_short_name_is_replaced_only_where_it_is_a_word() {
     check(
         r#"{"name": "Isa Nguyen", "last_name": "王", "address": {"street": "12 Main St"}}"#,
         &[
@@ -122,6 +123,10 @@ fn a_name_is_replaced_only_where_it_is_a_word() {
             (r"CORP\nguyen and isaNguyen", r"CORP\<NAME_2> and <NAME_1><NAME_2>"),
             ("王先生 of 12 main st.", "<LAST_NAME_1>先生 of <ADDRESS_1>."),
         ],
+    );
+    check(
+        r#"{"name": "Li Lindqvist"}"#,
+        &[("Li, of the Lindqvists, is ill.", "<NAME_1>, of the <NAME_2>s, is ill.")],
     );
     let schema =
         r#"{"last_name": {"type": "string", "description": "The Family name"}, "name": null}"#;

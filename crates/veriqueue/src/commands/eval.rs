@@ -25,6 +25,7 @@ const ONLY_FLAGGED: &str = "Warning: every label is of a text that was flagged, 
     cannot show the faults that pass, and will not hold for your other texts. Label a spot check.";
 
 #[derive(clap::Args)]
+#[command(mut_arg("file", |file| file.required(false).required_unless_present("labels")))]
 #[command(after_help = r#"Example: veriqueue eval tests/golden/golden.jsonl --baseline last.json
 
 A row is a job with "expected": {"flagged": true} or false; --map expected=COLUMN takes yes or no
@@ -39,6 +40,12 @@ pub struct Args {
     /// A profile of the settings, for every row
     #[arg(long)]
     profile: Option<String>,
+    /// Score the texts in this sheet of `spot-check`, filled in, each with its weight in the draw
+    #[arg(long, value_name = "SHEET", requires = "reports")]
+    labels: Option<PathBuf>,
+    /// The reports that the sheet was drawn from; with a batch, FILE is not needed
+    #[arg(long, value_name = "FILE_OR_BATCH", requires = "labels")]
+    reports: Vec<String>,
     /// A hosted model that grades each finding's explanation and severity
     #[arg(long, value_name = "JUDGE")]
     rubric: Option<String>,
@@ -82,8 +89,16 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             path.display()
         );
     }
-    let corpus = args.input.open(&settings, &scorer.engine.validate(&scorer.choice)?)?;
-    let (labelled, unusable) = labels::from_rows(corpus, args.input.column_for("expected"))?;
+    let terms = scorer.engine.validate(&scorer.choice)?;
+    let (labelled, unusable) = match &args.labels {
+        Some(sheet) => {
+            (labels::from_sheet(sheet, &args.reports, &args.input, &settings).await?, Vec::new())
+        }
+        None => {
+            let corpus = args.input.open(&settings, &terms)?;
+            labels::from_rows(corpus, args.input.column_for("expected"))?
+        }
+    };
     let goal = Goal { max_served: args.max_served, max_stopped: args.max_stopped };
     let has_goal = goal != Goal::default();
     if has_goal {

@@ -141,7 +141,7 @@ async fn find_texts(
     Ok(())
 }
 
-fn find_in_corpus(
+pub(super) fn find_in_corpus(
     texts: &mut [Drawn],
     corpus: &InputArgs,
     settings: &Settings,

@@ -1,13 +1,20 @@
 //! The jobs that `eval` scores, each with its label.
 
-use anyhow::bail;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
 use veriqueue_core::Job;
 use veriqueue_corpus::Corpus;
 use veriqueue_eval::Label;
 use veriqueue_input::find_column;
+use veriqueue_summary::{Counter, Drawn};
 
+use crate::commands::report::{self, Source};
+use crate::commands::spot_check::find_in_corpus;
+use crate::input::InputArgs;
 use crate::render::harmless;
+use crate::settings::Settings;
 
 pub type Labelled = (Job, Label);
 
@@ -36,6 +43,65 @@ pub fn from_rows(
         bail!("there are no labelled rows to score{}", first.unwrap_or_default());
     }
     Ok((labelled, unusable))
+}
+
+/// The answered texts of a spot check's sheet. Its draw is made again from `reports`, for the weights.
+pub async fn from_sheet(
+    sheet: &Path,
+    reports: &[String],
+    corpus: &InputArgs,
+    settings: &Settings,
+) -> anyhow::Result<Vec<Labelled>> {
+    let (plan, labels) = report::labels::read(sheet)?;
+    let counter = Counter::new(None, 0).drawing(Some(plan));
+    let summary = Source::open(reports, settings).await?.summarize(counter).await?;
+    let draw = summary.draw.context("the reports have nothing to draw")?;
+    let drawn =
+        draw.texts_of(&labels).map_err(|cause| anyhow!("the sheet cannot be used: {cause}"))?;
+    let mut texts = Vec::new();
+    let mut answers = Vec::new();
+    for (label, text) in labels.iter().zip(drawn) {
+        if let Some(is_faulty) = label.is_faulty {
+            texts.push(text.clone());
+            answers.push(is_faulty);
+        }
+    }
+    if corpus.file.is_some() {
+        find_in_corpus(&mut texts, corpus, settings)?;
+    }
+    stand_in_for_unanswered(&mut texts, &draw.texts)?;
+
+    let mut labelled = Vec::new();
+    for (text, flagged) in texts.into_iter().zip(answers) {
+        let job = text.job.with_context(|| {
+            let id = harmless(&text.id);
+            format!(
+                "the reports lack the text of `{id}`; name the corpus, or clear that row's answer"
+            )
+        })?;
+        let label = Label { flagged, weight: Some(text.weight), ..Label::default() };
+        labelled.push((job.timeless(), label));
+    }
+    Ok(labelled)
+}
+
+/// Shares the weight of the unanswered texts among the answered ones with the same kind of verdict.
+fn stand_in_for_unanswered(answered: &mut [Drawn], drawn: &[Drawn]) -> anyhow::Result<()> {
+    for (is_held_back, kind) in [(false, "served"), (true, "held-back")] {
+        let total = |texts: &[Drawn]| -> f64 {
+            texts.iter().filter(|it| it.is_held_back == is_held_back).map(|it| it.weight).sum()
+        };
+        let of_drawn = total(drawn);
+        let of_answered = total(answered);
+        ensure!(
+            of_answered > 0.0 || of_drawn == 0.0,
+            "the sheet has no answer for any {kind} text, so it cannot stand for all; answer more rows"
+        );
+        for text in answered.iter_mut().filter(|it| it.is_held_back == is_held_back) {
+            text.weight *= of_drawn / of_answered;
+        }
+    }
+    Ok(())
 }
 
 /// Whether the rows came from `review export`, and none of them had passed.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail};
 use veriqueue_corpus::{Format, TableRow, table_rows};
+use veriqueue_eval::yes_or_no;
 use veriqueue_summary::{Label, Plan};
 
 use crate::render::harmless;
@@ -34,11 +35,10 @@ pub fn read(path: &Path) -> anyhow::Result<(Plan, Vec<Label>)> {
 
 fn answer(row: &TableRow) -> anyhow::Result<Option<bool>> {
     let answer = row.cell("faulty").unwrap_or_default().to_lowercase();
-    match answer.as_str() {
-        "" => Ok(None),
-        "yes" | "y" | "true" | "1" | "1.0" => Ok(Some(true)),
-        "no" | "n" | "false" | "0" | "0.0" => Ok(Some(false)),
-        _ => {
+    match yes_or_no(&answer) {
+        Some(is_faulty) => Ok(Some(is_faulty)),
+        None if answer.is_empty() => Ok(None),
+        None => {
             let start = harmless(&answer.chars().take(40).collect::<String>());
             bail!("{}: `faulty` is `{start}`; write yes or no, or leave it empty", row.place)
         }
