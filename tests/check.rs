@@ -155,14 +155,35 @@ async fn a_judge_that_can_serve_no_job_stops_the_run_and_kills_none() {
 }
 
 #[tokio::test]
-async fn a_judge_that_stays_down_stops_the_run_before_the_whole_corpus_is_dead() {
-    let (cli, _judge) = user_of(|_| Reply::error(503, "overloaded")).await;
+async fn a_judge_that_fails_everyone_stops_the_run_before_the_whole_corpus_is_dead() {
+    for (reply, outage, most_dead) in [
+        (Reply::error(503, "overloaded"), "is not answering", 0),
+        (Reply::json(&json!({})), "gives only invalid replies", 8),
+    ] {
+        let (cli, _judge) = user_of(move |_| reply.clone()).await;
+        cli.write("veriqueue.toml", "[judges.'openai:scripted']\nretry_for = '1ms'");
+        cli.write_jobs("in.jsonl", &jobs("n", 50));
+
+        let output = cli.run("check in.jsonl --json").await.expect(2);
+
+        assert!(output.stderr.contains(outage) && output.lines().len() <= most_dead, "{output:?}");
+    }
+}
+
+#[tokio::test]
+async fn rows_that_fail_while_the_judge_answers_a_probe_are_dead_however_many_follow_each_other() {
+    let (cli, _judge) = user_of(|call| match call.text().contains("Order bad") {
+        true => Reply::error(503, "overloaded"),
+        false => call.clean(),
+    })
+    .await;
     cli.write("veriqueue.toml", "[judges.'openai:scripted']\nretry_for = '1ms'");
-    cli.write_jobs("in.jsonl", &jobs("n", 50));
+    cli.write_jobs("in.jsonl", &[jobs("bad", 6), jobs("good", 1)].concat());
 
-    let output = cli.run("check in.jsonl --json").await.expect(2);
+    let reports = cli.run("check in.jsonl --json --concurrency 1").await.expect(3).lines();
 
-    assert!(output.stderr.contains("is not answering") && output.lines().len() < 5, "{output:?}");
+    assert!(reports[..6].iter().all(|it| it["error"]["reason"] == "judge_unavailable"));
+    assert_eq!(reports[6]["verdict"], "pass");
 }
 
 #[tokio::test]

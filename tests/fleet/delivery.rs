@@ -228,3 +228,20 @@ async fn one_worker_can_hold_more_jobs_than_one_consumer_may() {
     fleet.until_count("SELECT count(*) FROM reports WHERE verdict = 'pass'", 2200).await;
     assert_eq!(judge.peak_in_flight(), 2101);
 }
+
+#[tokio::test]
+async fn at_the_debug_level_each_step_of_a_job_logs_its_time() {
+    let judge = ScriptedJudge::clean().await;
+    let mut fleet = Fleet::new(&judge).await;
+    fleet.env.insert("RUST_LOG".into(), "veriqueue=debug".into());
+    let worker = fleet.worker("--log-format json").await;
+    fleet.amqp().await.publish(JOBS, &[job("a")]).await;
+
+    worker.logs(r#""name":"job"},"spans":[]"#).await;
+
+    let lines = worker.stderr();
+    let lines = lines.lines().flat_map(serde_json::from_str::<serde_json::Value>);
+    let timed = lines.filter(|line| line["time.busy"].is_string());
+    let steps: Vec<_> = timed.map(|line| line["span"]["name"].clone()).collect();
+    assert_eq!(steps, ["wait", "claim", "call", "run", "commit", "job"]);
+}

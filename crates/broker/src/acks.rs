@@ -86,7 +86,11 @@ impl Ledger {
         let mut plan = Plan::default();
         for (tag, acked) in group {
             self.beyond.insert(tag);
-            if acked { &mut plan.singles } else { &mut plan.requeue }.push(tag);
+            if acked {
+                plan.singles.push(tag);
+            } else {
+                plan.requeue.push(tag);
+            }
         }
         while self.beyond.remove(&(self.prefix + 1)) {
             self.prefix += 1;

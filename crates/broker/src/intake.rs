@@ -3,10 +3,10 @@
 use futures::StreamExt;
 use futures::future::{try_join, try_join_all};
 use futures::stream::{BoxStream, SelectAll};
-use lapin::Channel;
 use lapin::message::Delivery;
 use lapin::options::BasicQosOptions;
 use lapin::types::{AMQPValue, ShortString};
+use lapin::{BasicProperties, Channel};
 use tokio::time::timeout;
 use veriqueue_core::event::valid_traceparent;
 
@@ -20,27 +20,46 @@ const MOST_PER_CONSUMER: usize = 2000;
 
 pub enum Content {
     /// What a producer published.
-    Body { bytes: Vec<u8>, is_gzip: bool, is_celery_task: bool },
+    Body(Body),
     /// A job that the database has, and its size there.
     Stored { number: i64, bytes: usize },
     /// All of this batch's jobs were ahead of this message.
     BatchEnd(String),
 }
 
+pub struct Body {
+    pub bytes: Vec<u8>,
+    pub is_gzip: bool,
+    /// Celery names its task in this header.
+    pub has_task_header: bool,
+}
+
 pub struct Message {
     pub content: Content,
+    pub envelope: Envelope,
+    pub receipt: Receipt,
+}
+
+/// What a message's properties say besides its content.
+#[derive(Default)]
+pub struct Envelope {
     pub traceparent: Option<String>,
     /// The queue on which the producer waits, unless that is one of the fleet's own.
     pub reply_to: Option<String>,
     pub correlation_id: Option<String>,
     pub redelivered: bool,
-    /// If the broker dead-lettered it: the queue that it was in, and why.
-    pub death: Option<(String, String)>,
-    pub receipt: Receipt,
+    pub death: Option<Death>,
+}
+
+/// The last time that the broker dead-lettered a message.
+pub struct Death {
+    /// The queue that it was in.
+    pub queue: String,
+    pub reason: String,
 }
 
 /// A subscription, which ends when dropped. Its receipts stay good until they are all settled.
-pub struct Intake {
+pub struct Subscription {
     deliveries: SelectAll<BoxStream<'static, Result<Delivery>>>,
     acks: Acks,
     channel: Channel,
@@ -49,10 +68,11 @@ pub struct Intake {
 
 impl Link {
     /// Subscribes to a queue, to hold up to `prefetch` unacknowledged messages.
-    pub async fn consume(&self, queue: Queue, prefetch: usize) -> Result<Intake> {
+    pub async fn consume(&self, queue: Queue, prefetch: usize) -> Result<Subscription> {
         let channel = self.channel().await?;
         let consumers = prefetch.div_ceil(MOST_PER_CONSUMER);
-        let (mut deliveries, mut tags) = (SelectAll::new(), Vec::new());
+        let mut deliveries = SelectAll::new();
+        let mut tags = Vec::new();
         for index in 0..consumers {
             let share = (prefetch + index) / consumers;
             let subscribing = async {
@@ -68,11 +88,16 @@ impl Link {
             let stream = consumer.map(|delivery| Ok(delivery?));
             deliveries.push(stream.chain(futures::stream::iter([Err(cancelled)])).boxed());
         }
-        Ok(Intake { deliveries, acks: Acks::start(channel.clone()), channel, consumers: tags })
+        Ok(Subscription {
+            deliveries,
+            acks: Acks::start(channel.clone()),
+            channel,
+            consumers: tags,
+        })
     }
 }
 
-impl Intake {
+impl Subscription {
     /// Takes no more, and waits until the broker has heard about every message that was taken.
     pub async fn finish(self) {
         drop(self.deliveries);
@@ -96,43 +121,69 @@ impl Intake {
         let ended = || BrokerError::Unavailable("the subscription has ended".into());
         let delivery = self.deliveries.next().await.ok_or_else(ended)??;
         let Delivery { delivery_tag, redelivered, properties, data, .. } = delivery;
-        let header = |name: &str| properties.headers().as_ref()?.inner().get(name);
-        let own =
-            match (properties.kind().as_ref().map(|kind| kind.as_str()), str::from_utf8(&data)) {
-                (Some(STORED_JOB), Ok(number)) => {
-                    let bytes = header(JOB_BYTES).and_then(AMQPValue::as_long_long_int);
-                    let bytes = bytes.and_then(|it| it.try_into().ok()).unwrap_or_default();
-                    number.parse().ok().map(|number| Content::Stored { number, bytes })
-                }
-                (Some(BATCH_END), Ok(batch)) => Some(Content::BatchEnd(batch.into())),
-                _ => None,
-            };
-        let traceparent = header("traceparent").and_then(text).and_then(valid_traceparent);
-        // The `x-first-death` headers may be those of a delay queue that the message once passed.
-        let last_death = |name: &str| {
-            let newest = header("x-death")?.as_array()?.as_slice().first()?.as_field_table()?;
-            Some(text(newest.inner().get(name)?)?.to_owned())
-        };
-        let encoding =
-            properties.content_encoding().as_ref().map(|name| name.as_str().to_lowercase());
-        let is_gzip = matches!(encoding.as_deref(), Some("gzip" | "x-gzip"));
-        let is_celery_task = header("task").is_some();
-        let [reply_to, correlation_id] = [properties.reply_to(), properties.correlation_id()]
-            .map(|it| it.as_ref().map(ToString::to_string));
-        // The client reads a NUL in these, but cannot write one.
-        let can_be_sent = reply_to.iter().chain(&correlation_id).all(|it| !it.contains('\0'));
-        let is_producers =
-            |name: &String| !name.is_empty() && Queue::ALL.iter().all(|own| own.name() != name);
         Ok(Message {
-            reply_to: reply_to.filter(|name| can_be_sent && is_producers(name)),
-            correlation_id,
-            content: own.unwrap_or(Content::Body { bytes: data, is_gzip, is_celery_task }),
-            traceparent: traceparent.map(Into::into),
-            redelivered,
-            death: last_death("queue").zip(last_death("reason")),
+            content: content(&properties, data),
+            envelope: envelope(&properties, redelivered),
             receipt: self.acks.receipt(delivery_tag),
         })
     }
+}
+
+fn content(properties: &BasicProperties, bytes: Vec<u8>) -> Content {
+    if let Some(own) = own_content(properties, &bytes) {
+        return own;
+    }
+    let encoding = properties.content_encoding().as_ref().map(|name| name.as_str().to_lowercase());
+    Content::Body(Body {
+        bytes,
+        is_gzip: matches!(encoding.as_deref(), Some("gzip" | "x-gzip")),
+        has_task_header: header(properties, "task").is_some(),
+    })
+}
+
+/// `None` unless a worker published it.
+fn own_content(properties: &BasicProperties, bytes: &[u8]) -> Option<Content> {
+    let body = || str::from_utf8(bytes).ok();
+    match properties.kind().as_ref()?.as_str() {
+        STORED_JOB => {
+            let size = header(properties, JOB_BYTES).and_then(AMQPValue::as_long_long_int);
+            let bytes = size.and_then(|size| size.try_into().ok()).unwrap_or_default();
+            Some(Content::Stored { number: body()?.parse().ok()?, bytes })
+        }
+        BATCH_END => Some(Content::BatchEnd(body()?.into())),
+        _ => None,
+    }
+}
+
+fn envelope(properties: &BasicProperties, redelivered: bool) -> Envelope {
+    let traceparent = header(properties, "traceparent").and_then(text).and_then(valid_traceparent);
+    let reply_to = properties.reply_to().as_ref().map(ToString::to_string);
+    let correlation_id = properties.correlation_id().as_ref().map(ToString::to_string);
+    // The client reads a NUL in these, but cannot write one.
+    let can_be_sent = reply_to.iter().chain(&correlation_id).all(|it| !it.contains('\0'));
+    let is_producers =
+        |name: &String| !name.is_empty() && Queue::ALL.iter().all(|own| own.name() != name);
+    Envelope {
+        traceparent: traceparent.map(Into::into),
+        reply_to: reply_to.filter(|name| can_be_sent && is_producers(name)),
+        correlation_id,
+        redelivered,
+        death: last_death(properties),
+    }
+}
+
+/// The `x-first-death` headers may be those of a delay queue that the message once passed.
+fn last_death(properties: &BasicProperties) -> Option<Death> {
+    let deaths = header(properties, "x-death")?.as_array()?;
+    let newest = deaths.as_slice().first()?.as_field_table()?.inner();
+    Some(Death {
+        queue: text(newest.get("queue")?)?.into(),
+        reason: text(newest.get("reason")?)?.into(),
+    })
+}
+
+fn header<'a>(properties: &'a BasicProperties, name: &str) -> Option<&'a AMQPValue> {
+    properties.headers().as_ref()?.inner().get(name)
 }
 
 fn text(value: &AMQPValue) -> Option<&str> {

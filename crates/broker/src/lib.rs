@@ -12,6 +12,6 @@ mod topology;
 pub use acks::Receipt;
 pub use connect::{Broker, Link};
 pub use error::{BrokerError, Result};
-pub use intake::{Content, Intake, Message};
+pub use intake::{Body, Content, Death, Envelope, Message, Subscription};
 pub use publisher::{Publication, Publisher};
 pub use topology::{EVENTS_EXCHANGE, Queue};

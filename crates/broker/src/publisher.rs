@@ -24,7 +24,7 @@ pub(crate) const JOB_BYTES: &str = "x-job-bytes";
 
 pub enum Publication<'a> {
     Event { id: Uuid, routing_key: &'a str, body: &'a str },
-    Reply { id: Uuid, queue: &'a str, correlation_id: Option<&'a str>, body: &'a str },
+    Callback { id: Uuid, queue: &'a str, correlation_id: Option<&'a str>, body: &'a str },
     DeadNotice { body: &'a str },
     StoredJob { number: i64, priority: Priority, bytes: u32 },
     BatchEnd { batch: &'a str },
@@ -124,10 +124,12 @@ async fn send(channel: &Channel, publication: &Publication<'_>) -> Result<Publis
         Publication::Event { id, routing_key, body } => {
             (EVENTS_EXCHANGE, routing_key, body, of_event(id))
         }
-        Publication::Reply { id, queue, correlation_id, body } => {
-            let correlate =
-                |properties: BasicProperties, id: &str| properties.with_correlation_id(id.into());
-            ("", queue, body, correlation_id.into_iter().fold(of_event(id), correlate))
+        Publication::Callback { id, queue, correlation_id, body } => {
+            let mut properties = of_event(id);
+            if let Some(correlation_id) = correlation_id {
+                properties = properties.with_correlation_id(correlation_id.into());
+            }
+            ("", queue, body, properties)
         }
         Publication::DeadNotice { body } => {
             ("", Queue::Dead.name(), body, persistent.with_content_type("application/json".into()))
@@ -147,7 +149,9 @@ async fn send(channel: &Channel, publication: &Publication<'_>) -> Result<Publis
             )
         }
     };
-    let (exchange, routing_key, options) =
-        (exchange.into(), routing_key.into(), Default::default());
-    Ok(channel.basic_publish(exchange, routing_key, options, body.as_bytes(), properties).await?)
+    let options = Default::default();
+    let body = body.as_bytes();
+    Ok(channel
+        .basic_publish(exchange.into(), routing_key.into(), options, body, properties)
+        .await?)
 }

@@ -45,10 +45,10 @@ impl Request for Rewrite<'_> {
 
     fn read(&self, json: &str) -> Result<String, Flaw> {
         #[derive(Deserialize)]
-        struct Reply {
+        struct RewriteJson {
             revised_text: String,
         }
-        let Reply { revised_text } = parse(json)?;
+        let RewriteJson { revised_text } = parse(json)?;
         if revised_text.trim().is_empty() {
             return Err(Flaw::new(FlawKind::OffSchema, "revised_text is blank"));
         }

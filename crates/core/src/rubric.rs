@@ -55,9 +55,9 @@ impl Request for Grading<'_> {
 
     fn read(&self, json: &str) -> Result<Vec<Grade>, Flaw> {
         #[derive(Deserialize)]
-        struct Reply {
+        struct GradesJson {
             grades: Vec<Grade>,
         }
-        one_each(parse::<Reply>(json)?.grades, 0..self.findings.len(), |grade| grade.index)
+        one_each(parse::<GradesJson>(json)?.grades, 0..self.findings.len(), |grade| grade.index)
     }
 }

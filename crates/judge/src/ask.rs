@@ -7,10 +7,10 @@ use veriqueue_core::{
 };
 
 use crate::client::JudgeClient;
-use crate::outcome::Outage;
-use crate::prefixes::Caching;
-use crate::providers::{Finish, Query, Repair};
+use crate::outcome::Delay;
+use crate::providers::{Caching, Finish, Query, Repair};
 use crate::settings::Retries;
+use crate::supervisor::Origin;
 
 /// Enough of a bad reply for the judge to see its mistake, without overflowing the window.
 const MAX_ECHO_BYTES: usize = 6000;
@@ -27,13 +27,14 @@ pub(crate) enum Stop {
         material: usize,
         stated: Option<usize>,
     },
-    Unavailable(Outage),
-    Outage(Outage),
-    /// The judge failed a probe too, so its client is paused.
-    Paused(Outage),
-    /// It is to go through the provider's batch interface.
-    Deferred,
-    Halted,
+    /// It may be asked again later.
+    Wait(Delay),
+}
+
+impl From<Delay> for Stop {
+    fn from(delay: Delay) -> Self {
+        Self::Wait(delay)
+    }
 }
 
 impl Stop {
@@ -44,12 +45,12 @@ impl Stop {
     /// What stops every job comes first. A job that is sure to die is not worth trying again.
     pub fn gravity(&self) -> u8 {
         match self {
-            Self::Deferred => 0,
+            Self::Wait(Delay::Deferred) => 0,
             Self::TooLong { .. } => 1,
-            Self::Unavailable(_) => 2,
+            Self::Wait(Delay::Unavailable(_)) => 2,
             Self::Dead(_) => 3,
-            Self::Outage(_) | Self::Paused(_) => 4,
-            Self::Halted => 5,
+            Self::Wait(Delay::Outage(_) | Delay::Paused(_)) => 4,
+            Self::Wait(Delay::Halted) => 5,
         }
     }
 
@@ -60,11 +61,9 @@ impl Stop {
             Self::TooLong { .. } => {
                 Failure::new(Reason::TooLarge, "the job does not fit the model's window")
             }
-            Self::Unavailable(outage) | Self::Outage(outage) | Self::Paused(outage) => {
-                Failure::new(Reason::JudgeUnavailable, outage.message)
-            }
-            Self::Deferred | Self::Halted => {
-                Failure::new(Reason::JudgeUnavailable, "the call was not admitted")
+            Self::Wait(delay) => {
+                let message = delay.outage().map_or("the call was not admitted", |it| &it.message);
+                Failure::new(Reason::JudgeUnavailable, message)
             }
         }
     }
@@ -109,17 +108,6 @@ impl Reply {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Origin {
-    /// A call that was admitted at this most cost.
-    Call(Option<f64>),
-    /// It came through a batch, and is to be audited as this call unless it has been.
-    Batch(Option<uuid::Uuid>),
-    Cache,
-    /// This very run had it before it was put down, and audited it then.
-    Earlier,
-}
-
 pub(crate) enum NextAction<T> {
     Answer(T),
     Again,
@@ -154,8 +142,8 @@ impl<'a> Ask<'a> {
     }
 
     pub fn query(&self) -> Query<'_> {
-        let (Self { prompt, shape, output_cap, caching, .. }, settings) =
-            (self, &self.client.judge.settings);
+        let Self { prompt, shape, output_cap, caching, .. } = self;
+        let settings = &self.client.judge.settings;
         Query {
             prompt,
             shape: *shape,
@@ -182,7 +170,7 @@ impl<'a> Ask<'a> {
         let record = &mut reply.record;
         let text = record.reply.as_deref().unwrap_or_default();
         let why = reply.category.as_ref().map_or(String::new(), |label| format!(" ({label})"));
-        let is_new = matches!(reply.origin, Origin::Call(_) | Origin::Batch(_));
+        let is_new = matches!(reply.origin, Origin::Call { .. } | Origin::Batch { .. });
         let reading = match reply.finish {
             // The local judge answers with scores, and not in the schema of a prompt.
             Finish::Complete if self.client.is_local() => read(text),

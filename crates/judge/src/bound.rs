@@ -3,9 +3,10 @@
 use veriqueue_core::verdict::{Fate, decide};
 use veriqueue_core::{CallRecord, CallResult, Job, Report};
 
-use crate::ask::{Origin, Reply};
+use crate::ask::Reply;
 use crate::outcome::Outcome;
 use crate::run::{Arena, Run, Step};
+use crate::supervisor::Origin;
 use crate::terms::Terms;
 
 impl Terms<'_> {
@@ -22,20 +23,20 @@ impl Terms<'_> {
         let arena = Arena::default();
         let mut run = Run::new(job, &terms, &arena);
         // The local judge gets one request for each check, so one step has them all.
-        let orders = match run.step() {
+        let pending_calls = match run.step() {
             Step::Over(Outcome::Finished(report)) => return Some(*report),
             Step::Over(Outcome::Suspended(..)) => return None,
-            Step::Ask(orders) => orders,
+            Step::Ask(pending_calls) => pending_calls,
         };
-        for order in orders {
+        for pending in pending_calls {
             let answers_it = |call: &&CallRecord| {
                 call.result == CallResult::Valid
-                    && call.judge == order.ask.client.name()
-                    && call.check == order.ask.prompt.task
-                    && call.text_sha256 == order.ask.text_sha256
+                    && call.judge == pending.ask.client.name()
+                    && call.check == pending.ask.prompt.task
+                    && call.text_sha256 == pending.ask.text_sha256
             };
             let record = calls.iter().find(answers_it)?.clone();
-            run.take_reply(order, Ok(&mut Reply::kept(record, Origin::Earlier)));
+            run.take_reply(pending, Ok(&mut Reply::kept(record, Origin::Earlier)));
         }
         Some(decide(run.progress(), Fate::Done))
     }

@@ -8,15 +8,17 @@ use std::time::{Duration, Instant};
 
 use receiving::{receive, stop};
 use tokio::time::timeout;
-use veriqueue_core::{CallRecord, CallResult, Priority, Tokens};
+use tracing::{Instrument, debug_span};
+use veriqueue_core::{CacheKey, CallRecord, CallResult, Priority, Tokens};
 
-use crate::ask::{Ask, Origin, Reply, Stop};
-use crate::client::Place;
+use crate::ask::{Ask, Reply, Stop};
+use crate::client::{JudgeClient, Place};
 use crate::judge::Judge;
+use crate::outcome::Delay;
 use crate::prefixes::Entry;
 use crate::providers::{Completion, Fault, FaultKind, Params, Query};
 use crate::retry::Retry;
-use crate::supervisor::{Halted, NotAdmitted, PlannedCall, Supervisor};
+use crate::supervisor::{Origin, PlannedCall, RunEvent, Supervisor};
 use crate::window::{FEWEST_BYTES_A_TOKEN, USUAL_BYTES_A_TOKEN, prompt_tokens, usual_input};
 
 /// An address that has never taken a connection is more likely mistyped than restarting.
@@ -30,8 +32,6 @@ pub(crate) struct Caller<'a> {
     pub supervisor: &'a dyn Supervisor,
     pub priority: Priority,
     pub evidence_sha256: Option<String>,
-    /// The valid replies that the run had before it was put down.
-    pub earlier: &'a [CallRecord],
     /// The first judge and its fallbacks, but for any that has another part in the run too.
     pub chain: Vec<&'a str>,
     /// A probe is sent to a paused judge too, at once, and only once.
@@ -40,35 +40,22 @@ pub(crate) struct Caller<'a> {
 
 impl<'a> Caller<'a> {
     pub fn new(supervisor: &'a dyn Supervisor, priority: Priority) -> Self {
-        Self {
-            supervisor,
-            priority,
-            evidence_sha256: None,
-            earlier: &[],
-            chain: Vec::new(),
-            is_probe: false,
-        }
+        Self { supervisor, priority, evidence_sha256: None, chain: Vec::new(), is_probe: false }
     }
 
     /// Calls that fail are recorded here. The reply is recorded once it is known to be valid or not.
     pub async fn fetch(&self, ask: &mut Ask<'_>) -> Result<Reply, Stop> {
         if ask.cache_key.is_none() {
-            ask.client.prepare().await.map_err(Stop::Outage)?;
+            ask.client.prepare().await.map_err(Delay::Outage)?;
             let key = ask.client.judge.cache_key(ask.prompt, ask.query().material);
             ask.cache_key = Some(key);
-            // A batch's answer is paid for, so it is heard even if the cache has another by now.
-            if self.supervisor.returned(key, 1).is_none() {
-                if let Some(record) =
-                    self.earlier.iter().find(|record| record.cache_key == Some(key))
-                {
-                    return Ok(Reply::kept(record.clone(), Origin::Earlier));
-                } else if let Some(reply) = self.supervisor.recall(key).await {
-                    return Ok(self.cached(ask, reply));
-                }
+            if let Some(reply) = self.stored_reply(ask, key).await {
+                return Ok(reply);
             }
         }
+        let context = self.supervisor.context();
         let mut adapted = None;
-        if self.supervisor.uses_batches()
+        if (context.defers || context.has_deferred)
             && let Some(settled) = Box::pin(self.through_batch(ask, &mut adapted)).await
         {
             return settled;
@@ -76,22 +63,38 @@ impl<'a> Caller<'a> {
         self.call(ask, adapted).await
     }
 
+    async fn stored_reply(&self, ask: &Ask<'_>, key: CacheKey) -> Option<Reply> {
+        let context = self.supervisor.context();
+        // A batch's answer is paid for, so it is heard even if the cache has another by now.
+        if context.returned_for(key, 1).is_some() {
+            return None;
+        }
+        if let Some(record) = context.earlier.iter().find(|it| it.cache_key == Some(key)) {
+            return Some(Reply::kept(record.clone(), Origin::Earlier));
+        }
+        let reply = self.supervisor.recall(key).await?;
+        Some(self.cached(ask, reply))
+    }
+
     pub fn cached(&self, ask: &Ask, reply: String) -> Reply {
         Reply::kept(CallRecord { reply: Some(reply), ..self.blank_record(ask, 1) }, Origin::Cache)
     }
 
     pub async fn record(&self, record: CallRecord, origin: Origin) {
-        match origin {
-            Origin::Call(most_usd) => self.supervisor.record(Some(most_usd), record).await,
-            Origin::Batch(Some(call)) => self.supervisor.record_returned(call, record).await,
-            Origin::Cache => self.supervisor.record(None, record).await,
-            Origin::Batch(None) | Origin::Earlier => {}
+        let is_audited = matches!(origin, Origin::Earlier | Origin::Batch { is_audited: true, .. });
+        if !is_audited {
+            self.supervisor.record(RunEvent::Call(Box::new(record), origin)).await;
         }
     }
 
+    /// Makes normal calls until one brings a reply, or no further one is worth making.
     async fn call(&self, ask: &mut Ask<'_>, mut adapted: Option<Params>) -> Result<Reply, Stop> {
-        let (client, judge, first_attempt) = (ask.client, &ask.client.judge, ask.attempts + 1);
-        let (mut retry, mut writing) = (None::<Box<Retry>>, None);
+        let client = ask.client;
+        let judge = &client.judge;
+        let first_attempt = ask.attempts + 1;
+        let mut retry: Option<Box<Retry>> = None;
+        // Held while this call writes a shared source to the provider's cache.
+        let mut writing = None;
         if let Some(entry) = note_prefix(ask).filter(|_| self.priority == Priority::Bulk) {
             writing = Box::pin(entry.await_writer()).await;
         }
@@ -100,50 +103,43 @@ impl<'a> Caller<'a> {
             // A call that is being tried again goes first too, so that an outage shows in time.
             let is_urgent = self.priority == Priority::Interactive || retry.is_some();
             let place = self.take_turn(planned, is_urgent).await?;
-            let (mut answer, latency) = send(judge, ask.query(), adapted, self.priority).await;
+            let span = debug_span!("call", judge = client.name(), check = ask.prompt.task);
+            let (mut answer, latency) =
+                send(judge, ask.query(), adapted, self.priority).instrument(span).await;
             if let Some(mut is_written) = writing.take() {
                 *is_written = answer.is_ok();
             }
-            match (&mut answer, place) {
-                (Ok(_), _) => client.shared_context.answered(),
-                (Err(fault @ Fault { kind: FaultKind::Crowded, .. }), Some(place)) => {
-                    let was_alone = !client.shared_context.thin_out(&place.in_crowd);
-                    if was_alone {
-                        fault.kind = FaultKind::TooLong(None);
-                    }
-                }
-                _ => {}
-            }
+            note_crowding(client, place, &mut answer);
+
             ask.attempts += 1;
             let mut record = self.blank_record(ask, ask.attempts);
             record.latency_ms = latency.as_millis().try_into().unwrap_or(u32::MAX);
             record.repair = ask.follows_a_bad_reply() && ask.attempts == first_attempt;
-            let origin = Origin::Call(planned.max_cost_usd);
+            let origin = Origin::Call { max_cost_usd: planned.max_cost_usd };
             let (fault, mut record) = match receive(ask, answer, record, origin) {
                 Ok(reply) => return Ok(reply),
                 Err(failed) => *failed,
             };
-            let is_limited = self.supervisor.has_budget() || client.daily_usd().is_some();
+            let is_limited = self.supervisor.context().has_budget || client.daily_usd().is_some();
             if fault.is_unanswered && is_limited {
                 record.cost_usd = planned.max_cost_usd;
             }
             ask.usage.add(&record);
             self.record(record, origin).await;
 
-            if let FaultKind::Adapt(params) = fault.kind {
-                adapted = Some(params);
-                continue;
-            } else if fault.kind == FaultKind::Crowded && !self.is_probe {
-                continue;
-            }
-            let is_last = self.is_probe || fault.is_final;
-            let patience = if is_last { Duration::ZERO } else { patience(judge, fault.kind) };
-            match retry
-                .get_or_insert_with(|| Box::new(Retry::new()))
-                .next_wait(fault.wait, patience)
-            {
-                Some(wait) => tokio::time::sleep(wait).await,
-                None => return Err(stop(judge, ask.query(), fault)),
+            match fault.kind {
+                FaultKind::Adapt(params) => adapted = Some(params),
+                FaultKind::Crowded if !self.is_probe => {}
+                _ => {
+                    let is_last = self.is_probe || fault.is_final;
+                    let patience =
+                        if is_last { Duration::ZERO } else { patience(judge, fault.kind) };
+                    let retry = retry.get_or_insert_with(|| Box::new(Retry::new()));
+                    let Some(wait) = retry.next_wait(fault.wait, patience) else {
+                        return Err(stop(judge, ask.query(), fault));
+                    };
+                    tokio::time::sleep(wait).await;
+                }
             }
         }
     }
@@ -153,7 +149,7 @@ impl<'a> Caller<'a> {
         &self,
         call: PlannedCall<'l>,
         is_urgent: bool,
-    ) -> Result<Option<Place<'l>>, Stop> {
+    ) -> Result<Option<Place<'l>>, Delay> {
         let paced = async {
             if let Some(pacer) = &call.client.judge.pacer {
                 pacer.turn(is_urgent).await;
@@ -164,7 +160,7 @@ impl<'a> Caller<'a> {
             return Ok(None);
         }
         let is_open =
-            || call.client.paused().map_or(Ok(()), |(outage, _)| Err(Stop::Paused(outage)));
+            || call.client.paused().map_or(Ok(()), |(outage, _)| Err(Delay::Paused(outage)));
         is_open()?;
         let mut turn = pin!(async {
             let place = call.client.enter(is_urgent).await;
@@ -176,16 +172,13 @@ impl<'a> Caller<'a> {
         } else if let Ok(place) = timeout(BRIEF_WAIT, &mut turn).await {
             place
         } else {
-            self.supervisor.queue_up(call.client).map_err(|Halted| Stop::Halted)?;
+            self.supervisor.queue_up(call.client)?;
             turn.await
         };
         is_open()?;
         paced.await;
-        match self.supervisor.admit(call).await {
-            Ok(()) => Ok(Some(place)),
-            Err(NotAdmitted::Halted) => Err(Stop::Halted),
-            Err(NotAdmitted::Paused(outage)) => Err(Stop::Paused(outage)),
-        }
+        self.supervisor.admit(call).await?;
+        Ok(Some(place))
     }
 
     fn blank_record(&self, ask: &Ask, attempt: u32) -> CallRecord {
@@ -216,6 +209,24 @@ fn note_prefix(ask: &mut Ask) -> Option<Entry> {
     let (caching, entry) = ask.client.prefixes.visit(ask.query(), hosted.params(None));
     ask.caching = caching;
     entry
+}
+
+/// Gives the call's place back. If a server's shared context overflowed, fewer calls go to it at once.
+fn note_crowding(
+    client: &JudgeClient,
+    place: Option<Place>,
+    answer: &mut Result<Completion, Fault>,
+) {
+    match (answer, place) {
+        (Ok(_), _) => client.shared_context.answered(),
+        (Err(fault), Some(place)) if fault.kind == FaultKind::Crowded => {
+            let was_alone = !client.shared_context.thin_out(&place.in_crowd);
+            if was_alone {
+                fault.kind = FaultKind::TooLong(None);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// The most that a call can take.

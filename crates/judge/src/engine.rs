@@ -1,8 +1,10 @@
 //! The crate's front door: settings in, and for each job its terms.
 
+mod blame;
 mod estimate;
 mod grade;
 mod preview;
+mod validation;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, RwLock};
@@ -24,11 +26,11 @@ use crate::prompts::Prompts;
 use crate::providers::PROVIDERS;
 use crate::settings::{EngineSettings, JudgeSettings, SettingsError};
 use crate::supervisor::Supervisor;
-use crate::terms::{DEFAULT_PROFILE, Lack, Rules, Settled, Terms};
+use crate::terms::{DEFAULT_PROFILE, MissingSetting, ResolvedSettings, Rules, Terms};
 
 /// Share one in a process, since it has each judge's client.
 pub struct Engine {
-    settled: Settled,
+    resolved: ResolvedSettings,
     judge_settings: BTreeMap<String, JudgeSettings>,
     variables: Variables,
     local: Option<Arc<dyn LocalJudge>>,
@@ -56,7 +58,7 @@ impl Engine {
             reason = "ring lacks post-quantum key exchange, but every client here uses it"
         )]
         rustls::crypto::ring::default_provider().install_default().ok();
-        settings.validate()?;
+        validation::validate(&settings)?;
         let vendors =
             PROVIDERS.iter().flat_map(|w| [w.vendor().key_variable, w.vendor().url_variable]);
         let names =
@@ -83,7 +85,12 @@ impl Engine {
         let (default_judge, profiles) =
             (judge.unwrap_or_else(|| "local".into()), profiles.collect());
         Ok(Self {
-            settled: Settled { default_judge, profiles, checks, most_calls: limits.calls_per_job },
+            resolved: ResolvedSettings {
+                default_judge,
+                profiles,
+                checks,
+                most_calls: limits.calls_per_job,
+            },
             judge_settings: judges,
             probing: probing.into(),
             clients: RwLock::default(),
@@ -92,22 +99,22 @@ impl Engine {
         })
     }
 
-    pub fn terms(&self, job: &Job, choice: &Choice) -> Result<Terms<'_>, Lack> {
-        self.settled.terms(job, choice, |judge| self.client(judge))
+    pub fn terms(&self, job: &Job, choice: &Choice) -> Result<Terms<'_>, MissingSetting> {
+        self.resolved.terms(job, choice, |judge| self.client(judge))
     }
 
     /// The terms of a job that names nothing itself, once the choice is found to be good.
     pub fn validate(&self, choice: &Choice) -> Result<Terms<'_>, SettingsError> {
         choice.judge.as_deref().map(Spec::parse).transpose()?;
-        self.terms(&Job::default(), choice).map_err(|lack| SettingsError(lack.message))
+        self.terms(&Job::default(), choice).map_err(|missing| SettingsError(missing.message))
     }
 
     /// A job that needs what these settings lack is dead.
     pub async fn run(&self, job: &Job, choice: &Choice, supervisor: &dyn Supervisor) -> Outcome {
         match self.terms(job, choice) {
             Ok(terms) => terms.run(job, supervisor).await,
-            Err(lack) => {
-                let report = Report::dead(job, Failure::new(Reason::InvalidJob, lack.message));
+            Err(missing) => {
+                let report = Report::dead(job, Failure::new(Reason::InvalidJob, missing.message));
                 let profile = choice.profile.clone().or(job.profile.clone());
                 Outcome::Finished(Report { profile, ..report }.into())
             }
@@ -133,7 +140,7 @@ impl Engine {
         old_profile: Option<&str>,
         profile: Option<&str>,
     ) -> Option<String> {
-        let named_by = |profile| self.settled.profiles.get(profile)?.profile.judge.as_deref();
+        let named_by = |profile| self.resolved.profiles.get(profile)?.profile.judge.as_deref();
         let kept = match profile {
             None => judge,
             Some(profile) if named_by(profile).is_some() => None,
@@ -154,24 +161,24 @@ impl Engine {
     }
 
     pub fn has_fallbacks(&self) -> bool {
-        self.settled.profiles.values().any(|rules| !rules.profile.fallback.is_empty())
+        self.resolved.profiles.values().any(|rules| !rules.profile.fallback.is_empty())
     }
 
     pub fn default_judge(&self) -> &str {
-        &self.settled.default_judge
+        &self.resolved.default_judge
     }
 
     pub fn profiles(&self) -> impl Iterator<Item = &str> {
-        self.settled.profiles.keys().map(String::as_str)
+        self.resolved.profiles.keys().map(String::as_str)
     }
 
     pub fn checks(&self) -> &Arc<Registry> {
-        &self.settled.checks
+        &self.resolved.checks
     }
 
     /// The default judge, and each model that a profile names.
     pub fn judges_in_use(&self) -> BTreeSet<&str> {
-        let of_profiles = self.settled.profiles.values().flat_map(|rules| rules.profile.judges());
+        let of_profiles = self.resolved.profiles.values().flat_map(|rules| rules.profile.judges());
         of_profiles.map(String::as_str).chain([self.default_judge()]).collect()
     }
 

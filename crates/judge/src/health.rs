@@ -41,9 +41,7 @@ impl JudgeClient {
         let ask = Ask::new(self, &self.probing.prompt, check.shape, plan.material(0));
         let caller = Caller { is_probe: true, ..Caller::new(&Unsupervised, Priority::Interactive) };
         match ask_alone(&caller, ask, |json| plan.accept(0, json)).await {
-            Err(Stop::Outage(outage) | Stop::Paused(outage) | Stop::Unavailable(outage)) => {
-                Err(outage)
-            }
+            Err(Stop::Wait(delay)) => delay.outage().cloned().map_or(Ok(()), Err),
             Err(Stop::Dead(Failure {
                 reason: Reason::InvalidReply | Reason::Refused,
                 message,
@@ -51,24 +49,31 @@ impl JudgeClient {
             Err(Stop::Dead(failure)) => {
                 Err(self.judge.outage(OutageKind::Misconfigured, failure.message))
             }
-            Err(Stop::TooLong { .. } | Stop::Deferred | Stop::Halted) | Ok(()) => Ok(()),
+            Err(Stop::TooLong { .. }) | Ok(()) => Ok(()),
         }
     }
 
-    /// Whether a job's bad replies are part of a run of nothing else. It waits about as long as
-    /// the job `took` to hear from the others, so that the first victims of an outage are spared.
-    pub async fn fails_everyone(self: &Arc<Self>, reason: Reason, took: Duration) -> bool {
+    /// Pauses the client if a job's bad replies are part of a run of nothing else. It waits about as
+    /// long as the job `took` to hear from the others, so that the first victims of an outage are spared.
+    pub(crate) async fn outage_if_it_fails_everyone(
+        self: &Arc<Self>,
+        reason: Reason,
+        took: Duration,
+    ) -> Option<Outage> {
         let run = if reason == Reason::Refused { SUSPICIOUS_REFUSALS } else { SUSPICIOUS_RUN };
         self.failed_in_a_row.send_modify(|failed| *failed += 1);
         let mut failed = self.failed_in_a_row.subscribe();
         let telling = failed.wait_for(|failed| *failed == 0 || *failed >= run);
         let patience = took.clamp(Duration::from_millis(500), Duration::from_secs(60));
         let is_run = matches!(timeout(patience, telling).await, Ok(Ok(failed)) if *failed > 0);
-        self.paused().is_some() || (is_run && !self.answers().await)
+        if is_run {
+            self.answers().await;
+        }
+        self.paused().map(|(outage, _)| outage)
     }
 
     /// Probes the judge, and pauses the client if that fails too.
-    pub async fn answers(self: &Arc<Self>) -> bool {
+    pub(crate) async fn answers(self: &Arc<Self>) -> bool {
         let asked = Instant::now();
         let mut last_probe = self.last_probe.lock().await;
         // Jobs that fail together share one probe.

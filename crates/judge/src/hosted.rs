@@ -8,14 +8,13 @@ use std::collections::HashMap;
 use std::sync::{Mutex, RwLock};
 
 pub use self::api::root_cause;
-pub(crate) use api::{Answer, Api, is_at_azure};
+pub(crate) use api::{Answer, Api};
 use ollama::{Detector, Server};
 use url::Url;
 use veriqueue_core::Returned;
 
-use crate::prefixes::Caching;
 use crate::providers::{
-    Completion, Fault, FaultKind, Finish, Params, Pins, Provider, Query, fault_in,
+    Caching, Completion, Fault, FaultKind, Finish, Params, Pins, Provider, Query, fault_in,
 };
 use crate::{CapField, JudgeSettings, OutputMode};
 

@@ -115,7 +115,7 @@ impl Judge {
             Ok(Backend::Hosted(hosted)) => hosted
                 .api
                 .lack()
-                .map_or(Ok(()), |lack| Err(self.outage(OutageKind::Misconfigured, lack))),
+                .map_or(Ok(()), |missing| Err(self.outage(OutageKind::Misconfigured, missing))),
             Ok(Backend::Local { judge, model, version }) => {
                 let loaded = version.get_or_try_init(|| judge.load(model.as_deref())).await;
                 loaded.map(drop).map_err(|error| self.outage(OutageKind::Misconfigured, error))
@@ -182,7 +182,8 @@ impl Judge {
                 let assessment = judge.assess(model.as_deref(), check, case, priority).await;
                 let failed = |error| Fault::new(FaultKind::Unavailable, "the model failed", error);
                 Ok(Completion {
-                    text: serde_json::json!(assessment.map_err(failed)?).to_string(),
+                    text: serde_json::to_string(&assessment.map_err(failed)?)
+                        .expect("it has only string keys"),
                     finish: Finish::Complete,
                     model: version.get().cloned(),
                     tokens: Some(Tokens::default()),

@@ -3,7 +3,7 @@
 
 mod ask;
 mod ask_alone;
-mod batches;
+mod batch_client;
 mod bound;
 mod call;
 mod client;
@@ -30,17 +30,16 @@ mod supervisor;
 mod terms;
 mod window;
 
-pub use batches::{
-    BatchClient, BatchError, BatchErrorKind, Item, Remote, RemoteState, Results, Search,
-};
+pub use batch_client::{BatchClient, Item, Results, Search};
 pub use client::JudgeClient;
 pub use engine::{Engine, Estimate, GradeError, ShownRequest};
 pub use hosted::root_cause;
 pub use local::LocalJudge;
 pub use outcome::{Choice, Delay, Outage, OutageKind, Outcome};
 pub use price::Price;
+pub use providers::batch_interface::{BatchError, BatchErrorKind, Remote, RemoteState};
 pub use settings::{
     CapField, EngineSettings, Example, JudgeSettings, OutputMode, Profile, Retries, SettingsError,
 };
-pub use supervisor::{Halted, NotAdmitted, PlannedCall, Supervisor, Unsupervised};
-pub use terms::{Lack, Terms};
+pub use supervisor::{Origin, PlannedCall, RunContext, RunEvent, Supervisor, Unsupervised};
+pub use terms::{MissingSetting, Terms};

@@ -24,12 +24,23 @@ pub enum Outcome {
 pub enum Delay {
     /// Time-outs or server errors outlasted the backoff, which may be the job's fault or the judge's.
     Unavailable(Outage),
-    /// The judge can serve no job: pause, and spend none of this job's attempts.
+    /// The provider's answer suggests that the judge can serve no job.
     Outage(Outage),
+    /// The judge's client is paused, so a fallback may take the call.
+    Paused(Outage),
     /// Its next calls are left for a provider's batch.
     Deferred,
     /// The supervisor stopped it, and knows why.
     Halted,
+}
+
+impl Delay {
+    pub fn outage(&self) -> Option<&Outage> {
+        match self {
+            Self::Unavailable(outage) | Self::Outage(outage) | Self::Paused(outage) => Some(outage),
+            Self::Deferred | Self::Halted => None,
+        }
+    }
 }
 
 /// A judge that cannot be used for now. The message holds no key and no text of a job.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::OwnedMutexGuard;
 use veriqueue_core::checks::{LONG_EVIDENCE_BYTES, leading_evidence};
 
-use crate::providers::{Params, Query, Site};
+use crate::providers::{Caching, Params, Query, Site};
 
 /// The shortest-lived caches last five minutes from their last use.
 const STAYS_WARM: Duration = Duration::from_secs(270);
@@ -20,15 +20,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// OpenAI sends what goes beyond this to machines that lack the entry.
 const CALLS_A_MINUTE_ON_A_ROUTE: usize = 15;
 const MOST_REMEMBERED: usize = 50_000;
-
-/// What a request tells the provider's cache.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Caching {
-    /// How much of the material is to be marked as shared.
-    pub shared_bytes: usize,
-    /// The beginning's hash, and which of its copies to use.
-    pub route: Option<(u64, usize)>,
-}
 
 #[derive(Default)]
 pub(crate) struct Prefixes(Mutex<HashMap<u64, Prefix>>);

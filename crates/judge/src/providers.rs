@@ -1,6 +1,7 @@
 //! What the providers' formats have in common. Nothing here does I/O.
 
 mod anthropic;
+pub(crate) mod batch_interface;
 mod errors;
 mod gemini;
 mod openai;
@@ -15,8 +16,7 @@ use serde_json::{Value, json};
 use url::Url;
 use veriqueue_core::{Check, Prompt, Tokens};
 
-use crate::batches::BatchProvider;
-use crate::prefixes::Caching;
+use self::batch_interface::BatchProvider;
 use crate::{CapField, JudgeSettings, OutputMode};
 
 /// One vendor's API.
@@ -70,6 +70,15 @@ pub(crate) struct Query<'a> {
     pub timeout: Duration,
     pub effort: Option<&'a str>,
     pub caching: Caching,
+}
+
+/// What a request tells the provider's cache.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Caching {
+    /// How much of the material is to be marked as shared.
+    pub shared_bytes: usize,
+    /// The beginning's hash, and which of its copies to use.
+    pub route: Option<(u64, usize)>,
 }
 
 /// A bad reply, sent back with what was wrong.
@@ -207,6 +216,10 @@ impl Params {
     }
 }
 
+pub(crate) fn is_at_azure(url: &Url) -> bool {
+    url.host_str().is_some_and(|host| host.ends_with(".azure.com"))
+}
+
 /// What a model wrote.
 pub(crate) struct Completion {
     pub text: String,
@@ -300,4 +313,16 @@ fn generation(model: &str, family: &str) -> Option<(u32, u32)> {
     let version = model.strip_prefix(family)?.split('-').next()?;
     let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
     Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    /// `requests.params` holds them for calls that are still at a provider.
+    #[test]
+    fn parameters_are_read_as_they_were_released() {
+        let stored = r#"{"site":"Other","temperature":true,"cache_hint":false,"pins":"InRepairs",
+            "strict_routing":false,"mode":"schema","cap_field":"max_completion_tokens","most_output":9}"#;
+        let params: super::Params = serde_json::from_str(stored).unwrap();
+        assert_eq!((params.pins, params.most_output), (super::Pins::InRepairs, 9));
+    }
 }

@@ -13,7 +13,6 @@ use veriqueue_core::{Check, Limits, Remedy, Stakes, Verdict};
 use veriqueue_redact::Rule;
 
 use crate::Price;
-use crate::judge::Spec;
 
 #[derive(Debug, Clone, Default)]
 pub struct EngineSettings {
@@ -29,43 +28,6 @@ pub struct EngineSettings {
     pub limits: Limits,
     /// How often a paused judge is tried; every 5 seconds if this is `None`.
     pub probe_interval: Option<Duration>,
-}
-
-impl EngineSettings {
-    pub(crate) fn validate(&self) -> Result<(), SettingsError> {
-        self.judge.as_deref().map(Spec::parse).transpose()?;
-        for (name, judge) in &self.judges {
-            let spec =
-                Spec::parse(name).map_err(|error| SettingsError(format!("judges: {error}")))?;
-            if let Spec::Hosted(_, model) = spec
-                && judge.daily_usd.is_some()
-                && judge.price.or(Price::listed(model)).is_none()
-            {
-                let fault = "daily_usd needs a price, and none is known; set `price` beside it";
-                return Err(SettingsError(format!("judges.{name:?}.{fault}")));
-            }
-            judge.validate().map_err(|fault| SettingsError(format!("judges.{name:?}.{fault}")))?;
-        }
-        for (name, profile) in &self.profiles {
-            profile
-                .validate()
-                .map_err(|fault| SettingsError(format!("profiles.{name}.{fault}")))?;
-            let named = profile.checks.iter().flatten().map(|check| ("checks", check));
-            for (setting, check) in
-                named.chain(profile.examples.iter().map(|it| ("examples", &it.check)))
-            {
-                let known = self.checks.get(*check);
-                known.map_err(|fault| {
-                    SettingsError(format!("profiles.{name}.{setting}: {fault}"))
-                })?;
-            }
-            for judge in profile.judges() {
-                Spec::parse(judge)
-                    .map_err(|error| SettingsError(format!("profiles.{name}: {error}")))?;
-            }
-        }
-        Ok(())
-    }
 }
 
 /// A setting that cannot be used. The message names it.
@@ -172,7 +134,7 @@ pub enum CapField {
 const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 impl JudgeSettings {
-    fn validate(&self) -> Result<(), &'static str> {
+    pub(crate) fn validate(&self) -> Result<(), &'static str> {
         first_fault([
             (self.timeout.is_zero(), "timeout must be more than 0"),
             (!(1500..=100_000_000).contains(&self.window), "window must be 1500 to 100000000"),
@@ -316,7 +278,7 @@ impl Profile {
         judge.starts_with("local").then(|| format!("the local judge ignores the profile's {rules}"))
     }
 
-    fn validate(&self) -> Result<(), &'static str> {
+    pub(crate) fn validate(&self) -> Result<(), &'static str> {
         let generates = self.generator.as_ref().is_some_and(|name| !name.starts_with("local"));
         let risk_over = self.escalate.as_ref().and_then(|escalation| escalation.risk_over);
         first_fault([

@@ -40,21 +40,21 @@ pub struct Terms<'e> {
 /// What a job needs and these settings do not have.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
-pub struct Lack {
+pub struct MissingSetting {
     pub message: String,
     /// False if the name was already found good, as a batch's is, so that other settings have it.
     pub is_jobs_fault: bool,
 }
 
 /// All that terms are made from.
-pub(crate) struct Settled {
+pub(crate) struct ResolvedSettings {
     pub default_judge: String,
     pub profiles: std::collections::BTreeMap<String, Rules>,
     pub checks: Arc<Registry>,
     pub most_calls: usize,
 }
 
-impl Settled {
+impl ResolvedSettings {
     /// The profile is the chosen one, else the job's, else the default. The judge is the chosen
     /// one, else the profile's, else the default.
     pub fn terms(
@@ -62,7 +62,7 @@ impl Settled {
         job: &Job,
         choice: &Choice,
         client: impl Fn(&str) -> Arc<JudgeClient>,
-    ) -> Result<Terms<'_>, Lack> {
+    ) -> Result<Terms<'_>, MissingSetting> {
         let named = choice.profile.as_deref().or(job.profile.as_deref());
         let (name, rules) =
             self.profiles.get_key_value(named.unwrap_or(DEFAULT_PROFILE)).ok_or_else(|| {
@@ -70,13 +70,16 @@ impl Settled {
                 let name = name[..name.floor_char_boundary(80)].escape_debug();
                 let known = Vec::from_iter(self.profiles.keys().map(String::as_str)).join(", ");
                 let message = format!("there is no profile `{name}`; the settings have {known}");
-                Lack { message, is_jobs_fault: choice.profile.is_none() }
+                MissingSetting { message, is_jobs_fault: choice.profile.is_none() }
             })?;
         let profile = &rules.profile;
         let wanted = job.checks.as_ref().or(profile.checks.as_ref());
         if let Some(fault) = wanted.into_iter().flatten().find_map(|it| self.checks.get(*it).err())
         {
-            return Err(Lack { message: format!("the check {fault}"), is_jobs_fault: false });
+            return Err(MissingSetting {
+                message: format!("the check {fault}"),
+                is_jobs_fault: false,
+            });
         }
         let applies = |check: &&Definition| {
             wanted.map_or_else(|| (check.by_default)(job), |it| it.contains(&check.name))
@@ -136,6 +139,11 @@ impl Terms<'_> {
     /// Whether the first judge or one of its fallbacks is not paused.
     pub fn has_open_judge(&self) -> bool {
         self.chain.iter().any(|client| client.paused().is_none())
+    }
+
+    /// Whether a judge that is not paused would be asked in this one's place.
+    pub(crate) fn can_do_without(&self, judge: &str) -> bool {
+        self.chain.iter().any(|client| client.name() == judge) && self.has_open_judge()
     }
 
     /// A judge that may be asked and has no known price, which no budget can allow.

@@ -10,8 +10,15 @@ use std::sync::{Mutex, MutexGuard};
 pub(crate) use routes::answer;
 use serde_json::Value;
 
-use crate::server::Shared;
 use crate::{Gate, Provider};
+
+/// What the batches need of the server that they are part of.
+pub(crate) trait Host: Sync {
+    fn batches(&self) -> &Batches;
+
+    /// Has the script answer one request of a batch. Gives the status and the body.
+    fn run_item(&self, target: &str, body: &Value) -> (u16, Value);
+}
 
 /// A point in the life of a batch at which the stand-in can fall silent.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -123,10 +130,10 @@ impl Batches {
     }
 
     /// Runs the batches that are in progress, though nobody looks at them.
-    pub(crate) fn run_all(&self, shared: &Shared) {
+    pub(crate) fn run_all(&self, host: &dyn Host) {
         let mut state = self.state();
         for at in 0..state.batches.len() {
-            state.advance(at, shared);
+            state.advance(at, host);
         }
     }
 
@@ -233,17 +240,17 @@ impl State {
         })
     }
 
-    fn advance(&mut self, at: usize, shared: &Shared) {
+    fn advance(&mut self, at: usize, host: &dyn Host) {
         if self.batches[at].phase == Phase::Open && !self.is_held {
             let phase = if self.to_expire > 0 { Phase::Expired } else { Phase::Done };
             self.to_expire = self.to_expire.saturating_sub(1);
-            self.end(at, phase, shared);
+            self.end(at, phase, host);
             self.batches[at].is_deleted = self.to_lose > 0;
             self.to_lose = self.to_lose.saturating_sub(1);
         }
     }
 
-    fn end(&mut self, at: usize, phase: Phase, shared: &Shared) {
+    fn end(&mut self, at: usize, phase: Phase, host: &dyn Host) {
         let batch = &mut self.batches[at];
         let finished = match (phase, batch.wire) {
             (Phase::Done, _) => batch.size,
@@ -251,7 +258,7 @@ impl State {
             _ => batch.size / 2,
         };
         let run = |(number, (id, body)): (usize, &(String, Value))| {
-            (id.clone(), (number < finished).then(|| shared.run_item(&batch.target, body)))
+            (id.clone(), (number < finished).then(|| host.run_item(&batch.target, body)))
         };
         batch.results = batch.items.iter().enumerate().map(run).collect();
         batch.results.reverse();

@@ -3,19 +3,10 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::{Call, Provider};
+use crate::{Call, Provider, Usage};
 
 const LEAST_BYTES: usize = 4 * 1024;
 const STEP_BYTES: usize = 4 * 128;
-
-/// Tokens. `input` includes those that were read from the cache or written to it.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Usage {
-    pub input: u64,
-    pub cached: u64,
-    pub written: u64,
-    pub output: u64,
-}
 
 /// The beginnings of one call that can be cached, shortest first, with their tokens.
 pub(crate) struct Prefixes {

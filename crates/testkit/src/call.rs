@@ -5,6 +5,7 @@ use std::time::Instant;
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
+use crate::provider::string;
 use crate::{Provider, Reply};
 
 /// One request that the stand-in received.
@@ -157,10 +158,6 @@ impl Call {
         };
         json!({"segments": self.list("segments").map(rating).collect::<Value>()})
     }
-}
-
-pub(crate) fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// The first sentence and the rest, or else the two halves.

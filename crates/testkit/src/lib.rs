@@ -25,10 +25,9 @@ mod reply;
 mod server;
 
 pub use batches::{Batches, Step};
-pub use cache::Usage;
 pub use call::Call;
 #[cfg(feature = "database")]
 pub use database::TestDatabase;
-pub use provider::Provider;
+pub use provider::{Provider, Usage};
 pub use reply::{Gate, Reply};
 pub use server::{KEY, ScriptedJudge};

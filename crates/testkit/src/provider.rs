@@ -2,8 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::cache::Usage;
-use crate::call::string;
 use crate::reply::Content;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -11,6 +9,15 @@ pub enum Provider {
     OpenAi,
     Anthropic,
     Gemini,
+}
+
+/// Tokens. `input` includes those that were read from the cache or written to it.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Usage {
+    pub input: u64,
+    pub cached: u64,
+    pub written: u64,
+    pub output: u64,
 }
 
 impl Provider {
@@ -171,4 +178,8 @@ impl Provider {
         };
         (status, body)
     }
+}
+
+pub(crate) fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }

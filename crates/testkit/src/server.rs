@@ -35,7 +35,7 @@ pub struct ScriptedJudge {
     server: JoinHandle<()>,
 }
 
-pub(crate) struct Shared {
+struct Shared {
     script: Box<dyn Fn(&Call) -> Reply + Send + Sync>,
     calls: Option<Mutex<Vec<Call>>>,
     counts: watch::Sender<Counts>,
@@ -43,7 +43,7 @@ pub(crate) struct Shared {
     cache: Mutex<Option<HashSet<u64>>>,
     /// The size of the context, if it stands in for Ollama.
     ollama_context: OnceLock<u64>,
-    pub batches: Batches,
+    batches: Batches,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -139,7 +139,7 @@ impl ScriptedJudge {
 
     /// Runs and bills the batches that are in progress, as a provider does though nobody polls.
     pub fn run_batches(&self) {
-        self.shared.batches.run_all(&self.shared);
+        self.shared.batches.run_all(&*self.shared);
     }
 
     /// The tokens of every completion so far.
@@ -215,7 +215,7 @@ async fn answer(
     } else if Provider::of(uri.path()).is_none() {
         // A provider goes on with a request whose client has gone.
         let answering =
-            async move { batches::answer(&shared, &method, &uri, &headers, &body).await };
+            async move { batches::answer(&*shared, &method, &uri, &headers, &body).await };
         return tokio::spawn(answering).await.expect("no panic");
     }
     let Some(heard) = shared.hear(&uri.to_string(), headers, &body, false) else {
@@ -241,15 +241,20 @@ struct Heard {
     prefixes: Option<Prefixes>,
 }
 
-impl Shared {
-    /// Runs one item of a batch, and gives the status and the body that a normal call would get.
-    pub fn run_item(&self, target: &str, body: &Value) -> (u16, Value) {
+impl batches::Host for Shared {
+    fn batches(&self) -> &Batches {
+        &self.batches
+    }
+
+    fn run_item(&self, target: &str, body: &Value) -> (u16, Value) {
         let heard = self.hear(target, HeaderMap::new(), body.to_string().as_bytes(), true);
         let _in_flight = InFlight::new(&self.counts);
         let (status, body) = self.complete(&heard.expect("an item is a call"));
         (status, serde_json::from_str(&body).unwrap_or_default())
     }
+}
 
+impl Shared {
     fn hear(
         &self,
         target: &str,

@@ -11,7 +11,7 @@ use chrono::{NaiveDate, Utc};
 use tokio::sync::watch;
 use tokio::time::Instant;
 use veriqueue_core::CallRecord;
-use veriqueue_judge::{Engine, JudgeClient, NotAdmitted, PlannedCall};
+use veriqueue_judge::{Delay, Engine, JudgeClient, Origin, PlannedCall};
 
 use self::ledger::Ledger;
 
@@ -67,7 +67,7 @@ impl Cap {
         self.reached_on.lock().expect("no panic holds this lock")
     }
 
-    async fn reserve(&self, usd: f64) -> Result<Reservation<'_>, NotAdmitted> {
+    async fn reserve(&self, usd: f64) -> Result<Reservation<'_>, Delay> {
         let mut calls_in_flight = self.calls_in_flight.subscribe();
         loop {
             let day = today();
@@ -87,7 +87,7 @@ impl Cap {
                 return Ok(Reservation { cap: self, day, usd });
             } else if !may_get_change || calls_in_flight.changed().await.is_err() {
                 *self.reached_on() = Some(day);
-                return Err(NotAdmitted::Paused(self.client.pause_at_daily_cap()));
+                return Err(Delay::Paused(self.client.pause_at_daily_cap()));
             }
         }
     }
@@ -121,7 +121,7 @@ pub struct CappedCalls<'a> {
 }
 
 impl<'a> CappedCalls<'a> {
-    pub async fn admit(&self, call: PlannedCall<'_>) -> Result<(), NotAdmitted> {
+    pub async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Delay> {
         if let Some(cap) = self.caps.0.get(call.client.name()) {
             let reservation = cap.reserve(call.max_cost_usd.unwrap_or(f64::INFINITY)).await?;
             self.in_flight().push(reservation);
@@ -130,8 +130,8 @@ impl<'a> CappedCalls<'a> {
     }
 
     /// Hears how a call came out, as a supervisor does.
-    pub fn record(&self, admitted: Option<Option<f64>>, record: &CallRecord) {
-        let Some(most_usd) = admitted.flatten() else { return };
+    pub fn record(&self, origin: Origin, record: &CallRecord) {
+        let Some(most_usd) = origin.max_cost_usd() else { return };
         let mut in_flight = self.in_flight();
         let is_for_it =
             |it: &Reservation| it.cap.client.name() == record.judge && it.usd == most_usd;

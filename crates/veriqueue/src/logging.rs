@@ -4,6 +4,8 @@ use std::io::IsTerminal;
 use std::sync::OnceLock;
 
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::fmt::format::FmtSpan;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum LogFormat {
@@ -21,13 +23,16 @@ pub fn start(format: LogFormat) {
     FORMAT.get_or_init(|| format);
     let wanted = std::env::var("RUST_LOG").ok().filter(|wanted| !wanted.is_empty());
     let filter = EnvFilter::new(format!("{},{SILENCED}", wanted.as_deref().unwrap_or("info")));
+    // The steps of a job are spans at the debug level. Each then logs its time as it closes.
+    let shows_steps = filter.max_level_hint() >= Some(LevelFilter::DEBUG);
     let logs = tracing_subscriber::fmt()
+        .with_span_events(if shows_steps { FmtSpan::CLOSE } else { FmtSpan::NONE })
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
         .with_target(false);
     match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
+        LogFormat::Json => logs.json().flatten_event(true).with_span_list(shows_steps).init(),
     }
 }
 

@@ -10,7 +10,7 @@ use veriqueue_judge::Engine;
 use veriqueue_metrics::Metrics;
 use veriqueue_store::Store;
 
-use crate::retry::{once, until_settled};
+use crate::retry::{with_deadline, with_retries};
 
 /// A judge that no worker uses any more may never answer again.
 const RAREST_PROBE: Duration = Duration::from_secs(600);
@@ -31,12 +31,12 @@ pub async fn tell_of_pauses(
             }
             metrics.set_judge_paused(judge, message.is_some());
             if let Some(message) = message {
-                until_settled("raise an alert", || store.judge_paused(worker, judge, &message))
+                with_retries("raise an alert", || store.judge_paused(worker, judge, &message))
                     .await
                     .ok();
                 told.insert(judge.to_owned(), message);
             } else {
-                until_settled("end an alert", || store.judge_resumed(worker, judge)).await.ok();
+                with_retries("end an alert", || store.judge_resumed(worker, judge)).await.ok();
                 told.remove(judge);
             }
         }
@@ -48,7 +48,7 @@ pub async fn tell_of_pauses(
 pub async fn end_orphaned(engine: Arc<Engine>, store: Store, worker: Uuid, interval: Duration) {
     let mut next_probes: HashMap<String, (Instant, Duration)> = HashMap::new();
     loop {
-        let orphans = once(store.orphaned_alerts()).await.unwrap_or_default();
+        let orphans = with_deadline(store.orphaned_alerts()).await.unwrap_or_default();
         next_probes.retain(|judge, _| orphans.contains(judge));
         for judge in orphans {
             let (due, wait) =
@@ -56,7 +56,7 @@ pub async fn end_orphaned(engine: Arc<Engine>, store: Store, worker: Uuid, inter
             if *due > Instant::now() || engine.client(&judge).is_at_daily_cap() {
                 continue;
             } else if engine.client(&judge).probe().await.is_ok() {
-                once(store.judge_resumed(worker, &judge)).await.ok();
+                with_deadline(store.judge_resumed(worker, &judge)).await.ok();
             }
             (*due, *wait) = (Instant::now() + *wait, RAREST_PROBE.min(*wait * 2));
         }

@@ -16,7 +16,7 @@ use uuid::Uuid;
 use veriqueue_judge::{BatchClient, BatchError, BatchErrorKind, Engine, JudgeClient};
 use veriqueue_store::{Store, StoreError};
 
-use crate::retry::{once, until_settled};
+use crate::retry::{with_deadline, with_retries};
 
 const TICK: Duration = Duration::from_millis(500);
 /// How soon to look again at what should not take long, however slow `batch_poll` is.
@@ -32,7 +32,7 @@ struct BatchPoller<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Setback {
+enum PollError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -41,17 +41,22 @@ enum Setback {
 
 pub async fn serve(engine: Arc<Engine>, store: Store, worker: Uuid) {
     // The judges whose turn is under way, and those that this worker has no key for.
-    let (mut left_out, mut turns) = (Vec::new(), JoinSet::new());
+    let mut left_out: Vec<String> = Vec::new();
+    let mut turns = JoinSet::new();
     loop {
         while let Some(ended) = turns.try_join_next() {
             let able = ended.unwrap_or_else(|error: JoinError| resume_unwind(error.into_panic()));
-            left_out.retain(|judge| Some(judge) != Option::as_ref(&able));
+            if let Some(able) = able {
+                left_out.retain(|judge| *judge != able);
+            }
         }
-        for judge in once(store.take_poller_turns(worker, &left_out)).await.unwrap_or_default() {
+        for judge in
+            with_deadline(store.take_poller_turns(worker, &left_out)).await.unwrap_or_default()
+        {
             left_out.push(judge.clone());
             turns.spawn(take_turn(engine.clone(), store.clone(), worker, judge));
         }
-        once(outages::keep_clients_current(&engine, &store)).await.ok();
+        with_deadline(outages::keep_clients_current(&engine, &store)).await.ok();
         tokio::time::sleep(TICK).await;
     }
 }
@@ -75,13 +80,13 @@ async fn take_turn(
             has_fallbacks: engine.has_fallbacks(),
         };
         for shipment in
-            once(store.due_shipments(&judge, batch_poller.poll)).await.unwrap_or_default()
+            with_deadline(store.due_shipments(&judge, batch_poller.poll)).await.unwrap_or_default()
         {
             batch_poller.note(batch_poller.attend(shipment).await).await;
         }
-        batch_poller.note(batch_poller.send_loads().await).await;
+        batch_poller.note(batch_poller.send_unsent().await).await;
     }
-    until_settled("end a poller's turn", || store.end_poller_turn(&judge, worker)).await.ok();
+    with_retries("end a poller's turn", || store.end_poller_turn(&judge, worker)).await.ok();
     is_able.then_some(judge)
 }
 
@@ -91,12 +96,12 @@ impl BatchPoller<'_> {
     }
 
     /// Whatever failed is tried again at a later turn.
-    async fn note(&self, done: Result<(), Setback>) {
-        let Err(setback) = done else { return };
-        tracing::warn!(judge = self.judge, error = %setback, "cannot deal with the provider's batches");
-        if let Setback::Provider(error) = setback {
+    async fn note(&self, done: Result<(), PollError>) {
+        let Err(error) = done else { return };
+        tracing::warn!(judge = self.judge, error = %error, "cannot deal with the provider's batches");
+        if let PollError::Provider(error) = error {
             let news_for = self.poll * (sending::POLLS_TO_RECOVER + 1) + SOON;
-            once(self.store.tell_problem(self.judge, &error.message, news_for)).await.ok();
+            with_deadline(self.store.tell_problem(self.judge, &error.message, news_for)).await.ok();
             if error.kind == BatchErrorKind::Outage {
                 self.begin_outage(&error).await.ok();
             }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use uuid::Uuid;
 use veriqueue_store::{Grant, Reservation, Store};
 
-use crate::retry::until_settled;
+use crate::retry::with_retries;
 
 pub enum BudgetRequest {
     Reserve(Reservation),
@@ -32,13 +32,13 @@ pub async fn reserve_group(
     }
     let mut answers = vec![Grant::Stopped; group.len()];
     for (positions, wanted) in by_limits.into_values() {
-        let grants = until_settled("reserve budget", || store.reserve(worker, &wanted)).await;
+        let grants = with_retries("reserve budget", || store.reserve(worker, &wanted)).await;
         for (position, grant) in positions.into_iter().zip(grants.unwrap_or_default()) {
             answers[position] = grant;
         }
     }
     if !abandoned.is_empty() {
-        until_settled("settle budget", || store.abandon_reservations(&abandoned)).await.ok();
+        with_retries("settle budget", || store.abandon_reservations(&abandoned)).await.ok();
     }
     answers
 }

@@ -8,7 +8,7 @@ use veriqueue_metrics::Metrics;
 use veriqueue_store::{Store, StoreError, Write};
 
 use crate::relay::{HEAD_START, Relay};
-use crate::retry::{together, until_settled};
+use crate::retry::{as_group, with_retries};
 
 pub struct Commits {
     pub store: Store,
@@ -16,33 +16,35 @@ pub struct Commits {
     pub relay: Arc<Relay>,
 }
 
-/// Says of each write whether it ended a job.
-pub async fn write_group(service: Arc<Commits>, group: Vec<Write>) -> Vec<bool> {
-    let writes: Vec<_> = group.iter().collect();
-    let written =
-        together("commit", &writes, |writes| service.store.commit(writes, HEAD_START)).await;
-    let mut ended = Vec::with_capacity(group.len());
-    for (write, written) in group.iter().zip(written) {
-        ended.push(matches!(written, Ok(Some(_))));
-        match (write, written) {
-            (Write::End(ending), Ok(Some(event))) => {
-                service.metrics.job_ended(&ending.report);
-                service.relay.send(event);
+impl Commits {
+    /// Says of each write whether it ended a job.
+    pub async fn write_group(self: Arc<Self>, group: Vec<Write>) -> Vec<bool> {
+        let writes: Vec<_> = group.iter().collect();
+        let results =
+            as_group("commit", &writes, |writes| self.store.commit(writes, HEAD_START)).await;
+        let mut ended = Vec::with_capacity(group.len());
+        for (write, result) in group.iter().zip(results) {
+            ended.push(matches!(result, Ok(Some(_))));
+            match (write, result) {
+                (Write::End(ending), Ok(Some(event))) => {
+                    self.metrics.job_ended(&ending.report);
+                    self.relay.send(event);
+                }
+                (_, Err(refusal)) => self.give_up(write, refusal).await,
+                _ => {}
             }
-            (_, Err(refusal)) => give_up(&service, write, refusal).await,
-            _ => {}
         }
+        ended
     }
-    ended
-}
 
-/// A job whose outcome cannot be stored must still end, and not as clean.
-async fn give_up(service: &Commits, write: &Write, refusal: StoreError) {
-    tracing::error!(job = write.job(), error = %refusal, "a write was refused");
-    let failure = Failure::new(Reason::Poison, "the database refused what the job's run produced");
-    let fate = Fate::Dead(failure);
-    let ended = until_settled("end a job", || service.store.end_if_held(write, &fate)).await;
-    if let Ok(Some(report)) = ended {
-        service.metrics.job_ended(&report);
+    /// A job whose outcome cannot be stored must still end, and not as clean.
+    async fn give_up(&self, write: &Write, refusal: StoreError) {
+        tracing::error!(job = write.job(), error = %refusal, "a write was refused");
+        let message = "the database refused what the job's run produced";
+        let fate = Fate::Dead(Failure::new(Reason::Poison, message));
+        let ended = with_retries("end a job", || self.store.end_if_held(write, &fate)).await;
+        if let Ok(Some(report)) = ended {
+            self.metrics.job_ended(&report);
+        }
     }
 }

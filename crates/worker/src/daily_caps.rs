@@ -8,7 +8,7 @@ use veriqueue_judge::{Engine, JudgeClient};
 use veriqueue_metrics::Metrics;
 use veriqueue_store::{DailyCap, Store, StoreError};
 
-use crate::retry::{once, until_settled};
+use crate::retry::{with_deadline, with_retries};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -34,15 +34,15 @@ impl DailyCaps {
     /// Comes before any job or probe, so that a restart never looks like the end of a pause.
     pub async fn register(&self) {
         for cap in self.caps() {
-            until_settled("set a daily cap", || self.store.set_daily_cap(cap)).await.ok();
+            with_retries("set a daily cap", || self.store.set_daily_cap(cap)).await.ok();
         }
-        until_settled("read the daily caps", || self.refresh()).await.ok();
+        with_retries("read the daily caps", || self.refresh()).await.ok();
     }
 
     pub async fn keep_current(self) {
         loop {
             sleep(INTERVAL).await;
-            once(self.refresh()).await.ok();
+            with_deadline(self.refresh()).await.ok();
         }
     }
 

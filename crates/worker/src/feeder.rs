@@ -8,10 +8,10 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 use veriqueue_broker::{Publication, Publisher};
 use veriqueue_metrics::Metrics;
-use veriqueue_store::{Fed, Store, Wakeup};
+use veriqueue_store::{JobToPublish, Store, Wakeup};
 
 use crate::relay::Relay;
-use crate::retry::{Waits, until_settled};
+use crate::retry::{RetryDelays, with_retries};
 
 pub struct Feeder {
     pub wakeup: Notify,
@@ -41,20 +41,18 @@ pub async fn feed(
     loop {
         feeder.taken.store(0, Ordering::Relaxed);
         let turn = metrics.vitals.turn("feed jobs");
-        let jobs = until_settled("feed jobs", || store.feed()).await.unwrap_or_default();
+        let jobs = with_retries("feed jobs", || store.feed()).await.unwrap_or_default();
         drop(turn);
-        let stored = jobs.into_iter().map(|Fed { job, priority, bytes }| Publication::StoredJob {
-            number: job,
-            priority,
-            bytes,
+        let stored = jobs.into_iter().map(|JobToPublish { job, priority, bytes }| {
+            Publication::StoredJob { number: job, priority, bytes }
         });
         let publications: Vec<_> = stored.collect();
         // What the broker refuses, or this worker dies with, is later presumed lost and fed again.
-        let mut waits = Waits::new();
+        let mut delays = RetryDelays::new();
         while !publications.is_empty()
             && let Err(error) = publisher.publish(&publications).await
         {
-            waits.after("publish jobs", error).await;
+            delays.after("publish jobs", error).await;
         }
         timeout(Duration::from_secs(1), feeder.wakeup.notified()).await.ok();
     }
@@ -63,7 +61,7 @@ pub async fn feed(
 /// Wakes the feeder and the relay when another process has given them something to do.
 pub async fn listen(store: Store, feeder: Arc<Feeder>, relay: Arc<Relay>) {
     loop {
-        if let Ok(mut wakeups) = until_settled("listen for jobs", || store.wakeups()).await {
+        if let Ok(mut wakeups) = with_retries("listen for jobs", || store.wakeups()).await {
             while let Ok(wakeup) = wakeups.next().await {
                 match wakeup {
                     Wakeup::Jobs => feeder.wakeup.notify_one(),

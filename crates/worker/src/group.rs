@@ -26,19 +26,15 @@ impl<Request: Send + 'static, Answer: Send + 'static> Grouper<Request, Answer> {
     where
         Handling: Future<Output = Vec<Answer>> + Send,
     {
-        let (state, metrics) = (state.clone(), metrics.clone());
+        let state = state.clone();
+        let metrics = metrics.clone();
         let (sender, mut receiver) = mpsc::channel(2 * MOST_IN_A_GROUP);
         tokio::spawn(async move {
-            let mut group = Vec::new();
-            while !group.is_empty() || receiver.recv_many(&mut group, MOST_IN_A_GROUP).await > 0 {
-                let mut sum = 0;
-                let is_past = |(request, _): &(Request, _)| {
-                    sum += bytes(request);
-                    sum > MOST_BYTES_IN_A_GROUP
-                };
-                let fitting = group.iter().position(is_past).unwrap_or(group.len()).max(1);
-                let (requests, askers): (_, Vec<oneshot::Sender<_>>) =
-                    group.drain(..fitting).unzip();
+            let mut waiting: Vec<(Request, oneshot::Sender<Answer>)> = Vec::new();
+            while !waiting.is_empty() || receiver.recv_many(&mut waiting, MOST_IN_A_GROUP).await > 0
+            {
+                let size = group_size(waiting.iter().map(|(request, _)| bytes(request)));
+                let (requests, askers): (_, Vec<_>) = waiting.drain(..size).unzip();
                 let _turn = metrics.vitals.turn(task);
                 let handling = handle(state.clone(), requests);
                 for (asker, answer) in askers.into_iter().zip(handling.await) {
@@ -60,6 +56,16 @@ impl<Request: Send + 'static, Answer: Send + 'static> Grouper<Request, Answer> {
         self.0.send((request, asker)).await.ok();
         answer
     }
+}
+
+/// How many of the first requests fit in a group. One that is too large goes alone.
+fn group_size(sizes: impl Iterator<Item = usize>) -> usize {
+    let mut sum = 0;
+    let fitting = sizes.take_while(|size| {
+        sum += size;
+        sum <= MOST_BYTES_IN_A_GROUP
+    });
+    fitting.count().max(1)
 }
 
 /// One of something for each priority, so that an interactive job joins no bulk group.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use veriqueue_broker::{Broker, BrokerError, Link, Message, Queue};
+use veriqueue_broker::{Broker, BrokerError, Link, Message, Queue, Subscription};
 use veriqueue_metrics::Metrics;
 
 use crate::delivery::Deliveries;
 use crate::memory::{Memory, message_bytes};
-use crate::retry::Waits;
+use crate::retry::RetryDelays;
 
 pub struct Intake {
     pub name: String,
@@ -37,11 +37,11 @@ impl Intake {
         let widest = if queue == Queue::Interactive { slots.total } else { slots.concurrency };
         let mut window =
             Window { prefetch: widest, widest, waiting: Memory::new(self.waiting_bytes) };
-        let mut waits = Waits::new();
-        while let Err(error) = self.subscribe(queue, &mut window, &mut waits).await {
+        let mut delays = RetryDelays::new();
+        while let Err(error) = self.subscribe(queue, &mut window, &mut delays).await {
             self.mark_connected(queue, false);
             let task = format!("read {}", queue.name());
-            if self.stop.run_until_cancelled(waits.after(&task, error)).await.is_none() {
+            if self.stop.run_until_cancelled(delays.after(&task, error)).await.is_none() {
                 break;
             }
         }
@@ -52,24 +52,15 @@ impl Intake {
         &self,
         queue: Queue,
         window: &mut Window,
-        waits: &mut Waits,
+        delays: &mut RetryDelays,
     ) -> Result<(), BrokerError> {
-        let Some(link) = self.stop.run_until_cancelled(self.connect(queue)).await.transpose()?
-        else {
+        let Some(link) = self.stop.run_until_cancelled(self.connect(queue)).await else {
             return Ok(());
         };
-        let until = |is_taken| {
-            let mut intake_policy = self.deliveries.intake_policy.clone();
-            async move {
-                intake_policy
-                    .wait_for(|intake_policy| intake_policy.takes(queue) == is_taken)
-                    .await
-                    .is_ok()
-            }
-        };
-        while self.stop.run_until_cancelled(until(true)).await == Some(true) {
+        let link = link?;
+        while self.stop.run_until_cancelled(self.until_policy(queue, true)).await == Some(true) {
             let mut messages = link.consume(queue, window.prefetch).await?;
-            *waits = Waits::new();
+            *delays = RetryDelays::new();
             self.mark_connected(queue, true);
             let surplus = tokio::select! {
                 biased;
@@ -77,17 +68,24 @@ impl Intake {
                     messages.finish().await;
                     break;
                 }
-                _ = until(false) => None,
+                _ = self.until_policy(queue, false) => None,
                 surplus = self.pass_on(queue, window, &mut messages) => surplus?,
             };
             messages.cancel().await?;
             if surplus.is_some() {
+                // It goes back, and no more come until all that wait here have been let in.
                 drop(surplus);
                 drop(self.stop.run_until_cancelled(window.waiting.take(usize::MAX)).await);
             }
         }
         link.close().await;
         Ok(())
+    }
+
+    /// RetryDelays until the policy takes from the queue, or until it no longer does. False if it never will.
+    async fn until_policy(&self, queue: Queue, takes: bool) -> bool {
+        let mut policy = self.deliveries.intake_policy.clone();
+        policy.wait_for(|policy| policy.takes(queue) == takes).await.is_ok()
     }
 
     async fn connect(&self, queue: Queue) -> Result<Link, BrokerError> {
@@ -101,7 +99,7 @@ impl Intake {
         &self,
         queue: Queue,
         window: &mut Window,
-        messages: &mut veriqueue_broker::Intake,
+        messages: &mut Subscription,
     ) -> Result<Option<Message>, BrokerError> {
         loop {
             let mut largest = 0;

@@ -10,7 +10,7 @@ use veriqueue_broker::Queue;
 use veriqueue_judge::{Choice, Engine};
 use veriqueue_store::Store;
 
-use crate::retry::once;
+use crate::retry::with_deadline;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum IntakePolicy {
@@ -42,8 +42,9 @@ pub async fn keep_current(
     let names_others = engine.judges_in_use().len() > 1;
     loop {
         let is_open = engine.validate(&Choice::default()).is_ok_and(|terms| terms.has_open_judge());
-        let prospects = if is_open { None } else { once(store.prospects(worker)).await.ok() };
-        let now = match prospects {
+        let fleet =
+            if is_open { None } else { with_deadline(store.fleet_health(worker)).await.ok() };
+        let now = match fleet {
             _ if is_open => IntakePolicy::All,
             Some(fleet) if fleet.has_healthy_peer => IntakePolicy::Nothing,
             Some(fleet) if names_others || fleet.has_other_batches => IntakePolicy::All,

@@ -3,22 +3,24 @@
 
 mod alerts;
 mod batch_poller;
-mod body;
 mod budget;
 mod claims;
 mod commits;
 mod daily_caps;
 mod delivery;
+mod error;
 mod feeder;
 mod group;
 mod heartbeat;
 mod intake;
 mod intake_policy;
 mod memory;
+mod message;
 mod rate_limit;
 mod relay;
 mod retry;
 mod runs;
+mod services;
 mod settings;
 mod shutdown;
 mod slots;
@@ -26,6 +28,10 @@ mod supervisor;
 mod upkeep;
 mod worker;
 
+pub use error::{ServerError, WorkerError};
 pub use settings::WorkerSettings;
 pub use shutdown::Shutdown;
-pub use worker::{Servers, StartError, run};
+pub use worker::{Servers, run};
+
+#[cfg(test)]
+mod tests;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use veriqueue_broker::Content;
+use veriqueue_broker::{Body, Content};
 
 /// Semaphores count in `u32`.
 const UNIT: usize = 1024;
@@ -42,14 +42,15 @@ impl Memory {
 
 /// What a message takes while it waits.
 pub fn message_bytes(content: &Content) -> usize {
-    if let Content::Body { bytes, .. } = content { bytes.len() } else { 0 }
+    if let Content::Body(body) = content { body.bytes.len() } else { 0 }
 }
 
 /// The size of its job, once that is read or unpacked.
 pub fn job_bytes(content: &Content, limit: usize) -> usize {
     match content {
         Content::Stored { bytes, .. } => *bytes,
-        Content::Body { bytes, is_gzip: true, .. } => {
+        Content::Body(Body { bytes, is_gzip: true, .. }) => {
+            // A gzip stream ends with the size of what it holds.
             let unpacked = bytes.last_chunk().map_or(0, |trailer| u32::from_le_bytes(*trailer));
             bytes.len() + limit.min(unpacked as usize)
         }

@@ -10,7 +10,7 @@ use veriqueue_core::Priority;
 use veriqueue_judge::PlannedCall;
 use veriqueue_store::Store;
 
-use crate::retry::until_settled;
+use crate::retry::with_retries;
 use crate::settings::WorkerSettings;
 
 /// The most that a worker books at once, which is also how long it can hold up an interactive call.
@@ -38,8 +38,12 @@ struct Turn {
 
 impl RateLimit {
     pub fn new(store: Store, settings: &WorkerSettings) -> Self {
-        let (rpm, tpm) = (settings.rpm.map(|rpm| rpm.get().into()), settings.tpm.map(Into::into));
-        Self { store, rpm, tpm, clocks: Mutex::default() }
+        Self {
+            store,
+            rpm: settings.rpm.map(|rpm| rpm.get().into()),
+            tpm: settings.tpm.map(Into::into),
+            clocks: Mutex::default(),
+        }
     }
 
     pub async fn wait_for_turn(&self, call: PlannedCall<'_>, priority: Priority) {
@@ -56,9 +60,9 @@ impl RateLimit {
     fn queues(&self, clock: &str) -> Queues {
         let mut clocks = self.clocks.lock().unwrap_or_else(PoisonError::into_inner);
         let queues = clocks.entry(clock.into()).or_insert_with(|| {
-            let ((interactive, first), (bulk, second)) =
-                (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-            tokio::spawn(pace(self.store.clone(), clock.into(), first, second));
+            let (interactive, interactive_turns) = mpsc::unbounded_channel();
+            let (bulk, bulk_turns) = mpsc::unbounded_channel();
+            tokio::spawn(pace(self.store.clone(), clock.into(), interactive_turns, bulk_turns));
             Queues { interactive, bulk }
         });
         queues.clone()
@@ -88,7 +92,7 @@ async fn pace(
                 next = interactive.try_recv().or_else(|_| bulk.try_recv()).ok();
             }
         }
-        let booking = until_settled("book calls", || store.book_calls(&clock, length)).await;
+        let booking = with_retries("book calls", || store.book_calls(&clock, length)).await;
         let mut due = Instant::now() + booking.unwrap_or_default();
         for turn in turns {
             sleep_until(due).await;

@@ -7,9 +7,10 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use veriqueue_broker::{Publication, Publisher};
-use veriqueue_store::{Callback, Outgoing, Store};
+use veriqueue_store::{Outgoing, Store};
 
-use crate::retry::{Waits, once};
+use crate::error::ServerError;
+use crate::retry::{RetryDelays, with_deadline};
 
 /// How long an event is left to whoever is publishing it, before any relay may take it.
 pub const HEAD_START: Duration = Duration::from_secs(10);
@@ -49,7 +50,7 @@ pub async fn relay_own(
             () = finished.cancelled() => return,
         }
         if let Err(error) = publish(&relay, &events).await {
-            Waits::new().after("publish events", error).await;
+            RetryDelays::new().after("publish events", error).await;
         }
         events.clear();
     }
@@ -58,41 +59,61 @@ pub async fn relay_own(
 /// Publishes the answers that producers wait for, and what commands, the server and failed relays
 /// have left in the outbox.
 pub async fn relay_outbox(relay: Arc<Relay>) {
-    let mut waits = Waits::new();
+    let mut delays = RetryDelays::new();
     loop {
-        let answered = call_back(&relay).await;
-        let relayed = match once(relay.store.take_outgoing(MOST_AT_ONCE as i64, HEAD_START)).await {
-            Ok(events) => publish(&relay, &events).await.map(|_| events.len()),
-            Err(error) => Err(error.to_string()),
-        };
-        let relayed = relayed.and_then(|events| Ok(events.max(answered?)));
-        match relayed {
-            Err(error) => waits.after("relay events", error).await,
+        let answers = call_back(&relay).await;
+        let events = publish_outbox(&relay).await;
+        let most_taken = events.and_then(|events| Ok(events.max(answers?)));
+        match most_taken {
+            Err(error) => delays.after("relay events", error).await,
+            // More are probably waiting.
             Ok(MOST_AT_ONCE) => {}
             Ok(_) => {
-                waits = Waits::new();
+                delays = RetryDelays::new();
                 timeout(Duration::from_secs(1), relay.wakeup.notified()).await.ok();
             }
         }
     }
 }
 
-/// A reply queue that is full is tried again later, and holds up nobody else.
-async fn call_back(relay: &Relay) -> Result<usize, String> {
-    let taken = once(relay.store.take_callbacks(MOST_AT_ONCE as i64, HEAD_START)).await;
-    let callbacks = taken.map_err(|error| error.to_string())?;
+/// Says how many events it took from the outbox.
+async fn publish_outbox(relay: &Relay) -> Result<usize, ServerError> {
+    let events = with_deadline(relay.store.take_outgoing(MOST_AT_ONCE as i64, HEAD_START)).await?;
+    publish(relay, &events).await?;
+    Ok(events.len())
+}
+
+/// Says how many answers it took. One whose queue is full is tried again later, and holds up no other.
+async fn call_back(relay: &Relay) -> Result<usize, ServerError> {
+    let callbacks =
+        with_deadline(relay.store.take_callbacks(MOST_AT_ONCE as i64, HEAD_START)).await?;
     if callbacks.is_empty() {
         return Ok(0);
     }
-    let replies = callbacks.iter().filter_map(|Callback { to, event, .. }| {
-        let ((id, body), correlation_id) = (event.as_ref()?, to.correlation_id.as_deref());
-        Some(Publication::Reply { id: *id, queue: &to.queue, correlation_id, body })
-    });
-    let confirms = relay.publisher.publish(&Vec::from_iter(replies)).await;
-    let mut confirms = confirms.map_err(|error| error.to_string())?.into_iter();
-    let settled = callbacks.iter().filter(|it| it.event.is_none() || confirms.next() == Some(true));
-    let settled: Vec<_> = settled.map(|callback| callback.number).collect();
-    once(relay.store.confirm_callbacks(&settled)).await.map_err(|error| error.to_string())?;
+    let mut settled = Vec::new();
+    let mut published = Vec::new();
+    let mut publications = Vec::new();
+    for callback in &callbacks {
+        // Its event was pruned, so there is nothing to send.
+        let Some((id, body)) = &callback.event else {
+            settled.push(callback.number);
+            continue;
+        };
+        published.push(callback.number);
+        publications.push(Publication::Callback {
+            id: *id,
+            queue: &callback.to.queue,
+            correlation_id: callback.to.correlation_id.as_deref(),
+            body,
+        });
+    }
+    let confirms = relay.publisher.publish(&publications).await?;
+    for (number, is_confirmed) in published.into_iter().zip(confirms) {
+        if is_confirmed {
+            settled.push(number);
+        }
+    }
+    with_deadline(relay.store.confirm_callbacks(&settled)).await?;
     Ok(callbacks.len())
 }
 
@@ -100,8 +121,9 @@ async fn call_back(relay: &Relay) -> Result<usize, String> {
 pub async fn resend_refused(relay: Arc<Relay>) {
     let mut at_once = 1;
     loop {
-        let events = once(relay.store.take_refused(at_once, HEAD_START)).await.unwrap_or_default();
-        if !events.is_empty() && publish(&relay, &events).await == Ok(events.len()) {
+        let events =
+            with_deadline(relay.store.take_refused(at_once, HEAD_START)).await.unwrap_or_default();
+        if !events.is_empty() && publish(&relay, &events).await.ok() == Some(events.len()) {
             at_once = (2 * at_once).min(MOST_AT_ONCE as i64);
         } else {
             at_once = 1;
@@ -111,7 +133,7 @@ pub async fn resend_refused(relay: Arc<Relay>) {
 }
 
 /// Says how many the broker took. The others are set aside.
-async fn publish(relay: &Relay, events: &[Outgoing]) -> Result<usize, String> {
+async fn publish(relay: &Relay, events: &[Outgoing]) -> Result<usize, ServerError> {
     if events.is_empty() {
         return Ok(0);
     }
@@ -120,22 +142,23 @@ async fn publish(relay: &Relay, events: &[Outgoing]) -> Result<usize, String> {
         publications.push(Publication::Event { id: *id, routing_key, body });
         publications.extend(notice.as_deref().map(|body| Publication::DeadNotice { body }));
     }
-    let confirms =
-        relay.publisher.publish(&publications).await.map_err(|error| error.to_string())?;
-    let mut confirms = confirms.into_iter();
+    let mut confirms = relay.publisher.publish(&publications).await?.into_iter();
     let mut next_confirmed = || confirms.next() == Some(true);
     let mut confirmed = Vec::new();
     let mut refused = Vec::new();
     for outgoing in events {
         let event_taken = next_confirmed();
         let notice_taken = outgoing.notice.is_none() || next_confirmed();
-        if event_taken && notice_taken { &mut confirmed } else { &mut refused }
-            .push(outgoing.event);
+        if event_taken && notice_taken {
+            confirmed.push(outgoing.event);
+        } else {
+            refused.push(outgoing.event);
+        }
     }
-    once(relay.store.confirm_outgoing(&confirmed)).await.map_err(|error| error.to_string())?;
+    with_deadline(relay.store.confirm_outgoing(&confirmed)).await?;
     if !refused.is_empty() {
         tracing::warn!(events = refused.len(), "a bound queue refused events; it may be full");
-        once(relay.store.set_aside(&refused)).await.map_err(|error| error.to_string())?;
+        with_deadline(relay.store.set_aside(&refused)).await?;
     }
     Ok(confirmed.len())
 }

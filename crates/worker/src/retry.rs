@@ -11,9 +11,9 @@ use veriqueue_store::StoreError;
 const QUERY_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The growing waits between tries, without end.
-pub struct Waits(ExponentialBackoff);
+pub struct RetryDelays(ExponentialBackoff);
 
-impl Waits {
+impl RetryDelays {
     pub fn new() -> Self {
         let mut policy = ExponentialBackoffBuilder::new();
         policy.with_initial_interval(Duration::from_millis(100)).with_multiplier(2.0);
@@ -28,20 +28,22 @@ impl Waits {
 }
 
 /// One try of a query, with a deadline.
-pub async fn once<T>(query: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+pub async fn with_deadline<T>(
+    query: impl Future<Output = Result<T, StoreError>>,
+) -> Result<T, StoreError> {
     timeout(QUERY_PATIENCE, query).await.unwrap_or(Err(StoreError::TimedOut))
 }
 
 /// Tries a query until the database takes it, or refuses its data for good.
-pub async fn until_settled<T, Query>(task: &str, query: impl Fn() -> Query) -> Result<T, StoreError>
+pub async fn with_retries<T, Query>(task: &str, query: impl Fn() -> Query) -> Result<T, StoreError>
 where
     Query: Future<Output = Result<T, StoreError>>,
 {
-    let mut waits = Waits::new();
+    let mut delays = RetryDelays::new();
     loop {
-        match once(query()).await {
+        match with_deadline(query()).await {
             Err(error) if !matches!(error, StoreError::Refused(_)) => {
-                waits.after(task, error).await
+                delays.after(task, error).await
             }
             settled => return settled,
         }
@@ -50,7 +52,7 @@ where
 
 /// Runs a query for a whole group. If that keeps failing, each item goes alone, so that one bad
 /// item cannot hold up the rest.
-pub async fn together<'a, Item, T, Query>(
+pub async fn as_group<'a, Item, T, Query>(
     task: &str,
     items: &'a [Item],
     query: impl Fn(&'a [Item]) -> Query,
@@ -58,17 +60,17 @@ pub async fn together<'a, Item, T, Query>(
 where
     Query: Future<Output = Result<Vec<T>, StoreError>>,
 {
-    let mut waits = Waits::new();
+    let mut delays = RetryDelays::new();
     for _ in 0..8 {
-        match once(query(items)).await {
+        match with_deadline(query(items)).await {
             Ok(answers) => return answers.into_iter().map(Ok).collect(),
             Err(StoreError::Refused(_)) => break,
-            Err(error) => waits.after(task, error).await,
+            Err(error) => delays.after(task, error).await,
         }
     }
     let mut answers = Vec::with_capacity(items.len());
     for item in items.chunks(1) {
-        answers.push(until_settled(task, || query(item)).await.map(|mut answer| answer.remove(0)));
+        answers.push(with_retries(task, || query(item)).await.map(|mut answer| answer.remove(0)));
     }
     answers
 }

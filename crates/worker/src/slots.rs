@@ -12,32 +12,31 @@ pub struct Slots {
     pub total: usize,
     shared: Semaphore,
     interactive: Semaphore,
-    /// Every running job takes some of this, and a suspect more, unless it is a guest.
+    /// Every running job takes some of this, and a suspect more.
     room: Semaphore,
-    /// Interactive jobs that are no suspects, and so need not wait behind those that are.
-    guests: Semaphore,
+    /// Interactive jobs that are no suspects take this instead, and so need not wait behind those that are.
+    interactive_room: Semaphore,
     /// The places of the jobs that have given up their slots, by the judge or budget that they wait for.
-    aside: Mutex<HashMap<String, Arc<Semaphore>>>,
+    waiting_places: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
 pub struct Room<'a> {
     share: SemaphorePermit<'a>,
-    /// Held to keep guests out.
-    doors: Option<SemaphorePermit<'a>>,
+    /// Held to keep interactive jobs out.
+    interactive_room: Option<SemaphorePermit<'a>>,
 }
 
 impl Slots {
     pub fn new(concurrency: usize, interactive: usize) -> Self {
         let total = concurrency + interactive;
-        let (shared, interactive) = (Semaphore::new(concurrency), Semaphore::new(interactive));
         Self {
             concurrency,
             total,
-            shared,
-            interactive,
+            shared: Semaphore::new(concurrency),
+            interactive: Semaphore::new(interactive),
             room: Semaphore::new(total),
-            guests: Semaphore::new(total),
-            aside: Mutex::default(),
+            interactive_room: Semaphore::new(total),
+            waiting_places: Mutex::default(),
         }
     }
 
@@ -55,36 +54,42 @@ impl Slots {
         self.total - self.shared.available_permits() - self.interactive.available_permits()
     }
 
-    /// Waits until a job may run. The more workers have died holding it, the less company it
+    /// RetryDelays until a job may run. The more workers have died holding it, the less company it
     /// gets; going straight to none would have ten thousand bystanders run one by one.
     ///
-    /// Guests are kept out only for a job that has already seen a worker die while it had all the
-    /// room. So a guest's crash can count against a suspect once, which is not enough to kill it.
+    /// Interactive jobs are kept out only for a job that has already seen a worker die while it had all
+    /// the room. So the crash of one can count against a suspect once, which is not enough to kill it.
     pub async fn room_for(&self, run: &Run) -> Room<'_> {
         let (room, share) = match run.crashes {
-            ..Run::CRASHES_TO_SUSPECT if run.priority == Priority::Interactive => (&self.guests, 1),
+            ..Run::CRASHES_TO_SUSPECT if run.priority == Priority::Interactive => {
+                (&self.interactive_room, 1)
+            }
             ..Run::CRASHES_TO_SUSPECT => (&self.room, 1),
             Run::CRASHES_TO_SUSPECT => (&self.room, self.total.isqrt()),
             _ => (&self.room, self.total),
         };
         let share = room.acquire_many(share as u32).await.expect("the slots are never closed");
-        let is_accused = run.crashes > Run::CRASHES_TO_SUSPECT + 1;
-        let doors =
-            if is_accused { self.guests.acquire_many(self.total as u32).await.ok() } else { None };
-        Room { share, doors }
+        let has_crashed_alone = run.crashes > Run::CRASHES_TO_SUSPECT + 1;
+        let interactive_room = if has_crashed_alone {
+            self.interactive_room.acquire_many(self.total as u32).await.ok()
+        } else {
+            None
+        };
+        Room { share, interactive_room }
     }
 
     /// Whether the job that has this room is the only one in the worker.
-    pub fn is_all(&self, room: &Room) -> bool {
-        let aside = self.aside.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn is_alone_in(&self, room: &Room) -> bool {
+        let aside = self.waiting_places.lock().unwrap_or_else(PoisonError::into_inner);
         room.share.num_permits() == self.total
-            && (room.doors.is_some() || self.guests.available_permits() == self.total)
+            && (room.interactive_room.is_some()
+                || self.interactive_room.available_permits() == self.total)
             && aside.values().all(|it| it.available_permits() == self.concurrency)
     }
 
     /// A place to wait in, unless as many jobs as there are slots wait there already.
     pub fn step_aside(&self, waiting_for: &str) -> Option<OwnedSemaphorePermit> {
-        let mut aside = self.aside.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut aside = self.waiting_places.lock().unwrap_or_else(PoisonError::into_inner);
         let places = aside
             .entry(waiting_for.into())
             .or_insert_with(|| Semaphore::new(self.concurrency).into());

@@ -10,15 +10,15 @@ use tokio::sync::{Notify, OwnedSemaphorePermit};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
-use veriqueue_core::verdict::Progress;
-use veriqueue_core::{CacheKey, CallRecord, Deferral, Priority, Returned};
-use veriqueue_judge::{Halted, JudgeClient, NotAdmitted, PlannedCall, Supervisor};
+use veriqueue_core::{CacheKey, CallRecord, Priority};
+use veriqueue_judge::{Delay, JudgeClient, Origin, PlannedCall, RunContext, RunEvent, Supervisor};
 use veriqueue_metrics::Metrics;
-use veriqueue_store::{Call, Claim, Grant, Reservation, Run, Write};
+use veriqueue_store::{Call, Claim, Grant, Reservation, Run, Store, Write};
 
 use crate::budget::BudgetRequest;
 use crate::group::{ByPriority, Grouper};
 use crate::rate_limit::RateLimit;
+use crate::retry::with_retries;
 use crate::slots::Slots;
 
 /// How soon a call asks again while the calls in flight hold the rest of the budget.
@@ -27,11 +27,12 @@ const BUDGET_RETRY: Duration = Duration::from_millis(200);
 const CLAIM_WATCH: Duration = Duration::from_millis(500);
 
 /// What the supervisors of all of a worker's runs share.
-pub struct Oversight {
+pub struct CallServices {
     /// Asked with a batch's name and a request's key.
     pub recalls: ByPriority<Grouper<(String, CacheKey), Option<String>>>,
     pub writes: Arc<ByPriority<Grouper<Write, bool>>>,
-    pub fences: ByPriority<Grouper<Run, bool>>,
+    /// Says of a run whether its claim still holds.
+    pub confirmations: ByPriority<Grouper<Run, bool>>,
     pub budgets: Grouper<BudgetRequest, Grant>,
     pub rate_limit: RateLimit,
     pub slots: Arc<Slots>,
@@ -39,26 +40,30 @@ pub struct Oversight {
     pub hand_back: CancellationToken,
 }
 
-pub struct FleetSupervisor<'a> {
-    shared: &'a Oversight,
-    claim: &'a Claim,
-    past: Past,
-    stepped_aside: &'a Notify,
-    /// Told when the job's first call to the local judge begins.
-    computing: Notify,
-    seen: Mutex<Seen>,
+pub async fn recall_group(store: Store, keys: Vec<(String, CacheKey)>) -> Vec<Option<String>> {
+    let replies = with_retries("read the cache", || store.recall(&keys)).await;
+    replies.unwrap_or_else(|_| vec![None; keys.len()])
 }
 
-/// What a run had before it was put down.
-#[derive(Default)]
-pub struct Past {
-    pub replies: Vec<CallRecord>,
-    pub returned: Vec<Returned>,
+pub async fn confirm_group(store: Store, runs: Vec<Run>) -> Vec<bool> {
+    let held = with_retries("confirm claims", || store.still_held(&runs)).await;
+    held.unwrap_or_else(|_| vec![false; runs.len()])
+}
+
+pub struct FleetSupervisor<'a> {
+    services: &'a CallServices,
+    claim: &'a Claim,
+    context: RunContext,
+    /// Told when the job has to wait, and can do without its slot.
+    must_wait: &'a Notify,
+    /// Told when the job's first call to the local judge begins.
+    computing: Notify,
+    state: Mutex<State>,
 }
 
 /// Why the supervisor stopped a run.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Halt {
+pub enum HaltReason {
     /// The worker is stopping, the batch is paused, or the job is no longer this worker's.
     #[default]
     HandBack,
@@ -70,15 +75,15 @@ pub enum Halt {
 }
 
 #[derive(Default)]
-struct Seen {
+struct State {
     /// Reservations that were asked for and not yet settled.
     asked: Vec<Uuid>,
     /// Those of them whose call is in flight.
     granted: Vec<Granted>,
-    place_aside: Option<OwnedSemaphorePermit>,
+    waiting_place: Option<OwnedSemaphorePermit>,
     /// When the claim was last known to hold, if since it was made.
     confirmed: Option<Instant>,
-    halt: Halt,
+    halt: HaltReason,
 }
 
 struct Granted {
@@ -89,67 +94,68 @@ struct Granted {
 
 impl<'a> FleetSupervisor<'a> {
     pub fn new(
-        shared: &'a Oversight,
+        services: &'a CallServices,
         claim: &'a Claim,
-        past: Past,
-        stepped_aside: &'a Notify,
+        context: RunContext,
+        must_wait: &'a Notify,
     ) -> Self {
         Self {
-            shared,
+            services,
             claim,
-            past,
-            stepped_aside,
+            context,
+            must_wait,
             computing: Notify::new(),
-            seen: Mutex::default(),
+            state: Mutex::default(),
         }
     }
 
     /// Gives up on the calls that never came back, and says why the run was halted, if it was.
-    pub async fn close(self) -> Halt {
-        let Seen { asked, halt, .. } =
-            self.seen.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if !asked.is_empty() {
-            self.shared.budgets.ask(BudgetRequest::Abandon(asked)).await;
+    pub async fn close(self) -> HaltReason {
+        let state = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if !state.asked.is_empty() {
+            self.services.budgets.ask(BudgetRequest::Abandon(state.asked)).await;
         }
-        halt
+        state.halt
     }
 
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn halt(&self, reason: HaltReason) -> Delay {
+        self.state().halt = reason;
+        Delay::Halted
     }
 
     /// Keeps a text that was erased or cancelled from going to the judge again.
-    async fn confirm_claim(&self) -> Result<(), Halted> {
-        let (asked, run) = (Instant::now(), &self.claim.run);
-        if asked - self.seen().confirmed.unwrap_or(self.claim.made) > Claim::TRUSTED_FOR {
-            self.shared
-                .fences
-                .of(run.priority)
-                .ask(run.clone())
-                .await
-                .then_some(())
-                .ok_or(Halted)?;
-            self.seen().confirmed = Some(asked);
+    async fn confirm_claim(&self) -> Result<(), Delay> {
+        let now = Instant::now();
+        let last_confirmed = self.state().confirmed.unwrap_or(self.claim.made);
+        if now - last_confirmed <= Claim::TRUSTED_FOR {
+            return Ok(());
         }
+        let run = self.claim.run.clone();
+        if !self.services.confirmations.of(run.priority).ask(run).await {
+            return Err(Delay::Halted);
+        }
+        self.state().confirmed = Some(now);
         Ok(())
     }
 
     /// A job that has to wait leaves its slot to one that can run. A suspect keeps its own.
-    fn step_aside(&self, waiting_for: &str) -> Result<(), Halted> {
-        let (mut seen, run) = (self.seen(), &self.claim.run);
-        if seen.place_aside.is_some() || run.crashes >= Run::CRASHES_TO_SUSPECT {
+    fn step_aside(&self, waiting_for: &str) -> Result<(), Delay> {
+        if self.state().waiting_place.is_some() || self.claim.run.is_suspect() {
             return Ok(());
         }
-        seen.place_aside = self.shared.slots.step_aside(waiting_for);
-        match (&seen.place_aside, run.priority) {
-            (Some(_), _) => self.stepped_aside.notify_one(),
-            (None, Priority::Interactive) => {}
-            (None, Priority::Bulk) => {
-                seen.halt = Halt::Crowded;
-                return Err(Halted);
+        match self.services.slots.step_aside(waiting_for) {
+            Some(place) => {
+                self.state().waiting_place = Some(place);
+                self.must_wait.notify_one();
+                Ok(())
             }
+            None if self.claim.run.priority == Priority::Interactive => Ok(()),
+            None => Err(self.halt(HaltReason::Crowded)),
         }
-        Ok(())
     }
 
     /// Returns once a job that the local judge is at work on is no longer this worker's. A hosted
@@ -161,14 +167,65 @@ impl<'a> FleetSupervisor<'a> {
         }
     }
 
-    async fn write(&self, write: Write) {
-        self.shared.writes.of(self.claim.run.priority).tell(write).await;
+    /// Sets aside the most that the call can cost, under its batch's budget and its judge's daily cap.
+    async fn reserve(&self, call: PlannedCall<'_>) -> Result<(), Delay> {
+        let reservation = Reservation {
+            id: Uuid::now_v7(),
+            batch: self.claim.job.batch.clone(),
+            is_budgeted: self.context.has_budget,
+            judge: call.client.name().into(),
+            daily_usd: call.client.daily_usd(),
+            usd: call.max_cost_usd,
+        };
+        self.state().asked.push(reservation.id);
+        let refusal = loop {
+            self.confirm_claim().await?;
+            match self.services.budgets.ask(BudgetRequest::Reserve(reservation.clone())).await {
+                Grant::Granted => {
+                    let Reservation { id, judge, usd, .. } = reservation;
+                    self.state().granted.push(Granted { id, judge, usd });
+                    return Ok(());
+                }
+                Grant::Later if self.step_aside("budget").is_ok() => sleep(BUDGET_RETRY).await,
+                Grant::Later | Grant::Stopped => break Delay::Halted,
+                Grant::AfterProvider => break self.halt(HaltReason::Unfunded),
+                Grant::DailyCap => break Delay::Paused(call.client.pause_at_daily_cap()),
+            }
+        };
+        self.state().asked.retain(|asked| *asked != reservation.id);
+        Err(refusal)
+    }
+
+    /// Any reservation of the call's judge and amount will do.
+    fn take_reservation(&self, judge: &str, usd: Option<f64>) -> Option<Uuid> {
+        let granted = &mut self.state().granted;
+        let at = granted.iter().position(|it| it.judge == judge && it.usd == usd)?;
+        Some(granted.swap_remove(at).id)
+    }
+
+    /// A call is written at once, and not with the report, so that a crash does not pay for it twice.
+    async fn audit(&self, record: CallRecord, origin: Origin) {
+        self.services.metrics.call_made(&record);
+        let reservation = match origin {
+            Origin::Call { max_cost_usd } => self.take_reservation(&record.judge, max_cost_usd),
+            _ => None,
+        };
+        let call = match origin {
+            Origin::Batch { call, .. } => Call::deferred(self.claim, record, call),
+            _ => Call::new(self.claim, record, reservation),
+        };
+        self.writes().tell(Write::Call(Box::new(call))).await;
+        self.state().asked.retain(|asked| Some(*asked) != reservation);
+    }
+
+    fn writes(&self) -> &Grouper<Write, bool> {
+        self.services.writes.of(self.claim.run.priority)
     }
 }
 
 /// Returns at the job's `expires_at`.
 pub async fn expiry(claim: &Claim) {
-    let Some(expires_at) = claim.orders.expires_at else { return pending().await };
+    let Some(expires_at) = claim.options.expires_at else { return pending().await };
     if let Ok(left) = (expires_at - Utc::now()).to_std() {
         sleep(left).await;
     }
@@ -176,120 +233,54 @@ pub async fn expiry(claim: &Claim) {
 
 #[async_trait]
 impl Supervisor for FleetSupervisor<'_> {
-    fn earlier(&self) -> &[CallRecord] {
-        &self.past.replies
+    fn context(&self) -> &RunContext {
+        &self.context
     }
 
     async fn recall(&self, key: CacheKey) -> Option<String> {
-        self.shared
-            .recalls
-            .of(self.claim.run.priority)
-            .ask((self.claim.job.batch.clone(), key))
-            .await
+        let batch = self.claim.job.batch.clone();
+        self.services.recalls.of(self.claim.run.priority).ask((batch, key)).await
     }
 
     async fn pace(&self, call: PlannedCall<'_>) {
-        self.shared.rate_limit.wait_for_turn(call, self.claim.run.priority).await;
+        self.services.rate_limit.wait_for_turn(call, self.claim.run.priority).await;
     }
 
-    fn queue_up(&self, client: &JudgeClient) -> Result<(), Halted> {
+    fn queue_up(&self, client: &JudgeClient) -> Result<(), Delay> {
         self.step_aside(client.name())
     }
 
-    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), NotAdmitted> {
+    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Delay> {
         if call.client.is_local() {
             self.computing.notify_one();
         }
-        let daily_usd = call.client.daily_usd();
-        if !self.has_budget() && daily_usd.is_none() {
-            return Ok(self.confirm_claim().await?);
-        }
-        let (id, usd) = (Uuid::now_v7(), call.max_cost_usd);
-        self.seen().asked.push(id);
-        loop {
-            self.confirm_claim().await?;
-            let reservation = Reservation {
-                id,
-                batch: self.claim.job.batch.clone(),
-                is_budgeted: self.has_budget(),
-                judge: call.client.name().into(),
-                daily_usd,
-                usd,
-            };
-            let refusal = match self.shared.budgets.ask(BudgetRequest::Reserve(reservation)).await {
-                Grant::Granted => {
-                    self.seen().granted.push(Granted { id, judge: call.client.name().into(), usd });
-                    return Ok(());
-                }
-                Grant::Later if self.step_aside("budget").is_ok() => {
-                    sleep(BUDGET_RETRY).await;
-                    continue;
-                }
-                Grant::AfterProvider => {
-                    self.seen().halt = Halt::Unfunded;
-                    NotAdmitted::Halted
-                }
-                Grant::Later | Grant::Stopped => NotAdmitted::Halted,
-                Grant::DailyCap => NotAdmitted::Paused(call.client.pause_at_daily_cap()),
-            };
-            self.seen().asked.retain(|asked| *asked != id);
-            return Err(refusal);
+        if self.context.has_budget || call.client.daily_usd().is_some() {
+            Box::pin(self.reserve(call)).await
+        } else {
+            self.confirm_claim().await
         }
     }
 
-    fn has_budget(&self) -> bool {
-        self.claim.orders.budgeted
-    }
-
-    async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {
-        self.shared.metrics.call_made(&record);
-        // Any reservation of the call's judge and amount will do.
-        let reservation = admitted.and_then(|most_usd| {
-            let granted = &mut self.seen().granted;
-            let at =
-                granted.iter().position(|it| it.judge == record.judge && it.usd == most_usd)?;
-            Some(granted.swap_remove(at).id)
-        });
-        // It is written at once, not with the report, so that a crash does not pay for it twice.
-        self.write(Write::Call(Box::new(Call::new(self.claim, record, reservation)))).await;
-        self.seen().asked.retain(|asked| Some(*asked) != reservation);
-    }
-
-    /// Somebody is waiting for an interactive job, so it never waits for a batch.
-    fn defers(&self) -> bool {
-        self.claim.orders.batch_api && self.claim.run.priority == Priority::Bulk
-    }
-
-    fn uses_batches(&self) -> bool {
-        self.defers() || self.claim.has_requests
-    }
-
-    /// Waiting for the write keeps a long job's requests from piling up in memory.
-    async fn defer(&self, call: Deferral) {
-        let write = Write::Defer(self.claim.run.clone(), call.into());
-        self.shared.writes.of(self.claim.run.priority).ask(write).await;
-    }
-
-    fn all_returned(&self) -> &[Returned] {
-        &self.past.returned
-    }
-
-    async fn record_returned(&self, call: Uuid, record: CallRecord) {
-        self.shared.metrics.call_made(&record);
-        self.write(Write::Call(Box::new(Call::deferred(self.claim, record, call)))).await;
-    }
-
-    async fn keep(&self, progress: Progress) {
-        self.write(Write::Keep(self.claim.run.clone(), progress.into())).await;
+    async fn record(&self, event: RunEvent) {
+        match event {
+            RunEvent::Call(record, origin) => self.audit(*record, origin).await,
+            RunEvent::Found(progress) => {
+                self.writes().tell(Write::Keep(self.claim.run.clone(), progress)).await;
+            }
+            // Waiting for the write keeps a long job's requests from piling up in memory.
+            RunEvent::Deferred(call) => {
+                self.writes().ask(Write::Defer(self.claim.run.clone(), call)).await;
+            }
+        }
     }
 
     async fn interruption(&self) {
-        let halt = tokio::select! {
+        let reason = tokio::select! {
             biased;
-            () = expiry(self.claim) => Halt::Expired,
-            () = self.shared.hand_back.cancelled() => Halt::HandBack,
-            () = self.claim_lost_while_computing() => Halt::HandBack,
+            () = expiry(self.claim) => HaltReason::Expired,
+            () = self.services.hand_back.cancelled() => HaltReason::HandBack,
+            () = self.claim_lost_while_computing() => HaltReason::HandBack,
         };
-        self.seen().halt = halt;
+        self.state().halt = reason;
     }
 }

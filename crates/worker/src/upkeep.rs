@@ -13,14 +13,13 @@ use veriqueue_store::{Store, StoreError};
 
 use crate::feeder::Feeder;
 use crate::intake_policy::IntakePolicy;
-use crate::retry::once;
+use crate::retry::with_deadline;
 use crate::runs::expired;
 
 /// How long a message may stay unseen in a queue that is not empty, before it is sent again.
 const PATIENCE_WITH_A_BUSY_QUEUE: Duration = Duration::from_secs(900);
 
 type Done = Result<(), StoreError>;
-type Servers = (Store, Arc<Publisher>);
 
 pub struct Upkeep {
     pub store: Store,
@@ -33,133 +32,143 @@ pub struct Upkeep {
     pub lease: Duration,
 }
 
+/// Which workers do a duty.
+#[derive(PartialEq)]
+enum By {
+    Leader,
+    Everyone,
+}
+
 impl Upkeep {
     pub fn start(self, services: &mut JoinSet<()>) {
-        let Self { store, publisher, metrics, feeder, connected, intake_policy, leads, lease } =
-            self;
-        let (second, servers) = (Duration::from_secs(1), (store.clone(), publisher));
-        let leader = |interval, task| Duty { interval, task, only_if: Some(leads.clone()) };
-        let anyone = |interval, task| Duty { interval, task, only_if: None };
-        services.spawn(every(
-            leader(second / 2, "start retries"),
-            (store.clone(), feeder),
-            ripen_retries,
+        let upkeep = Arc::new(self);
+        let second = Duration::from_secs(1);
+        services.spawn(upkeep.clone().every(
+            second / 2,
+            By::Leader,
+            "start retries",
+            Self::start_retries,
         ));
-        services.spawn(every(
-            leader(second / 2, "end unwanted jobs"),
-            (store.clone(), metrics.clone()),
-            end_unwanted,
+        services.spawn(upkeep.clone().every(
+            second / 2,
+            By::Leader,
+            "end unwanted jobs",
+            Self::end_unwanted,
         ));
-        services.spawn(every(leader(second, "count jobs"), store.clone(), close_batches));
-        services.spawn(every(leader(5 * second, "vacuum"), store, vacuum));
+        services.spawn(upkeep.clone().every(second, By::Leader, "count jobs", Self::close_batches));
+        services.spawn(upkeep.clone().every(5 * second, By::Leader, "vacuum", Self::vacuum));
         // These need the broker, which the leader may be cut off from.
-        services.spawn(every(
-            anyone(second, "mark batches"),
-            (servers.clone(), connected),
-            mark_batches,
+        services.spawn(upkeep.clone().every(
+            second,
+            By::Everyone,
+            "mark batches",
+            Self::mark_batches,
         ));
-        services.spawn(every(
-            anyone(lease / 4, "find lost jobs"),
-            (servers.clone(), intake_policy, lease),
-            resend_lost,
+        services.spawn(upkeep.clone().every(
+            upkeep.lease / 4,
+            By::Everyone,
+            "find lost jobs",
+            Self::resend_lost,
         ));
-        services.spawn(every(
-            anyone(5 * second, "measure the backlog"),
-            (servers, metrics),
-            measure_backlog,
+        services.spawn(upkeep.every(
+            5 * second,
+            By::Everyone,
+            "measure the backlog",
+            Self::measure_backlog,
         ));
     }
-}
 
-struct Duty {
-    interval: Duration,
-    task: &'static str,
-    only_if: Option<watch::Receiver<bool>>,
-}
-
-async fn every<Uses: Clone, Doing: Future<Output = Done>>(
-    Duty { interval, task, mut only_if }: Duty,
-    uses: Uses,
-    duty: impl Fn(Uses) -> Doing,
-) {
-    loop {
-        if let Some(is_due) = &mut only_if {
-            is_due.wait_for(|is_due| *is_due).await.ok();
-        }
-        match once(duty(uses.clone())).await {
-            Ok(()) => {}
-            // The heartbeat tells of a database that is away.
-            Err(error @ StoreError::Unavailable(_)) => tracing::debug!(%error, "cannot {task}"),
-            Err(error) => tracing::warn!(%error, "cannot {task}"),
-        }
-        tokio::time::sleep(interval).await;
-    }
-}
-
-async fn ripen_retries((store, feeder): (Store, Arc<Feeder>)) -> Done {
-    if store.ripen_retries().await? > 0 {
-        feeder.wakeup.notify_one();
-    }
-    Ok(())
-}
-
-async fn end_unwanted((store, metrics): (Store, Arc<Metrics>)) -> Done {
-    let count = |reports: Vec<Report>| {
-        reports.iter().for_each(|report| metrics.job_ended(report));
-        reports.len()
-    };
-    // A long pile is left for the next turn, so that no turn outlasts its deadline.
-    for _ in 0..100 {
-        if count(store.end_expired(&expired()).await?) + count(store.end_cancelled().await?) == 0 {
-            break;
+    async fn every<Doing: Future<Output = Done>>(
+        self: Arc<Self>,
+        interval: Duration,
+        by: By,
+        task: &str,
+        duty: impl Fn(Arc<Self>) -> Doing,
+    ) {
+        let mut leads = self.leads.clone();
+        loop {
+            if by == By::Leader {
+                leads.wait_for(|leads| *leads).await.ok();
+            }
+            match with_deadline(duty(self.clone())).await {
+                Ok(()) => {}
+                // The heartbeat tells of a database that is away.
+                Err(error @ StoreError::Unavailable(_)) => tracing::debug!(%error, "cannot {task}"),
+                Err(error) => tracing::warn!(%error, "cannot {task}"),
+            }
+            tokio::time::sleep(interval).await;
         }
     }
-    Ok(())
-}
 
-async fn close_batches(store: Store) -> Done {
-    store.fold_tallies().await?;
-    store.fold_spending().await?;
-    store.announce_done_batches().await
-}
-
-async fn vacuum(store: Store) -> Done {
-    store.vacuum_queues().await
-}
-
-async fn mark_batches(((store, publisher), connected): (Servers, watch::Receiver<bool>)) -> Done {
-    if *connected.borrow() {
-        for batch in &store.batches_to_mark().await? {
-            // The store asks for another marker if this one does not arrive.
-            publisher.publish(&[Publication::BatchEnd { batch }]).await.ok();
+    async fn start_retries(self: Arc<Self>) -> Done {
+        if self.store.start_due_retries().await? > 0 {
+            self.feeder.wakeup.notify_one();
         }
+        Ok(())
     }
-    Ok(())
-}
 
-/// A job whose queue is empty, and which nobody has claimed for a while, has no message.
-async fn resend_lost(
-    ((store, publisher), intake_policy, lease): (Servers, watch::Receiver<IntakePolicy>, Duration),
-) -> Done {
-    for &priority in Priority::ALL {
-        let patience = match publisher.depth(Queue::for_stored(priority)).await {
-            Ok(0) => lease,
-            Ok(_) if *intake_policy.borrow() != IntakePolicy::Nothing => PATIENCE_WITH_A_BUSY_QUEUE,
-            _ => continue,
+    async fn end_unwanted(self: Arc<Self>) -> Done {
+        let count = |reports: Vec<Report>| {
+            for report in &reports {
+                self.metrics.job_ended(report);
+            }
+            reports.len()
         };
-        let jobs = store.presume_lost(priority, patience).await?;
-        if jobs > 0 {
-            tracing::debug!(jobs, "sending messages again that nobody has claimed");
+        // A long pile is left for the next turn, so that no turn outlasts its deadline.
+        for _ in 0..100 {
+            let expired = count(self.store.end_expired(&expired()).await?);
+            let cancelled = count(self.store.end_cancelled().await?);
+            if expired + cancelled == 0 {
+                break;
+            }
         }
+        Ok(())
     }
-    Ok(())
-}
 
-async fn measure_backlog(((store, publisher), metrics): (Servers, Arc<Metrics>)) -> Done {
-    let mut backlog = store.backlog().await?;
-    for queue in [Queue::Jobs, Queue::Interactive] {
-        backlog.jobs += i64::from(publisher.depth(queue).await.unwrap_or_default());
+    async fn close_batches(self: Arc<Self>) -> Done {
+        self.store.fold_tallies().await?;
+        self.store.fold_spending().await?;
+        self.store.announce_done_batches().await
     }
-    metrics.set_backlog(backlog.jobs, backlog.outbox_lag_seconds);
-    Ok(())
+
+    async fn vacuum(self: Arc<Self>) -> Done {
+        self.store.vacuum_queues().await
+    }
+
+    async fn mark_batches(self: Arc<Self>) -> Done {
+        if *self.connected.borrow() {
+            for batch in &self.store.batches_to_mark().await? {
+                // The store asks for another marker if this one does not arrive.
+                self.publisher.publish(&[Publication::BatchEnd { batch }]).await.ok();
+            }
+        }
+        Ok(())
+    }
+
+    /// A job whose queue is empty, and which nobody has claimed for a while, has no message.
+    async fn resend_lost(self: Arc<Self>) -> Done {
+        for &priority in Priority::ALL {
+            let patience = match self.publisher.depth(Queue::for_stored(priority)).await {
+                Ok(0) => self.lease,
+                Ok(_) if *self.intake_policy.borrow() != IntakePolicy::Nothing => {
+                    PATIENCE_WITH_A_BUSY_QUEUE
+                }
+                _ => continue,
+            };
+            let jobs = self.store.presume_lost(priority, patience).await?;
+            if jobs > 0 {
+                tracing::debug!(jobs, "sending messages again that nobody has claimed");
+            }
+        }
+        Ok(())
+    }
+
+    async fn measure_backlog(self: Arc<Self>) -> Done {
+        let mut backlog = self.store.backlog().await?;
+        for queue in [Queue::Jobs, Queue::Interactive] {
+            backlog.jobs += i64::from(self.publisher.depth(queue).await.unwrap_or_default());
+        }
+        self.metrics.set_backlog(backlog.jobs, backlog.outbox_lag_seconds);
+        Ok(())
+    }
 }

@@ -37,7 +37,7 @@ struct Contradiction<'a> {
 }
 
 #[derive(Deserialize)]
-struct Reply {
+struct ContradictionJson {
     contradictions: Vec<Pair>,
     overall_consistency_score: f64,
     summary: String,
@@ -84,7 +84,7 @@ impl Request for Contradiction<'_> {
     }
 
     fn read(&self, json: &str) -> Result<Answer, Flaw> {
-        let reply: Reply = parse(json)?;
+        let reply: ContradictionJson = parse(json)?;
         let score = reply.overall_consistency_score;
         if reply.contradictions.is_empty() && score < LEAST_CLEAN_SCORE {
             let error = "no contradiction is listed, so overall_consistency_score must be 1";

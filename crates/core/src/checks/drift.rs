@@ -42,7 +42,7 @@ struct Drift<'a> {
 }
 
 #[derive(Deserialize)]
-struct Reply {
+struct DriftJson {
     drift_instances: Vec<Instance>,
     drift_detected: bool,
     overall_assessment: String,
@@ -122,7 +122,7 @@ impl Request for Drift<'_> {
     }
 
     fn read(&self, json: &str) -> Result<Answer, Flaw> {
-        let reply: Reply = parse(json)?;
+        let reply: DriftJson = parse(json)?;
         let (listed, action) = (!reply.drift_instances.is_empty(), reply.recommended_action);
         if reply.drift_detected != listed {
             let error = "drift_detected must be true exactly when drift_instances is not empty";

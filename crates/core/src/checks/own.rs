@@ -120,7 +120,7 @@ struct Ruling<'a> {
 }
 
 #[derive(Deserialize)]
-struct Reply {
+struct RuleJson {
     violations: Vec<Listed>,
 }
 
@@ -142,7 +142,7 @@ impl Request for Ruling<'_> {
         let mut finder = QuoteFinder::new([self.text]);
         let (mut violations, mut errors) = (Vec::new(), Vec::new());
         for (at, Listed { excerpt, explanation }) in
-            parse::<Reply>(json)?.violations.into_iter().enumerate()
+            parse::<RuleJson>(json)?.violations.into_iter().enumerate()
         {
             match finder.find(&excerpt) {
                 Some(found) => violations.push((found.span, explanation)),

@@ -21,7 +21,7 @@ pub(super) struct Ratings<'a> {
 }
 
 #[derive(Deserialize)]
-struct Reply {
+struct RatingsJson {
     segments: Vec<Rating>,
 }
 
@@ -115,7 +115,7 @@ impl Request for Ratings<'_> {
 
     fn read(&self, json: &str) -> Result<Vec<Judged>, Flaw> {
         let asked = self.segments.iter().map(|segment| segment.index);
-        let ratings = one_each(parse::<Reply>(json)?.segments, asked, |rating| rating.index)?;
+        let ratings = one_each(parse::<RatingsJson>(json)?.segments, asked, |rating| rating.index)?;
         let conflicts =
             ratings.iter().filter_map(|rating| rating.conflict(&self.evidence)).collect();
         Flaw::unless_empty(FlawKind::Inconsistent, conflicts)?;

@@ -6,10 +6,11 @@ use veriqueue_core::{CallRecord, Deferral, Reason};
 
 use super::receiving::{receive, stop};
 use super::{Caller, most_tokens, note_prefix};
-use crate::ask::{Ask, Origin, Reply, Stop};
+use crate::ask::{Ask, Reply, Stop};
 use crate::client::JudgeClient;
-use crate::outcome::{Outage, OutageKind};
+use crate::outcome::{Delay, Outage, OutageKind};
 use crate::providers::{FaultKind, Params};
+use crate::supervisor::{Origin, RunEvent};
 
 /// At a failure rate of 5%, this loses one request in 64 million.
 const MOST_SENDINGS: u32 = 6;
@@ -21,15 +22,19 @@ impl Caller<'_> {
         ask: &mut Ask<'_>,
         adapted: &mut Option<Params>,
     ) -> Option<Result<Reply, Stop>> {
-        let (client, key, first_attempt) = (ask.client, ask.cache_key?, ask.attempts + 1);
-        let (hosted, mut failures) = (client.judge.hosted()?, 0);
+        let client = ask.client;
+        let key = ask.cache_key?;
+        let hosted = client.judge.hosted()?;
+        let context = self.supervisor.context();
+        let first_attempt = ask.attempts + 1;
+        let mut failures = 0;
         let next_record = |ask: &Ask| CallRecord {
             repair: ask.follows_a_bad_reply() && ask.attempts + 1 == first_attempt,
             ..self.blank_record(ask, ask.attempts + 1)
         };
-        while let Some(returned) = self.supervisor.returned(key, ask.attempts + 1) {
+        while let Some(returned) = context.returned_for(key, ask.attempts + 1) {
             let record = CallRecord { latency_ms: returned.latency_ms, ..next_record(ask) };
-            let origin = Origin::Batch((!returned.is_audited).then_some(returned.call));
+            let origin = Origin::Batch { call: returned.call, is_audited: returned.is_audited };
             ask.attempts += 1;
             let (fault, record) =
                 match receive(ask, hosted.take_reply(ask.query(), returned), record, origin) {
@@ -52,16 +57,14 @@ impl Caller<'_> {
             }
         }
         if self.went_to_a_fallback(ask) {
-            let (judge, message) = (client.name().into(), "a fallback took its place".into());
-            return Some(Err(Stop::Paused(Outage { judge, kind: OutageKind::Down, message })));
-        } else if !self.supervisor.defers() || client.batch_client().is_none() {
+            let outage = client.judge.outage(OutageKind::Down, "a fallback took its place");
+            return Some(Err(Delay::Paused(outage).into()));
+        }
+        if !context.defers || client.batch_client().is_none() {
             return None;
-        } else if let Some((outage, _)) = client.paused() {
-            return Some(Err(Stop::Paused(outage)));
-        } else if let Some(outage) = client.batch_outage().filter(|_| self.has_a_fallback(client)) {
-            return Some(Err(Stop::Paused(outage)));
-        } else if let Err(outage) = settle_params(client).await {
-            return Some(Err(Stop::Outage(outage)));
+        }
+        if let Err(delay) = self.ensure_it_takes_batches(client).await {
+            return Some(Err(delay.into()));
         }
         note_prefix(ask);
         let (query, params) = (ask.query(), hosted.params(*adapted));
@@ -74,8 +77,18 @@ impl Caller<'_> {
             params: serde_json::json!(params).to_string(),
             key,
         };
-        self.supervisor.defer(deferral).await;
-        Some(Err(Stop::Deferred))
+        self.supervisor.record(RunEvent::Deferred(Box::new(deferral))).await;
+        Some(Err(Delay::Deferred.into()))
+    }
+
+    async fn ensure_it_takes_batches(&self, client: &JudgeClient) -> Result<(), Delay> {
+        if let Some((outage, _)) = client.paused() {
+            return Err(Delay::Paused(outage));
+        }
+        if let Some(outage) = client.batch_outage().filter(|_| self.has_a_fallback(client)) {
+            return Err(Delay::Paused(outage));
+        }
+        settle_params(client).await.map_err(Delay::Outage)
     }
 
     fn has_a_fallback(&self, client: &JudgeClient) -> bool {
@@ -85,7 +98,7 @@ impl Caller<'_> {
     /// A fallback's answers are paid for, so they are heard even if this judge is back by now.
     fn went_to_a_fallback(&self, ask: &Ask) -> bool {
         let later = || self.chain.iter().skip_while(|name| **name != ask.client.name()).skip(1);
-        let mut returned = self.supervisor.all_returned().iter();
+        let mut returned = self.supervisor.context().returned.iter();
         returned.any(|it| later().any(|name| *name == it.judge) && it.check == ask.prompt.task)
     }
 }

@@ -2,10 +2,11 @@
 
 use veriqueue_core::{CallRecord, CallResult, Reason, Tokens};
 
-use crate::ask::{Ask, Origin, Reply, Stop};
+use crate::ask::{Ask, Reply, Stop};
 use crate::judge::Judge;
-use crate::outcome::OutageKind;
+use crate::outcome::{Delay, OutageKind};
 use crate::providers::{Completion, Fault, FaultKind, Finish, Query, Refusal};
+use crate::supervisor::Origin;
 use crate::window::{USUAL_BYTES_A_TOKEN, usual_input};
 
 /// Enters an answer in its record. Even a broken completion is paid for.
@@ -29,7 +30,7 @@ pub(super) fn receive(
     let Refusal { category, explanation, is_free } = done.refusal.unwrap_or_default();
     record.cost_usd = match origin {
         _ if is_free => judge.cost(Tokens::default()),
-        Origin::Batch(_) => judge.batch_cost(record.tokens),
+        Origin::Batch { .. } => judge.batch_cost(record.tokens),
         _ => judge.cost(record.tokens),
     };
     (record.model, record.reply) = (done.model, Some(done.text));
@@ -74,11 +75,13 @@ fn failed(fault: Fault, mut record: CallRecord) -> Box<(Fault, CallRecord)> {
 pub(super) fn stop(judge: &Judge, query: Query, fault: Fault) -> Stop {
     let outage = |kind| judge.outage(kind, &fault.summary);
     match fault.kind {
-        FaultKind::Throttled => Stop::Outage(outage(OutageKind::Throttled)),
-        FaultKind::Unreachable => Stop::Outage(outage(OutageKind::Down)),
-        FaultKind::OutOfCredit => Stop::Outage(outage(OutageKind::OutOfCredit)),
-        FaultKind::Misconfigured => Stop::Outage(outage(OutageKind::Misconfigured)),
-        FaultKind::Unavailable | FaultKind::Crowded => Stop::Unavailable(outage(OutageKind::Down)),
+        FaultKind::Throttled => Delay::Outage(outage(OutageKind::Throttled)).into(),
+        FaultKind::Unreachable => Delay::Outage(outage(OutageKind::Down)).into(),
+        FaultKind::OutOfCredit => Delay::Outage(outage(OutageKind::OutOfCredit)).into(),
+        FaultKind::Misconfigured => Delay::Outage(outage(OutageKind::Misconfigured)).into(),
+        FaultKind::Unavailable | FaultKind::Crowded => {
+            Delay::Unavailable(outage(OutageKind::Down)).into()
+        }
         FaultKind::TooLong(stated) => Stop::TooLong { material: query.material.len(), stated },
         FaultKind::Filtered => Stop::dead(Reason::Refused, query.prompt, &fault.summary),
         FaultKind::Adapt(_) | FaultKind::Rejected => {

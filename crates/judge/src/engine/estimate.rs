@@ -6,9 +6,8 @@ use serde::Serialize;
 use veriqueue_core::{CacheKey, Job, Priority, Tokens};
 
 use super::Engine;
-use crate::ask::Stop;
 use crate::call::Caller;
-use crate::outcome::Choice;
+use crate::outcome::{Choice, Delay};
 use crate::run::{Arena, Run, Step};
 use crate::supervisor::Unsupervised;
 use crate::terms::Terms;
@@ -92,20 +91,20 @@ fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> (Es
     let (arena, caller) = (Arena::default(), Caller::new(&Unsupervised, job.priority));
     let (mut run, mut estimate, mut is_first) =
         (Run::new(job, terms, &arena), Estimate::default(), false);
-    while let Step::Ask(orders) = run.step() {
-        for mut order in orders {
-            let (client, query) = (order.ask.client, order.ask.query());
+    while let Step::Ask(pending_calls) = run.step() {
+        for mut pending in pending_calls {
+            let (client, query) = (pending.ask.client, pending.ask.query());
             let (key, input) =
                 (client.judge.cache_key(query.prompt, query.material), usual_input(query));
             if let Some(reply) =
-                order.ask.cache_key.replace(key).is_none().then(|| recall(key)).flatten()
+                pending.ask.cache_key.replace(key).is_none().then(|| recall(key)).flatten()
             {
                 estimate.cached_replies += 1;
-                let mut reply = caller.cached(&order.ask, reply);
-                run.take_reply(order, Ok(&mut reply));
+                let mut reply = caller.cached(&pending.ask, reply);
+                run.take_reply(pending, Ok(&mut reply));
                 continue;
             }
-            let tokens = Tokens { input, output: order.ask.usual_output, ..Tokens::default() };
+            let tokens = Tokens { input, output: pending.ask.usual_output, ..Tokens::default() };
             let tokens = if client.is_local() { Tokens::default() } else { tokens };
             let is_half =
                 in_batches && job.priority == Priority::Bulk && client.batch_client().is_some();
@@ -120,7 +119,7 @@ fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> (Es
                 escalated_cost_usd: usd,
             };
             is_first |= client.name() == terms.first_judge().name();
-            run.take_reply(order, Err(Stop::Deferred));
+            run.take_reply(pending, Err(Delay::Deferred.into()));
         }
     }
     (estimate, is_first)

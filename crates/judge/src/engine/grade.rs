@@ -8,7 +8,7 @@ use super::Engine;
 use crate::ask::{Ask, Stop};
 use crate::ask_alone::ask_alone;
 use crate::call::Caller;
-use crate::outcome::{Choice, Outage};
+use crate::outcome::{Choice, Delay, Outage};
 use crate::redaction::Redaction;
 use crate::supervisor::Supervisor;
 
@@ -37,8 +37,9 @@ impl Engine {
             return Ok(Vec::new());
         }
         let terms = self.terms(job, choice);
-        let terms = terms
-            .map_err(|lack| GradeError::Failed(Failure::new(Reason::InvalidJob, lack.message)))?;
+        let terms = terms.map_err(|missing| {
+            GradeError::Failed(Failure::new(Reason::InvalidJob, missing.message))
+        })?;
         let client = self.client(judge);
         let redaction = terms.redacts_for(&client).then(|| Redaction::new(job, &terms));
         let redacted_findings;
@@ -55,7 +56,7 @@ impl Engine {
         ask.text_sha256 = job.text_sha256();
         let caller = Caller::new(supervisor, Priority::Interactive);
         ask_alone(&caller, ask, |json| grading.read(json)).await.map_err(|stop| match stop {
-            Stop::Outage(outage) | Stop::Paused(outage) => GradeError::Outage(outage),
+            Stop::Wait(Delay::Outage(outage) | Delay::Paused(outage)) => GradeError::Outage(outage),
             stop => GradeError::Failed(stop.into_failure()),
         })
     }

@@ -6,9 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 use veriqueue_core::Job;
 
-use crate::ask::Stop;
 use crate::client::JudgeClient;
-use crate::outcome::Outage;
+use crate::outcome::{Delay, Outage};
 use crate::run::{Arena, Run, Step};
 use crate::terms::Terms;
 
@@ -40,15 +39,15 @@ impl Terms<'_> {
         let arena = Arena::default();
         let mut run = Run::new(job, &terms, &arena);
         let mut shown = Vec::new();
-        while let Step::Ask(orders) = run.step() {
-            for order in orders {
-                let body = hosted.body(order.ask.query(), hosted.params(None));
+        while let Step::Ask(pending_calls) = run.step() {
+            for pending in pending_calls {
+                let body = hosted.body(pending.ask.query(), hosted.params(None));
                 shown.push(ShownRequest {
                     judge: client.name().into(),
-                    check: order.ask.prompt.task.clone(),
+                    check: pending.ask.prompt.task.clone(),
                     body: serde_json::from_str(&body).expect("a body is JSON"),
                 });
-                run.take_reply(order, Err(Stop::Deferred));
+                run.take_reply(pending, Err(Delay::Deferred.into()));
             }
         }
         shown

@@ -12,7 +12,7 @@ use url::{Host, Url};
 use super::Variables;
 use super::key::{Key, Secret};
 use crate::JudgeSettings;
-use crate::providers::{Fault, FaultKind, Params, Query, Vendor, fault_in};
+use crate::providers::{Fault, FaultKind, Params, Query, Vendor, fault_in, is_at_azure};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -180,10 +180,6 @@ impl Answer<'_> {
         }
         fault
     }
-}
-
-pub(crate) fn is_at_azure(url: &Url) -> bool {
-    url.host_str().is_some_and(|host| host.ends_with(".azure.com"))
 }
 
 /// Whether `url` is at `address`, or at a path below it. Gateways tell their customers apart by path.

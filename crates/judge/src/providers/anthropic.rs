@@ -9,7 +9,7 @@ use url::Url;
 use veriqueue_core::Tokens;
 
 use super::{Completion, Finish, Params, Provider, Query, Refusal, Site, Vendor, is_vertex};
-use crate::batches::BatchProvider;
+use crate::providers::batch_interface::BatchProvider;
 use crate::{CapField, OutputMode};
 
 /// A refusal before any output is not billed in these categories, or in none.

@@ -8,7 +8,7 @@ use url::Url;
 use veriqueue_core::Tokens;
 
 use super::{Completion, Finish, Params, Provider, Query, Refusal, Vendor, generation, is_vertex};
-use crate::batches::BatchProvider;
+use crate::providers::batch_interface::BatchProvider;
 use crate::{CapField, OutputMode};
 
 pub(super) struct Gemini;

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use url::Url;
 use veriqueue_core::{Prompt, Tokens};
 
-use super::{Completion, Finish, Params, Pins, Provider, Query, Site, Vendor, generation};
-use crate::batches::BatchProvider;
-use crate::hosted::is_at_azure;
+use super::{
+    Completion, Finish, Params, Pins, Provider, Query, Site, Vendor, generation, is_at_azure,
+};
+use crate::providers::batch_interface::BatchProvider;
 use crate::{CapField, OutputMode};
 
 pub(super) struct OpenAi;

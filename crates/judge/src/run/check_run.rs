@@ -5,6 +5,7 @@ use veriqueue_core::{Check, Prompt, Reason, Usage, Wording};
 
 use crate::ask::{Ask, NextAction, Reply, Stop};
 use crate::client::JudgeClient;
+use crate::outcome::Delay;
 use crate::settings::Retries;
 use crate::window::Window;
 
@@ -60,13 +61,13 @@ impl<'a> CheckRun<'a> {
 
     fn make_plan(&mut self) {
         let room = self.call_settings.prompt.map_or(usize::MAX, |prompt| self.window.room(prompt));
-        let (plan, stop) = match ((self.begin)(room), self.call_settings.prompt) {
-            (Err(no_room), Some(prompt)) => {
-                (None, Some(Stop::dead(Reason::TooLarge, prompt, no_room)))
-            }
-            (plan, _) => (plan.ok(), None),
+        let plan = (self.begin)(room);
+        self.stop = match (&plan, self.call_settings.prompt) {
+            (Err(no_room), Some(prompt)) => Some(Stop::dead(Reason::TooLarge, prompt, no_room)),
+            _ => None,
         };
-        (self.plan, self.stop, self.next) = (plan, stop, 0);
+        self.plan = plan.ok();
+        self.next = 0;
         self.again.clear();
     }
 
@@ -82,7 +83,17 @@ impl<'a> CheckRun<'a> {
 
     /// The other requests are then deferred too, so that they all go in one batch.
     pub fn is_deferred(&self) -> bool {
-        matches!(self.stop, Some(Stop::Deferred))
+        matches!(self.stop, Some(Stop::Wait(Delay::Deferred)))
+    }
+
+    pub fn is_halted(&self) -> bool {
+        matches!(self.stop, Some(Stop::Wait(Delay::Halted)))
+    }
+
+    /// Whether its judge has had no part in the run so far, though it was to be asked.
+    pub fn is_unheard(&self) -> bool {
+        let waits = matches!(self.stop, Some(Stop::Wait(Delay::Paused(_) | Delay::Deferred)));
+        waits && self.usage.calls + self.usage.cached_replies == 0
     }
 
     pub fn is_over(&self) -> bool {
@@ -99,24 +110,29 @@ impl<'a> CheckRun<'a> {
 
     /// After a stop no more requests go out, and those under way are waited for.
     pub fn next_ask(&mut self) -> Option<(usize, Ask<'a>)> {
-        let (prompt, plan) = (self.call_settings.prompt?, self.plan.as_deref()?);
+        let CallSettings { client, prompt, shape, retries, text_sha256 } = &self.call_settings;
+        let prompt = (*prompt)?;
+        let plan = self.plan.as_deref()?;
         if self.in_flight == CALLS_AT_ONCE || self.waiting() == 0 {
             return None;
         }
-        (self.in_flight, self.asked) = (self.in_flight + 1, self.asked + 1);
-        self.again.pop().or_else(|| {
-            let (request, CallSettings { client, shape, .. }) = (self.next, &self.call_settings);
-            self.next += 1;
-            let mut ask = Ask::new(client, prompt, *shape, plan.material(request));
-            // A rewrite is as long as its text, however small the share that a window gives a reply.
-            let is_rewrite = prompt.task == Wording::REGENERATE.name;
-            ask.usual_output = plan.usual_reply_tokens(request);
-            let least = if is_rewrite { 2 * ask.usual_output } else { 0 };
-            ask.output_cap = self.window.output_cap().max(least as usize);
-            (ask.retries, ask.text_sha256) =
-                (self.call_settings.retries, self.call_settings.text_sha256.clone());
-            Some((request, ask))
-        })
+        self.in_flight += 1;
+        self.asked += 1;
+        if let Some(again) = self.again.pop() {
+            return Some(again);
+        }
+        let request = self.next;
+        self.next += 1;
+        let mut ask = Ask::new(client, prompt, *shape, plan.material(request));
+        ask.retries = *retries;
+        ask.text_sha256.clone_from(text_sha256);
+        ask.usual_output = plan.usual_reply_tokens(request);
+        ask.output_cap = self.window.output_cap();
+        // A rewrite is as long as its text, however small the share that a window gives a reply.
+        if prompt.task == Wording::REGENERATE.name {
+            ask.output_cap = ask.output_cap.max(2 * ask.usual_output as usize);
+        }
+        Some((request, ask))
     }
 
     pub fn take_reply(
@@ -138,7 +154,7 @@ impl<'a> CheckRun<'a> {
             NextAction::Stop(stop) => self.halt(stop),
         }
         match (self.is_over(), &self.stop, self.call_settings.prompt) {
-            (true, None, _) => self.plan.iter_mut().for_each(|plan| plan.follow_up()),
+            (true, None, _) => self.plan.as_mut().expect("only a plan has requests").follow_up(),
             (true, Some(Stop::TooLong { material, stated }), Some(prompt)) => {
                 self.window = self.window.shrunk(prompt, *material, *stated);
                 self.make_plan();

@@ -42,28 +42,20 @@ impl<'a> CheckState<'a> {
     /// findings where there were none, but clears nothing.
     pub fn take(&mut self, job: &Job, check_run: &CheckRun<'a>, is_round_whole: bool) {
         self.stop.clone_from(&check_run.stop);
-        let Some(mut conclusion) = check_run.conclusion() else { return };
+        let Some(conclusion) = check_run.conclusion() else { return };
         let adds =
             self.findings().is_empty() && (!self.is_finished || !conclusion.findings.is_empty());
         if adds || (check_run.is_finished() && (is_round_whole || !self.is_finished)) {
-            self.client = Some(check_run.call_settings.client).filter(|_| check_run.asked > 0);
-            for finding in &mut conclusion.findings {
-                finding.judge = self.client.map(|client| client.name().into());
-                if let Some(against) = &mut finding.against {
-                    against.add_origin(job);
-                }
-            }
-            (self.conclusion, self.is_finished) = (Some(conclusion), check_run.is_finished());
+            self.conclude(job, check_run, conclusion);
         }
     }
 
     /// Takes a fallback's conclusion, which adds to what was found before it and clears nothing.
     pub fn add(&mut self, job: &Job, check_run: &CheckRun<'a>) {
-        let earlier = self.findings().to_vec();
-        if check_run.conclusion().is_some() {
-            self.conclusion = None;
-        }
-        self.take(job, check_run, true);
+        self.stop.clone_from(&check_run.stop);
+        let Some(conclusion) = check_run.conclusion() else { return };
+        let earlier = self.conclusion.take().map(|it| it.findings).unwrap_or_default();
+        self.conclude(job, check_run, conclusion);
         let Some(Conclusion { findings, .. }) = &mut self.conclusion else { return };
         for old in earlier {
             let is_same = |new: &&mut Finding| new.span == old.span && new.kind == old.kind;
@@ -73,6 +65,23 @@ impl<'a> CheckState<'a> {
                 None => findings.push(old),
             }
         }
+    }
+
+    fn conclude(&mut self, job: &Job, check_run: &CheckRun<'a>, mut conclusion: Conclusion) {
+        self.client = Some(check_run.call_settings.client).filter(|_| check_run.asked > 0);
+        for finding in &mut conclusion.findings {
+            finding.judge = self.client.map(|client| client.name().into());
+            if let Some(against) = &mut finding.against {
+                against.add_origin(job);
+            }
+        }
+        self.conclusion = Some(conclusion);
+        self.is_finished = check_run.is_finished();
+    }
+
+    /// The same check, with the same judge, ready for a mended text.
+    pub fn for_mended_text(&self) -> Self {
+        Self { conclusion: None, is_finished: false, stop: self.stop.clone(), ..*self }
     }
 
     pub fn findings(&self) -> &[Finding] {

@@ -4,13 +4,14 @@ use veriqueue_core::{Failure, Job, Reason, Verdict, Why, sha256_hex};
 
 use super::check_state::{self, CheckState};
 use crate::ask::Stop;
+use crate::outcome::Delay;
 use crate::settings::{Doubt, Escalation};
 use crate::terms::Terms;
 
 pub(super) fn needs_fallback(state: &CheckState) -> bool {
     matches!(
         state.stop,
-        Some(Stop::Paused(_) | Stop::Dead(Failure { reason: Reason::Refused, .. }))
+        Some(Stop::Wait(Delay::Paused(_)) | Stop::Dead(Failure { reason: Reason::Refused, .. }))
     )
 }
 
@@ -30,7 +31,7 @@ pub(super) fn escalation(
     // A run that is to wait for its judge, or to die whatever the second says, is not worth the calls.
     let goes_on = |state: &CheckState| match state.stop {
         None => true,
-        Some(Stop::Dead(_) | Stop::Unavailable(_)) => is_doubted(state),
+        Some(Stop::Dead(_) | Stop::Wait(Delay::Unavailable(_))) => is_doubted(state),
         Some(_) => false,
     };
     let is_sampled =

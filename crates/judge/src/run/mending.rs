@@ -4,6 +4,7 @@ use veriqueue_core::remedy::{note, rollback};
 use veriqueue_core::{Check, Failure, Finding, Reason, Remedy, RemedyRound, Stakes, Verdict};
 
 use super::Arena;
+use super::check_run::CheckRun;
 use super::check_state::{self, CheckState};
 use crate::terms::Terms;
 
@@ -80,13 +81,22 @@ impl<'a> Mending<'a> {
         }
     }
 
-    pub fn rewritten(&mut self, text: String) -> Need {
+    /// Takes what came of asking the generator.
+    pub fn take_rewrite(&mut self, rewrite: &CheckRun) -> Need {
+        if let Some(stop) = &rewrite.stop {
+            return self.fail(stop.clone().into_failure());
+        }
+        let text = rewrite.conclusion().and_then(|it| it.result.as_str().map(Into::into));
+        self.rewritten(text.unwrap_or_default())
+    }
+
+    fn rewritten(&mut self, text: String) -> Need {
         self.text = self.arena.mended_texts.push(text);
         Need::Check
     }
 
     /// A round that makes no text ends the remedy, and not the job.
-    pub fn fail(&mut self, failure: Failure) -> Need {
+    fn fail(&mut self, failure: Failure) -> Need {
         let (round, remedy, error) = (self.round(), self.remedy, Some(failure));
         self.rounds.push(RemedyRound {
             round,

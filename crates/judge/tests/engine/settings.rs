@@ -125,10 +125,11 @@ async fn a_folder_replaces_the_prompts_that_it_holds_and_their_versions() {
     assert!(error().contains("drift.schema.json"));
 }
 
-struct Lenient;
+/// A local judge that says the same of every text.
+struct Fixed(Assessment);
 
 #[async_trait]
-impl LocalJudge for Lenient {
+impl LocalJudge for Fixed {
     async fn load(&self, _: Option<&str>) -> Result<String, String> {
         Ok("v1".into())
     }
@@ -140,14 +141,18 @@ impl LocalJudge for Lenient {
         _: Case,
         _: Priority,
     ) -> Result<Assessment, String> {
-        Ok(Assessment::default())
+        Ok(self.0.clone())
     }
 }
 
 #[tokio::test]
 async fn the_local_judge_is_free_and_cannot_pass_a_text_at_high_stakes() {
-    let engine =
-        Engine::with_variables(Default::default(), Some(Arc::new(Lenient)), |_| None).unwrap();
+    let engine = Engine::with_variables(
+        Default::default(),
+        Some(Arc::new(Fixed(Assessment::default()))),
+        |_| None,
+    )
+    .unwrap();
     for (stakes, verdict) in [("standard", Verdict::Pass), ("high", Verdict::Review)] {
         let job = job(&json!({"text": FREE, "stakes": stakes}));
         let outcome = engine.run(&job, &Choice::default(), &Unsupervised).await;
@@ -157,36 +162,19 @@ async fn the_local_judge_is_free_and_cannot_pass_a_text_at_high_stakes() {
     }
 }
 
-/// Says that every text begins with "Bread".
-struct Misquoting;
-
-#[async_trait]
-impl LocalJudge for Misquoting {
-    async fn load(&self, _: Option<&str>) -> Result<String, String> {
-        Ok("v1".into())
-    }
-
-    async fn assess(
-        &self,
-        _: Option<&str>,
-        _: Check,
-        _: Case,
-        _: Priority,
-    ) -> Result<Assessment, String> {
-        let quote = json!({"index": 0, "start": 0, "text": "Bread"});
-        let finding = json!({"risk": 0.55, "difference": "other", "explanation": "No.", "quote": quote, "against": quote});
-        Ok(serde_json::from_value(json!({"risk": 0.55, "findings": [finding]})).unwrap())
-    }
-}
-
 #[tokio::test]
 async fn the_local_judges_quotes_are_validated_and_only_its_reports_have_a_risk() {
     let bench = Bench::new(ScriptedJudge::clean().await, settings("openai:scripted", ""));
     let hosted = bench.report(&json!({"text": FREE})).await;
     assert_eq!(json!(hosted)["risk"], Value::Null);
 
+    // It says that every text begins with "Bread".
+    let quote = json!({"index": 0, "start": 0, "text": "Bread"});
+    let finding = json!({"risk": 0.55, "difference": "other", "explanation": "No.", "quote": quote, "against": quote});
+    let assessment = serde_json::from_value(json!({"risk": 0.55, "findings": [finding]})).unwrap();
     let engine =
-        Engine::with_variables(Default::default(), Some(Arc::new(Misquoting)), |_| None).unwrap();
+        Engine::with_variables(Default::default(), Some(Arc::new(Fixed(assessment))), |_| None)
+            .unwrap();
     for (text, state, risk) in
         [("Bread is free.", State::Done, Some(0.55)), (FREE, State::Dead, None)]
     {

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use veriqueue_core::checks::{OwnCheck, Registry};
 use veriqueue_core::{CacheKey, CallRecord, CallResult, Job, Limits, Report, Span, State};
 use veriqueue_judge::{
-    Choice, Delay, Engine, EngineSettings, JudgeSettings, NotAdmitted, Outcome, PlannedCall,
-    Profile, Supervisor,
+    Choice, Delay, Engine, EngineSettings, JudgeSettings, Origin, Outcome, PlannedCall, Profile,
+    RunEvent, Supervisor,
 };
 use veriqueue_testkit::{Call, KEY, Provider, Reply, ScriptedJudge};
 
@@ -76,16 +76,17 @@ impl Supervisor for Ledger {
         self.cache.lock().unwrap().get(&key).cloned()
     }
 
-    async fn admit(&self, _: PlannedCall<'_>) -> Result<(), NotAdmitted> {
+    async fn admit(&self, _: PlannedCall<'_>) -> Result<(), Delay> {
         let one_more = |n| self.admits_at_most.is_none_or(|most| n < most).then_some(n + 1);
         let admitted = self.admitted.fetch_update(Ordering::SeqCst, Ordering::SeqCst, one_more);
-        admitted.map(drop).map_err(|_| NotAdmitted::Halted)
+        admitted.map(drop).map_err(|_| Delay::Halted)
     }
 
-    async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {
-        self.settled.fetch_add(admitted.is_some().into(), Ordering::SeqCst);
+    async fn record(&self, event: RunEvent) {
+        let RunEvent::Call(record, origin) = event else { return };
+        self.settled.fetch_add(matches!(origin, Origin::Call { .. }).into(), Ordering::SeqCst);
         self.cache.lock().unwrap().extend(record.cache_key.zip(record.reply.clone()));
-        self.records.lock().unwrap().push(record);
+        self.records.lock().unwrap().push(*record);
     }
 }
 
@@ -147,7 +148,9 @@ impl Bench {
                 report.error.map_or(report.verdict.to_string(), |it| it.reason.to_string())
             }
             Outcome::Suspended(Delay::Unavailable(_), _) => "try later".into(),
-            Outcome::Suspended(Delay::Outage(outage), _) => format!("{:?}", outage.kind),
+            Outcome::Suspended(Delay::Outage(outage) | Delay::Paused(outage), _) => {
+                format!("{:?}", outage.kind)
+            }
             Outcome::Suspended(Delay::Halted | Delay::Deferred, _) => "halted".into(),
         };
         let records = std::mem::take(&mut *self.ledger.records.lock().unwrap());

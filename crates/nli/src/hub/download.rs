@@ -12,7 +12,6 @@ use serde::de::IgnoredAny;
 use tokio::fs;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use veriqueue_core::sha256_hex;
-use veriqueue_judge::root_cause;
 
 use super::WEIGHTS;
 use crate::Error;
@@ -185,4 +184,14 @@ fn flaw(
             (!is_of_its_kind()).then_some("what came is not that file, but perhaps a proxy's page")
         }
     })
+}
+
+/// The client's own message only says that a request failed, and repeats its address.
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let mut cause: &dyn std::error::Error = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    cause.to_string()
 }

@@ -6,6 +6,7 @@ use crate::batches::steering::pause;
 use crate::columns::column;
 use crate::connect::Connection;
 use crate::fleet::daily_caps::{self, DailyCap};
+use crate::grants::{Asker, Grant, how_many_fit};
 use crate::{Result, Store};
 
 /// A request to set money aside for one call.
@@ -19,19 +20,6 @@ pub struct Reservation {
     pub daily_usd: Option<f64>,
     /// `None` for a model with no known price, which no budget can allow.
     pub usd: Option<f64>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Grant {
-    Granted,
-    /// It does not fit yet, but the calls in flight will cost less than was set aside for them.
-    Later,
-    /// The same, but those calls are in a provider's batch, which may take hours.
-    AfterProvider,
-    /// The batch is paused or cancelled.
-    Stopped,
-    /// The judge has reached its daily cap.
-    DailyCap,
 }
 
 impl Store {
@@ -73,12 +61,6 @@ impl Store {
         query.bind(reservations).execute(&self.pool).await?;
         Ok(())
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Asker {
-    Worker,
-    BatchPoller,
 }
 
 /// What a batch has spent or set aside, and whether some of that may yet come free.
@@ -134,14 +116,6 @@ pub(crate) async fn grant(
     }
 }
 
-pub(crate) fn how_many_fit(most_usd: &[Option<f64>], mut left_usd: f64) -> usize {
-    let fits = |usd: &&Option<f64>| {
-        left_usd -= usd.unwrap_or(f64::MAX);
-        left_usd >= 0.0
-    };
-    most_usd.iter().take_while(fits).count()
-}
-
 /// Locks the batch, which pauses if nothing more can fit.
 async fn grant_from_budget(
     tx: &mut Connection,
@@ -169,17 +143,4 @@ async fn grant_from_budget(
     }
     pause(tx, batch, if most_usd[0].is_some() { "budget" } else { "no_price" }).await?;
     Ok((0, Grant::Stopped))
-}
-
-/// A budget that is set late must count what the provider already has.
-pub(crate) async fn reserve_what_was_sent(tx: &mut Connection, batch: &str) -> Result<()> {
-    let query = sqlx::query(
-        "INSERT INTO reservations (call, usd, batch, judge, is_deferred)
-         SELECT call, coalesce(cost_usd, most_usd, 0), batch, judge, true FROM requests
-         WHERE batch = $1 AND (shipment IS NOT NULL OR cost_usd > 0)
-           AND NOT EXISTS (SELECT FROM calls WHERE job = requests.job AND call = requests.call)
-         ON CONFLICT DO NOTHING",
-    );
-    query.bind(batch).execute(tx).await?;
-    Ok(())
 }

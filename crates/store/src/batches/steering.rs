@@ -4,7 +4,6 @@ use serde_json::json;
 use veriqueue_core::event::Event;
 
 use crate::access::actions::audit;
-use crate::batches::budget::reserve_what_was_sent;
 use crate::batches::progress::status_of;
 use crate::connect::{Connection, wake};
 use crate::events::outbox::announce;
@@ -197,4 +196,17 @@ async fn resume(tx: &mut Connection, name: &str, budget_usd: Option<f64>) -> Res
     );
     query.bind(name).bind(budget_usd).execute(&mut *tx).await?;
     wake(tx, Wakeup::Jobs).await
+}
+
+/// A budget that is set late must count what the provider already has.
+async fn reserve_what_was_sent(tx: &mut Connection, batch: &str) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO reservations (call, usd, batch, judge, is_deferred)
+         SELECT call, coalesce(cost_usd, most_usd, 0), batch, judge, true FROM requests
+         WHERE batch = $1 AND (shipment IS NOT NULL OR cost_usd > 0)
+           AND NOT EXISTS (SELECT FROM calls WHERE job = requests.job AND call = requests.call)
+         ON CONFLICT DO NOTHING",
+    );
+    query.bind(batch).execute(tx).await?;
+    Ok(())
 }

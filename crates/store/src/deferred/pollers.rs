@@ -15,7 +15,7 @@ const MOST_VALIDATING: i64 = 4;
 
 /// Requests of one batch that should go together.
 #[derive(Debug, sqlx::FromRow)]
-pub struct Load {
+pub struct UnsentCalls {
     pub batch: String,
     pub calls: Vec<Uuid>,
     pub most_usd: Vec<Option<f64>>,
@@ -80,7 +80,7 @@ impl Store {
     }
 
     /// One load of each active batch that has one ready. None waits for more than `patience`.
-    pub async fn loads(&self, judge: &str, patience: Duration) -> Result<Vec<Load>> {
+    pub async fn unsent_calls(&self, judge: &str, patience: Duration) -> Result<Vec<UnsentCalls>> {
         let query = sqlx::query_as(LOADS).bind(judge).bind(patience).bind(MOST_BYTES);
         Ok(query.bind(MOST_REQUESTS).bind(MOST_VALIDATING).fetch_all(&self.pool).await?)
     }

@@ -7,9 +7,10 @@ use uuid::Uuid;
 use veriqueue_core::Tokens;
 
 use super::requests::{lock_runs, settle};
-use crate::batches::budget::{Asker, Limits, grant};
+use crate::batches::budget::{Limits, grant};
 use crate::columns::{column, label};
-use crate::{DailyCap, JobNo, Load, Result, Store};
+use crate::grants::Asker;
+use crate::{DailyCap, JobNo, Result, Store, UnsentCalls};
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Shipment {
@@ -64,7 +65,7 @@ impl Store {
     /// due after `patience`.
     pub async fn pack(
         &self,
-        load: &Load,
+        load: &UnsentCalls,
         cap: Option<DailyCap<'_>>,
         patience: Duration,
     ) -> Result<(Shipment, Vec<(Uuid, String)>)> {
@@ -100,23 +101,18 @@ impl Store {
             .await?;
         tx.commit().await?;
         calls.sort_by_key(|(call, _)| *call);
-        let (size, bytes) =
-            (calls.len() as i64, calls.iter().map(|(_, body)| body.len() as i64).sum());
-        let (file, remote) = (None, None);
-        Ok((
-            Shipment {
-                name,
-                size,
-                bytes,
-                file,
-                remote,
-                created_at,
-                is_unwanted: false,
-                is_open: true,
-                create_failed: false,
-            },
-            calls,
-        ))
+        let shipment = Shipment {
+            name,
+            size: calls.len() as i64,
+            bytes: calls.iter().map(|(_, body)| body.len() as i64).sum(),
+            file: None,
+            remote: None,
+            created_at,
+            is_unwanted: false,
+            is_open: true,
+            create_failed: false,
+        };
+        Ok((shipment, calls))
     }
 
     /// Notes what the provider has said of a shipment, and when to look at it next. Says whether it

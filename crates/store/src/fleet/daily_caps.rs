@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::batches::budget::{Asker, Grant, how_many_fit};
 use crate::connect::Connection;
+use crate::grants::{Asker, Grant, how_many_fit};
 use crate::{Result, Store};
 
 /// A judge's cap, as a worker's settings have it.

@@ -23,7 +23,7 @@ pub struct JudgeOutage {
 
 /// What a worker whose own judge is paused needs to know of the fleet.
 #[derive(Debug, Clone, Copy, sqlx::FromRow)]
-pub struct Prospects {
+pub struct FleetHealth {
     /// Another worker's own judge is not paused.
     pub has_healthy_peer: bool,
     /// A batch that producers may still be publishing to has a judge or a profile of its own.
@@ -42,7 +42,7 @@ impl Store {
         Ok(query.fetch_all(&self.pool).await?)
     }
 
-    pub async fn prospects(&self, worker: Uuid) -> Result<Prospects> {
+    pub async fn fleet_health(&self, worker: Uuid) -> Result<FleetHealth> {
         let query = sqlx::query_as(
             "SELECT EXISTS (
                  SELECT FROM workers WHERE lease_until > now() AND worker <> $1

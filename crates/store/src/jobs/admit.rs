@@ -19,7 +19,7 @@ pub(crate) use within::admit_within;
 use crate::columns::{column, expiry, label, source};
 use crate::connect::{Connection, wake};
 use crate::events::callbacks::add_callbacks;
-use crate::jobs::claim::Orders;
+use crate::jobs::claim::RunOptions;
 use crate::{Claim, JobNo, Lease, ReplyTo, Result, Run, Store, Wakeup};
 
 /// A message, row or request, as it came and as it was read.
@@ -49,13 +49,12 @@ pub struct Arrival {
 impl Arrival {
     pub fn new(raw: Vec<u8>, job: Result<Job, Rejection>) -> Self {
         let content_sha256 = job.as_ref().map_or_else(|_| sha256_hex(&raw), Job::content_sha256);
-        let (job, letter, place) = (job.map(Arc::new), Uuid::now_v7(), None);
         Self {
             raw,
-            job,
+            job: job.map(Arc::new),
             content_sha256,
-            letter,
-            place,
+            letter: Uuid::now_v7(),
+            place: None,
             traceparent: None,
             reply_to: None,
             restated: None,
@@ -130,7 +129,18 @@ struct Inserted {
     revision: i32,
     running: bool,
     #[sqlx(flatten)]
-    orders: Orders,
+    options: RunOptions,
+}
+
+impl Inserted {
+    fn into_admission(self, arrival: &Arrival, lease: Option<Lease>) -> Admission {
+        let (Ok(job), Some(lease), true) = (&arrival.job, lease, self.running) else {
+            return Admission::Queued(self.job);
+        };
+        let traceparent = arrival.traceparent.clone();
+        let run = Run::first(self.job, self.revision, Some(lease.token), job.priority, traceparent);
+        Admission::Claimed(Box::new(Claim::first(run, job.clone(), self.options)))
+    }
 }
 
 impl Store {
@@ -145,29 +155,14 @@ impl Store {
         let mut connection = self.pool.acquire().await?;
         let mut admissions: Vec<Option<Admission>> = vec![None; arrivals.len()];
 
-        let is_new = |(_, arrival): &(usize, &Arrival)| arrival.job.is_ok();
-        let valid = firsts(arrivals.iter().copied().enumerate().filter(is_new));
-        for row in insert(&mut connection, &valid, lease).await? {
-            let arrival = arrivals[row.position as usize];
-            admissions[row.position as usize] = Some(match (&arrival.job, lease) {
-                (Ok(job), Some(lease)) if row.running => {
-                    let traceparent = arrival.traceparent.clone();
-                    let run = Run::first(
-                        row.job,
-                        row.revision,
-                        Some(lease.token),
-                        job.priority,
-                        traceparent,
-                    );
-                    let claim = Claim::first(run, job.clone(), row.orders);
-                    Admission::Claimed(Box::new(claim))
-                }
-                _ => Admission::Queued(row.job),
-            });
+        let valid = arrivals.iter().copied().enumerate().filter(|(_, arrival)| arrival.job.is_ok());
+        for row in insert(&mut connection, &first_of_each_key(valid), lease).await? {
+            let position = row.position as usize;
+            admissions[position] = Some(row.into_admission(arrivals[position], lease));
         }
 
         let rest = arrivals.iter().copied().enumerate().filter(|(at, _)| admissions[*at].is_none());
-        for holder in holders(&mut connection, &firsts(rest)).await? {
+        for holder in holders(&mut connection, &first_of_each_key(rest)).await? {
             let arrival = arrivals[holder.position as usize];
             admissions[holder.position as usize] = holder.settles(arrival);
         }
@@ -198,8 +193,7 @@ struct Keyed<'a> {
     job: &'a Job,
 }
 
-/// The first arrival with each key.
-fn firsts<'a>(arrivals: impl Iterator<Item = (usize, &'a Arrival)>) -> Vec<Keyed<'a>> {
+fn first_of_each_key<'a>(arrivals: impl Iterator<Item = (usize, &'a Arrival)>) -> Vec<Keyed<'a>> {
     let mut seen = HashSet::new();
     let keyed = arrivals.filter_map(|(position, arrival)| {
         let job = arrival.job()?;

@@ -48,6 +48,10 @@ impl Run {
     /// After this many of its workers have died, a job is a suspect, and waits for room to run in.
     pub const CRASHES_TO_SUSPECT: i32 = 2;
 
+    pub fn is_suspect(&self) -> bool {
+        self.crashes >= Self::CRASHES_TO_SUSPECT
+    }
+
     pub(crate) fn first(
         job: JobNo,
         revision: i32,
@@ -61,7 +65,7 @@ impl Run {
 
 /// What a run's batch, or its replay, asks of it.
 #[derive(Debug, Clone, sqlx::FromRow)]
-pub struct Orders {
+pub struct RunOptions {
     /// The batch's own.
     pub judge: Option<String>,
     pub profile: Option<String>,
@@ -81,7 +85,7 @@ pub struct Orders {
 pub struct Claim {
     pub run: Run,
     pub job: Arc<Job>,
-    pub orders: Orders,
+    pub options: RunOptions,
     /// Whether a worker has had the run before, so that it may have replies already.
     pub is_resumed: bool,
     /// Whether it has deferred any call.
@@ -101,11 +105,11 @@ impl Claim {
         tokio::time::sleep(2 * Self::TRUSTED_FOR).await;
     }
 
-    pub(crate) fn first(run: Run, job: Arc<Job>, orders: Orders) -> Self {
+    pub(crate) fn first(run: Run, job: Arc<Job>, options: RunOptions) -> Self {
         Self {
             run,
             job,
-            orders,
+            options,
             is_resumed: false,
             has_requests: false,
             fault: None,
@@ -121,16 +125,32 @@ impl Claim {
 }
 
 #[derive(sqlx::FromRow)]
-struct Claimed {
+struct ClaimRow {
     #[sqlx(flatten)]
     run: Run,
     #[sqlx(flatten)]
-    orders: Orders,
+    options: RunOptions,
     #[sqlx(flatten)]
     stored: StoredJob,
     is_resumed: bool,
     has_requests: bool,
     progress: Option<String>,
+}
+
+impl From<ClaimRow> for Claim {
+    fn from(row: ClaimRow) -> Self {
+        let (job, fault) = row.stored.read();
+        Self {
+            run: row.run,
+            job: Arc::new(job),
+            options: row.options,
+            is_resumed: row.is_resumed,
+            has_requests: row.has_requests,
+            fault,
+            made: Instant::now(),
+            progress: row.progress,
+        }
+    }
 }
 
 /// A row of `jobs`.
@@ -189,23 +209,8 @@ impl Store {
     /// worker, or will be given a new message, so its present one is no longer needed.
     pub async fn claim(&self, jobs: &[JobNo], lease: Lease) -> Result<Vec<Claim>> {
         let query = sqlx::query_as(CLAIM).bind(jobs).bind(lease.worker).bind(lease.token);
-        let claimed: Vec<Claimed> = query.fetch_all(&self.pool).await?;
-        let claims = claimed.into_iter().map(
-            |Claimed { run, orders, stored, is_resumed, has_requests, progress }| {
-                let (job, fault) = stored.read();
-                Claim {
-                    run,
-                    orders,
-                    job: Arc::new(job),
-                    is_resumed,
-                    has_requests,
-                    fault,
-                    made: Instant::now(),
-                    progress,
-                }
-            },
-        );
-        Ok(claims.collect())
+        let claimed: Vec<ClaimRow> = query.fetch_all(&self.pool).await?;
+        Ok(claimed.into_iter().map(Claim::from).collect())
     }
 
     /// Says of each run whether its claim holds: not if it was erased, cancelled or taken over.

@@ -28,15 +28,30 @@ pub enum Write {
 #[derive(Debug)]
 pub struct Release {
     pub run: Run,
-    /// How long it waits before it gets a new message.
-    pub delay: Duration,
-    /// Whether the job itself was at fault.
-    pub spends_attempt: bool,
-    /// Whether the return of a paused judge cuts the delay short.
-    pub awaits_judge: bool,
-    /// Whether it waits, in place of the delay, until its deferred calls are answered.
-    pub awaits_batch: bool,
+    pub reason: ReleaseReason,
     pub progress: Box<Progress>,
+}
+
+/// Why a run is handed back, and how long it waits before it gets a new message.
+#[derive(Debug, Clone, Copy)]
+pub enum ReleaseReason {
+    /// Neither the job nor its judge is at fault.
+    Later(Duration),
+    /// The job is at fault, and spends an attempt.
+    Failed(Duration),
+    /// The return of a paused judge cuts the delay short.
+    AwaitsJudge(Duration),
+    /// It waits until its deferred calls are answered.
+    Deferred,
+}
+
+impl ReleaseReason {
+    fn delay(self) -> Duration {
+        match self {
+            Self::Later(delay) | Self::Failed(delay) | Self::AwaitsJudge(delay) => delay,
+            Self::Deferred => Duration::ZERO,
+        }
+    }
 }
 
 impl Write {
@@ -95,35 +110,36 @@ impl Store {
         let locking = sqlx::query_as(locking).bind(column(writes, |write| write.job()));
         let tokens: HashMap<JobNo, Option<i64>> =
             locking.fetch_all(&mut *tx).await?.into_iter().collect();
-        let holds = |job, token| tokens.get(&job) == Some(&token);
 
-        let (mut calls, mut endings, mut releases) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut ending_positions, mut kept, mut deferred) =
-            (Vec::new(), HashMap::new(), Vec::new());
+        let mut calls = Vec::new();
+        let mut deferred = Vec::new();
+        let mut endings = Vec::new();
+        let mut ending_positions = Vec::new();
+        let mut progress = HashMap::new();
+        let mut releases = Vec::new();
         for (position, write) in writes.iter().enumerate() {
+            let is_stale = tokens.get(&write.job()) != Some(&write.token());
             match write {
                 Write::Call(call) => calls.push(&**call),
-                Write::End(ending) if holds(ending.job, ending.token) => {
+                _ if is_stale => {}
+                Write::Defer(run, call) => deferred.push((run.job, &**call)),
+                Write::End(ending) => {
                     endings.push(&**ending);
                     ending_positions.push(position);
                 }
-                Write::Release(release) if holds(release.run.job, release.run.token) => {
-                    kept.insert(release.run.job, &*release.progress);
+                Write::Keep(run, found) => {
+                    progress.insert(run.job, &**found);
+                }
+                Write::Release(release) => {
+                    progress.insert(release.run.job, &*release.progress);
                     releases.push(release);
                 }
-                Write::Keep(run, progress) if holds(run.job, run.token) => {
-                    kept.insert(run.job, progress);
-                }
-                Write::Defer(run, call) if holds(run.job, run.token) => {
-                    deferred.push((run.job, &**call))
-                }
-                Write::Keep(..) | Write::Defer(..) | Write::End(_) | Write::Release(_) => {}
             }
         }
         add_calls(&mut tx, &calls, |job| tokens.contains_key(&job)).await?;
         add_requests(&mut tx, &deferred).await?;
         let events = end_runs(&mut tx, &endings, Some(head_start)).await?;
-        keep(&mut tx, kept).await?;
+        keep_progress(&mut tx, progress).await?;
         release(&mut tx, &releases).await?;
         tx.commit().await?;
 
@@ -136,12 +152,15 @@ impl Store {
 }
 
 /// A run that has done nothing yet is not worth a write.
-async fn keep(tx: &mut Connection, runs: HashMap<JobNo, &Progress>) -> Result<()> {
-    let begun = runs
-        .into_iter()
-        .filter(|(_, it)| !it.report.checked.is_empty() || !it.report.findings.is_empty());
-    let (jobs, progress): (Vec<_>, Vec<_>) =
-        begun.map(|(job, it)| (job, serde_json::json!(it).to_string())).unzip();
+async fn keep_progress(tx: &mut Connection, runs: HashMap<JobNo, &Progress>) -> Result<()> {
+    let mut jobs = Vec::new();
+    let mut progress = Vec::new();
+    for (job, found) in runs {
+        if !found.report.checked.is_empty() || !found.report.findings.is_empty() {
+            jobs.push(job);
+            progress.push(serde_json::to_string(found).expect("a report has only string keys"));
+        }
+    }
     if jobs.is_empty() {
         return Ok(());
     }
@@ -167,14 +186,14 @@ async fn release(tx: &mut Connection, releases: &[&Release]) -> Result<()> {
          WHERE runs.job = ANY ($1) AND runs.job = released.job",
     )
     .bind(column(releases, |release| release.run.job))
-    .bind(column(releases, |release| release.delay.as_secs_f64()))
-    .bind(column(releases, |release| release.spends_attempt))
-    .bind(column(releases, |release| release.awaits_judge))
-    .bind(column(releases, |release| release.awaits_batch))
+    .bind(column(releases, |release| release.reason.delay().as_secs_f64()))
+    .bind(column(releases, |release| matches!(release.reason, ReleaseReason::Failed(_))))
+    .bind(column(releases, |release| matches!(release.reason, ReleaseReason::AwaitsJudge(_))))
+    .bind(column(releases, |release| matches!(release.reason, ReleaseReason::Deferred)))
     .execute(&mut *tx)
     .await?;
     // Their answers may have come while they ran.
-    let deferred =
-        Vec::from_iter(releases.iter().filter(|it| it.awaits_batch).map(|it| it.run.job));
+    let deferred = releases.iter().filter(|it| matches!(it.reason, ReleaseReason::Deferred));
+    let deferred: Vec<_> = deferred.map(|release| release.run.job).collect();
     if deferred.is_empty() { wake(tx, Wakeup::Jobs).await } else { settle(tx, &deferred).await }
 }

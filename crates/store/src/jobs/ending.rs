@@ -112,14 +112,8 @@ pub(crate) async fn end_runs(
         .bind(column(endings, |ending| ending.event.body.as_str()))
         .bind(&notices)
         .bind(head_start.unwrap_or_default())
-        .bind(column(endings, |it| {
-            Vec::from_iter(it.report.checked.iter().map(|check| check.as_str())).join(" ")
-        }))
-        .bind(column(endings, |ending| {
-            let found =
-                ending.report.findings.iter().map(|it| format!("{}:{}", it.severity, it.check));
-            Vec::from_iter(BTreeSet::from_iter(found)).join(" ")
-        }))
+        .bind(column(endings, |ending| checked(&ending.report)))
+        .bind(column(endings, |ending| found(&ending.report)))
         .fetch_all(&mut *tx)
         .await?;
     let letters: Vec<_> = endings.iter().filter_map(|ending| ending.letter.as_ref()).collect();
@@ -133,6 +127,17 @@ pub(crate) async fn end_runs(
             Outgoing { event, id, routing_key, body, notice }
         });
     Ok(outgoing.collect())
+}
+
+/// The column `checked`, as words. `unnest` cannot take an array of arrays.
+fn checked(report: &Report) -> String {
+    column(&report.checked, |check| check.as_str()).join(" ")
+}
+
+/// The column `found`, as words: each distinct `severity:check` among the findings.
+fn found(report: &Report) -> String {
+    let kinds = report.findings.iter().map(|it| format!("{}:{}", it.severity, it.check));
+    Vec::from_iter(BTreeSet::from_iter(kinds)).join(" ")
 }
 
 #[derive(sqlx::FromRow)]

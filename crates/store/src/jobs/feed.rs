@@ -5,7 +5,7 @@ use std::time::Duration;
 use veriqueue_core::Priority;
 
 use crate::columns::label;
-use crate::{JobNo, Orders, Result, Store};
+use crate::{JobNo, Result, RunOptions, Store};
 
 /// The window is what the live workers can hold, shared equally by the batches that have jobs
 /// waiting. `BETWEEN` keeps the planner on the index that starts with the stage.
@@ -60,7 +60,7 @@ const FEED: &str = "
 
 /// A job that is to get a message.
 #[derive(sqlx::FromRow)]
-pub struct Fed {
+pub struct JobToPublish {
     pub job: JobNo,
     #[sqlx(try_from = "String")]
     pub priority: Priority,
@@ -70,7 +70,7 @@ pub struct Fed {
 
 impl Store {
     /// Marks the next jobs as sent, for the caller to publish in this order.
-    pub async fn feed(&self) -> Result<Vec<Fed>> {
+    pub async fn feed(&self) -> Result<Vec<JobToPublish>> {
         Ok(sqlx::query_as(FEED).fetch_all(&self.pool).await?)
     }
 
@@ -86,12 +86,12 @@ impl Store {
         Ok(query.bind(priority.as_str()).bind(patience).execute(&self.pool).await?.rows_affected())
     }
 
-    /// Feeds none of a batch's jobs for a while, if no worker could run them either, and `orders`
+    /// Feeds none of a batch's jobs for a while, if no worker could run them either, and `options`
     /// are the batch's own and not just a replay's.
     pub async fn hold_batch(
         &self,
         batch: &str,
-        orders: &Orders,
+        options: &RunOptions,
         why: Hold<'_>,
         duration: Duration,
     ) -> Result<()> {
@@ -118,10 +118,10 @@ impl Store {
                                                   ELSE now() + $2 + interval '10 seconds' END
              FROM verdict WHERE name = $1 AND (holds OR tells)",
         );
-        let profile = orders.replay_profile.as_ref().or(orders.profile.as_ref());
-        let is_replay = orders.replay_judge.is_some() || orders.replay_profile.is_some();
+        let profile = options.replay_profile.as_ref().or(options.profile.as_ref());
+        let is_replay = options.replay_judge.is_some() || options.replay_profile.is_some();
         let query = query.bind(batch).bind(duration).bind(is_replay).bind(profile);
-        query.bind(judge).bind(lack).bind(&orders.judge).execute(&self.pool).await?;
+        query.bind(judge).bind(lack).bind(&options.judge).execute(&self.pool).await?;
         Ok(())
     }
 }

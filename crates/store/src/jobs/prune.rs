@@ -122,7 +122,7 @@ const MESSAGES: &str = concat!(
 );
 
 /// Whether a row of `batches` has nothing left, or in a dry run would have. An unsealed batch with
-/// orders of its own stays, or its producer's next jobs would be judged without them.
+/// options of its own stays, or its producer's next jobs would be judged without them.
 macro_rules! empty {
     () => {
         concat!(

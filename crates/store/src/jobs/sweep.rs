@@ -34,7 +34,7 @@ impl Store {
     }
 
     /// Lets the retries that are due be fed. Returns how many.
-    pub async fn ripen_retries(&self) -> Result<u64> {
+    pub async fn start_due_retries(&self) -> Result<u64> {
         let query = sqlx::query(
             "UPDATE runs SET stage = 'waiting', due_at = NULL
              WHERE job = ANY (ARRAY(

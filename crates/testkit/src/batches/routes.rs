@@ -5,16 +5,15 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{Phase, Step};
+use super::{Host, Phase, Step};
 use crate::Provider;
-use crate::call::string;
-use crate::server::Shared;
+use crate::provider::string;
 
 /// Small, so that a list soon has several.
 const PAGE: usize = 3;
 
 pub(crate) async fn answer(
-    shared: &Shared,
+    host: &dyn Host,
     method: &Method,
     uri: &Uri,
     headers: &HeaderMap,
@@ -22,10 +21,10 @@ pub(crate) async fn answer(
 ) -> Response {
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let (origin, body) = (format!("http://{}", header("host")), String::from_utf8_lossy(body));
-    let request = Request { shared, method: method.as_str(), uri, origin, body: &body };
+    let request = Request { host, method: method.as_str(), uri, origin, body: &body };
     let path = uri.path();
-    let is_absent = shared.batches.state().is_absent;
-    let answer = if is_absent || std::mem::take(&mut shared.batches.state().misses_next) {
+    let is_absent = host.batches().state().is_absent;
+    let answer = if is_absent || std::mem::take(&mut host.batches().state().misses_next) {
         None
     } else if let Some(rest) = path.strip_prefix("/v1/files") {
         request.files(rest, header("content-type")).await
@@ -44,7 +43,7 @@ pub(crate) async fn answer(
 }
 
 struct Request<'a> {
-    shared: &'a Shared,
+    host: &'a dyn Host,
     method: &'a str,
     uri: &'a Uri,
     origin: String,
@@ -53,7 +52,7 @@ struct Request<'a> {
 
 impl Request<'_> {
     async fn files(&self, rest: &str, content_type: &str) -> Option<Response> {
-        let batches = &self.shared.batches;
+        let batches = self.host.batches();
         match (self.method, rest.strip_prefix('/')) {
             ("POST", None) => {
                 let boundary = format!("\r\n--{}", content_type.split_once("boundary=")?.1);
@@ -99,7 +98,7 @@ impl Request<'_> {
             return if self.method == "GET" { self.list(wire) } else { self.create(wire).await };
         };
         let (batches, (id, action)) =
-            (&self.shared.batches, rest.split_once(['/', ':']).unwrap_or((rest, "")));
+            (self.host.batches(), rest.split_once(['/', ':']).unwrap_or((rest, "")));
         match (self.method, action, wire) {
             ("GET", "results", _) | ("GET", _, Provider::Gemini) => {
                 batches.reach(Step::Collecting).await
@@ -111,11 +110,11 @@ impl Request<'_> {
         let at =
             state.batches.iter().position(|it| it.id == id && it.wire == wire && !it.is_deleted)?;
         match (self.method, action, state.batches[at].phase == Phase::Open) {
-            ("GET", "", _) => state.advance(at, self.shared),
+            ("GET", "", _) => state.advance(at, self.host),
             ("GET", "results", false) => {
                 return Some(state.batches[at].lines(|_| true).into_response());
             }
-            ("POST", "cancel", true) => state.end(at, Phase::Cancelled, self.shared),
+            ("POST", "cancel", true) => state.end(at, Phase::Cancelled, self.host),
             ("DELETE", "", false) if wire != Provider::OpenAi => {
                 state.batches[at].is_deleted = true;
                 return ok(
@@ -129,7 +128,7 @@ impl Request<'_> {
 
     async fn create(&self, wire: Provider) -> Option<Response> {
         let (batches, body): (_, Value) =
-            (&self.shared.batches, serde_json::from_str(self.body).ok()?);
+            (self.host.batches(), serde_json::from_str(self.body).ok()?);
         batches.reach(Step::Creating).await;
         if let Some((_, status, message)) =
             batches.state().refusal.as_ref().filter(|it| it.0 == wire)
@@ -205,7 +204,7 @@ impl Request<'_> {
             self.uri.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
         let after =
             pairs.find(|(name, _)| *name == ["after", "after_id", "pageToken"][wire as usize]);
-        let mut state = self.shared.batches.state();
+        let mut state = self.host.batches().state();
         state.listings.push(self.uri.query().unwrap_or_default().into());
         let end = after.map_or(Some(state.batches.len()), |(_, id)| {
             state.batches.iter().position(|it| it.id == id)
@@ -215,7 +214,7 @@ impl Request<'_> {
             .filter(|&at| state.batches[at].wire == wire && !state.batches[at].is_deleted)
             .collect();
         let (page, has_more) = (&listed[..listed.len().min(PAGE)], listed.len() > PAGE);
-        page.iter().for_each(|&at| state.advance(at, self.shared));
+        page.iter().for_each(|&at| state.advance(at, self.host));
         let views: Value =
             page.iter().map(|&at| state.batches[at].view(false, &self.origin)).collect();
         let last = page.last().map(|&at| &state.batches[at].id);

@@ -5,18 +5,18 @@ use veriqueue_store::{Store, StoreError};
 
 use super::sending::POLLS_TO_RECOVER;
 use super::{BatchPoller, SOON, TICK};
-use crate::retry::once;
+use crate::retry::with_deadline;
 
 impl BatchPoller<'_> {
     pub(super) async fn begin_outage(&self, error: &BatchError) -> Result<(), StoreError> {
         let quiet = SOON.max(self.poll * POLLS_TO_RECOVER);
         let message = format!("the judge {} takes no batches: {error}", self.judge);
-        once(self.store.keep_quiet(self.judge, quiet)).await?;
-        once(self.store.note_batch_outage(self.judge, &message, 3 * quiet)).await?;
+        with_deadline(self.store.keep_quiet(self.judge, quiet)).await?;
+        with_deadline(self.store.note_batch_outage(self.judge, &message, 3 * quiet)).await?;
         if self.has_fallbacks {
             // Every worker should know of the outage before the runs ask again.
             tokio::time::sleep(2 * TICK).await;
-            once(self.store.withdraw_unsent(self.judge)).await?;
+            with_deadline(self.store.withdraw_unsent(self.judge)).await?;
         }
         Ok(())
     }

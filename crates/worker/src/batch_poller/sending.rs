@@ -2,41 +2,41 @@
 
 use serde_json::json;
 use veriqueue_judge::{BatchError, BatchErrorKind};
-use veriqueue_store::{Billed, Load, Shipment};
+use veriqueue_store::{Billed, Shipment, UnsentCalls};
 
-use super::{BatchPoller, Setback};
+use super::{BatchPoller, PollError};
 use crate::daily_caps::cap_of;
-use crate::retry::{once, until_settled};
+use crate::retry::{with_deadline, with_retries};
 
 /// After an outage or a full queue, a large upload is not repeated at every poll.
 pub const POLLS_TO_RECOVER: u32 = 10;
 
 impl BatchPoller<'_> {
-    pub(super) async fn send_loads(&self) -> Result<(), Setback> {
+    pub(super) async fn send_unsent(&self) -> Result<(), PollError> {
         if self.client.is_at_daily_cap() && self.has_fallbacks {
             // Their runs ask again, and find the judge paused.
-            once(self.store.withdraw_unsent(self.judge)).await?;
+            with_deadline(self.store.withdraw_unsent(self.judge)).await?;
         }
         let mut has_sent = false;
-        for load in once(self.store.loads(self.judge, self.poll)).await? {
+        for load in with_deadline(self.store.unsent_calls(self.judge, self.poll)).await? {
             has_sent |= self.send(load).await?;
         }
         if !has_sent {
-            once(self.store.keep_quiet(self.judge, self.soon())).await?;
+            with_deadline(self.store.keep_quiet(self.judge, self.soon())).await?;
         }
         Ok(())
     }
 
     /// Says whether anything went.
-    async fn send(&self, load: Load) -> Result<bool, Setback> {
+    async fn send(&self, load: UnsentCalls) -> Result<bool, PollError> {
         let (mut shipment, calls) =
-            once(self.store.pack(&load, cap_of(self.client), self.poll)).await?;
+            with_deadline(self.store.pack(&load, cap_of(self.client), self.poll)).await?;
         if calls.is_empty() {
             return Ok(false);
         }
         let creating = async {
             shipment.file = self.batch_client.upload(shipment.name, &calls).await?;
-            if !once(self.store.track(&shipment, false, self.poll)).await? {
+            if !with_deadline(self.store.track(&shipment, false, self.poll)).await? {
                 self.batch_client.delete_upload(shipment.name, shipment.file.as_deref()).await?;
                 return Ok(None);
             }
@@ -47,14 +47,14 @@ impl BatchPoller<'_> {
         let (id, is_validating) = match creating.await {
             Ok(Some(created)) => created,
             Ok(None) => return Ok(false),
-            Err(Setback::Provider(error)) => {
+            Err(PollError::Provider(error)) => {
                 return Err(self.not_created(&shipment, error).await?.into());
             }
-            Err(setback) => return Err(setback),
+            Err(error) => return Err(error),
         };
         shipment.remote = Some(id.clone());
         let next_look = if is_validating { self.soon() } else { self.poll };
-        if until_settled("record a batch", || self.store.track(&shipment, is_validating, next_look))
+        if with_retries("record a batch", || self.store.track(&shipment, is_validating, next_look))
             .await?
         {
             tracing::info!(
@@ -75,18 +75,18 @@ impl BatchPoller<'_> {
         &self,
         shipment: &Shipment,
         error: BatchError,
-    ) -> Result<BatchError, Setback> {
+    ) -> Result<BatchError, PollError> {
         if error.kind == BatchErrorKind::Unsure {
             // The provider may have it all the same, so it is looked for before it is sent again.
             let shipment = Shipment { create_failed: !error.is_unanswered, ..shipment.clone() };
-            once(self.store.track(&shipment, false, self.poll)).await?;
-            once(self.store.keep_quiet(self.judge, self.poll)).await?;
+            with_deadline(self.store.track(&shipment, false, self.poll)).await?;
+            with_deadline(self.store.keep_quiet(self.judge, self.poll)).await?;
         } else {
             self.turned_down(shipment, &error).await?;
             if shipment.file.is_some() {
                 self.batch_client.delete_upload(shipment.name, shipment.file.as_deref()).await?;
             }
-            once(self.store.forget_shipment(shipment.name)).await?;
+            with_deadline(self.store.forget_shipment(shipment.name)).await?;
         }
         Ok(error.of_a_refused_batch())
     }
@@ -96,20 +96,24 @@ impl BatchPoller<'_> {
         &self,
         shipment: &Shipment,
         error: &BatchError,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), PollError> {
         let failure =
             json!({"error": {"message": error.message, "cause": error.detail}}).to_string();
         let is_rejected = error.kind == BatchErrorKind::Rejected;
-        let others = once(self.store.accepted_shipments(self.judge)).await?;
+        let others = with_deadline(self.store.accepted_shipments(self.judge)).await?;
         // A queue that holds nothing else of ours will have no more room later.
         let is_too_large = error.kind == BatchErrorKind::Full
             && others.iter().all(|id| Some(id) == shipment.remote.as_ref());
         if is_rejected || is_too_large {
-            once(self.store.halve_shipments(self.judge, shipment.bytes)).await?;
+            with_deadline(self.store.halve_shipments(self.judge, shipment.bytes)).await?;
         }
         let polls = if is_rejected || is_too_large { 1 } else { POLLS_TO_RECOVER };
-        once(self.store.keep_quiet(self.judge, self.poll * polls)).await?;
-        Ok(once(self.store.unpack(shipment.name, is_rejected.then_some(&failure), Billed::No))
-            .await?)
+        with_deadline(self.store.keep_quiet(self.judge, self.poll * polls)).await?;
+        Ok(with_deadline(self.store.unpack(
+            shipment.name,
+            is_rejected.then_some(&failure),
+            Billed::No,
+        ))
+        .await?)
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Anthropic;
-use crate::batches::{BatchProvider, Remote, RemoteState, page_after};
+use crate::providers::batch_interface::{BatchProvider, Remote, RemoteState, page_after};
 
 impl BatchProvider for Anthropic {
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str> {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Gemini;
 use crate::OutputMode;
-use crate::batches::{BatchError, BatchProvider, Remote, RemoteState};
+use crate::providers::batch_interface::{BatchError, BatchProvider, Remote, RemoteState};
 
 impl BatchProvider for Gemini {
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str> {

@@ -4,7 +4,9 @@ use chrono::DateTime;
 use serde_json::{Value, json};
 
 use super::OpenAi;
-use crate::batches::{BatchError, BatchProvider, Remote, RemoteState, page_after};
+use crate::providers::batch_interface::{
+    BatchError, BatchProvider, Remote, RemoteState, page_after,
+};
 
 const ENDPOINT: &str = "/v1/chat/completions";
 

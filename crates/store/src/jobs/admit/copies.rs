@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::unusual::decide;
-use super::{Admission, Arrival, firsts, holders, insert};
+use super::{Admission, Arrival, first_of_each_key, holders, insert};
 use crate::connect::{Connection, wake};
 use crate::{JobNo, Result, Wakeup};
 
@@ -18,7 +18,8 @@ pub(crate) async fn admit_copies(tx: &mut Connection, copies: &[(JobNo, Arrival)
     let originals = Vec::from_iter(copies.iter().map(|(original, _)| *original));
     let unerased: Vec<JobNo> = unerased.bind(&originals).fetch_all(&mut *tx).await?;
     let arrivals = copies.iter().map(|(_, arrival)| arrival).enumerate();
-    let mut keyed = firsts(arrivals.filter(|(at, _)| unerased.contains(&originals[*at])));
+    let mut keyed =
+        first_of_each_key(arrivals.filter(|(at, _)| unerased.contains(&originals[*at])));
 
     let mut admissions = HashMap::new();
     let valid = keyed.iter().filter(|row| row.arrival.job.is_ok());

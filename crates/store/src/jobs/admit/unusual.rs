@@ -4,7 +4,7 @@ use serde_json::json;
 use veriqueue_core::event::Event;
 use veriqueue_core::{Failure, Job, READER_VERSION, Reason, Repeat, Report, sha256_hex};
 
-use super::{Admission, Arrival, Inserted, firsts, holders, insert};
+use super::{Admission, Arrival, Inserted, first_of_each_key, holders, insert};
 use crate::columns::{expiry, label};
 use crate::connect::{Connection, wake};
 use crate::events::callbacks::answer_with_last_event;
@@ -24,7 +24,7 @@ pub(super) async fn decide(tx: &mut Connection, arrival: &Arrival) -> Result<Adm
     if let Some(job) = mended_before(tx, arrival).await? {
         return Ok(Admission::Known(job, None));
     }
-    let keyed = firsts([(0, arrival)].into_iter());
+    let keyed = first_of_each_key([(0, arrival)].into_iter());
     if let Some(row) = insert(tx, &keyed, None).await?.pop() {
         return match &arrival.job {
             Ok(_) => Ok(Admission::Queued(row.job)),
@@ -67,7 +67,7 @@ async fn mended_before(tx: &mut Connection, arrival: &Arrival) -> Result<Option<
 
 /// Queues a valid job, if its key is free.
 pub(crate) async fn admit_new(tx: &mut Connection, arrival: &Arrival) -> Result<Option<JobNo>> {
-    let inserted = insert(tx, &firsts([(0, arrival)].into_iter()), None).await?.pop();
+    let inserted = insert(tx, &first_of_each_key([(0, arrival)].into_iter()), None).await?.pop();
     wake(tx, Wakeup::Jobs).await?;
     Ok(inserted.map(|row| row.job))
 }

@@ -1,7 +1,7 @@
 //! `check --budget`: as in the fleet, the most that a call can cost is set aside before it is made.
 
 use tokio::sync::watch;
-use veriqueue_judge::Halted;
+use veriqueue_judge::Delay;
 
 pub struct Budget(watch::Sender<Funds>);
 
@@ -22,7 +22,7 @@ impl Budget {
     }
 
     /// A call with no known price never fits.
-    pub async fn reserve(&self, most_usd: Option<f64>) -> Result<(), Halted> {
+    pub async fn reserve(&self, most_usd: Option<f64>) -> Result<(), Delay> {
         let (most_usd, mut settlements) = (most_usd.unwrap_or(f64::INFINITY), self.0.subscribe());
         loop {
             let mut answer = None;
@@ -33,13 +33,13 @@ impl Budget {
                     answer = Some(Ok(()));
                 } else if funds.calls_in_flight == 0 {
                     funds.is_spent = true;
-                    answer = Some(Err(Halted));
+                    answer = Some(Err(Delay::Halted));
                 }
                 false
             });
             match answer {
                 Some(answer) => return answer,
-                None => settlements.changed().await.map_err(|_| Halted)?,
+                None => settlements.changed().await.map_err(|_| Delay::Halted)?,
             }
         }
     }

@@ -6,9 +6,9 @@ use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use veriqueue_core::verdict::{Fate, decide};
-use veriqueue_core::{CallRecord, Failure, Job, Reason, Report, State};
+use veriqueue_core::{Failure, Job, Reason, Report, State};
 use veriqueue_judge::{
-    Choice, Delay, Engine, NotAdmitted, Outcome, PlannedCall, Supervisor, Terms,
+    Choice, Delay, Engine, Outage, Outcome, PlannedCall, RunContext, RunEvent, Supervisor, Terms,
 };
 
 use super::budget::Budget;
@@ -27,6 +27,7 @@ pub struct Judging {
 
 /// Puts a run down when its job expires or the budget is spent.
 struct Limits<'a> {
+    context: RunContext,
     expires_at: Option<DateTime<Utc>>,
     budget: Option<&'a Budget>,
     calls_in_flight: AtomicUsize,
@@ -35,7 +36,7 @@ struct Limits<'a> {
 
 #[async_trait]
 impl Supervisor for Limits<'_> {
-    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), NotAdmitted> {
+    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Delay> {
         let Some(budget) = self.budget else { return self.capped_calls.admit(call).await };
         budget.reserve(call.max_cost_usd).await?;
         self.calls_in_flight.fetch_add(1, Ordering::Relaxed);
@@ -47,13 +48,14 @@ impl Supervisor for Limits<'_> {
         admitted
     }
 
-    fn has_budget(&self) -> bool {
-        self.budget.is_some()
+    fn context(&self) -> &RunContext {
+        &self.context
     }
 
-    async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {
-        self.capped_calls.record(admitted, &record);
-        if let Some((budget, most_usd)) = self.budget.zip(admitted.flatten()) {
+    async fn record(&self, event: RunEvent) {
+        let RunEvent::Call(record, origin) = event else { return };
+        self.capped_calls.record(origin, &record);
+        if let Some((budget, most_usd)) = self.budget.zip(origin.max_cost_usd()) {
             self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
             budget.settle(1, most_usd - record.cost_usd.unwrap_or(most_usd));
         }
@@ -68,18 +70,19 @@ impl Supervisor for Limits<'_> {
 }
 
 impl Judging {
-    pub async fn run(&self, job: &Job) -> Outcome {
+    pub async fn run(&self, job: &Job) -> Result<Outcome, Outage> {
         let (expires_at, budget) = (job.expires_at, self.budget.as_ref());
         let limits = Limits {
+            context: RunContext { has_budget: budget.is_some(), ..RunContext::default() },
             expires_at,
             budget,
             calls_in_flight: AtomicUsize::new(0),
             capped_calls: self.daily_caps.begin_job(),
         };
-        let outcome = self.engine.run(job, &self.choice, &limits).await;
+        let outcome = self.engine.run_once(job, &self.choice, &limits).await;
         // A call that was cut short may have been billed, so it gives no change.
         budget.inspect(|budget| budget.settle(limits.calls_in_flight.into_inner(), 0.0));
-        match (outcome, expires_at) {
+        Ok(match (outcome?, expires_at) {
             (Outcome::Suspended(Delay::Halted, progress), Some(at))
                 if at <= Utc::now() || !self.is_spent() =>
             {
@@ -87,7 +90,7 @@ impl Judging {
                 Outcome::Finished(decide(*progress, Fate::Dead(failure)).into())
             }
             (outcome, _) => outcome,
-        }
+        })
     }
 
     pub fn is_spent(&self) -> bool {

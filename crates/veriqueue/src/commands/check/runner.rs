@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use veriqueue_core::verdict::{Fate, decide};
-use veriqueue_core::{Failure, Job, Reason, Repeat, Report, State, Usage};
+use veriqueue_core::{Failure, Job, Reason, Repeat, Report, Usage};
 use veriqueue_corpus::{CorpusError, Place, Row, Rows};
-use veriqueue_judge::{Delay, Outcome};
+use veriqueue_judge::{Outage, Outcome};
 
 use super::console::Console;
 use super::journal::{Entry, Journal};
@@ -18,9 +18,6 @@ use crate::repeats::Repeats;
 
 /// Rows are printed in order. This many may wait, for each slot, behind a slow one.
 const WAITING_PER_SLOT: usize = 16;
-
-/// When so many jobs one after another find the judge unavailable, the fault is the judge's.
-const MOST_UNAVAILABLE: u32 = 5;
 
 pub struct Runner {
     judging: Arc<Judging>,
@@ -31,14 +28,13 @@ pub struct Runner {
     ended: BTreeMap<u64, Ended>,
     /// Likewise, for the rows of a sample.
     sample_weights: BTreeMap<u64, f64>,
-    unavailable_in_a_row: u32,
 }
 
 struct Judged {
     number: u64,
     job: Job,
     revision: i32,
-    outcome: Outcome,
+    outcome: Result<Outcome, Outage>,
 }
 
 struct Ended {
@@ -65,7 +61,6 @@ impl Runner {
             in_flight: JoinSet::new(),
             ended: BTreeMap::new(),
             sample_weights: BTreeMap::new(),
-            unavailable_in_a_row: 0,
         }
     }
 
@@ -169,22 +164,8 @@ impl Runner {
 
     fn conclude(&mut self, judged: Judged) -> anyhow::Result<()> {
         let Judged { number, job, revision, outcome } = judged;
-        let report = match outcome {
-            Outcome::Finished(report) => {
-                if report.state == State::Done {
-                    self.unavailable_in_a_row = 0;
-                }
-                *report
-            }
-            Outcome::Suspended(Delay::Unavailable(outage), progress)
-                if self.unavailable_in_a_row + 1 < MOST_UNAVAILABLE =>
-            {
-                self.unavailable_in_a_row += 1;
-                outage.give_up(*progress)
-            }
-            Outcome::Suspended(Delay::Unavailable(outage) | Delay::Outage(outage), _) => {
-                bail!(outage)
-            }
+        let report = match outcome? {
+            Outcome::Finished(report) => *report,
             // A fault that was found is not lost for want of money to look for more.
             Outcome::Suspended(_, progress) if !progress.report.findings.is_empty() => {
                 let failure = Failure::new(
@@ -193,7 +174,7 @@ impl Runner {
                 );
                 decide(*progress, Fate::Dead(failure))
             }
-            Outcome::Suspended(Delay::Halted | Delay::Deferred, progress) => {
+            Outcome::Suspended(_, progress) => {
                 self.ended.insert(
                     number,
                     Ended { job, printout: Printout::Unpaid(progress.report.usage) },

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use veriqueue_core::{CallRecord, Finding, Job};
 use veriqueue_eval::{Doubt, Grades, Label, Row};
 use veriqueue_judge::{
-    Choice, Delay, Engine, GradeError, NotAdmitted, Outcome, PlannedCall, Supervisor, Terms,
+    Choice, Delay, Engine, GradeError, Outcome, PlannedCall, RunEvent, Supervisor, Terms,
 };
 
 use super::labels::Labelled;
@@ -67,13 +67,9 @@ impl Scorer {
     pub async fn score(&self, job: &Job, label: &Label) -> anyhow::Result<Row> {
         let started = Instant::now();
         let calls = Calls::new(&self.daily_caps);
-        let report = match self.engine.run(job, &self.choice, &calls).await {
-            Outcome::Finished(report) => *report,
-            Outcome::Suspended(Delay::Unavailable(outage), progress) => outage.give_up(*progress),
-            Outcome::Suspended(Delay::Outage(outage), _) => return Err(outage.into()),
-            Outcome::Suspended(Delay::Halted | Delay::Deferred, _) => {
-                unreachable!("this supervisor halts and defers nothing")
-            }
+        let Outcome::Finished(report) = self.engine.run_once(job, &self.choice, &calls).await?
+        else {
+            unreachable!("this supervisor halts and defers nothing")
         };
         let mut row = Row::new(job, label, &report, started.elapsed());
         if let Ok(terms) = self.engine.terms(job, &self.choice) {
@@ -120,12 +116,14 @@ impl<'a> Calls<'a> {
 
 #[async_trait]
 impl Supervisor for Calls<'_> {
-    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), NotAdmitted> {
+    async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Delay> {
         self.capped.admit(call).await
     }
 
-    async fn record(&self, admitted: Option<Option<f64>>, record: CallRecord) {
-        self.capped.record(admitted, &record);
-        self.records().push(record);
+    async fn record(&self, event: RunEvent) {
+        if let RunEvent::Call(record, origin) = event {
+            self.capped.record(origin, &record);
+            self.records().push(*record);
+        }
     }
 }

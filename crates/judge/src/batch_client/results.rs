@@ -5,9 +5,10 @@ use serde_json::Value;
 use uuid::Uuid;
 use veriqueue_core::Tokens;
 
-use super::batch_client::BatchClient;
-use super::{BatchError, Remote};
+use super::BatchClient;
 use crate::hosted::Answer;
+use crate::providers::batch_interface::{BatchError, BatchErrorKind, Remote};
+use crate::providers::{FaultKind, fault_in};
 
 const MAX_LINE_MIB: usize = 16;
 
@@ -19,6 +20,18 @@ pub struct Item {
     /// What it was billed, for a call whose job has ended and so will never hear it.
     pub tokens: Tokens,
     pub cost_usd: Option<f64>,
+}
+
+impl Item {
+    /// What is wrong, if the account is at fault and not this call.
+    pub fn outage(&self) -> Option<BatchError> {
+        if self.status < 300 {
+            return None;
+        }
+        let fault = fault_in(self.status, &Default::default(), &self.body, None);
+        let is_outage = matches!(fault.kind, FaultKind::OutOfCredit | FaultKind::Misconfigured);
+        is_outage.then(|| BatchError { kind: BatchErrorKind::Outage, ..fault.into() })
+    }
 }
 
 pub struct Results<'a> {

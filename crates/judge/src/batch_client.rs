@@ -1,5 +1,7 @@
 //! Deals with one judge's batch interface over HTTP.
 
+mod results;
+
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -8,12 +10,15 @@ use reqwest::multipart::{Form, Part};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::results::{Results, request_id};
-use super::{BatchError, BatchErrorKind, BatchProvider, Remote, RemoteState};
+use self::results::request_id;
+pub use self::results::{Item, Results};
 use crate::client::JudgeClient;
-use crate::hosted::{Answer, Hosted, is_at_azure};
+use crate::hosted::{Answer, Hosted};
 use crate::judge::Judge;
-use crate::providers::Fault;
+use crate::providers::batch_interface::{
+    BatchError, BatchErrorKind, BatchProvider, Remote, RemoteState,
+};
+use crate::providers::{Fault, is_at_azure};
 use crate::terms::Terms;
 
 /// Gemini gives all of a batch's results in one answer.
@@ -25,15 +30,15 @@ const FILE_SECONDS: u32 = 3 * 86_400;
 /// Each of our batches has a name, which we choose before the provider gives it an id.
 #[derive(Clone, Copy)]
 pub struct BatchClient<'a> {
-    pub(super) judge: &'a Judge,
-    pub(super) hosted: &'a Hosted,
-    pub(super) provider: &'static dyn BatchProvider,
+    judge: &'a Judge,
+    hosted: &'a Hosted,
+    provider: &'static dyn BatchProvider,
     root: &'a str,
 }
 
 /// What a request to the batch interface carries.
 #[derive(Clone, Copy)]
-pub(super) enum Body<'a> {
+enum Body<'a> {
     Json(&'a str),
     /// A file of requests, one to a line.
     Upload {
@@ -226,7 +231,7 @@ impl<'a> BatchClient<'a> {
     }
 
     /// Returns once a successful answer has begun.
-    pub(super) async fn open(
+    async fn open(
         &self,
         method: Method,
         path: &str,
@@ -255,7 +260,7 @@ impl<'a> BatchClient<'a> {
         Err(answer.fault(&body, None).into())
     }
 
-    pub(super) async fn in_time<T>(
+    async fn in_time<T>(
         &self,
         step: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, BatchError> {

@@ -1,15 +1,10 @@
 //! The providers' batch interfaces, which take many calls at once for half the price.
 
-mod batch_client;
-mod results;
-
-pub use batch_client::{BatchClient, Search};
 use chrono::{DateTime, Utc};
-pub use results::{Item, Results};
 use serde_json::Value;
 
+use super::{Fault, FaultKind, fault_in};
 use crate::OutputMode;
-use crate::providers::{Fault, FaultKind};
 
 /// One vendor's batch interface. Nothing here does I/O, and paths are below [`Self::root`].
 pub(crate) trait BatchProvider: Send + Sync {
@@ -159,8 +154,7 @@ impl BatchError {
 
     /// The cause of a batch that failed whole, as the provider gave it.
     pub(crate) fn of_batch(status: u16, error: &Value) -> Self {
-        let fault =
-            crate::providers::fault_in(status, &Default::default(), &error.to_string(), None);
+        let fault = fault_in(status, &Default::default(), &error.to_string(), None);
         let error = Self::from(fault);
         match error.kind {
             BatchErrorKind::Unsure | BatchErrorKind::Rejected => Self {
@@ -170,18 +164,6 @@ impl BatchError {
             },
             _ => error,
         }
-    }
-}
-
-impl Item {
-    /// What is wrong, if the account is at fault and not this call.
-    pub fn outage(&self) -> Option<BatchError> {
-        if self.status < 300 {
-            return None;
-        }
-        let fault = crate::providers::fault_in(self.status, &Default::default(), &self.body, None);
-        let is_outage = matches!(fault.kind, FaultKind::OutOfCredit | FaultKind::Misconfigured);
-        is_outage.then(|| BatchError { kind: BatchErrorKind::Outage, ..fault.into() })
     }
 }
 
