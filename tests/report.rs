@@ -153,10 +153,7 @@ async fn a_second_judge_shows_how_often_the_first_was_wrong() {
     let _worker = site.worker("").await;
     site.submit(&areas("a", [1, 2]), "--batch two --profile two --wait").await;
     let text = site.ok("report two").await;
-    assert!(
-        text.contains("openai:better, the rate is 0.0%") && text.contains("a model's figure"),
-        "{text}"
-    );
+    assert!(text.contains("openai:better: 0.0%") && text.contains("a model's figure"), "{text}");
     let audit = site.json("report two").await.remove(0)["second_judge"].take();
     assert_eq!(
         fields(&audit, "false_alarms misses"),

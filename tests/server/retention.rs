@@ -58,11 +58,22 @@ async fn erasing_an_owner_leaves_their_text_in_no_table_and_it_cannot_come_back(
     amqp.publish_bytes(broken, Default::default()).await;
     site.until_count("SELECT count(*) FROM dead_letters", 6).await;
     site.until_count("SELECT count(*) FROM runs WHERE stage = 'running'", 1).await;
+    // This stores the sums, which name the columns.
+    site.ok("report default").await;
 
     let before = tables_with(&site, SECRET).await;
     assert_eq!(
         before,
-        ["actions", "dead_letters", "decisions", "events", "jobs", "replies", "reports"]
+        [
+            "actions",
+            "dead_letters",
+            "decisions",
+            "events",
+            "jobs",
+            "replies",
+            "reports",
+            "summaries"
+        ]
     );
     let counts = json!({ "jobs": 4, "messages": 3 });
     assert_eq!(site.json("erase --owner Zoë --dry-run").await[0], counts);

@@ -46,9 +46,18 @@ impl Store {
     }
 
     /// Sums the batches that [match](Self::batches_matching), with the labels of their spot checks.
-    pub async fn summary(&self, names: &[String], mut counter: Counter) -> Result<Summary> {
-        let batches = self.batches_matching(names).await?;
-        for status in &batches {
+    pub async fn summary(&self, names: &[String], counter: Counter) -> Result<Summary> {
+        self.summary_of(&self.batches_matching(names).await?, names, counter).await
+    }
+
+    /// The same, for a page that also shows the statuses, and so must give the same cost as they do.
+    pub async fn summary_of(
+        &self,
+        batches: &[BatchStatus],
+        names: &[String],
+        mut counter: Counter,
+    ) -> Result<Summary> {
+        for status in batches {
             self.count_batch(&status.batch, &mut counter).await?;
         }
         for key in counter.unread_examples() {
@@ -62,7 +71,7 @@ impl Store {
         if period == Period::ALL_TIME {
             summary.set_billed_cost(batches.iter().map(|status| status.cost_usd).sum());
         }
-        summary.spot_check = self.spot_check_of(&batches, period).await?;
+        summary.spot_check = self.spot_check_of(batches, period).await?;
         summary.spot_check_arguments =
             Vec::from_iter(names.iter().map(|it| shell_word(it))).join(" ");
         for example in &mut summary.worst {

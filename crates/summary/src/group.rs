@@ -10,6 +10,8 @@ use crate::audit::{SecondLooks, Seen};
 use crate::strata::Strata;
 use crate::{Audit, Change, Row};
 
+pub(crate) const PEOPLE: &str = "people";
+
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Group {
     /// The column's value: `""` for the rows that have none, and null for the whole.
@@ -63,7 +65,7 @@ impl Verdicts {
 impl Group {
     /// The audits that there are, each with who looked again.
     pub fn audits(&self) -> impl Iterator<Item = (&'static str, &Audit)> {
-        let audits = [("people", &self.reviewed), ("the second judge", &self.second_judge)];
+        let audits = [(PEOPLE, &self.reviewed), ("the second judge", &self.second_judge)];
         audits.into_iter().filter_map(|(who, audit)| Some((who, audit.as_ref()?)))
     }
 

@@ -221,10 +221,7 @@ fn close_passes_that_went_to_the_second_judge_say_nothing_of_the_other_passes() 
         .unwrap();
     assert_eq!((without.corrected.rate, without.corrected.high), (0.2, 1.0));
     let sentence = with_sample.model_rate_sentence().unwrap();
-    assert!(
-        sentence.contains("big, the rate is 20.0%") && sentence.contains("a model's figure"),
-        "{sentence}"
-    );
+    assert!(sentence.contains("big: 20.0%") && sentence.contains("a model's figure"), "{sentence}");
 }
 
 #[test]

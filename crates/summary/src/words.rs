@@ -2,6 +2,7 @@
 
 use veriqueue_core::Rate;
 
+use crate::group::PEOPLE;
 use crate::{Audit, Change, Share, Summary, TrueRate};
 
 pub fn percent(share: f64) -> String {
@@ -102,7 +103,7 @@ impl Summary {
         let opinions = audit.false_alarms.of + audit.misses.of;
         let judges = Vec::from_iter(self.setup.second_judges.iter().cloned()).join(" and ");
         Some(format!(
-            "Corrected by the second judge, {judges}, the rate is {}. That is a model's figure, and no true rate.",
+            "Faulty by the second judge, {judges}: {}. That is a model's figure, and no true rate.",
             figure(&audit.corrected, opinions, "opinions")
         ))
     }
@@ -170,7 +171,8 @@ impl Audit {
         let sentences = [
             wrong(self.false_alarms, "held-back", "could have been served"),
             wrong(self.misses, "served", "should have been held back"),
-            Some(format!("Corrected by {who}, {rate} ({range}) should be held back.")),
+            // The second judge's rate is given once, under the true rate.
+            (who == PEOPLE).then(|| format!("Corrected by people, {rate} ({range}) should be held back.")),
             (!unseen.is_empty()).then(|| {
                 format!("No fair sample was seen of these verdicts, so the range allows for any to be wrong: {unseen}.")
             }),

@@ -46,9 +46,13 @@ pub struct Question {
 }
 
 impl Question {
-    async fn own_summary(&self, app: &App) -> Result<Summary, StoreError> {
+    async fn batches(&self, app: &App) -> Result<Vec<BatchStatus>, StoreError> {
+        app.store.batches_matching(std::slice::from_ref(&self.batch)).await
+    }
+
+    async fn own_summary(&self, app: &App, batches: &[BatchStatus]) -> Result<Summary, StoreError> {
         let worst = if self.quotes == Some(false) { 0 } else { WORST };
-        app.store.summary(std::slice::from_ref(&self.batch), self.counter(worst)).await
+        app.store.summary_of(batches, std::slice::from_ref(&self.batch), self.counter(worst)).await
     }
 
     async fn compare(&self, app: &App, summary: &mut Summary) -> Result<(), StoreError> {
@@ -95,14 +99,14 @@ pub async fn show(
     viewer: Viewer,
     Query(mut question): Query<Question>,
 ) -> Page {
-    let batches = app.store.batches_matching(std::slice::from_ref(&question.batch)).await?;
+    let batches = question.batches(&app).await?;
     let typed_compare = question.compare.clone().unwrap_or_default();
     let mut complaint = None;
-    let mut summary = match question.own_summary(&app).await {
+    let mut summary = match question.own_summary(&app, &batches).await {
         Err(StoreError::Invalid(cause)) => {
             complaint = Some(format!("There are no groups: {cause}."));
             question.by = None;
-            question.own_summary(&app).await?
+            question.own_summary(&app, &batches).await?
         }
         summary => summary?,
     };
@@ -120,7 +124,8 @@ pub async fn show(
 }
 
 pub async fn download(Extension(app): Extension<App>, Query(question): Query<Question>) -> Page {
-    let mut summary = question.own_summary(&app).await?;
+    let batches = question.batches(&app).await?;
+    let mut summary = question.own_summary(&app, &batches).await?;
     question.compare(&app, &mut summary).await?;
     let headers = [(header::CONTENT_DISPOSITION, attachment(&question.batch))];
     Ok((headers, Html(summary_page(&summary))).into_response())

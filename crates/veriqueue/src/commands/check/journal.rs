@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail, ensure};
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Check, Job, READER_VERSION, Reason, Report, State, sha256_hex};
+use veriqueue_core::{Check, Failure, Job, READER_VERSION, Reason, Report, State, sha256_hex};
 
 use super::judging::Judging;
 use crate::repeats::short_hash;
@@ -74,6 +74,14 @@ impl Entry {
             && *job_sha256 == sha256_hex(job.to_json())
     }
 
+    /// Names a bad row and its fault. Such a row is refused anew in each run, without being judged.
+    fn refusal(&self) -> Option<u64> {
+        let Failure { reason, message } = self.report.error.as_ref()?;
+        let is_refused =
+            matches!(reason, Reason::InvalidJob | Reason::TooLarge | Reason::IdConflict);
+        is_refused.then(|| short_hash((&self.job_sha256, message)))
+    }
+
     pub fn to_line(&self) -> String {
         serde_json::to_string(self).expect("a report has only string keys") + "\n"
     }
@@ -88,6 +96,8 @@ pub struct Journal {
     length: Offset,
     /// The latest report of each key from earlier runs, and whether this run has met that key.
     earlier: HashMap<u64, (Offset, bool)>,
+    /// When each bad row of the earlier runs was first refused.
+    refused_at: HashMap<u64, DateTime<Utc>>,
     lines: usize,
     /// This run's reports, each with the number of its row.
     current: Vec<(u64, Offset)>,
@@ -103,6 +113,7 @@ impl Journal {
         }
         let (mut earlier, mut length, mut lines) = (HashMap::new(), 0, 0);
         let (mut reader, mut line) = (BufReader::new(&file), Vec::new());
+        let mut refused_at = HashMap::new();
         while reader.read_until(b'\n', &mut line)? > 0 && !is_torn(&line) {
             lines += 1;
             if !line.trim_ascii().is_empty() {
@@ -110,6 +121,7 @@ impl Journal {
                     .map_err(|_| anyhow!("line {lines} is not a report; name a new file"))?;
                 let vetted = judging.vet(&entry).await;
                 vetted.with_context(|| format!("line {lines}"))?;
+                refused_at.extend(entry.refusal().zip(entry.ended_at));
                 let report = entry.report;
                 // A conflict shares its key with the first row's report, and does not replace it.
                 if report.error.is_none_or(|error| error.reason != Reason::IdConflict) {
@@ -125,6 +137,7 @@ impl Journal {
             file,
             length,
             earlier,
+            refused_at,
             lines,
             current: Vec::new(),
         })
@@ -139,6 +152,13 @@ impl Journal {
         *is_met = true;
         let offset = *offset;
         Ok(Some((offset, serde_json::from_slice(&self.line_at(offset)?)?)))
+    }
+
+    /// Keeps a bad row from moving to another day each time that the corpus is run.
+    pub fn restore_time(&self, entry: &mut Entry) {
+        if let Some(time) = entry.refusal().and_then(|refusal| self.refused_at.get(&refusal)) {
+            entry.ended_at = Some(*time);
+        }
     }
 
     pub fn keep(&mut self, row: u64, offset: Offset) {

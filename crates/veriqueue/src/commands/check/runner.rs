@@ -189,6 +189,7 @@ impl Runner {
         let mut entry = Box::new(Entry::new(&job, report, self.judging.profile_version(&job)));
         entry.sample_weight = self.sample_weights.get(&number).copied();
         if let Some(journal) = &mut self.journal {
+            journal.restore_time(&mut entry);
             journal.append(number, &entry)?;
         }
         self.ended.insert(
