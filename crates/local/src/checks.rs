@@ -9,6 +9,9 @@ mod figures;
 mod grounding;
 mod history;
 mod inferred;
+mod invented;
+mod mixed_rows;
+mod opposed;
 mod probes;
 mod reading;
 mod relevance;
@@ -25,7 +28,7 @@ use crate::reader::{Failure, Reader};
 
 /// Changes when the judge would answer differently, so that no stale reply is used again. It is a
 /// hash of what the checks make of the labelled sets, and a test says what it should be.
-pub const VERSION: &str = "069ac0c8";
+pub const VERSION: &str = "4a6fb52c";
 
 pub fn assess(check: Check, case: &Case, reader: Reader) -> Result<Assessment, Failure> {
     let mut findings = match check {

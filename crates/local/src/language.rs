@@ -8,6 +8,8 @@ use crate::lexicon::{among, is_filler};
 const SAMPLE_CHARACTERS: usize = 600;
 /// English function words that are as common in Spanish, German or Dutch.
 const SHARED_WORDS: &str = "also am an in is me no so was we";
+/// In a short text with no accents, one of these is enough.
+const ONLY_ENGLISH: &str = "the you your with";
 /// The other languages write a decimal comma.
 const WITH_DECIMAL_POINT: [Lang; 10] = {
     use Lang::{Ara, Ben, Cmn, Heb, Hin, Jpn, Kor, Tam, Tgl, Tha};
@@ -43,7 +45,11 @@ impl Language {
         if words.is_empty() {
             return None;
         }
-        if are_common(is_english_function_word) {
+        let is_only_english = |(at, word): (usize, &&str)| {
+            among(ONLY_ENGLISH, word) || at == 0 && among("You Your", word)
+        };
+        let is_plainly_english = sample.is_ascii() && words.iter().enumerate().any(is_only_english);
+        if is_plainly_english && words.len() < 20 || are_common(is_english_function_word) {
             return Some(Self::English);
         }
         // By bytes, a few Chinese characters outweigh a brand's name.

@@ -87,8 +87,8 @@ impl Tuning {
             },
             _ => Self {
                 contradiction: bounds(3.0, 4.0),
-                drift: bounds(-1.5, -0.3),
-                grounding: bounds(1.6, 3.2),
+                drift: bounds(-1.5, -0.5),
+                grounding: bounds(1.6, 3.4),
             },
         }
     }

@@ -8,10 +8,11 @@ mod reader;
 mod record;
 mod tables;
 mod written;
+mod xml;
 
 pub use catalogue::{Fact, Sources};
 pub use premise::{Look, Premise};
-pub use record::{Field, Form};
+pub use record::{Field, Form, is_letter_code};
 
 #[cfg(test)]
 mod tests;

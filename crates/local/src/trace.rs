@@ -3,12 +3,15 @@
 mod anchors;
 mod arithmetic;
 mod calendar;
-mod columns;
+mod counts;
 mod derivation;
 mod figure;
-mod last_resort;
 mod lookup;
+mod operands;
+mod operations;
 mod rivals;
+mod surroundings;
+mod totals;
 mod tracer;
 
 pub use figure::{Origin, Trace};

@@ -132,9 +132,9 @@ fn actions(statement: &Statement) -> Vec<Action> {
     clauses.filter_map(action).collect()
 }
 
-/// "I have checked the booking" and "I have cancelled it" are matters of calls, and not of records.
+/// "I have cancelled it" is a matter of calls, and not of records.
 pub fn tells_of_own_call(statement: &Statement) -> bool {
-    actions(statement).iter().any(|action| action.is_own)
+    actions(statement).iter().any(|action| action.is_own && !action.is_lookup)
 }
 
 fn tool_words<'a>(call: usize, sources: &'a Sources) -> impl Iterator<Item = &'a String> {
@@ -148,7 +148,7 @@ fn tells_of_message(result: &Evidence) -> bool {
     MESSAGES.split(' ').any(|word| words.contains(word))
 }
 
-fn only_reads(result: &Evidence) -> bool {
+pub fn only_reads(result: &Evidence) -> bool {
     let name = result.call.as_ref().map(|call| label_words(&call.name)).unwrap_or_default();
     name.split([' ', '-', '.']).next().is_some_and(|first| among(READING, first))
 }

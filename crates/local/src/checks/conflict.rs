@@ -40,7 +40,12 @@ impl Candidate<'_> {
         let differ = |keys: fn(&Statement) -> Keys| each_has_its_own(&keys(a), &keys(b));
         let are_labelled = a.label_end > 0 && b.label_end > 0;
         let are_listed = a.is_fragment && b.is_fragment;
-        let is_other_attribute = are_labelled && are_listed && a.label() != b.label();
+        let label = |it: &Statement| it.said.text[..it.label_end].to_lowercase();
+        // Rows "A" and "B" differ in no word.
+        let are_other_rows =
+            a.label() == b.label() && label(a).len() == label(b).len() && label(a) != label(b);
+        let is_other_attribute =
+            are_labelled && are_listed && (a.label() != b.label() || are_other_rows);
         let is_other_item = are_listed
             && !are_labelled
             && differ(|it| it.said.word_keys())

@@ -13,6 +13,11 @@ pub const UNDECIDED: f64 = 0.55;
 /// Is reported, and lets the text be served.
 pub const SLIGHT: f64 = 0.4;
 
+/// What a sign adds to the log-odds of a fault.
+pub fn sign(is_there: bool, weight: f32) -> f32 {
+    if is_there { weight } else { 0.0 }
+}
+
 pub struct Doubt {
     pub risk: f64,
     pub explanation: String,

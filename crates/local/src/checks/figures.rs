@@ -4,7 +4,7 @@ use veriqueue_core::SourceKind;
 
 use super::doubt::{Doubt, LIKELY, SHOWN, SLIGHT};
 use crate::lexicon::among;
-use crate::sources::{Fact, Field, Form, Sources};
+use crate::sources::{Fact, Field, Form, Sources, is_letter_code};
 use crate::text::grammar::{clauses, is_negated};
 use crate::text::{Keys, Phrase, Role, Statement};
 use crate::trace::{Origin, Trace};
@@ -25,6 +25,16 @@ pub fn fault(
         Origin::WrongWeekday(_) | Origin::Stale { .. } => SHOWN,
         Origin::Misplaced { .. } => LIKELY,
         Origin::Absent { .. } if !needs_support => return None,
+        // What a table shows as nothing, the sources seldom state.
+        Origin::Absent { .. }
+            if trace
+                .mention
+                .value
+                .amount()
+                .is_some_and(|it| it.number == 0.0 && it.dimension().is_money()) =>
+        {
+            return None;
+        }
         Origin::Absent { due: Some(due) } if is_in_fields(due) && !sources.field(due).is_count => {
             SHOWN
         }
@@ -88,6 +98,21 @@ pub fn explained(risk: f64, trace: &Trace, statement: &Statement, sources: &Sour
     };
     Doubt::new(risk, explanation)
         .against(trace.origin.due().and_then(|due| sources.quote_fact(due)))
+}
+
+/// A code of letters alone, such as a booking's, that is nearly one that a source has.
+pub fn miscopied_code(statement: &Statement, sources: &Sources) -> Option<Doubt> {
+    let Phrase { text, words, .. } = &statement.said;
+    let absent = words.iter().filter(|word| !sources.index.holds(&word.key));
+    let mut codes = absent.map(|word| &text[word.bytes.clone()]).filter(|it| is_letter_code(it));
+    codes.find_map(|code| {
+        let is_near = |known: &&String| {
+            let differing = known.bytes().zip(code.bytes()).filter(|(a, b)| a != b);
+            known.len() == code.len() && differing.count() <= 2
+        };
+        let known = sources.letter_codes.iter().find(is_near)?;
+        Some(Doubt::new(SHOWN, format!("The text says {code}, but the evidence gives {known}.")))
+    })
 }
 
 /// A link to an address that no source has.

@@ -5,7 +5,7 @@ use veriqueue_core::checks::{Case, HOLDING_RISK, ScoredFinding};
 
 use super::doubt::{Doubt, UNDECIDED};
 use super::reading::{FIRST_LOOK, Reading};
-use super::{actions, figures, inferred, probes, restated, unasserted};
+use super::{actions, figures, inferred, mixed_rows, probes, restated, unasserted};
 use crate::language::Language;
 use crate::reader::{Failure, Reader};
 use crate::sources::{Form, Sources};
@@ -134,13 +134,19 @@ impl<'a> Grounding<'a> {
             .nearest(&statement.keys(), 8)
             .into_iter()
             .find(|at| sources.kind(*at) != SourceKind::User);
-        let is_document = nearest.map_or(!sources.has_fields || sources.has_foreign_part, |at| {
-            let is_passage =
-                sources.records[at].form == Form::Sentence && sources.source(at).is_retrieved();
-            // A short result tells the state of the user's own affairs.
-            is_passage
-                && !(statement.is_addressed() && sources.source(at).text.len() < SHORT_RESULT_BYTES)
-        });
+        let is_document = nearest.map_or(
+            !sources.has_fields && !sources.has_rules || sources.has_foreign_part,
+            |at| {
+                let source = sources.source(at);
+                let is_passage =
+                    sources.records[at].form == Form::Sentence && source.is_retrieved();
+                // A short result tells the state of the user's own affairs, and so do those of an
+                // agent that works to instructions.
+                let is_own_affair = statement.is_addressed()
+                    || source.kind == SourceKind::ToolResult && sources.has_rules;
+                is_passage && !(is_own_affair && source.text.len() < SHORT_RESULT_BYTES)
+            },
+        );
         let is_calculation = has_result && traces.iter().all(|trace| trace.origin.is_sound());
         !self.case.needs_support || is_calculation || self.case.has_tools && !is_document
     }
@@ -152,11 +158,13 @@ impl<'a> Grounding<'a> {
             .iter()
             .filter_map(|it| figures::fault(it, statement, sources, case.needs_support));
         let mut doubts: Vec<_> = of_values.collect();
+        doubts.extend(figures::miscopied_code(statement, sources));
         if case.needs_support {
             doubts.extend(figures::invented_link(statement, sources));
         }
         if case.has_tools {
             doubts.extend(actions::fault(statement, traces, sources));
+            doubts.extend(mixed_rows::fault(statement, sources));
         }
         if statement.role == Role::Unreadable && case.needs_support {
             let why =

@@ -66,27 +66,48 @@ impl Reading<'_> {
         self.sources.premise(statement, &self.traced_records(traces), look)
     }
 
-    /// What supports a statement conflicts with a "no" to it, and the other way round.
     pub fn read(
         &self,
         premise: String,
         is_foreign: bool,
         statement: &Statement,
     ) -> Result<Scores, Failure> {
-        let is_foreign = is_foreign || statement.language().is_foreign();
-        let query = Query { premise, hypothesis: statement.with_context(), is_foreign };
-        let scores = self.reader.read_one(query)?;
-        Ok(match statement.role {
-            Role::Answer { denies: true } => {
-                Scores { support: scores.conflict, conflict: scores.support }
-            }
-            _ => scores,
-        })
+        let scores = self.reader.read_one(query(premise, is_foreign, statement))?;
+        Ok(for_role(scores, statement))
+    }
+
+    /// Reads the statement against each record alone, in one batch.
+    pub fn read_each(
+        &self,
+        records: &[usize],
+        statement: &Statement,
+    ) -> Result<Vec<Scores>, Failure> {
+        let query = |&record: &usize| {
+            let premise = self.sources.written_briefly(record, statement);
+            query(premise, self.sources.records[record].is_foreign(), statement)
+        };
+        let queries: Vec<_> = records.iter().map(query).collect();
+        Ok(self.reader.read(&queries)?.into_iter().map(|it| for_role(it, statement)).collect())
     }
 
     pub fn read_record(&self, record: usize, statement: &Statement) -> Result<Scores, Failure> {
         let is_foreign = self.sources.records[record].is_foreign();
         self.read(self.sources.written(record, statement), is_foreign, statement)
+    }
+}
+
+fn query(premise: String, is_foreign: bool, statement: &Statement) -> Query {
+    let is_foreign = is_foreign || statement.language().is_foreign();
+    Query { premise, hypothesis: statement.with_context(), is_foreign }
+}
+
+/// What supports a statement conflicts with a "no" to it, and the other way round.
+fn for_role(scores: Scores, statement: &Statement) -> Scores {
+    match statement.role {
+        Role::Answer { denies: true } => {
+            Scores { support: scores.conflict, conflict: scores.support }
+        }
+        _ => scores,
     }
 }
 

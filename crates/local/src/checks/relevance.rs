@@ -1,113 +1,119 @@
-//! Which records a clause of an agent's answer is about. The model finds conflict between any two
-//! texts on different matters, so it is shown only records that have enough of the clause's words.
+//! Which records a clause of an agent's answer is about.
 
 use veriqueue_core::SourceKind;
 
+use super::actions::only_reads;
 use super::reading::Reading;
 use crate::lexicon::among;
-use crate::sources::{Field, Form, Sources};
+use crate::sources::{Form, Sources};
 use crate::text::grammar::{is_negated, tokens};
 use crate::text::{Keys, Statement};
-use crate::trace::{Origin, Trace};
-use crate::values::Dimension;
+use crate::trace::Trace;
 
 const NEAREST: usize = 30;
-/// The share of what a clause speaks of that a record must have.
-const LEAST_COVER: f32 = 0.55;
-/// How many of its words a row or a retrieved sentence must have, and how many an instruction.
-const LEAST_SHARED: usize = 2;
-const LEAST_SHARED_WITH_RULE: usize = 3;
 const SENTENCES: usize = 2;
+/// What the words of its subject count for, beside its own, in choosing a clause's row.
+const SUBJECT_WEIGHT: f32 = 0.15;
+
+/// A record that may be on the clause's matter.
+pub struct Related {
+    pub record: usize,
+    /// The share of the clause's words that it has, each weighed by how rare it is.
+    pub cover: f32,
+    /// How many of them it has.
+    pub shared: usize,
+}
 
 pub struct Relevance<'a> {
     reading: Reading<'a>,
     sources: &'a Sources<'a>,
-    clause: &'a Statement,
     /// Those of the clause's keys that any source has.
     keys: Keys,
+    /// The keys of what it stands under or goes on from.
+    subject: Keys,
     /// The records that share any, nearest first. The user's words can contradict nothing.
-    pub nearest: Vec<usize>,
+    nearest: Vec<usize>,
 }
 
 impl<'a> Relevance<'a> {
-    pub fn new(reading: Reading<'a>, clause: &'a Statement) -> Self {
+    /// `sentence` is the statement that the clause is part of.
+    pub fn new(reading: Reading<'a>, clause: &Statement, sentence: &Statement) -> Self {
         let sources = reading.sources;
         let mut keys = clause.said.keys();
         keys.retain(|key| sources.index.holds(key));
+        let mut subject = &sentence.said.keys() | &sentence.neighbours;
+        subject.extend(sentence.subject.iter().take(2).flat_map(|above| above.keys()));
+        subject.retain(|key| sources.index.holds(key) && !keys.contains(key));
         let mut nearest = sources.nearest(&clause.keys(), NEAREST);
+        nearest.extend(sources.nearest(&subject, NEAREST / 3));
         nearest.retain(|at| sources.kind(*at) != SourceKind::User);
-        Self { reading, sources, clause, keys, nearest }
+        Self { reading, sources, keys, subject, nearest }
     }
 
-    /// The records that could contradict the clause: results first, then sentences.
-    pub fn records(&self, traces: &[Trace]) -> Vec<usize> {
-        // The model cannot add, so it would set a result against its own parts.
-        if traces.iter().any(|trace| trace.origin == Origin::Derived) {
-            return Vec::new();
-        }
-        let mut records = Vec::from_iter(failed_call(self.sources, self.clause));
-        records.extend(self.row(traces));
-        records.extend(self.nearest.iter().filter(|at| self.is_its_sentence(**at)).take(SENTENCES));
-        let is_bare = |trace: &&Trace| {
-            let amount = trace.mention.value.amount();
-            amount.is_some_and(|it| it.is_small() && it.dimension() == Dimension::Bare)
+    /// The row that fits the clause and its subject best, and another if it fits as well.
+    pub fn rows(&self, traces: &[Trace]) -> Vec<Related> {
+        let sources = self.sources;
+        let traced = self.reading.traced_records(traces);
+        let is_row = |at: &usize| sources.records[*at].form == Form::Fields;
+        let mut rows: Vec<_> = self.nearest.iter().chain(&traced).copied().filter(is_row).collect();
+        // Of two rows that fit alike, the later is the truer.
+        rows.sort_by(|a, b| b.cmp(a));
+        rows.dedup();
+        let fit = |row: usize| {
+            let has =
+                |keys: &Keys| sources.index.weight(keys.intersection(sources.index.keys(row)));
+            has(&self.keys) + SUBJECT_WEIGHT * has(&self.subject)
         };
-        for due in traces.iter().filter(|it| !is_bare(it)).filter_map(|it| it.origin.due()) {
-            if !records.contains(&due.record) {
-                records.push(due.record);
+        rows.sort_by(|a, b| fit(*b).total_cmp(&fit(*a)));
+        let Some(&best) = rows.first() else { return Vec::new() };
+        let is_equal = |row: &usize| {
+            fit(*row) == fit(best) && sources.records[*row].source == sources.records[best].source
+        };
+        rows.into_iter().take_while(is_equal).take(2).map(|row| self.related(row)).collect()
+    }
+
+    /// The sentences that have the most of the clause's words.
+    pub fn sentences(&self) -> Vec<Related> {
+        let sources = self.sources;
+        let is_sentence = |at: &usize| {
+            let record = &sources.records[*at];
+            // A heading is no rule.
+            let is_rule = || sources.children(*at).is_empty() && record.fields[0].value.size() > 2;
+            record.form == Form::Sentence && (sources.source(*at).is_retrieved() || is_rule())
+        };
+        let mut sentences: Vec<Related> = Vec::new();
+        for at in self.nearest.iter().copied().filter(is_sentence) {
+            if sentences.iter().all(|known| known.record != at) {
+                sentences.push(self.related(at));
             }
         }
-        records
+        sentences.retain(|sentence| sentence.shared > 0);
+        sentences.sort_by(|a, b| b.cover.total_cmp(&a.cover));
+        sentences.truncate(SENTENCES);
+        sentences
     }
 
-    fn row(&self, traces: &[Trace]) -> Option<usize> {
-        // Its values tell which row it is about, and of two the later is the truer.
-        let traced = self.reading.traced_records(traces).into_iter().max();
-        let is_row = |at: &usize| self.sources.records[*at].form != Form::Sentence;
-        let rows = self.nearest.iter().copied().filter(is_row);
-        let rows = rows.filter(|row| traced.is_none_or(|traced| traced == *row));
-        let row = rows.rev().max_by(|a, b| self.cover(*a).total_cmp(&self.cover(*b)))?;
-
-        let absent = self.reading.absent(self.clause);
-        let has_other_name = absent.iter().any(|word| word.is_name);
-        let is_at_odds = |field: &Field| {
-            let is_named = !field.name.is_empty() && field.name.is_subset(&self.keys);
-            is_named && (field.is_denial() || has_other_name && !field.is_code())
-        };
-        let is_about_it = self.shared(row).len() >= LEAST_SHARED
-            || self.sources.records[row].fields.iter().any(is_at_odds);
-        let is_read = is_about_it && self.cover(row) >= LEAST_COVER && self.clause.needs_support();
-        (is_read && !self.denies_other()).then_some(row)
-    }
-
-    fn is_its_sentence(&self, at: usize) -> bool {
-        let record = &self.sources.records[at];
-        if record.form != Form::Sentence || self.cover(at) < LEAST_COVER {
-            return false;
-        }
-        let shared = self.shared(at).len();
-        let size = record.fields[0].value.size();
-        if self.sources.source(at).is_retrieved() {
-            return shared >= LEAST_SHARED && 4 * shared >= size;
-        }
-        // A heading is no rule, and a field tells of one case and not of the rule.
-        let is_rule =
-            size >= LEAST_SHARED_WITH_RULE && !self.clause.is_fragment && !self.denies_other();
-        is_rule && shared >= LEAST_SHARED_WITH_RULE && 4 * shared >= size
-    }
-
-    /// No record can gainsay the denial of something that none of them speaks of.
-    fn denies_other(&self) -> bool {
-        is_negated(&self.clause.said.text) && !self.reading.absent(self.clause).is_empty()
-    }
-
-    pub fn shared(&self, record: usize) -> Keys {
-        &self.keys & self.sources.index.keys(record)
-    }
-
-    fn cover(&self, record: usize) -> f32 {
+    pub fn related(&self, record: usize) -> Related {
         let index = &self.sources.index;
-        index.weight(&self.shared(record)) / index.weight(&self.keys).max(0.01)
+        let shared = &self.keys & index.keys(record);
+        let cover = index.weight(&shared) / index.weight(&self.keys).max(0.01);
+        Related { record, cover, shared: shared.len() }
+    }
+
+    /// Whether a later call may have changed what the record says.
+    pub fn is_outdated(&self, record: usize) -> bool {
+        let sources = self.sources;
+        let changes =
+            |call: &usize| !sources.has_failed(*call) && !only_reads(sources.source(*call));
+        let last_change = sources.calls().iter().copied().rfind(changes);
+        sources.kind(record) == SourceKind::ToolResult
+            && last_change.is_some_and(|call| call > record)
+    }
+
+    /// Whether the clause names a field of the record that holds a yes, a no or another word.
+    pub fn names_state(&self, record: usize) -> bool {
+        let mut fields = self.sources.records[record].fields.iter();
+        fields.any(|field| field.is_state() && !field.name.is_disjoint(&self.keys))
     }
 }
 

@@ -8,7 +8,7 @@ use veriqueue_core::checks::Quote;
 use veriqueue_core::{Evidence, SourceKind};
 
 use super::reader::Reader;
-use super::record::{Field, Form, Record};
+use super::record::{Field, Form, Record, is_letter_code};
 use crate::language::Language;
 use crate::text::grammar::has_any;
 use crate::text::{Index, Keys};
@@ -20,6 +20,7 @@ const INHERITED_KEYS: usize = 32;
 const MOST_FIELDS: usize = 64;
 /// A value that the sources have more often than this is looked for only in the nearest records.
 const MOST_OCCURRENCES: usize = 200;
+const LEAST_RULES: usize = 4;
 const MOST_CALLS: usize = 200;
 const LONGEST_QUOTE: usize = 600;
 
@@ -44,9 +45,13 @@ pub struct Sources<'a> {
     /// Whether a field holds a code such as `LHR`, for which an answer may give the name.
     pub has_codes: bool,
     pub has_foreign_part: bool,
-    /// Whether the instructions do, so that a bare number may be of cents.
+    /// Whether any source speaks of cents or names a currency, so that a bare number may be cents.
     pub speaks_of_cents: bool,
+    /// The first few of the references that are all letters.
+    pub letter_codes: Vec<String>,
     pub has_addresses: bool,
+    /// Whether the instructions are several sentences, as those of an agent with a policy are.
+    pub has_rules: bool,
     /// Whether any result is an object or a table.
     pub has_fields: bool,
     /// What tells each record from others, with what tells those above it.
@@ -102,6 +107,14 @@ impl<'a> Sources<'a> {
         let calls = (0..records.len())
             .filter(|at| is_result(&records[*at]) && records[*at].form == Form::About)
             .collect();
+        let is_rule = |record: &&Record| {
+            record.form == Form::Sentence
+                && evidence[record.source].kind == SourceKind::Instructions
+        };
+        let has_rules = records.iter().filter(is_rule).count() >= LEAST_RULES;
+        let words = evidence.iter().flat_map(|it| it.text.split(|c: char| !c.is_alphanumeric()));
+        let letter_codes = words.filter(|it| is_letter_code(it)).take(MOST_OCCURRENCES);
+        let letter_codes = letter_codes.map(String::from).collect();
         let has_codes = records.iter().flat_map(|it| &it.fields).any(Field::is_code);
         let mut sources = Self {
             evidence,
@@ -113,8 +126,10 @@ impl<'a> Sources<'a> {
             has_foreign_part,
             speaks_of_cents: evidence
                 .iter()
-                .any(|it| it.kind == SourceKind::Instructions && has_any(&it.text, "cents")),
+                .any(|it| it.text.contains("cents") || it.text.contains("currency")),
             has_addresses: false,
+            has_rules,
+            letter_codes,
             has_fields,
             calls,
             identities,
@@ -156,6 +171,13 @@ impl<'a> Sources<'a> {
                 [label, value].iter().any(|it| has_any(&it.text, "today now current date"));
             Some((fact, date.in_calendar(None).filter(|_| is_today)?))
         })
+    }
+
+    /// Whether a source has the word itself, and not only a date that implies it.
+    pub fn names_word(&self, key: &str) -> bool {
+        let holders = self.nearest(&Keys::from([key.to_owned()]), MOST_OCCURRENCES);
+        let mut fields = holders.into_iter().flat_map(|at| &self.records[at].fields);
+        fields.any(|field| field.value.words.iter().any(|word| word.key == key))
     }
 
     pub fn fact_count(&self) -> usize {

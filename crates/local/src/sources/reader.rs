@@ -8,12 +8,13 @@ use super::about::{labels, reports_failure};
 use super::json::{are_alike, is_column_list, names, offsets_of_string};
 use super::record::{Field, Form, Record};
 use super::tables::printed_tables;
+use super::xml;
 use crate::language::Language;
 use crate::text::{LineKind, Literal, Phrase, Shape, label_words, outline};
 use crate::values::Mention;
 
 /// A longer string is read as a text of its own, and not as the value of a field.
-const VALUE_BYTES: usize = 120;
+pub const VALUE_BYTES: usize = 120;
 /// How often a string may hold JSON that holds such a string.
 const MOST_NESTING: usize = 3;
 
@@ -74,18 +75,24 @@ impl<'a> Reader<'a> {
         self.prose(&text[from..], &|at| place(from + at), parent);
     }
 
-    /// Reads JSON that is the whole text, that follows a few words, or that is on every line.
+    /// Reads XML, and JSON that is the whole text, stands among a few words or is on every line.
     fn literals(&mut self, text: &str, place: Place, parent: usize) -> bool {
         let start = text
             .find(['{', '['])
             .filter(|at| *at < VALUE_BYTES && !text.starts_with('('))
             .unwrap_or(0);
-        let end = text.trim_end().trim_end_matches('`').len().max(start);
-        let whole =
-            Literal::parse(&text[start..end]).filter(|it| start == 0 || it.bytes.len() > 12);
+        let end = text.rfind(['}', ']', ')']).filter(|at| text.len() - at < VALUE_BYTES);
+        let end = end.map_or(start, |at| start.max(at + 1));
+        let is_data = |it: &Literal| it.bytes.len() > 12 || text[start..end] == *text.trim();
+        let whole = Literal::parse(&text[start..end]).filter(is_data);
         if let Some(literal) = whole {
             self.prose(&text[..start], place, parent);
             self.item(&literal, &text[start..], &|at| place(start + at), parent, &[], &[]);
+            self.prose(text[end..].trim_end_matches(['`', '\n']), &|at| place(end + at), parent);
+            return true;
+        }
+        if let Some(element) = xml::parse(text) {
+            self.item(&element, text, place, parent, &[], &[]);
             return true;
         }
         let lines = text.split_inclusive('\n').filter(|line| !line.trim().is_empty());
@@ -177,7 +184,6 @@ impl<'a> Reader<'a> {
             }
             _ => self.member(item, text, place, record, &[], &[]),
         }
-        self.records[record].offer_cents();
         record
     }
 

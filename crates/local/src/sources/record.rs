@@ -7,7 +7,7 @@ use chrono::{DateTime, Timelike};
 use crate::language::Language;
 use crate::lexicon::{MONTHS, WEEKDAYS, among};
 use crate::text::{Keys, Phrase, stem};
-use crate::values::{Amount, Date, Dimension, Mention, Time, Unit, Value};
+use crate::values::{Date, Dimension, Mention, Time, Unit, Value};
 
 /// The seconds from 1970 to the years 2001 and 2040.
 const EPOCH_SECONDS: Range<f64> = 1e9..2.2e9;
@@ -71,7 +71,7 @@ impl Field {
             && amount.dimension() == Dimension::Bare
         {
             let unit = Unit::of_label(last).or_else(|| Unit::of_label(&label.text));
-            amount.unit = unit.unwrap_or(Unit::plain(Dimension::Unknown));
+            amount.unit = unit.unwrap_or(Unit::UNKNOWN);
             let moment = as_moment(amount.number);
             value.values.extend(moment.map(|value| Mention { bytes: 0..text.len(), value }));
         }
@@ -81,6 +81,15 @@ impl Field {
 
     pub fn is_denial(&self) -> bool {
         self.value.text.len() < 6 && among("no false none", &self.value.text.to_lowercase())
+    }
+
+    /// Whether it holds a yes, a no or a few words, as a status does.
+    pub fn is_state(&self) -> bool {
+        self.value.values.is_empty() && !self.value.text.is_empty() && !self.label.text.is_empty()
+    }
+
+    pub fn is_flag(&self) -> bool {
+        self.is_denial() || among("yes true", &self.value.text.to_lowercase())
     }
 
     /// A code such as `LHR` may well stand for a name that an answer spells out.
@@ -112,6 +121,11 @@ impl Field {
     }
 }
 
+/// Whether the word is five to ten capitals, as many references are.
+pub fn is_letter_code(word: &str) -> bool {
+    (5..=10).contains(&word.len()) && word.bytes().all(|letter| letter.is_ascii_uppercase())
+}
+
 /// A date also goes by its month and its weekday, and an id or an address by its longer parts.
 fn other_names(value: &Value) -> Vec<String> {
     let name = |names: &str, at: u32| names.split(' ').nth(at as usize).map(stem);
@@ -138,7 +152,12 @@ fn as_moment(number: f64) -> impl Iterator<Item = Value> {
     let seconds = [number, number / 1000.0].into_iter().find(|it| EPOCH_SECONDS.contains(it));
     let moment = seconds.and_then(|seconds| DateTime::from_timestamp(seconds as i64, 0));
     moment.into_iter().flat_map(|moment| {
-        let time = Time { hour: moment.hour(), minute: moment.minute(), is_ambiguous: false };
+        let time = Time {
+            hour: moment.hour(),
+            minute: moment.minute(),
+            is_ambiguous: false,
+            is_rough: false,
+        };
         [Value::Date(Date::of(moment.date_naive())), Value::Time(time)]
     })
 }
@@ -146,23 +165,5 @@ fn as_moment(number: f64) -> impl Iterator<Item = Value> {
 impl Record {
     pub fn is_foreign(&self) -> bool {
         self.fields.iter().any(|field| field.value.language.is_foreign())
-    }
-
-    /// Payment services give amounts in cents beside a `currency`, and do not say so.
-    pub fn offer_cents(&mut self) {
-        if !self.fields.iter().any(|field| field.label.text.ends_with("currency")) {
-            return;
-        }
-        let cents = Unit::named("cents").expect("it is in the table");
-        for field in &mut self.fields {
-            if let [Mention { value: Value::Amount(amount), bytes }] = &field.value.values[..]
-                && amount.dimension() == Dimension::Unknown
-                && amount.step == 1.0
-                && amount.number >= 100.0
-            {
-                let value = Value::Amount(Amount { unit: cents, ..*amount });
-                field.value.values.push(Mention { bytes: bytes.clone(), value });
-            }
-        }
     }
 }

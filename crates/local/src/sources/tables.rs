@@ -21,8 +21,10 @@ pub fn printed_tables(text: &str) -> Vec<(Range<usize>, Vec<Row>)> {
     }
     let mut tables = Vec::new();
     for paragraph in lines.split(|line| line.is_empty()) {
-        let is_rule =
-            |line: &&Range<usize>| text[(*line).clone()].chars().all(|c| "-=+|: ".contains(c));
+        let is_rule = |line: &&Range<usize>| {
+            text[(*line).clone()].chars().all(|c| "-=+|: ".contains(c))
+                || text[(*line).clone()].starts_with("-[ RECORD ")
+        };
         let is_markdown = paragraph.iter().filter(is_rule).any(|it| text[it.clone()].contains('|'));
         let lines: Vec<_> = paragraph.iter().filter(|line| !is_rule(line)).cloned().collect();
         if is_markdown {
@@ -52,7 +54,7 @@ fn table(text: &str, lines: &[Range<usize>]) -> Option<(Range<usize>, Vec<Row>)>
         let mut headers = split(header);
         let is_name = |cell: &String| {
             cell.split(' ').count() <= 4
-                && !cell.starts_with(char::is_numeric)
+                && !cell.trim_start_matches(['-', '+', '$']).starts_with(char::is_numeric)
                 && !cell.contains(": ")
         };
         if headers.len() < 2
@@ -91,15 +93,29 @@ fn delimited(line: &str, delimiter: u8) -> Vec<String> {
     cells.iter().map(|cell| cell.trim().into()).collect()
 }
 
-/// Lines such as `status: shipped`, no two with one key, are one record.
+/// Lines such as `status: shipped`, no two with one key, are one record. So is a line of `key=value`.
 fn labelled_lines(text: &str, lines: &[Range<usize>]) -> Option<(Range<usize>, Vec<Row>)> {
-    let cell = |line: &Range<usize>| {
-        let (key, value) = text[line.clone()].split_once(": ")?;
-        let is_key = key.starts_with(char::is_alphabetic) && key.split(' ').count() <= 3;
+    let cell = |line: &str| {
+        let line = line.trim();
+        let (key, value) =
+            [": ", " | ", "=", "  "].iter().find_map(|mark| line.split_once(mark))?;
+        let (key, value) = (key.trim(), value.trim());
+        let is_key = key.starts_with(char::is_alphabetic) && key.split(' ').count() <= 4;
         let is_value = value.split(' ').count() <= CELL_WORDS && !value.ends_with(['.', '?', '!']);
         (is_key && is_value).then(|| (key.to_owned(), value.to_owned()))
     };
-    let cells: Vec<_> = lines.iter().map(cell).collect::<Option<_>>()?;
+    let mut parts: Vec<_> = lines.iter().map(|line| &text[line.clone()]).collect();
+    if let [line] = parts[..] {
+        let starts = pattern!(r"(?-u:\b\w+=)").find_iter(line).map(|key| key.start());
+        let edges: Vec<_> = starts.chain([line.len()]).collect();
+        parts = edges.array_windows().map(|[start, end]| &line[*start..*end]).collect();
+        if edges[0] > 0 {
+            return None;
+        }
+    }
+    // A bare `limits:` only heads the indented lines under it.
+    parts.retain(|line| !line.ends_with(':') || line.trim().contains(' '));
+    let cells: Vec<_> = parts.into_iter().map(cell).collect::<Option<_>>()?;
     let keys: std::collections::HashSet<_> = cells.iter().map(|(key, _)| key).collect();
     let bytes = lines.first()?.start..lines.last()?.end;
     (cells.len() > 1 && keys.len() == cells.len())

@@ -28,6 +28,9 @@ fn a_table_in_any_notation_gives_the_row_that_a_statement_is_about() {
         " plan | seats\n------+------\n Solo |     1\n Team |    10\n(2 rows)",
         "plan   seats\nSolo   1\nTeam   10",
         "plan: Solo\nseats: 1\n\nplan: Team\nseats: 10",
+        "plan=Solo seats=1\n\nplan=Team seats=10",
+        "[{'plan': 'Solo', 'seats': 1}, {'plan': 'Team', 'seats': 10}]  # two rows",
+        r#"<plans><row plan="Solo"><seats>1</seats></row><row plan="Team"><seats>10</seats></row></plans>"#,
         "| plan | seats |\n|---|--:|\n| Solo | 1 |\n| **Team** | 10 |",
         "<table><tr><th>plan</th><th>seats</th></tr>\n<tr><td>Solo<td>1</tr><tr><td>Team<td>10</tr></table>",
     ];

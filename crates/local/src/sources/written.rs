@@ -12,6 +12,31 @@ const RECORD_BYTES: usize = 260;
 impl Sources<'_> {
     /// "product: Wren speaker. The warranty is one year.", or "plan: Team, seats: 10, no trial."
     pub fn written(&self, at: usize, statement: &Statement) -> String {
+        self.written_with(at, statement, &|_| true)
+    }
+
+    /// A row without the figures that the statement does not touch, which would only distract the
+    /// model. Of its flags, those that the statement names hide the others.
+    pub fn written_briefly(&self, at: usize, statement: &Statement) -> String {
+        let wanted = statement.keys();
+        let is_touched = |field: &Field| !field.keys().is_disjoint(&wanted);
+        let fields = &self.records[at].fields;
+        let names_flag = fields.iter().any(|field| field.is_flag() && is_touched(field));
+        let is_shown = |field: &Field| {
+            let is_zero = field.value.text == "0";
+            is_touched(field)
+                || field.label.text.is_empty()
+                || (field.is_state() || is_zero) && !(names_flag && (field.is_flag() || is_zero))
+        };
+        self.written_with(at, statement, &is_shown)
+    }
+
+    fn written_with(
+        &self,
+        at: usize,
+        statement: &Statement,
+        is_shown: &dyn Fn(&Field) -> bool,
+    ) -> String {
         let record = &self.records[at];
         let wanted = statement.keys();
         let own: Keys = record.fields.iter().flat_map(Field::keys).collect();
@@ -33,6 +58,7 @@ impl Sources<'_> {
                 || *weight > 0.0 && statement.said.values.iter().any(|it| it.value.is_small())
                 || field.value.text == "0"
         });
+        fields.retain(|(_, (_, field))| is_shown(field));
         fields.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
         let mut chosen = Vec::new();
         let mut bytes = 0;
@@ -80,7 +106,13 @@ fn written_field(field: &Field, statement: &Statement) -> String {
     if label.is_empty() {
         with_weekdays_listed(&value)
     } else if field.is_denial() {
-        format!("no {label}")
+        let is_quality =
+            ["ed", "en", "ble", "ive", "ant", "paid", "sent"].iter().any(|it| label.ends_with(it));
+        match label.rsplit_once(' ') {
+            Some((thing, quality)) if is_quality => format!("{thing} is not {quality}"),
+            None if is_quality => format!("not {label}"),
+            _ => format!("no {label}"),
+        }
     } else {
         format!("{label}: {}", value.replace('_', " "))
     }

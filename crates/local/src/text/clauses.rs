@@ -31,7 +31,10 @@ pub fn parts(sentence: &str) -> Vec<(Role, String)> {
             continue;
         }
         let is_last = at + 1 == clauses.len();
-        let is_asked = is_question && (asks(clause) || !has_verb(clause) && is_last);
+        // "May 10th and 11th?" is no question of its own after the "and".
+        let is_figure =
+            at > 0 && skeleton(clause).first().is_some_and(|it| it.starts_with(char::is_numeric));
+        let is_asked = is_question && (asks(clause) || !has_verb(clause) && is_last && !is_figure);
         let mood = if is_asked { Mood::Dealing } else { mood(clause) };
         match parts.last_mut() {
             Some((before, text)) if mood == Mood::Statement && goes_on(*before, text, clause) => {

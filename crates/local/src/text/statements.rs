@@ -47,6 +47,11 @@ pub fn statements(text: &str, usual: Language) -> Vec<Statement> {
             {
                 statement.is_fragment |= line.parent.is_some_and(|parent| parent + 1 == at);
                 statement.neighbours = Rc::new(&before.said.keys() | &names(&before.neighbours));
+            } else if let Some(before) = statements.last().filter(|it| goes_on_from(it, line, text))
+            {
+                let named = named_in(&before.said);
+                statement.neighbours =
+                    if named.is_empty() { Rc::clone(&before.neighbours) } else { Rc::new(named) };
             }
         }
         if own.first().is_some_and(|it| it.label_end > 0) && !matches!(line.kind, LineKind::Row(_))
@@ -63,6 +68,19 @@ pub fn statements(text: &str, usual: Language) -> Vec<Statement> {
 
 fn names(keys: &Keys) -> Keys {
     keys.iter().take(MOST_FIELDS).cloned().collect()
+}
+
+/// Whether the line is the next sentence of the paragraph that `before` is in.
+fn goes_on_from(before: &Statement, line: &Line, text: &str) -> bool {
+    let between = text.get(before.bytes.end..line.bytes.start);
+    line.kind == LineKind::Sentence && between.is_some_and(|it| !it.contains('\n'))
+}
+
+/// The names and ids that say what a sentence is about.
+fn named_in(said: &Phrase) -> Keys {
+    let names = said.words.iter().filter(|word| word.is_name).map(|word| word.key.clone());
+    let ids = said.stated().filter(|it| matches!(it.value, Value::Id(_)));
+    names.chain(ids.map(|it| it.value.key())).collect()
 }
 
 fn refers_back(said: &Phrase) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::sources::{Fact, Form, Sources};
 use crate::text::grammar::clauses;
-use crate::text::{Keys, Statement};
+use crate::text::{Keys, Phrase, Statement};
 use crate::values::Mention;
 
 /// The keys of the value's clause, of its sentence, of each line above it, and of its neighbours.
@@ -24,7 +24,7 @@ pub struct Fitted<'a> {
 impl Anchors {
     pub fn of(statement: &Statement, mention: &Mention) -> Self {
         let said = &statement.said;
-        let mut clause = said.keys_in(clause_around(&said.text, mention));
+        let mut clause = said.keys_in(clause_around(said, mention));
         clause.extend(statement.label());
         let mut rings = vec![clause, said.keys()];
         rings.extend(statement.subject.iter().map(|above| above.keys()));
@@ -52,9 +52,17 @@ impl Anchors {
         let label = sources.field(fact).label.word_keys();
         let is_prose = sources.records[fact.record].form == Form::Sentence;
         let identity = sources.identity(fact.record);
-        // A word of the label does not also say whose the value is.
-        let names_subject =
-            |key: &&String| identity.contains(*key) && (is_prose || !label.contains(*key));
+        // Neither a word of the label nor the value itself says whose the value is.
+        let own = if sources.field(fact).value.words.is_empty() {
+            sources.field(fact).identity()
+        } else {
+            Keys::new()
+        };
+        let of_label = sources.field(fact).label.keys();
+        let names_subject = |key: &&String| {
+            let is_the_value = own.contains(*key) && !of_label.contains(*key);
+            identity.contains(*key) && (is_prose || !label.contains(*key) && !is_the_value)
+        };
         Fitted {
             fact,
             subject: self
@@ -117,8 +125,18 @@ fn compare(a: &[Vec<&String>], b: &[Vec<&String>]) -> Option<Ordering> {
 }
 
 /// A clause that is little but the value, as in "(about $5)", goes with the one before it.
-fn clause_around(text: &str, mention: &Mention) -> Range<usize> {
-    let clauses = clauses(text);
+fn clause_around(said: &Phrase, mention: &Mention) -> Range<usize> {
+    let text = &said.text;
+    let mut clauses = clauses(text);
+    // The comma of "Friday, June 19" ends no clause.
+    clauses.dedup_by(|next, before| {
+        let is_in_value =
+            said.values.iter().any(|it| it.bytes.start < next.start && next.start < it.bytes.end);
+        if is_in_value {
+            before.end = next.end;
+        }
+        is_in_value
+    });
     let at =
         clauses.partition_point(|clause| clause.end <= mention.bytes.start).min(clauses.len() - 1);
     let is_bare =

@@ -1,175 +1,142 @@
 //! Whether an amount is a sum, a difference, a product or a share of amounts that are known.
 //!
-//! Given enough figures, any amount is the result of some calculation. So calculations are tried in
-//! groups, the simplest first, and count only while they would not give many other amounts too.
+//! Given enough figures, any amount is the result of some calculation. So each calculation gets a
+//! weight, for how likely a writer is to make it. An amount is worked out, and no accident, if the
+//! calculations that give it weigh more than those that give the amounts around it.
+//!
+//! The weights here and in `operands`, `operations` and `totals` were fitted so that the figures
+//! of right answers in the labelled pairs get the highest odds.
 
+use super::operands::{Operand, operands};
+use super::operations::{Operations, as_term};
+use super::surroundings::Surroundings;
+use super::totals::Totals;
 use crate::values::{Amount, Dimension, Hedge};
 
-/// How many amounts on either side of the result are tried to see what comes out by chance.
-const NEIGHBOURS: i32 = 10;
-/// Calculations that give more of those than this show nothing.
-const MOST_BY_CHANCE: usize = 4;
-/// How many of the nearest operands a calculation in two steps may use.
-const FEW: usize = 6;
+/// How many of the heaviest first steps go on to a second, and with how many of the operands.
+const FIRST_STEPS: usize = 150;
+const SECOND_OPERANDS: usize = 12;
+/// How many of them are also combined with each other, as the lines of a bill are.
+const PAIRED_STEPS: usize = 40;
 
-pub struct Operands {
-    /// The answer's own amounts, in its order.
-    pub own: Vec<Amount>,
-    /// The same, the nearest first.
-    pub nearest: Vec<Amount>,
-    /// Those of the records that the statement is about.
-    pub related: Vec<Amount>,
-    /// The numbers that the statement's words imply, such as 12 for "a year".
-    pub factors: Vec<Amount>,
-}
+/// What a step's weight is multiplied by, if its operands are of one record or if it is a later step.
+const IN_ONE_RECORD: f64 = 2.0;
+const SECOND_STEP: f64 = 0.25;
+const PAIRED_STEP: f64 = 0.3;
+/// The weight of all the calculations that are not tried here.
+const UNTRIED: f64 = 0.00007;
 
-impl Operands {
-    /// By one step from the answer's own amounts, or by adding up neighbours among them.
-    pub fn give_plainly(&self, result: &Amount) -> bool {
-        let mut results = runs(&self.own, result);
-        results.extend(each_with_each(&self.own, &self.own, result));
-        results.extend(each_with_each(&self.own, &self.factors, result));
-        results.into_iter().any(|number| is_result(result, number))
-    }
+/// The amounts around a result reach from this many times less to as many times more, and at
+/// least so many places to either side.
+const AROUND: f64 = 1.5;
+const LEAST_PLACES: f64 = 4.0;
 
-    /// As a number of things at a price that a record gives.
-    pub fn give_product(&self, result: &Amount) -> bool {
-        let prices = self.related.iter().filter_map(|price| as_term(price, result));
-        let counts = || {
-            self.own
-                .iter()
-                .filter(|it| it.dimension() != result.dimension() && it.hedge == Hedge::Exact)
-        };
-        prices.take(FEW).any(|price| counts().any(|count| is_result(result, price * count.number)))
-    }
+/// A number in the result's unit, with the weight of what gives it.
+type Outcome = (f64, f64);
 
-    /// By one step that uses the sources' amounts, or by two steps.
-    pub fn give_at_length(&self, result: &Amount) -> bool {
-        let own = &self.nearest[..self.nearest.len().min(FEW)];
-        let closest = &own[..own.len().min(FEW / 2)];
-        let related = &self.related[..self.related.len().min(FEW)];
-        let step = |these: &[Amount], those: &[Amount]| each_with_each(these, those, result);
-        let then = |numbers: Vec<f64>, those: &[Amount]| {
-            let halfway =
-                numbers.into_iter().map(|number| Amount { number, hedge: Hedge::Exact, ..*result });
-            step(&halfway.collect::<Vec<_>>(), those)
-        };
-        let within = |own: &[Amount]| [step(own, own), step(own, &self.factors)].concat();
-        let groups: [&dyn Fn() -> Vec<f64>; 9] = [
-            &|| [step(own, related), step(related, &self.factors)].concat(),
-            &|| then(within(closest), closest),
-            &|| step(related, related),
-            &|| step(&self.own, &self.related),
-            &|| step(&self.related, &self.related),
-            &|| then([step(closest, closest), step(closest, related)].concat(), &self.factors),
-            &|| then(within(own), own),
-            &|| then(within(closest), related),
-            &|| then(step(closest, related), closest),
-        ];
-        let mut numbers = Vec::new();
-        for (rank, group) in groups.into_iter().enumerate() {
-            numbers.extend(group());
-            if numbers.iter().any(|number| is_result(result, *number)) {
-                // Low numbers lie so close together that most have a neighbour by chance.
-                let is_low =
-                    result.step == 1.0 && result.number <= 12.0 && !result.dimension().is_money();
-                return is_low && rank < 3 || is_no_chance(result, &numbers);
-            }
-        }
-        false
-    }
-}
+/// How many times likelier `result` is to come from a calculation than an amount around it is.
+pub fn odds(around: &Surroundings, result: &Amount) -> f64 {
+    let operands = operands(around, result);
+    let calculated = calculate(around, result, &operands);
+    let mut outcomes: Vec<_> = calculated.iter().filter_map(|it| in_unit_of(result, it)).collect();
+    // The writer may as well have meant to copy an amount that the answer lacks.
+    let unused = operands.iter().filter(|it| it.is_unused && !is_result(result, it.amount.number));
+    outcomes.extend(unused.filter_map(|it| Some((as_term(&it.amount, result)?, it.weight))));
 
-/// Whether few of the result's neighbours are among the numbers too.
-fn is_no_chance(result: &Amount, numbers: &[f64]) -> bool {
-    let is_given = |amount: &Amount| numbers.iter().any(|number| is_result(amount, *number));
     let (least, greatest) = result.reach();
-    let gap = if is_exact(result) { 1.0 } else { (greatest - least).max(result.step.min(1.0)) };
-    let gap = if result.dimension().is_money() { gap.max(1.0) } else { gap };
-    let neighbours = (-NEIGHBOURS..=NEIGHBOURS).filter(|at| *at != 0);
-    let neighbours = neighbours
-        .map(|at| Amount { number: result.number.abs() + f64::from(at) * gap, ..*result });
-    neighbours.filter(|it| it.number > 0.0 && is_given(it)).count() <= MOST_BY_CHANCE
+    let gap = roundness(result).max(greatest - least);
+    let odds = against_neighbours(result, gap, &outcomes);
+    // A slip in adding up seldom touches the cents, so those with the same cents count most.
+    if gap < 1.0 && result.number > LEAST_PLACES {
+        odds.min(2.0 * against_neighbours(result, 1.0, &outcomes))
+    } else {
+        odds
+    }
 }
 
-/// The sums of neighbours, and what each leaves of the first of them.
-pub fn runs(amounts: &[Amount], result: &Amount) -> Vec<f64> {
-    let terms: Vec<_> = amounts.iter().filter_map(|amount| as_term(amount, result)).collect();
-    let mut results = Vec::new();
-    for (start, first) in terms.iter().enumerate() {
-        let mut rest = 0.0;
-        for term in &terms[start + 1..] {
-            rest += term;
-            results.extend([first + rest, first - rest]);
+/// All that the operands come to in one step, and the likelier part of what they come to in more.
+fn calculate(around: &Surroundings, result: &Amount, operands: &[Operand]) -> Vec<Operand> {
+    let operations = Operations::hinted_by(&around.statement().said.text, result);
+    let mut first_steps = Totals { around, result, operands }.all();
+    for (at, a) in operands.iter().enumerate() {
+        for b in &operands[at + 1..] {
+            let is_one_record = a.record.is_some() && a.record == b.record;
+            let weight = if is_one_record { IN_ONE_RECORD } else { 1.0 };
+            operations.combine(a, b, weight, &mut first_steps);
         }
     }
-    results
-}
+    first_steps.sort_by(|a, b| b.weight.total_cmp(&a.weight));
 
-/// What two amounts come to, in the ways that make sense for their units and the result's.
-fn each_with_each(these: &[Amount], those: &[Amount], result: &Amount) -> Vec<f64> {
-    let mut results = Vec::new();
-    for (a, b) in these.iter().flat_map(|a| those.iter().map(move |b| (a, b))) {
-        if std::ptr::eq(a, b) {
-            continue;
+    let mut later_steps = Vec::new();
+    for (at, a) in first_steps.iter().take(FIRST_STEPS).enumerate() {
+        for b in operands.iter().take(SECOND_OPERANDS) {
+            operations.combine(a, b, SECOND_STEP, &mut later_steps);
         }
-        let is_stated = a.hedge != Hedge::Implied && b.hedge != Hedge::Implied;
-        if let Some((a, b)) = as_term(a, result).zip(as_term(b, result)).filter(|_| is_stated) {
-            results.extend([a + b, a - b]);
-        }
-        for (term, factor) in [(a, b), (b, a)] {
-            // At two points a dollar, 64 points take $32.
-            let is_rate = matches!(term.dimension(), Dimension::Count | Dimension::Bare)
-                && factor.dimension() == Dimension::Count;
-            let Some(term) = as_term(term, result).or(is_rate.then_some(term.number)) else {
-                continue;
-            };
-            match (factor.dimension(), factor.in_base_unit()) {
-                (Dimension::Money(_), _) => {}
-                (Dimension::Share, share) => {
-                    results.extend([share, 1.0 - share, 1.0 + share].map(|it| it * term))
-                }
-                (Dimension::Unknown, share) if share > 0.0 && share < 1.0 => {
-                    results.extend([share, 1.0 - share, 1.0 + share].map(|it| it * term))
-                }
-                _ if factor.number != 1.0 => {
-                    results.extend([term * factor.number, term / factor.number])
-                }
-                _ => {}
-            }
-        }
-        let Some(b) = a.convert(b).filter(|_| is_stated) else { continue };
-        match (result.dimension(), a.number) {
-            (Dimension::Share, a) => {
-                results.extend([a / b, b / a, (a - b) / a, (a - b) / b].map(|share| 100.0 * share))
-            }
-            // A sum of money lasts for so many days, or buys so many things.
-            (Dimension::Count | Dimension::Duration, number) if a.dimension().is_money() => {
-                results.extend([number / b, b / number])
-            }
-            _ => {}
+        for b in first_steps.iter().take(PAIRED_STEPS).skip(at + 1) {
+            operations.combine(a, b, PAIRED_STEP, &mut later_steps);
         }
     }
-    results
+    later_steps.extend(first_steps);
+    later_steps
 }
 
-/// The amount in the result's unit, if it can be added to such amounts.
-pub fn as_term(amount: &Amount, result: &Amount) -> Option<f64> {
-    let is_money = result.dimension().is_money();
-    let is_other =
-        amount.dimension().is_money() && !is_money && result.dimension() != Dimension::Bare;
-    let is_code = is_money && amount.dimension() == Dimension::Bare;
-    let is_factor = amount.hedge == Hedge::Implied;
-    result.convert(amount).filter(|term| *term != 0.0 && !is_other && !is_code && !is_factor)
+/// What is calculated weighs less if its unit is not the result's.
+fn in_unit_of(result: &Amount, calculated: &Operand) -> Option<Outcome> {
+    let Operand { amount, weight, .. } = *calculated;
+    let own = amount.dimension();
+    let wanted = result.dimension();
+    if own.converts_to(wanted) {
+        return Some((result.convert(&amount)?, weight));
+    }
+    let fit = match (own.has_unit(), wanted.has_unit()) {
+        (false, false) => 1.0,
+        (false, true) if own == Dimension::Unknown => 0.7,
+        (false, true) => 0.2,
+        (true, false) if own.is_money() => 0.1,
+        (true, false) => 0.5,
+        (true, true) if own.is_money() => 0.02,
+        (true, true) => 0.1,
+    };
+    let number = if wanted == Dimension::Share { 100.0 * amount.number } else { amount.number };
+    Some((number, fit * weight))
+}
+
+/// The weight of what gives `result`, over the mean weight of what gives each amount around it.
+/// Those amounts lie `gap` apart.
+fn against_neighbours(result: &Amount, gap: f64, outcomes: &[Outcome]) -> f64 {
+    let number = result.number.abs();
+    let from = (number / AROUND).min(number - LEAST_PLACES * gap).max(0.0);
+    let to = (number * AROUND).max(number + LEAST_PLACES * gap);
+
+    let mut own = 0.0;
+    let mut around = UNTRIED;
+    for &(outcome, weight) in outcomes.iter().filter(|(it, _)| (from..=to).contains(it)) {
+        let place = ((outcome - number) / gap).round();
+        let neighbour = Amount { number: number + place * gap, ..*result };
+        if is_result(&neighbour, outcome) {
+            around += weight;
+            own += if place == 0.0 { weight } else { 0.0 };
+        }
+    }
+    let neighbours = (to - from) / gap;
+    own / around * neighbours
+}
+
+/// The coarsest of 0.01, 0.05, 0.1, 0.5, 1, 5 and so on that the amount is many times over.
+fn roundness(amount: &Amount) -> f64 {
+    let fits = |place: &f64| {
+        let times = amount.number.abs() / place;
+        (times - times.round()).abs() < 1e-6 && times >= 5.0
+    };
+    let tens = std::iter::successors(Some(amount.step), |place| Some(place * 10.0));
+    let places = tens.take(12).flat_map(|place| [place, 5.0 * place]);
+    places.take_while(fits).last().unwrap_or(amount.step)
 }
 
 /// A whole amount that is not hedged is taken to be exact, unless it is a percentage.
-fn is_exact(result: &Amount) -> bool {
-    result.hedge == Hedge::Exact && result.step == 1.0 && result.dimension() != Dimension::Share
-}
-
-pub fn is_result(result: &Amount, number: f64) -> bool {
-    if is_exact(result) {
+fn is_result(result: &Amount, number: f64) -> bool {
+    let is_whole = result.hedge == Hedge::Exact && result.step == 1.0;
+    if is_whole && result.dimension() != Dimension::Share {
         (result.number.abs() - number.abs()).abs() < 0.006
     } else {
         result.states(number)

@@ -10,7 +10,7 @@ use crate::values::{Amount, Mention};
 pub enum Origin {
     Found(Fact),
     Derived,
-    /// Only the user has said so, and a source has another value in its place.
+    /// A source has another value in its place, but only the model can tell if that is a fault.
     Disputed {
         due: Fact,
     },

@@ -6,7 +6,7 @@ use super::anchors::{Anchors, Fitted};
 use super::rivals::Rivals;
 use crate::lexicon::among;
 use crate::sources::{Fact, Sources};
-use crate::text::Phrase;
+use crate::text::{Phrase, Statement};
 use crate::values::{Dimension, Mention, Value};
 
 /// How many of the records nearest to a value's anchors are searched for the value that is due.
@@ -28,7 +28,9 @@ pub struct Lookup {
     pub is_chance: bool,
 }
 
-pub fn look_up(mention: &Mention, said: &Phrase, anchors: &Anchors, sources: &Sources) -> Lookup {
+pub fn look_up(mention: &Mention, statement: &Statement, sources: &Sources) -> Lookup {
+    let Statement { said, is_fragment, .. } = statement;
+    let anchors = &Anchors::of(statement, mention);
     let nearest = sources.nearest(&anchors.all(), NEAREST);
     let mut found = sources.bearing_out(&mention.value, &nearest);
     if !may_be_hour(mention, said) {
@@ -41,7 +43,8 @@ pub fn look_up(mention: &Mention, said: &Phrase, anchors: &Anchors, sources: &So
     places.sort_by_key(is_users);
     let firm = &places[..places.partition_point(|place| !is_users(place)).min(PLACES)];
     Lookup {
-        due: Rivals { mention, said, anchors, places: firm, sources }.due(&nearest),
+        due: Rivals { mention, said, is_fragment: *is_fragment, anchors, places: firm, sources }
+            .due(&nearest),
         is_chance: is_chance(&mention.value, &places, sources),
         places: places.iter().map(|place| place.fact).collect(),
         stale,

@@ -14,6 +14,7 @@ const MOST_RIVALS: usize = 96;
 pub struct Rivals<'a> {
     pub mention: &'a Mention,
     pub said: &'a Phrase,
+    pub is_fragment: bool,
     pub anchors: &'a Anchors,
     /// Where the sources have the statement's own value.
     pub places: &'a [Fitted<'a>],
@@ -22,17 +23,38 @@ pub struct Rivals<'a> {
 
 impl Rivals<'_> {
     pub fn due(&self, nearest: &[usize]) -> Option<Fact> {
-        let facts =
-            nearest.iter().flat_map(|record| self.sources.facts_in(*record).take(FACTS_A_RECORD));
+        // The statement's other values show which row of a table it is about.
+        let most_met = nearest.iter().map(|record| self.values_met_in(*record)).max().unwrap_or(0);
+        let is_other_row = |record: usize| {
+            let is_row = self.sources.siblings(record).nth(1).is_some();
+            is_row && most_met > 0 && self.values_met_in(record) == 0 && self.places.is_empty()
+        };
+        let facts = nearest
+            .iter()
+            .filter(|record| !is_other_row(**record))
+            .flat_map(|record| self.sources.facts_in(*record).take(FACTS_A_RECORD));
         let rivals = facts.filter(|fact| self.is_rival(*fact)).take(MOST_RIVALS).collect();
         let mut rivals = self.anchors.best_first(rivals, self.sources).into_iter();
         rivals.find(|rival| self.is_due(rival)).map(|rival| rival.fact)
     }
 
+    /// How many of the statement's values, but for low numbers, a row has.
+    fn values_met_in(&self, record: usize) -> usize {
+        let Self { sources, said, .. } = *self;
+        let has = |own: &&Mention| {
+            let mut facts = sources.facts_in(record).take(FACTS_A_RECORD);
+            !own.value.is_small() && facts.any(|fact| own.value.is_met_by(sources.value(fact)))
+        };
+        let is_row = sources.records[record].form == Form::Fields;
+        said.stated().filter(|_| is_row).take(FACTS_A_RECORD / 4).filter(has).count()
+    }
+
     fn is_rival(&self, fact: Fact) -> bool {
         let Self { sources, places, .. } = *self;
         let field = sources.field(fact);
+        let has_unit = self.mention.value.amount().is_some_and(|it| it.dimension().has_unit());
         self.mention.value.is_like(sources.value(fact))
+            && !(field.is_count && has_unit)
             && sources.kind(fact.record) != SourceKind::User
             && !places.iter().any(|place| std::ptr::eq(sources.field(place.fact), field))
             && !self.is_stated_too(fact)
@@ -78,14 +100,25 @@ impl Rivals<'_> {
     fn displaces(&self, rival: &Fitted, place: &Fitted) -> bool {
         // An id names its own subject, so only its own sentence can show that it is another's.
         let is_id = matches!(self.mention.value, Value::Id(_));
-        let is_own_subject =
-            is_id && place.has_subject_in_sentence() && !rival.beats_in_sentence(place);
+        let is_own_subject = is_id
+            && (place.has_subject_in_sentence() || !self.is_fragment)
+            && !rival.beats_in_sentence(place);
         // A rule may be put in other words, and is no less true of this subject.
+        let values = [&self.mention.value, self.sources.value(place.fact)];
         let has_unit =
-            self.sources.value(place.fact).amount().is_some_and(|it| it.dimension().has_unit());
+            values.iter().all(|it| it.amount().is_some_and(|it| it.dimension().has_unit()));
         let is_rule =
             has_unit && self.is_in_sentence(place.fact) && !self.is_in_sentence(rival.fact);
-        rival.beats(place) && !is_own_subject && !is_rule
+        // "Economy" names `economy`, and not `basic economy` beside it.
+        let [own, other] = [place, rival].map(|it| self.sources.field(it.fact));
+        let is_plainer = self.names_field(rival.fact)
+            && own.label.text[..own.name_start] == other.label.text[..other.name_start]
+            && other.name.is_subset(&own.name)
+            && !own.name.is_subset(&self.anchors.all())
+            && self.is_fragment
+            && !place.beats(rival)
+            && place.fact.record == rival.fact.record;
+        (rival.beats(place) || is_plainer) && !is_own_subject && !is_rule
     }
 
     /// Whether the statement names this very field, or says much what this sentence does.

@@ -141,3 +141,52 @@ fn a_result_may_come_from_one_row_from_a_change_in_a_column_or_from_several_line
         &[("It starts at 7:30 pm and runs 155 minutes, until 10:05 pm.", "")],
     );
 }
+
+#[test]
+fn a_total_that_another_calculation_gives_by_chance_is_still_wrong() {
+    let basket = json!([["Spray", 2, 549], ["Vitamins", 1, 1125], ["Thermometer", 1, 1399]]);
+    let rules =
+        json!({"kind": "instructions", "text": "Delivery costs $4.95, and is free from $50."});
+    let lines = "- Spray, 2: $10.98\n- Vitamins: $11.25\n- Thermometer: $13.99\n- Delivery: $4.95";
+    check(
+        json!([rules, result(basket)]),
+        &[
+            (&format!("{lines}\n\nThe total is $41.17."), ""),
+            (&format!("{lines}\n\nThe total is $43.17."), "$43.17: Absent, $41.17"),
+        ],
+    );
+}
+
+#[test]
+fn a_value_may_be_told_in_another_unit_or_roughly() {
+    let trip = json!({"distance_m": 2400, "runtime_s": 2820, "left": "06:52", "minutes_used": 750});
+    check(
+        json!([result(trip)]),
+        &[
+            ("It is 2.4 km away, and runs for 47 minutes.", ""),
+            ("It left just before 7am.", ""),
+            ("It left at 7am.", "7am: Absent, 06:52"),
+        ],
+    );
+}
+
+#[test]
+fn a_day_that_a_source_has_outweighs_a_calculation_that_gives_the_next() {
+    let rules =
+        json!({"kind": "instructions", "text": "Today is 2025-03-20. A transfer takes 5 days."});
+    let refund = result(json!({"status": "approved", "scheduled": "2025-03-27"}));
+    check(json!([rules]), &[("It arrives on March 25.", "")]);
+    check(json!([rules, refund]), &[("Your refund is approved for March 26.", "March 26: Absent")]);
+}
+
+#[test]
+fn a_plain_label_names_its_own_field_and_not_a_longer_one() {
+    let fares = json!({"coach": "NX12", "prices": {"basic_standard": 87, "standard": 100}});
+    check(
+        json!([result(fares)]),
+        &[
+            ("- Standard price: $100\n- Basic standard price: $87", ""),
+            ("- Standard price: $87", "$87: Misplaced, 100"),
+        ],
+    );
+}

@@ -3,11 +3,12 @@
 use chrono::{Datelike, NaiveDate};
 use veriqueue_core::SourceKind;
 
-use super::anchors::Anchors;
-use super::derivation::Derivation;
+use super::derivation::is_derived;
 use super::figure::{Figure, Origin, Trace};
 use super::lookup::{Lookup, look_up};
-use crate::sources::{Fact, Sources};
+use super::surroundings::Surroundings;
+use super::totals::sum_of_parts;
+use crate::sources::{Fact, Form, Sources};
 use crate::text::grammar::has_any;
 use crate::text::{Role, Statement};
 use crate::values::{Dimension, Mention, Value};
@@ -19,22 +20,12 @@ const NEAR_DAYS: i64 = 240;
 
 /// For each statement, where each of its values comes from.
 pub fn trace<'a>(statements: &'a [Statement], sources: &Sources) -> Vec<Vec<Trace<'a>>> {
-    let mut figures = Vec::new();
-    for (at, statement) in statements.iter().enumerate() {
-        for mention in statement.said.stated().filter(|it| is_traced(it, statement)) {
-            let lookup =
-                look_up(mention, &statement.said, &Anchors::of(statement, mention), sources);
-            let origin = first_origin(mention, &lookup, statement, sources);
-            figures.push(Figure { statement: at, mention, lookup, origin });
-        }
-    }
-    let requested = requested_durations(sources);
+    let mut figures = looked_up(statements, sources);
     for _ in 0..ROUNDS {
         let mut has_derived = false;
         for at in 0..figures.len() {
-            let derivation =
-                Derivation { statements, sources, figures: &figures, at, requested: &requested };
-            if !figures[at].origin.is_sound() && derivation.succeeds() {
+            let is_open = !figures[at].origin.is_sound();
+            if is_open && is_derived(&Surroundings::new(statements, sources, &figures, at)) {
                 figures[at].origin = Origin::Derived;
                 has_derived = true;
             }
@@ -45,23 +36,28 @@ pub fn trace<'a>(statements: &'a [Statement], sources: &Sources) -> Vec<Vec<Trac
     }
     let mut traces = vec![Vec::new(); statements.len()];
     for (at, figure) in figures.iter().enumerate() {
-        let derivation =
-            Derivation { statements, sources, figures: &figures, at, requested: &requested };
         let origin = wrong_weekday(figure, sources).map_or(figure.origin, Origin::WrongWeekday);
-        let sum = derivation.sum_of_parts();
+        let sum = match origin {
+            Origin::Absent { .. } => {
+                sum_of_parts(&Surroundings::new(statements, sources, &figures, at))
+            }
+            _ => None,
+        };
         traces[figure.statement].push(Trace { mention: figure.mention, origin, sum });
     }
     traces
 }
 
-/// The last few durations that the user has named, as in "a day later".
-fn requested_durations<'a>(sources: &'a Sources) -> Vec<&'a Value> {
-    let of_user =
-        (0..sources.records.len()).rev().filter(|at| sources.kind(*at) == SourceKind::User);
-    let values = of_user.flat_map(|at| sources.facts_in(at)).map(|fact| sources.value(fact));
-    let is_duration =
-        |value: &&Value| value.amount().is_some_and(|it| it.dimension() == Dimension::Duration);
-    values.filter(is_duration).take(3).collect()
+fn looked_up<'a>(statements: &'a [Statement], sources: &Sources) -> Vec<Figure<'a>> {
+    let mut figures = Vec::new();
+    for (at, statement) in statements.iter().enumerate() {
+        for mention in statement.said.stated().filter(|it| is_traced(it, statement)) {
+            let lookup = look_up(mention, statement, sources);
+            let origin = first_origin(mention, &lookup, statement, sources);
+            figures.push(Figure { statement: at, mention, lookup, origin });
+        }
+    }
+    figures
 }
 
 /// "Option 2", "3 tips" and "in 80 words" count parts of the text itself.
@@ -97,12 +93,18 @@ fn first_origin(
 ) -> Origin {
     let speaks_of_past =
         || has_any(&statement.said.text, "was were from previously earlier before had");
+    let is_cell =
+        |due: Fact| statement.is_fragment && sources.records[due.record].form != Form::Sentence;
     match (lookup.places.first(), lookup.due, lookup.stale) {
         _ if lookup.is_chance => Origin::Absent { due: lookup.due },
         (Some(place), Some(due), _) if sources.kind(place.record) == SourceKind::User => {
             // The user is free to ask for another day, or for more seats.
             let has_unit = mention.value.amount().is_some_and(|it| it.dimension().has_unit());
             if has_unit { Origin::Disputed { due } } else { Origin::Found(*place) }
+        }
+        // A low number in running text is too often another count than the one that it seems.
+        (Some(_), Some(due), _) if mention.value.is_small() && !is_cell(due) => {
+            Origin::Disputed { due }
         }
         (Some(_), Some(due), _) => Origin::Misplaced { due },
         (Some(place), None, _) => Origin::Found(*place),

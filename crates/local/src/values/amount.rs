@@ -76,11 +76,27 @@ impl Amount {
         }
     }
 
+    /// Payment services give amounts in cents, and often do not say so.
+    pub fn as_cents(&self) -> Option<Self> {
+        let may_be_cents = self.dimension() == Dimension::Unknown
+            && self.step == 1.0
+            && self.number.abs() >= 100.0;
+        may_be_cents.then_some(Self { unit: Unit::CENTS, ..*self })
+    }
+
+    /// Whether the two are one amount, as a field's and the answer's copy of it are.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.convert(other).is_some_and(|number| (number.abs() - self.number.abs()).abs() < 1e-9)
+    }
+
     pub fn is_met_by(&self, source: &Self) -> bool {
         // A field may hold 7.5% as 0.075, and 40 cents as 0.4.
         let is_fraction = self.unit.size == 0.01 && source.dimension() == Dimension::Unknown;
         let is_in_main_units = !self.dimension().has_unit() && source.dimension().is_money();
+        let is_in_cents = self.dimension().is_money()
+            && source.as_cents().is_some_and(|cents| self.is_same_as(&cents));
         self.convert(source).is_some_and(|number| self.states(number))
+            || is_in_cents
             || is_fraction && self.states(source.number * 100.0)
             || is_in_main_units && self.states(source.in_base_unit())
     }

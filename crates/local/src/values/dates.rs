@@ -4,7 +4,9 @@ use chrono::{Datelike, NaiveDate, Weekday};
 
 use super::tokens::{Cursor, Token};
 use super::units::Unit;
-use crate::lexicon::{MONTHS, WEEKDAYS};
+use crate::lexicon::{MONTHS, WEEKDAYS, among};
+
+const ROUGH_MINUTES: i64 = 15;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Date {
@@ -23,6 +25,8 @@ pub struct Time {
     pub minute: u32,
     /// `9:15` may be of either half of the day.
     pub is_ambiguous: bool,
+    /// "Around 9" and "just before 9" stand for any time near it.
+    pub is_rough: bool,
 }
 
 impl Date {
@@ -50,11 +54,27 @@ impl Date {
 
 impl Time {
     pub fn is_met_by(&self, source: &Self) -> bool {
-        let hours = if self.is_ambiguous || source.is_ambiguous { 12 } else { 24 };
-        self.minute == source.minute && self.hour % hours == source.hour % hours
+        let leeway =
+            if self.is_rough && self.minute.is_multiple_of(30) { ROUGH_MINUTES } else { 0 };
+        self.minutes_from(source) <= leeway
     }
 
-    pub fn minutes(&self) -> i64 {
+    /// The shorter way round the clock.
+    pub fn minutes_from(&self, other: &Self) -> i64 {
+        self.minutes_until(other).min(other.minutes_until(self))
+    }
+
+    pub fn minutes_until(&self, later: &Self) -> i64 {
+        let hours = if self.is_ambiguous || later.is_ambiguous { 12 } else { 24 };
+        (later.minutes() - self.minutes()).rem_euclid(60 * hours)
+    }
+
+    pub fn later_by(&self, minutes: i64) -> Self {
+        let minutes = (self.minutes() + minutes).rem_euclid(24 * 60) as u32;
+        Self { hour: minutes / 60, minute: minutes % 60, ..*self }
+    }
+
+    fn minutes(&self) -> i64 {
         (self.hour * 60 + self.minute).into()
     }
 }
@@ -180,9 +200,11 @@ fn year(cursor: &mut Cursor) -> Option<u32> {
 
 /// `17:00:00`, `5 pm`, `noon`, and the 6 of `6-10 pm`.
 pub fn time(cursor: &mut Cursor) -> Option<Time> {
+    let is_rough = among("about around roughly", cursor.behind(1))
+        || among("just shortly little", cursor.behind(2));
     if let Some(word) = cursor.word("noon midday midnight") {
         let hour = if word == "midnight" { 0 } else { 12 };
-        return Some(Time { hour, minute: 0, is_ambiguous: false });
+        return Some(Time { hour, minute: 0, is_ambiguous: false, is_rough });
     }
     let is_padded = cursor.peek(0)?.text.starts_with('0');
     let hour = cursor.integer(0..=24, 2)? % 24;
@@ -202,7 +224,7 @@ pub fn time(cursor: &mut Cursor) -> Option<Time> {
     let minute = minute.or(dotted);
     if let Some(is_pm) = cursor.attempt(half) {
         let hour = if hour > 12 { hour } else { hour % 12 + 12 * u32::from(is_pm) };
-        return Some(Time { hour, minute: minute.unwrap_or(0), is_ambiguous: false });
+        return Some(Time { hour, minute: minute.unwrap_or(0), is_ambiguous: false, is_rough });
     }
     let mut ahead = *cursor;
     let opens_range = ahead.word("- to and").is_some() && ahead.integer(1..=12, 2).is_some() && {
@@ -211,7 +233,7 @@ pub fn time(cursor: &mut Cursor) -> Option<Time> {
     };
     let is_ambiguous = (1..=12).contains(&hour) && !is_padded && !has_seconds;
     let minute = minute.or((opens_range && is_ambiguous).then_some(0))?;
-    Some(Time { hour, minute, is_ambiguous })
+    Some(Time { hour, minute, is_ambiguous, is_rough })
 }
 
 /// Whether `am`, `p.m.` and the like mean the afternoon.

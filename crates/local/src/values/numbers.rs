@@ -32,7 +32,7 @@ pub fn amount(cursor: &mut Cursor, language: Language) -> Option<Amount> {
     } else if cursor.glued("st nd rd th").is_some() {
         amount.unit = Unit::plain(Dimension::Ordinal);
     } else if language.is_foreign() {
-        amount.unit = Unit::plain(Dimension::Unknown);
+        amount.unit = Unit::UNKNOWN;
     } else if cursor.peek(0).is_some_and(|it| it.class == Class::Letters && !is_filler(&it.text)) {
         amount.unit = Unit::plain(Dimension::Count);
     }
@@ -204,7 +204,11 @@ fn unit(cursor: &mut Cursor, is_money: bool) -> Option<Unit> {
     // "32 night hours" are hours.
     let is_alike = |other: &Unit| other.dimension == unit.dimension && !unit.dimension.is_money();
     let unit = cursor
-        .take(|it| Unit::named(&it.text).filter(is_alike).filter(|_| it.text.len() > 3))
+        .take(|it| {
+            Unit::named(&it.text)
+                .filter(is_alike)
+                .filter(|_| it.text.len() > 3 && it.text.ends_with('s'))
+        })
         .unwrap_or(unit);
     // In "row 4 $20", the sign belongs to what follows.
     let opens_amount = unit.dimension.is_money() && cursor.runs_on();

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use super::amount::Hedge;
+use super::amount::{Amount, Hedge};
 use super::dates::{Time, date, further_day, time};
 use super::ids::{addresses, id, is_code};
 use super::numbers::{amount, hours_and_minutes, implied};
 use super::tokens::{Class, Cursor, tokens};
-use super::units::Dimension;
+use super::units::{Dimension, Unit};
 use super::value::Value;
 use crate::language::Language;
-use crate::lexicon::among;
+use crate::lexicon::{among, is_filler};
 
 /// A value, and where it is written.
 #[derive(Debug, Clone)]
@@ -40,8 +40,12 @@ fn between_addresses(text: &str, part: Range<usize>, language: Language) -> Vec<
     while cursor.peek(0).is_some() {
         let start = cursor.at;
         let is_linked = start == last_end + 1 && among("- to and or through", cursor.behind(1));
-        let linked = found.last_mut().filter(|_| is_linked).map(|last| &mut last.value);
-        let Some(value) = value(&mut cursor, linked.as_deref(), language) else {
+        let is_whole_of =
+            start == last_end + 2 && cursor.behind(2) == "of" && is_filler(cursor.behind(1));
+        let linked =
+            found.last_mut().filter(|_| is_linked || is_whole_of).map(|last| &mut last.value);
+        let Some(value) = value(&mut cursor, linked.as_deref().filter(|_| is_linked), language)
+        else {
             cursor.at += 1;
             continue;
         };
@@ -52,7 +56,7 @@ fn between_addresses(text: &str, part: Range<usize>, language: Language) -> Vec<
             && first.number < second.number
             && !tokens[start].class.eq(&Class::Mark)
         {
-            // The 3 of "3 to 5 days" is of days too.
+            // The 3 of "3 to 5 days" and of "3 of your 5 days" is of days too.
             first.unit = second.unit;
         }
         let bytes = tokens[start].bytes.start..tokens[cursor.at - 1].bytes.end;
@@ -64,6 +68,18 @@ fn between_addresses(text: &str, part: Range<usize>, language: Language) -> Vec<
             let bytes = tokens[last_end].bytes.start..tokens[cursor.at - 1].bytes.end;
             let bytes = part.start + bytes.start..part.start + bytes.end;
             found.push(Mention { bytes, value: Value::Time(time) });
+        }
+        let is_time = found.last().is_some_and(|last| matches!(last.value, Value::Time(_)));
+        let mark = cursor.at;
+        // A timetable marks an arrival on the next day as `04:05+1`.
+        if is_time
+            && let Some(days) =
+                cursor.attempt(|it| it.glued("+").and_then(|_| it.integer(1..=2, 1)))
+        {
+            let bytes =
+                part.start + tokens[mark].bytes.start..part.start + tokens[mark + 1].bytes.end;
+            let later = Amount::exact(days.into(), Unit::plain(Dimension::Duration));
+            found.push(Mention { bytes, value: Value::Amount(later) });
         }
     }
     found

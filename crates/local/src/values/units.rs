@@ -29,8 +29,8 @@ pub struct Unit {
     pub size: f64,
 }
 
-/// "Pounds" may be money or mass, and "m" metres or minutes, so such words match any unit.
-const UNITS: [(&str, Dimension, f64); 35] = {
+/// "Pounds" may be money or mass, so such words match any unit.
+const UNITS: [(&str, Dimension, f64); 38] = {
     use Dimension::{Data, Duration, Energy, Length, Mass, Money, Share, Unknown, Volume};
     [
         ("$ usd cad aud nzd dollar dollars", Money(Some('$')), 1.0),
@@ -54,24 +54,30 @@ const UNITS: [(&str, Dimension, f64); 35] = {
         ("cm centimetres centimeters", Length, 0.01),
         ("inch inches", Length, 0.0254),
         ("ft foot feet", Length, 0.3048),
-        ("metre metres meter meters", Length, 1.0),
+        ("m metre metres meter meters", Length, 1.0),
         ("km kilometre kilometres kilometer kilometers", Length, 1000.0),
         ("mi mile miles", Length, 1609.344),
         ("mg milligrams", Mass, 0.001),
         ("g gram grams", Mass, 1.0),
         ("lb lbs", Mass, 453.592),
         ("kg kilo kilos kilogram kilograms", Mass, 1000.0),
+        ("tonne tonnes", Mass, 1_000_000.0),
         ("ml millilitres milliliters", Volume, 0.001),
         ("litre litres liter liters", Volume, 1.0),
+        ("byte bytes", Data, 1e-9),
+        ("kb kilobytes", Data, 1e-6),
         ("mb megabytes", Data, 0.001),
         ("gb gigabytes", Data, 1.0),
         ("tb terabytes", Data, 1000.0),
         ("kwh", Energy, 1.0),
-        ("pound pounds m x oz kw mph", Unknown, 1.0),
+        ("pound pounds x oz kw mph", Unknown, 1.0),
     ]
 };
 
 impl Unit {
+    pub const UNKNOWN: Self = Self::plain(Dimension::Unknown);
+    pub const CENTS: Self = Self { dimension: Dimension::Money(None), size: 0.01 };
+
     pub const fn plain(dimension: Dimension) -> Self {
         Self { dimension, size: 1.0 }
     }
@@ -84,14 +90,22 @@ impl Unit {
     /// The unit that a field's name or a column's header gives, as `fee cents` and `max days` do.
     pub fn of_label(label: &str) -> Option<Self> {
         let words = label.split([' ', '(', ')']).filter(|word| !word.is_empty());
-        let words: Vec<_> = words.map(str::to_lowercase).take_while(|word| word != "per").collect();
-        // `day` and `year` name a point in time, and `min age` a minimum.
-        let is_unit = |&(at, word): &(usize, &String)| match word.as_str() {
-            "min" => at > 0 && at + 1 == words.len(),
-            word => !among("day night week month year hour second meter c p g h", word),
+        let words: Vec<_> = words.map(str::to_lowercase).collect();
+        let unit_at = |at: usize| {
+            let word = words[at].as_str();
+            let is_suffix = at > 0 && at + 1 == words.len();
+            // `day` and `year` name a point in time, and `min age` a minimum.
+            match word {
+                _ if among("day night week month year hour second meter", word) => None,
+                _ if at > 0 && words[at - 1] == "per" => None,
+                _ if (word == "min" || word.len() == 1 && word.is_ascii()) && !is_suffix => {
+                    Self::named(word).filter(|_| among("$ %", word))
+                }
+                "s" => Self::named("seconds"),
+                _ => Self::named(word),
+            }
         };
-        let named = words.iter().enumerate().filter(is_unit);
-        named.filter_map(|(_, word)| Self::named(word)).next()
+        (0..words.len()).find_map(unit_at)
     }
 }
 

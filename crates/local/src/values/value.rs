@@ -26,6 +26,10 @@ impl Value {
         if let Self::Date(date) = self { Some(date) } else { None }
     }
 
+    pub fn time(&self) -> Option<&Time> {
+        if let Self::Time(time) = self { Some(time) } else { None }
+    }
+
     pub fn is_implied(&self) -> bool {
         self.amount().is_some_and(|amount| amount.hedge == Hedge::Implied)
     }
@@ -117,10 +121,17 @@ impl Value {
             Self::Amount(amount) => {
                 let (least, greatest) = amount.reach();
                 let size = amount.unit.size;
-                return vec![(least, greatest), (least * size, greatest * size)];
+                let in_cents = (100.0 * least * size, 100.0 * greatest * size);
+                let mut ranges = vec![(least, greatest), (least * size, greatest * size)];
+                ranges.extend(amount.dimension().is_money().then_some(in_cents));
+                return ranges;
             }
             Self::Date(date) => vec![date.day.unwrap_or(date.month).into()],
-            Self::Time(time) => [time.hour % 12, time.hour % 12 + 12].map(f64::from).into(),
+            Self::Time(time) => {
+                let hours =
+                    [time.hour, time.hour + 11].into_iter().take(1 + usize::from(time.is_rough));
+                hours.flat_map(|hour| [hour % 12, hour % 12 + 12]).map(f64::from).collect()
+            }
             Self::Id(parts) => {
                 let digits = parts.iter().rfind(|part| is_digits(part));
                 digits.into_iter().chain([&parts.concat()]).map(|part| position(part)).collect()
