@@ -32,6 +32,16 @@ pub fn filled_in(
     saved.into_inner().unwrap()
 }
 
+/// The sheet with `draw` moved by a row, and with ids that are no longer any drawn text's.
+fn shifted(sheet: &[Vec<String>]) -> Vec<Vec<String>> {
+    let mut rows = sheet.to_vec();
+    for at in 1..sheet.len() {
+        rows[at][1] = at.to_string();
+        rows[at][7] = sheet[at % (sheet.len() - 1) + 1][7].clone();
+    }
+    rows
+}
+
 /// The judge holds back 8 of the 80 texts. Two of those are faulty, and so are two that it serves.
 fn is_faulty(id: &str) -> bool {
     id.ends_with("-0") || id.ends_with("-39")
@@ -89,6 +99,9 @@ async fn a_sheet_that_cannot_be_made_or_used_is_refused_with_the_cause() {
     cli.write("whole.csv", filled_in(&sheet, b',', |_| "no"));
     let reports = std::fs::read_to_string(cli.path("reports.jsonl")).unwrap();
     cli.write("fewer.jsonl", reports.split_once('\n').unwrap().1);
+    let without_draw = Vec::from_iter(sheet.iter().map(|row| row[..7].to_vec()));
+    cli.write("cut.csv", filled_in(&without_draw, b',', |_| "no"));
+    cli.write("shifted.csv", filled_in(&shifted(&sheet), b',', |_| "no"));
     cli.write_jobs("others.jsonl", &areas("b", [0, 0]));
     for (arguments, cause) in [
         ("spot-check reports.jsonl --texts rows.jsonl --out sheet.csv", "may hold labels"),
@@ -98,6 +111,10 @@ async fn a_sheet_that_cannot_be_made_or_used_is_refused_with_the_cause() {
         ("report reports.jsonl --labels sheet.csv", "no row has an answer"),
         ("report reports.jsonl --labels maybe.csv", "maybe.csv, line 2: `faulty` is `maybe`"),
         ("report reports.jsonl --labels short.csv", "lacks 10 of the 20"),
+        ("report reports.jsonl --labels cut.csv", "lacks the column `draw`"),
+        ("report reports.jsonl --labels shifted.csv", "line 2 does not fit its `draw`"),
+        ("report reports.jsonl --fail-over 0.5", "needs the % sign"),
+        ("spot-check reports.jsonl --margin 0", "above 0"),
         ("report fewer.jsonl --labels whole.csv", "drawn from other reports"),
         ("report reports.jsonl --labels rows.jsonl", "no sheet that spot-check wrote"),
     ] {

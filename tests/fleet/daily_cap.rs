@@ -145,3 +145,24 @@ async fn runs_of_check_and_eval_share_the_cap_through_a_file() {
     assert!(cli.run("check rows.jsonl").await.expect(2).stderr.contains("damaged"));
     assert_eq!(capped_calls(&judge), 31);
 }
+
+#[tokio::test]
+async fn the_server_shows_the_cap_and_submit_does_not_claim_to_wait_for_it() {
+    let site =
+        crate::server::site::Site::judged_by(judge().await, &format!("{CAPPED}\n{FALLBACK}"), "")
+            .await;
+    let _worker = site.worker("").await;
+    site.submit(&distinct("a", 25), "--batch a").await;
+    site.reports(25).await;
+    site.event("alert.judge_paused", 1).await;
+    let metrics = site.get("/metrics").await.text;
+    assert!(
+        metrics.contains("veriqueue_daily_spent_usd{judge=\"openai:scripted\"} 0.1"),
+        "{metrics}"
+    );
+    assert!(metrics.contains("veriqueue_daily_cap_usd{judge=\"openai:scripted\"} 0.205"));
+
+    site.write_jobs("more.jsonl", &distinct("b", 100));
+    let told = site.run("submit more.jsonl --batch b --wait").await.expect(0).stderr;
+    assert!(told.contains("go to a fallback") && !told.contains("Waiting"), "{told}");
+}

@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{cells, filled_in, is_faulty, whole};
+use super::{cells, filled_in, is_faulty, shifted, whole};
 use crate::report::areas;
 use crate::server::site::{Site, fields, send};
 use crate::support::Process;
@@ -110,6 +110,11 @@ async fn a_sheet_is_imported_whole_or_not_at_all() {
             changed(|rows| rows[1..].iter_mut().for_each(|row| row[7].insert(5, '9'))),
             "there is no spot check",
         ),
+        (
+            changed(|rows| rows[1..].iter_mut().for_each(|row| row[7].insert(5, '8'))),
+            "report FILE --labels SHEET",
+        ),
+        (filled_in(&shifted(&sheet), b',', |_| "no"), "line 2 does not fit its `draw`"),
         (filled_in(&sheet, b',', |_| ""), "no row has an answer"),
     ] {
         site.write("back.csv", saved);
@@ -126,6 +131,35 @@ async fn a_sheet_is_imported_whole_or_not_at_all() {
         fields(&site.json("review import all.csv").await[0], "overturned waiting"),
         json!([5, 0])
     );
+    site.write("undo.csv", filled_in(&sheet[..3], b',', |_| "Withdraw"));
+    assert!(
+        site.ok("review import undo.csv").await.contains("withdrew 2. 2 drawn texts still wait")
+    );
+    let stderr = site.run("review import all.csv --batch night-2").await.expect(2).stderr;
+    assert!(stderr.contains("no answer for the batch `night-2`"), "{stderr}");
+}
+
+#[tokio::test]
+async fn eval_takes_a_batchs_texts_from_the_fleet_and_weights_its_rates() {
+    let (site, _worker) = two_nights().await;
+    site.ok("spot-check night-* --size 40 --out sheet.csv").await;
+    let mut sheet = cells(&site, "sheet.csv");
+    // Whatever becomes of an id, the text still shows that the row is whole.
+    sheet[1][1] = "1-Mar".into();
+    site.write("back.csv", filled_in(&sheet, b',', |_| "no"));
+
+    // The judge stops 28 of the 160 texts, and 16 of the 40 that were drawn.
+    let arguments = "eval --labels back.csv --reports night-*";
+    let printed = site.ok(arguments).await;
+    assert!(printed.contains("17.5% (16 of 40 in the sample)"), "{printed}");
+    let run = site.json(arguments).await.remove(0);
+    for figures in [&run["overall"], &run["thresholds"]["minor"]] {
+        assert!((figures["specificity"].as_f64().unwrap() - 0.825).abs() < 1e-9, "{figures}");
+    }
+
+    let of_first_night = sheet.iter().filter(|row| row[0] == "night-1").count();
+    let imported = site.json("review import back.csv --batch night-1").await.remove(0);
+    assert_eq!(fields(&imported, "imported waiting"), json!([of_first_night, 40 - of_first_night]));
 }
 
 #[tokio::test]

@@ -17,7 +17,7 @@ pub struct Counts {
 
 impl Counts {
     /// Counts pairs of whether a row is faulty and whether it was flagged.
-    pub(crate) fn of(rows: impl Iterator<Item = (bool, Option<bool>)>) -> Self {
+    fn of(rows: impl Iterator<Item = (bool, Option<bool>)>) -> Self {
         let mut counts = Self::default();
         for row in rows {
             *match row {
@@ -32,6 +32,7 @@ impl Counts {
     }
 }
 
+/// The counts are of rows. In the rates, each row counts with its weight.
 #[derive(Debug, Clone, Serialize)]
 pub struct Measures {
     pub rows: usize,
@@ -47,29 +48,59 @@ pub struct Measures {
     pub interval: Option<[f64; 2]>,
 }
 
-impl From<Counts> for Measures {
-    fn from(counts: Counts) -> Self {
-        let Counts { missed, caught, false_alarms, rightly_passed, dead } = counts;
-        let (faulty, clean) = (caught + missed, rightly_passed + false_alarms);
-        let (recall, specificity) = (share(caught, faulty), share(rightly_passed, clean));
-        let rates = recall.zip(specificity);
+impl Measures {
+    pub(crate) fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
+        Self::if_flagged(rows.into_iter().map(|row| (row, row.flagged)))
+    }
+
+    /// Takes each row with whether it is to count as flagged.
+    pub(crate) fn if_flagged<'a>(rows: impl Iterator<Item = (&'a Row, Option<bool>)>) -> Self {
+        let rows = Vec::from_iter(rows);
+        let judged = || rows.iter().filter_map(|(row, flagged)| Some((*row, (*flagged)?)));
+        let faulty = judged().filter(|(row, _)| row.faulty);
+        let clean = judged().filter(|(row, _)| !row.faulty);
+        let flagged = judged().filter(|(_, is_flagged)| *is_flagged);
+        let recall = weighted_rate(faulty);
+        let specificity = weighted_rate(clean.map(|(row, is_flagged)| (row, !is_flagged)));
+        let precision = weighted_rate(flagged.map(|(row, _)| (row, row.faulty)));
+        let balanced =
+            recall.zip(specificity).map(|(one, other)| Rate::sum([(0.5, one), (0.5, other)]));
+
+        let weight_of = |faulty: bool, is_flagged: bool| -> f64 {
+            let alike = judged().filter(|(row, it)| row.faulty == faulty && *it == is_flagged);
+            alike.fold(0.0, |sum, (row, _)| sum + row.weight())
+        };
+        let caught = weight_of(true, true);
+        let mistaken = weight_of(true, false) + weight_of(false, true);
         Self {
-            rows: faulty + clean + dead,
-            counts,
-            recall,
-            specificity,
-            precision: share(caught, caught + false_alarms),
-            f1: recall.and(share(2 * caught, 2 * caught + missed + false_alarms)),
-            balanced_accuracy: rates.map(|(recall, specificity)| recall.midpoint(specificity)),
-            interval: interval([(caught, faulty), (rightly_passed, clean)]),
+            rows: rows.len(),
+            counts: Counts::of(rows.iter().map(|(row, flagged)| (row.faulty, *flagged))),
+            recall: recall.map(|it| it.rate),
+            specificity: specificity.map(|it| it.rate),
+            precision: precision.map(|it| it.rate),
+            f1: recall.map(|_| 2.0 * caught / (2.0 * caught + mistaken)),
+            balanced_accuracy: balanced.map(|it| it.rate),
+            interval: balanced.map(|it| [it.low, it.high]),
         }
     }
 }
 
-impl Measures {
-    pub(crate) fn of<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Self {
-        Counts::of(rows.into_iter().map(|row| (row.faulty, row.flagged))).into()
+/// The share of the rows that are paired with `true`, by weight.
+pub(crate) fn weighted_rate<'a>(rows: impl Iterator<Item = (&'a Row, bool)>) -> Option<Rate> {
+    let mut part = 0.0;
+    let mut whole = 0.0;
+    let mut squares = 0.0;
+    for (row, is_counted) in rows {
+        let weight = row.weight();
+        whole += weight;
+        squares += weight * weight;
+        if is_counted {
+            part += weight;
+        }
     }
+    // Rows of unequal weights tell as much as this many plain ones (Kish's effective sample size).
+    let effective_rows = whole * whole / squares;
+    (whole > 0.0).then(|| Rate::wilson(part / whole, effective_rows, Rate::Z))
 }
 
 /// What the findings and the calls of a group of rows were like.
@@ -104,20 +135,9 @@ impl Detail {
     }
 }
 
-fn share(part: usize, whole: usize) -> Option<f64> {
-    (whole > 0).then(|| part as f64 / whole as f64)
-}
-
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     (count > 0.0).then(|| sum / count)
-}
-
-/// The interval of the mean of two independent rates.
-fn interval(rates: [(usize, usize); 2]) -> Option<[f64; 2]> {
-    let [first, second] = rates.map(|(part, whole)| Rate::of(part as u64, whole as u64));
-    let mean = Rate::sum([(0.5, first?), (0.5, second?)]);
-    Some([mean.low, mean.high])
 }
 
 #[cfg(test)]
@@ -130,7 +150,15 @@ mod tests {
         false_alarms: usize,
         rightly_passed: usize,
     ) -> Measures {
-        Counts { missed, caught, false_alarms, rightly_passed, dead: 3 }.into()
+        let rows = |count, faulty, flagged| vec![Row { faulty, flagged, ..Row::default() }; count];
+        let all = [
+            rows(caught, true, Some(true)),
+            rows(missed, true, Some(false)),
+            rows(false_alarms, false, Some(true)),
+            rows(rightly_passed, false, Some(false)),
+            rows(3, true, None),
+        ];
+        Measures::of(&all.concat())
     }
 
     #[test]

@@ -40,6 +40,11 @@ impl Display for Run {
 
         let judges: Vec<_> = self.judges.iter().map(|judge| printable(judge)).collect();
         writeln!(f, "\nJudge: {}", judges.join(", "))?;
+        let is_weighted = self.rows.iter().any(|row| row.weight.is_some());
+        if is_weighted {
+            writeln!(f, "Rates are weighted to stand for all the texts that were drawn from.")?;
+            writeln!(f, "Counts are of the sample, which favours held-back texts.")?;
+        }
         let checks = || self.by_check.iter().map(|(name, group)| (name.as_str(), group));
         let checks = || checks().chain([("all rows", &self.overall)]);
         let types = || self.by_content_type.iter().map(|(name, group)| (name.as_str(), group));
@@ -47,7 +52,7 @@ impl Display for Run {
             f,
             "check",
             ["faults served", "clean texts stopped"],
-            checks().map(|(name, group)| (name, gate(group))),
+            checks().map(|(name, group)| (name, gate(group, is_weighted))),
         )?;
         table(
             f,
@@ -96,10 +101,6 @@ fn bounds(f: &mut Formatter, run: &Run) -> Result {
     table(f, "risk", BOUNDS, lines.iter().map(|(risk, cells)| (risk.as_str(), cells.clone())))?;
     if !run.by_stage.is_empty() {
         writeln!(f, "These are the first judge's mistakes alone.")?;
-    }
-    if run.rows.iter().any(|row| row.weight.is_some()) {
-        writeln!(f, "These shares are weighted to stand for all the texts that were drawn from.")?;
-        writeln!(f, "The other tables count the drawn rows, which favour held-back texts.")?;
     }
     Ok(())
 }
@@ -187,11 +188,15 @@ fn accuracy(measures: &Measures) -> [String; 9] {
     ]
 }
 
-fn gate(group: &Group) -> [String; 2] {
+fn gate(group: &Group, is_weighted: bool) -> [String; 2] {
     let it = group.measures.counts;
+    let cell = |rows: usize, of: usize, rate: Option<f64>| match is_weighted {
+        true => format!("{} ({rows} of {of} in the sample)", with_sign(rate)),
+        false => format!("{rows} of {of}"),
+    };
     [
-        format!("{} of {}", group.faults_served, it.missed + it.caught),
-        format!("{} of {}", group.clean_stopped, it.false_alarms + it.rightly_passed),
+        cell(group.faults_served, it.missed + it.caught, group.faults_served_rate),
+        cell(group.clean_stopped, it.false_alarms + it.rightly_passed, group.clean_stopped_rate),
     ]
 }
 

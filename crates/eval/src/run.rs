@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use veriqueue_core::Severity;
 
-use crate::measures::Detail;
-use crate::{Advice, Bound, Comparison, Counts, Grades, Measures, Row};
+use crate::measures::{Detail, weighted_rate};
+use crate::{Advice, Bound, Comparison, Grades, Measures, Row};
 
 #[derive(Debug, Serialize)]
 pub struct Run {
@@ -43,6 +43,9 @@ pub struct Group {
     /// What a gate on `serve` would get wrong. A `warn` counts as caught, but is served.
     pub faults_served: usize,
     pub clean_stopped: usize,
+    /// The same as shares, in which each row counts with its weight.
+    pub faults_served_rate: Option<f64>,
+    pub clean_stopped_rate: Option<f64>,
     #[serde(flatten)]
     pub measures: Measures,
     #[serde(flatten)]
@@ -60,9 +63,8 @@ pub struct StageGroup {
 impl StageGroup {
     fn all(rows: &[Row]) -> Vec<Self> {
         let of_stage = |stage, at: usize| {
-            let reached =
-                || rows.iter().filter_map(|row| Some((row.faulty, row.stages[at].as_ref()?)));
-            let measures = Counts::of(reached().map(|(faulty, it)| (faulty, it.flagged))).into();
+            let reached = || rows.iter().filter_map(|row| Some((row, row.stages[at].as_ref()?)));
+            let measures = Measures::if_flagged(reached().map(|(row, it)| (row, it.flagged)));
             Self { stage, measures, cost_usd: reached().map(|(_, it)| it.cost_usd).sum() }
         };
         let cost_usd = rows.iter().map(|row| row.cost_usd).sum();
@@ -73,7 +75,13 @@ impl StageGroup {
 
 impl Group {
     fn of(rows: &[&Row]) -> Self {
+        let rate = |faulty: bool, is_mistake: fn(&Row) -> bool| {
+            let judged = rows.iter().filter(|row| row.faulty == faulty && !row.is_dead());
+            weighted_rate(judged.map(|row| (*row, is_mistake(row)))).map(|it| it.rate)
+        };
         Self {
+            faults_served_rate: rate(true, Row::is_fault_served),
+            clean_stopped_rate: rate(false, Row::is_clean_stopped),
             faults_served: rows.iter().filter(|row| row.is_fault_served()).count(),
             clean_stopped: rows.iter().filter(|row| row.is_clean_stopped()).count(),
             measures: Measures::of(rows.iter().copied()),
@@ -92,7 +100,7 @@ impl Run {
     pub fn new(rows: Vec<Row>, unusable: Vec<String>, escalates: bool) -> Self {
         let at_least = |least: &Severity| {
             let flagged = |row: &Row| row.flagged.map(|_| row.severity >= Some(*least));
-            (*least, Counts::of(rows.iter().map(|row| (row.faulty, flagged(row)))).into())
+            (*least, Measures::if_flagged(rows.iter().map(|row| (row, flagged(row)))))
         };
         Self {
             missed: rows.iter().filter(|row| row.is_missed()).map(|row| row.id.clone()).collect(),

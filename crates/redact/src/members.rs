@@ -1,6 +1,7 @@
 //! Finds the values of a named member: in JSON, in Python's literals, after a label such as
 //! `Last name:`, in an XML element, or in a table's column.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -33,6 +34,8 @@ pub(crate) struct Key {
     skeleton: String,
     /// The name in any spelling, and all that comes between it and its value.
     lead: Regex,
+    /// The name in any spelling, at the end of a longer one.
+    ending: Regex,
 }
 
 impl Key {
@@ -42,21 +45,30 @@ impl Key {
         if !(1..=100).contains(&letters.len()) {
             return Err("`redact` has a key that is no name; give one such as \"last_name\"".into());
         }
-        let spelt = letters.join("[ _.-]?");
-        let lead = format!(r#"(?i)(?:^|[^\w]){spelt}["'*`]*[ \t]*[:=]\**\s*|<{spelt}>\s*"#);
+        let first = &letters[0];
+        let capital = first.to_uppercase();
+        let rest: String = letters[1..].iter().map(|letter| format!("[ _.-]?{letter}")).collect();
+        // The key may be the last word of a longer name, such as `first_name` or `customerName`.
+        let last_word = format!(r"(?:(?:^|[\W_]){first}|(?-i:[\p{{Ll}}\d]{capital})){rest}");
+        let element = format!(r"<(?:{first}{rest}|(?:\w[\w:.-]*)?{last_word})>");
+        let lead = format!(r#"(?i){last_word}["'*`]*[ \t]*[:=]\**\s*|{element}\s*"#);
+        let ending = format!(r"(?i){last_word}[\W_]*$");
         let words = name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
         let label = words.collect::<Vec<_>>().join("_").to_uppercase();
         Ok(Self {
             label: if label.is_empty() { "VALUE".into() } else { label },
             skeleton: skeleton(name),
             lead: regex(&lead),
+            ending: regex(&ending),
         })
     }
 
     pub fn is(&self, name: &str) -> bool {
         // A flattened record has names such as `customer.last_name`.
         let last_part = name.rsplit('.').next().unwrap_or(name);
-        skeleton(name) == self.skeleton || skeleton(last_part) == self.skeleton
+        skeleton(name) == self.skeleton
+            || skeleton(last_part) == self.skeleton
+            || self.ending.is_match(name)
     }
 
     /// People are also called by one word of their name.
@@ -83,30 +95,44 @@ impl Key {
     fn values_in_tables<'a>(&self, text: &'a str) -> Vec<&'a str> {
         let mut values = Vec::new();
         for delimiter in ['|', '\t', ',', ';'] {
-            let mut column = None;
+            let mut columns = BTreeSet::new();
+            let mut width = 0;
             for line in text.lines() {
                 let cells = cells(line, delimiter);
                 if cells.len() < 2 {
-                    column = None;
-                } else if let Some(heading) = cells.iter().position(|cell| self.is_heading(cell)) {
-                    column = Some((heading, cells.len()));
-                    // A table may also have a row for each member.
-                    let filled: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).collect();
-                    let is_form = filled.len() == 2 && self.is_heading(filled[0]);
-                    if is_form && delimiter == '|' && !is_header(text, line) {
-                        values.push(*filled[1]);
-                        column = None;
-                    }
-                } else if let Some((at, _)) = column.filter(|(_, width)| *width == cells.len()) {
-                    values.push(cells[at]);
+                    columns.clear();
+                    continue;
                 }
+                let headings: Vec<_> =
+                    (0..cells.len()).filter(|at| self.is_heading(cells[*at])).collect();
+                if cells.len() == width {
+                    let under_headings = columns.iter().filter(|at| !headings.contains(at));
+                    values.extend(under_headings.map(|at: &usize| cells[*at]));
+                }
+                if headings.is_empty() {
+                    continue;
+                }
+                // A table may also have a row for each member.
+                let filled: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).collect();
+                let is_form = filled.len() == 2 && self.is_heading(filled[0]);
+                if is_form && delimiter == '|' && !is_header(text, line) {
+                    values.push(*filled[1]);
+                    continue;
+                }
+                if cells.len() != width {
+                    columns.clear();
+                    width = cells.len();
+                }
+                columns.extend(headings);
             }
         }
         values
     }
 
     fn is_heading(&self, cell: &str) -> bool {
-        cell.len() <= 200 && self.is(cell)
+        // A sentence may end in the key too.
+        let is_short = || cell.split_whitespace().count() <= 4;
+        cell.len() <= 200 && self.is(cell) && (is_short() || skeleton(cell) == self.skeleton)
     }
 }
 

@@ -15,6 +15,11 @@ use crate::view::View;
 /// What a record has in place of a value.
 const ABSENT: [&str; 7] = ["null", "none", "nil", "nan", "true", "false", "unknown"];
 
+/// Words that join the parts of a name, and would be replaced all over the text.
+const JOINING_WORDS: [&str; 3] = ["the", "of", "and"];
+/// A value with no quotes may run on into a sentence. Past this many words, only capitals show a name.
+const LONGEST_NAME: usize = 8;
+
 /// One value's place in a text.
 pub(crate) struct Occurrence {
     pub bytes: Range<usize>,
@@ -110,13 +115,15 @@ impl<'a> Survey<'a> {
         let mut values = vec![written.as_str()];
         if key.is_for_names() {
             // "Ann Lee" becomes two placeholders, so that "Dear Ann" still agrees with it.
-            let is_name =
-                |part: &&str| part.starts_with(char::is_uppercase) && skeleton(part).len() > 1;
-            let parts: Vec<_> = written.split_whitespace().collect();
-            if parts.iter().all(is_name) {
+            let parts = words_of_name(&written);
+            if parts.len() == written.split_whitespace().count() {
                 values.clear();
             }
-            values.extend(parts.into_iter().filter(is_name));
+            for part in parts {
+                values.push(part);
+                // So does each half of "Lee-Smith".
+                values.extend(part.split(['-', ',', '/']).filter(|half| is_name(half)));
+            }
         }
         for value in values {
             let identity = skeleton(value);
@@ -140,6 +147,22 @@ impl<'a> Survey<'a> {
             account_parts: self.account_parts,
         }
     }
+}
+
+fn is_name(word: &str) -> bool {
+    let letters = skeleton(word);
+    letters.len() > 1 && letters.contains(char::is_alphabetic) && !JOINING_WORDS.contains(&word)
+}
+
+/// The words by which a person may be called, in whatever case they are written.
+fn words_of_name(value: &str) -> Vec<&str> {
+    let mut found = Vec::new();
+    for (position, word) in value.split_whitespace().enumerate() {
+        if is_name(word) && (position < LONGEST_NAME || word.starts_with(char::is_uppercase)) {
+            found.push(word);
+        }
+    }
+    found
 }
 
 /// The halves of a card number or an IBAN. With one slip in it, it still has one of them.

@@ -115,6 +115,31 @@ fn a_key_is_found_however_a_source_writes_its_records() {
 }
 
 #[test]
+fn each_word_of_a_name_is_hidden_however_its_field_is_cased_or_called() {
+    for source in [
+        r#"{"name":"bartholomew higgins"}"#,
+        r#"{"name":"Bartholomew higgins"}"#,
+        r#"{"name":"HIGGINS, bartholomew"}"#,
+        r#"{"name":"bartholomew higgins-lee"}"#,
+        r#"{"customerName":"bartholomew higgins"}"#,
+        r#"{"first_name":"bartholomew","FAMILY-NAME":"higgins"}"#,
+        "Customer name: bartholomew higgins",
+        "<fullName>bartholomew higgins</fullName>",
+        "<name>bartholomew higgins</name>",
+        "first_name,topic,familyName\nann,new name,lee\nbartholomew,refund,higgins",
+    ] {
+        let text = "Hi Bartholomew. Mr Higgins, this is bartholomew.";
+        let found = redacted(json!({"text": text, "evidence": [{"text": source}]}));
+        let sent = json!(found.job).to_string().to_lowercase();
+        assert!(!sent.contains("bartholomew") && !sent.contains("higgins"), "{source}: {sent}");
+        assert!(found.job.text.contains(", this is <NAME_"), "{source}: {sent}");
+    }
+    let job = json!({"text": "Hi Yuki", "metadata": {"customerName": "yuki tanaka"}});
+    assert_eq!(redacted(job).job.text, "Hi <NAME_1>");
+    check(r#"{"hostname": "kettle"}"#, &[("A kettle.", "A kettle.")]);
+}
+
+#[test]
 fn a_short_name_is_replaced_only_where_it_is_a_word() {
     check(
         r#"{"name": "Isa Nguyen", "last_name": "王", "address": {"street": "12 Main St"}}"#,

@@ -107,6 +107,15 @@ impl Telemetry {
         for outage in store.outages().await? {
             paused.get_or_create(&[("judge", outage.judge)]).set(1);
         }
+        let spent: By<1, Gauge<f64, AtomicU64>> =
+            register(r, "daily_spent_usd", "Dollars that the fleet has spent today");
+        let cap: By<1, Gauge<f64, AtomicU64>> =
+            register(r, "daily_cap_usd", "Dollars that the fleet may spend in a day");
+        for today in store.daily_spending().await? {
+            let labels = [("judge", today.judge)];
+            spent.get_or_create(&labels).set(today.spent_usd);
+            cap.get_or_create(&labels).set(today.daily_usd);
+        }
         let open: By<1, Gauge> = register(r, "open_dead_letters", "Dead letters in triage");
         let causes = store.letter_causes(&LetterFilter::default()).await?;
         for reason in Reason::ALL {

@@ -60,6 +60,7 @@ pub use reviews::deciding::{Decided, Ruling};
 pub use reviews::labels::{Labelled, Mark};
 pub use reviews::queue::{Closing, ReviewItem, ReviewOrder, ReviewReason, Reviewer};
 pub use spot_checks::draws::{BlindText, DrawStatus};
+pub use spot_checks::labels::Imported;
 pub use traces::closing::{DueTrace, TraceOutcome};
 pub use traces::intake::{NewSpan, SpanCounts, SpanPolicy};
 

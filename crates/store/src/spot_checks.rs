@@ -1,5 +1,5 @@
 //! Spot checks: the texts that were drawn, their labels, and the rates that those give.
 
 pub(crate) mod draws;
-mod labels;
+pub(crate) mod labels;
 mod rates;

@@ -30,7 +30,7 @@ pub use row::{DAY, Row};
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use spot_check::{
-    Answer, Draw, Drawn, Label, Plan, Population, SpotCheck, TrueRate, match_labels,
+    Answer, Draw, Drawn, Identity, Label, Plan, Population, SpotCheck, TrueRate, match_labels,
 };
 pub use totals::Totals;
 pub use worst::Example;

@@ -12,7 +12,7 @@ pub(crate) use draw::Drawing;
 pub use draw::{Draw, Drawn, Plan};
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use sheet::{Label, match_labels};
+pub use sheet::{Identity, Label, match_labels};
 use veriqueue_core::Rate;
 
 use crate::strata::{Strata, Weighted};

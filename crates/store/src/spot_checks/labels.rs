@@ -1,6 +1,8 @@
 //! What people said of drawn texts. A label changes no report, and serves or withholds nothing.
 
-use veriqueue_summary::{Label, match_labels};
+use std::collections::HashMap;
+
+use veriqueue_summary::{Identity, Label, match_labels};
 
 use super::draws::no_draw;
 use crate::columns::{column, label};
@@ -14,6 +16,30 @@ struct Change<'a> {
     is_faulty: Option<bool>,
     labelled_by: &'a str,
 }
+
+/// What a sheet did.
+pub struct Imported {
+    pub labels: usize,
+    /// How many texts had the opposite label.
+    pub overturned: usize,
+    /// How many rows asked to take a label back.
+    pub withdrawn: usize,
+}
+
+#[derive(sqlx::FromRow)]
+struct DrawnText {
+    job: JobNo,
+    ticket: String,
+    batch: String,
+    id: String,
+    text_sha256: String,
+}
+
+/// PostgreSQL cannot look into JSON that holds NUL.
+const DRAWN_TEXTS: &str = r"
+    SELECT job, ticket, jobs.batch, jobs.id,
+           coalesce(replace(report::text, '\u0000', '\u0020')::json ->> 'text_sha256', '') AS text_sha256
+    FROM drawn_texts JOIN jobs USING (job) LEFT JOIN reports USING (job) WHERE draw = $1";
 
 impl Store {
     /// Labels one text, or with `None` takes the label back. Another person's label stands.
@@ -43,23 +69,32 @@ impl Store {
         Ok(tx.commit().await?)
     }
 
-    /// Takes all of a sheet's answers or none, and returns how many earlier labels they overturned.
+    /// Takes all of a sheet's answers or none; with `batch`, those for that batch's texts.
     /// An answer with no name is the actor's.
-    pub async fn import_labels(&self, labels: &[Label], actor: &str) -> Result<usize> {
+    pub async fn import_labels(
+        &self,
+        labels: &[Label],
+        batch: Option<&str>,
+        actor: &str,
+    ) -> Result<Imported> {
         let draw = labels.first().map_or("", Label::draw);
         let mut tx = self.pool.begin().await?;
-        let drawn = sqlx::query_as(
-            "SELECT job, ticket, id FROM drawn_texts JOIN jobs USING (job) WHERE draw = $1",
-        );
-        let drawn: Vec<(JobNo, String, String)> = drawn.bind(draw).fetch_all(&mut *tx).await?;
+        let drawn: Vec<DrawnText> =
+            sqlx::query_as(DRAWN_TEXTS).bind(draw).fetch_all(&mut *tx).await?;
         if drawn.is_empty() {
             return Err(no_draw(draw));
         }
-        let ids = drawn.iter().map(|(_, ticket, id)| (ticket.as_str(), id.as_str())).collect();
-        match_labels(&ids, labels).map_err(StoreError::Invalid)?;
+        let mut by_ticket = HashMap::new();
+        for DrawnText { ticket, batch, id, text_sha256, .. } in &drawn {
+            by_ticket.insert(ticket.as_str(), Identity { batch, id, text_sha256 });
+        }
+        match_labels(&by_ticket, labels).map_err(StoreError::Invalid)?;
 
         let mut changes = Vec::new();
-        for answer in labels.iter().filter(|row| row.is_faulty.is_some()) {
+        for answer in labels.iter().filter(|row| row.is_faulty.is_some() || row.is_withdrawn) {
+            if batch.is_some_and(|batch| batch != by_ticket[answer.ticket.as_str()].batch) {
+                continue;
+            }
             let labelled_by =
                 if answer.labelled_by.is_empty() { actor } else { &answer.labelled_by };
             changes.push(Change {
@@ -68,10 +103,15 @@ impl Store {
                 labelled_by,
             });
         }
-        lock_jobs(&mut tx, &column(&drawn, |(job, ..)| *job)).await?;
+        if let Some(batch) = batch.filter(|_| changes.is_empty()) {
+            let batch = batch.escape_debug();
+            return Err(StoreError::Invalid(format!("it has no answer for the batch `{batch}`")));
+        }
+        lock_jobs(&mut tx, &column(&drawn, |text| text.job)).await?;
         let overturned = write(&mut tx, &changes, actor).await?;
         tx.commit().await?;
-        Ok(overturned)
+        let withdrawn = changes.iter().filter(|change| change.is_faulty.is_none()).count();
+        Ok(Imported { labels: changes.len() - withdrawn, overturned, withdrawn })
     }
 }
 

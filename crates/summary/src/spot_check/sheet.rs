@@ -10,11 +10,25 @@ pub struct Label {
     pub place: String,
     /// What [`Drawn::ticket`] was.
     pub ticket: String,
+    pub batch: String,
     pub id: String,
+    /// The hash of the text as the sheet now has it.
+    pub text_sha256: String,
+    /// Whether it takes an earlier label back.
+    pub is_withdrawn: bool,
     /// `None` if it was not answered.
     pub is_faulty: Option<bool>,
     pub labelled_by: String,
 }
+
+/// What a row must show of the text that its ticket names.
+pub struct Identity<'a> {
+    pub batch: &'a str,
+    pub id: &'a str,
+    pub text_sha256: &'a str,
+}
+
+const NO_ANSWER: &str = "no row has an answer; write yes or no in the column `faulty`";
 
 impl Label {
     /// What [`Draw::name`] was.
@@ -30,8 +44,14 @@ impl Draw {
             return Err("it was drawn from other reports, or from these before they changed".into());
         }
         let by_ticket: HashMap<_, _> = self.texts.iter().map(|it| (&*it.ticket, it)).collect();
-        let ids = by_ticket.iter().map(|(ticket, text)| (*ticket, &*text.id)).collect();
-        match_labels(&ids, labels)?;
+        let mut identities = HashMap::new();
+        for Drawn { ticket, batch, id, text_sha256, .. } in &self.texts {
+            identities.insert(ticket.as_str(), Identity { batch, id, text_sha256 });
+        }
+        match_labels(&identities, labels)?;
+        if labels.iter().all(|label| label.is_faulty.is_none()) {
+            return Err(NO_ANSWER.into());
+        }
         if labels.len() < self.texts.len() {
             return Err(format!(
                 "it lacks {} of the {} drawn rows; keep every row, answered or not",
@@ -43,12 +63,14 @@ impl Draw {
     }
 }
 
-/// Sees that each label is of another drawn text. `ids` has those texts' ids, by their tickets.
-pub fn match_labels(ids: &HashMap<&str, &str>, labels: &[Label]) -> Result<(), String> {
-    let drawn_ids: HashSet<_> = ids.values().copied().collect();
+/// Sees that each label is of another drawn text, and is still in that text's row.
+pub fn match_labels(by_ticket: &HashMap<&str, Identity>, labels: &[Label]) -> Result<(), String> {
+    let batches: HashSet<_> = by_ticket.values().map(|it| it.batch).collect();
+    let ids: HashSet<_> = by_ticket.values().map(|it| it.id).collect();
+    let texts: HashSet<_> = by_ticket.values().map(|it| it.text_sha256).collect();
     let mut seen = HashSet::new();
-    for Label { place, ticket, id, .. } in labels {
-        let Some(drawn_id) = ids.get(ticket.as_str()) else {
+    for Label { place, ticket, batch, id, text_sha256, .. } in labels {
+        let Some(drawn) = by_ticket.get(ticket.as_str()) else {
             return Err(format!(
                 "{place} is not of the same draw as the first row, or its job is gone"
             ));
@@ -56,13 +78,50 @@ pub fn match_labels(ids: &HashMap<&str, &str>, labels: &[Label]) -> Result<(), S
         if !seen.insert(ticket) {
             return Err(format!("{place} repeats an earlier row"));
         }
-        // A spreadsheet may rewrite an id as a date or a number, but not as another drawn id.
-        if id != drawn_id && drawn_ids.contains(id.as_str()) {
-            return Err(format!("{place} has another row's id; were only some columns sorted?"));
-        }
+        // A spreadsheet may rewrite an id, and saving may alter a text, so neither need be exact.
+        let has_own_text = text_sha256 == drawn.text_sha256;
+        let may_be_own_id = id == drawn.id || may_be_rewritten(drawn.id, id);
+        let is_other_id = id != drawn.id && ids.contains(id.as_str());
+        let misfit = if is_other_id && !(has_own_text && may_be_own_id) {
+            "another row's id"
+        } else if !has_own_text && texts.contains(text_sha256.as_str()) {
+            "another row's text"
+        } else if batch != drawn.batch && batches.contains(batch.as_str()) {
+            "another row's batch"
+        } else if !has_own_text && !may_be_own_id {
+            "neither the id nor the text that was drawn"
+        } else {
+            continue;
+        };
+        return Err(format!(
+            "{place} does not fit its `draw`: it has {misfit}; were only some columns sorted or moved?"
+        ));
     }
-    if labels.iter().all(|label| label.is_faulty.is_none()) {
-        return Err("no row has an answer; write yes or no in the column `faulty`".into());
+    if labels.iter().all(|label| label.is_faulty.is_none() && !label.is_withdrawn) {
+        return Err(NO_ANSWER.into());
     }
     Ok(())
+}
+
+/// Whether a spreadsheet may have saved the id as `saved`, having taken it for a number or a date.
+fn may_be_rewritten(id: &str, saved: &str) -> bool {
+    let number = |text: &str| text.replace(',', ".").parse::<f64>().ok();
+    match (number(id), number(saved)) {
+        // Scientific notation keeps as few as three digits.
+        (Some(id), Some(rounded)) if saved.contains(['e', 'E']) => {
+            (id - rounded).abs() <= id.abs() / 100.0
+        }
+        (Some(id), Some(saved)) => (id - saved).abs() <= id.abs() * 1e-14,
+        _ => may_be_date(id) && may_be_date(saved),
+    }
+}
+
+/// Such as `3-4`, `MAR1` or `04/03/2031`.
+fn may_be_date(text: &str) -> bool {
+    const MONTHS: [&str; 12] =
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    let text = text.to_lowercase();
+    let mut words = text.split(|it: char| !it.is_alphabetic()).filter(|word| !word.is_empty());
+    text.contains(|it: char| it.is_ascii_digit())
+        && words.all(|word| MONTHS.iter().any(|month| word.starts_with(month)))
 }

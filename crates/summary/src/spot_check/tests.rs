@@ -6,7 +6,7 @@ use veriqueue_core::Rate;
 
 use super::draw::share_out;
 use super::interval::{Term, joined};
-use super::{Label, Plan};
+use super::{Identity, Label, Plan, match_labels};
 use crate::strata::{Strata, Stratum, Weighted};
 use crate::tests::row;
 use crate::{Counter, Summary};
@@ -25,7 +25,10 @@ fn labels(summary: &Summary) -> Vec<Label> {
     let label = |text: &super::Drawn| Label {
         place: format!("row {}", text.id),
         ticket: text.ticket.clone(),
+        batch: text.batch.clone(),
         id: text.id.clone(),
+        text_sha256: text.text_sha256.clone(),
+        is_withdrawn: false,
         is_faulty: Some(matches!(text.id.parse().unwrap(), 0..30 | 100..110)),
         labelled_by: String::new(),
     };
@@ -78,6 +81,41 @@ fn labels_that_are_not_of_the_draw_are_refused_with_the_cause() {
     assert!(refusal(|all| all[3].ticket.push('0')).contains("not of the same draw"));
     assert!(refusal(|all| all[3].id = all[0].id.clone()).contains("another row's id"));
     assert!(refusal(|all| all.iter_mut().for_each(|it| it.is_faulty = None)).contains("no row"));
+}
+
+#[test]
+fn a_rewritten_id_is_accepted_only_in_its_own_row() {
+    for (ids, saved) in [
+        (["0065", "0130"], ["65", "130"]),
+        (["12345678901234", "12345678901235"], ["1.23E+13", "1,23E+13"]),
+        (["3-4", "MAR1"], ["04/03/2031", "1-Mar"]),
+    ] {
+        let tickets = ["first", "second"];
+        let texts = ["tea", "milk"];
+        let identity = |at: usize| {
+            (tickets[at], Identity { batch: "june", id: ids[at], text_sha256: texts[at] })
+        };
+        let matched = |ticket: &str, at: usize, text: &str| {
+            let label = Label {
+                place: "row 2".into(),
+                ticket: ticket.into(),
+                batch: "june".into(),
+                id: saved[at].into(),
+                text_sha256: text.into(),
+                is_withdrawn: false,
+                is_faulty: Some(true),
+                labelled_by: String::new(),
+            };
+            match_labels(&[0, 1].map(identity).into(), &[label])
+        };
+        for at in [0, 1] {
+            assert_eq!(matched(tickets[at], at, texts[at]), Ok(()));
+            assert_eq!(matched(tickets[at], at, "altered by saving"), Ok(()));
+            let refusal = matched(tickets[1 - at], at, texts[at]).unwrap_err();
+            assert!(refusal.starts_with("row 2 does not fit its `draw`"), "{refusal}");
+        }
+        assert_eq!(matched("second", 0, "altered by saving").is_err(), ids[0] == "0065");
+    }
 }
 
 const TRUE_RATES: [f64; 5] = [0.005, 0.01, 0.03, 0.1, 0.3];

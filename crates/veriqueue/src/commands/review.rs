@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use futures::TryStreamExt;
 use serde_json::json;
 use veriqueue_core::{Decision, JobKey, Report};
 use veriqueue_ops::jobs::key_of;
-use veriqueue_store::{JobFilter, ReviewOrder, ReviewReason, Ruling, Store};
+use veriqueue_store::{Imported, JobFilter, ReviewOrder, ReviewReason, Ruling, Store, StoreError};
 
 use super::report::labels;
 use crate::filter::Filter;
@@ -145,7 +145,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             let closing = store.close_reviews(&filter, None, store.now().await?, &actor()).await?;
             listing.print(&closing, |it| format!("Closed {}; their verdicts stand.", it.closed))?
         }
-        Action::Import { sheet } => import(&store, &sheet, listing).await?,
+        Action::Import { sheet } => import(&store, &sheet, batch, listing).await?,
         Action::Export { filter, examples } if examples.as_examples => {
             examples.print(&store, &filter.within(batch), &settings).await?
         }
@@ -189,11 +189,20 @@ async fn list(
     Ok(())
 }
 
-async fn import(store: &Store, sheet: &Path, listing: Listing) -> anyhow::Result<()> {
+async fn import(
+    store: &Store,
+    sheet: &Path,
+    batch: Option<&str>,
+    listing: Listing,
+) -> anyhow::Result<()> {
     let (_, rows) = labels::read(sheet)?;
-    let overturned =
-        store.import_labels(&rows, &actor()).await.context("the sheet cannot be used")?;
-    let imported = rows.iter().filter(|row| row.is_faulty.is_some()).count();
+    let outcome = match store.import_labels(&rows, batch, &actor()).await {
+        Err(absent @ StoreError::NotFound(_)) => bail!(
+            "{absent} in this fleet; for a sheet that was drawn from files, run `veriqueue report FILE --labels SHEET`"
+        ),
+        outcome => outcome.context("the sheet cannot be used")?,
+    };
+    let Imported { labels: imported, overturned, withdrawn } = outcome;
     let waiting = store.draw(rows[0].draw()).await?.waiting;
     let counts = json!({ "imported": imported, "overturned": overturned, "waiting": waiting });
     listing.print(&counts, |_| {
@@ -202,7 +211,8 @@ async fn import(store: &Store, sheet: &Path, listing: Listing) -> anyhow::Result
         } else {
             String::new()
         };
-        format!("Imported {imported} labels{changed}. {waiting} drawn texts still wait for one.")
+        let taken_back = if withdrawn > 0 { format!(", and withdrew {withdrawn}") } else { String::new() };
+        format!("Imported {imported} labels{changed}{taken_back}. {waiting} drawn texts still wait for one.")
     })?;
     Ok(())
 }

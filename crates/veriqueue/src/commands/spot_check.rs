@@ -40,13 +40,18 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 300, value_parser = clap::value_parser!(u64).range(2..=Plan::LARGEST))]
     size: u64,
     /// Draw enough to know the rate within so many percentage points, whatever it is
-    #[arg(long, value_name = "POINTS", conflicts_with = "size", value_parser = parse_share)]
+    #[arg(long, value_name = "POINTS", conflicts_with = "size", value_parser = parse_margin)]
     margin: Option<f64>,
     /// The same seed gives the same draw
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     #[command(flatten)]
     texts: InputArgs,
+}
+
+fn parse_margin(written: &str) -> Result<f64, &'static str> {
+    let margin = parse_share(written)?;
+    if margin == 0.0 { Err("give a margin above 0, such as 2") } else { Ok(margin) }
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
@@ -118,8 +123,8 @@ async fn keep(draw: &Draw, store: &Store) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Gives each drawn text its job, where the reports did not come with it.
-async fn find_texts(
+/// Gives each drawn text its job, where the reports did not come with it. An erased text has none.
+pub(super) async fn find_jobs(
     texts: &mut [Drawn],
     source: &Source,
     corpus: &InputArgs,
@@ -129,10 +134,20 @@ async fn find_texts(
         return find_in_corpus(texts, corpus, settings);
     }
     if let Source::Batches(store, _) = source {
-        for text in texts.iter_mut() {
+        for text in texts {
             text.job = store.job_by_key(&text.batch, &text.id).await?;
         }
     }
+    Ok(())
+}
+
+async fn find_texts(
+    texts: &mut [Drawn],
+    source: &Source,
+    corpus: &InputArgs,
+    settings: &Settings,
+) -> anyhow::Result<()> {
+    find_jobs(texts, source, corpus, settings).await?;
     let absent = texts.iter().filter(|text| text.job.is_none()).count();
     ensure!(absent < texts.len(), "the reports lack their texts; name the corpus with --texts");
     if absent > 0 {
@@ -141,7 +156,7 @@ async fn find_texts(
     Ok(())
 }
 
-pub(super) fn find_in_corpus(
+fn find_in_corpus(
     texts: &mut [Drawn],
     corpus: &InputArgs,
     settings: &Settings,

@@ -11,7 +11,7 @@ use veriqueue_input::find_column;
 use veriqueue_summary::{Counter, Drawn};
 
 use crate::commands::report::{self, Source};
-use crate::commands::spot_check::find_in_corpus;
+use crate::commands::spot_check::find_jobs;
 use crate::input::InputArgs;
 use crate::render::harmless;
 use crate::settings::Settings;
@@ -54,7 +54,8 @@ pub async fn from_sheet(
 ) -> anyhow::Result<Vec<Labelled>> {
     let (plan, labels) = report::labels::read(sheet)?;
     let counter = Counter::new(None, 0).drawing(Some(plan));
-    let summary = Source::open(reports, settings).await?.summarize(counter).await?;
+    let source = Source::open(reports, settings).await?;
+    let summary = source.summarize(counter).await?;
     let draw = summary.draw.context("the reports have nothing to draw")?;
     let drawn =
         draw.texts_of(&labels).map_err(|cause| anyhow!("the sheet cannot be used: {cause}"))?;
@@ -66,9 +67,7 @@ pub async fn from_sheet(
             answers.push(is_faulty);
         }
     }
-    if corpus.file.is_some() {
-        find_in_corpus(&mut texts, corpus, settings)?;
-    }
+    find_jobs(&mut texts, &source, corpus, settings).await?;
     stand_in_for_unanswered(&mut texts, &draw.texts)?;
 
     let mut labelled = Vec::new();

@@ -19,7 +19,12 @@ pub struct Gate {
 pub fn parse_share(written: &str) -> Result<f64, &'static str> {
     let percent = written.trim_end_matches('%').parse().ok();
     let percent = percent.filter(|percent| (0.0..=100.0).contains(percent));
-    percent.map(|percent: f64| percent / 100.0).ok_or("give a percentage, such as 5%")
+    let percent: f64 = percent.ok_or("give a percentage, such as 5%")?;
+    // The settings give shares as fractions, so a bare 0.5 may be meant either way.
+    if percent > 0.0 && percent < 1.0 && !written.ends_with('%') {
+        return Err("a number under 1 needs the % sign; write 0.5% or 50%, for example");
+    }
+    Ok(percent / 100.0)
 }
 
 impl Gate {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, bail};
+use veriqueue_core::sha256_hex;
 use veriqueue_corpus::{Format, TableRow, table_rows};
 use veriqueue_eval::yes_or_no;
 use veriqueue_summary::{Label, Plan};
@@ -20,12 +21,19 @@ pub fn read(path: &Path) -> anyhow::Result<(Plan, Vec<Label>)> {
     let mut labels = Vec::new();
     for row in table_rows(&name, file, format).with_context(not_a_sheet)? {
         let row = if labels.is_empty() { row.with_context(not_a_sheet)? } else { row? };
-        let ticket = row.cell("draw").with_context(not_a_sheet)?;
+        let ticket = row
+            .cell("draw")
+            .with_context(|| format!("{}: it lacks the column `draw`", not_a_sheet()))?;
+        let is_withdrawn = row.cell("faulty").is_some_and(|it| it.eq_ignore_ascii_case("withdraw"));
+        let value = |column| unguarded(row.cell(column).unwrap_or_default());
         labels.push(Label {
             place: row.place.to_string(),
             ticket: ticket.into(),
-            id: unguarded(row.cell("id").unwrap_or_default()).into(),
-            is_faulty: answer(&row)?,
+            batch: value("batch").into(),
+            id: value("id").into(),
+            text_sha256: sha256_hex(value("text")),
+            is_withdrawn,
+            is_faulty: if is_withdrawn { None } else { answer(&row)? },
             labelled_by: row.cell("labelled_by").unwrap_or_default().into(),
         });
     }
@@ -40,7 +48,10 @@ fn answer(row: &TableRow) -> anyhow::Result<Option<bool>> {
         None if answer.is_empty() => Ok(None),
         None => {
             let start = harmless(&answer.chars().take(40).collect::<String>());
-            bail!("{}: `faulty` is `{start}`; write yes or no, or leave it empty", row.place)
+            bail!(
+                "{}: `faulty` is `{start}`; write yes, no or withdraw, or leave it empty",
+                row.place
+            )
         }
     }
 }

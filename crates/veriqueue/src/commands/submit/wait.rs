@@ -30,11 +30,11 @@ pub async fn wait(store: &Store, submitted: &Submitted) -> anyhow::Result<Counts
         let trouble = match looking.await {
             Ok(Ok(counts)) => break counts,
             Ok(Err(trouble)) => trouble,
-            Err(away @ StoreError::Unavailable(_)) => Some(away.to_string()),
+            Err(away @ StoreError::Unavailable(_)) => Some(format!("Waiting: {away}")),
             Err(error) => return Err(error.into()),
         };
         if let Some(trouble) = trouble.as_ref().filter(|_| trouble != last_trouble) {
-            bar.suspend(|| eprintln!("Waiting: {}", harmless(trouble)));
+            bar.suspend(|| eprintln!("{}", harmless(trouble)));
         }
         last_trouble = trouble;
         if bar.is_hidden() && last_line.elapsed() > LINE_INTERVAL {
@@ -75,7 +75,11 @@ async fn draw(store: &Store, submitted: &Submitted, bar: &ProgressBar) -> Result
 
 async fn trouble(store: &Store) -> Result<Option<String>, StoreError> {
     if store.workers().await?.is_empty() {
-        return Ok(Some("no worker is alive; start one with `veriqueue worker`".into()));
+        return Ok(Some("Waiting: no worker is alive; start one with `veriqueue worker`".into()));
     }
-    Ok(store.outages().await?.pop().map(|outage| outage.message))
+    let Some(outage) = store.outages().await?.pop() else { return Ok(None) };
+    Ok(Some(format!(
+        "{}. Its jobs go to a fallback if they have one; the others wait.",
+        outage.message.trim_end_matches('.')
+    )))
 }
