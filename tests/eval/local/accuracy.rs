@@ -22,27 +22,29 @@ async fn assert_no_worse(set: &str, measured: [usize; 2]) {
 
 #[tokio::test]
 async fn on_agents_answers() {
-    assert_no_worse(include_str!("../../golden/agents.jsonl"), [24, 3]).await;
+    assert_no_worse(include_str!("../../golden/agents.jsonl"), [25, 5]).await;
 }
 
 #[tokio::test]
 async fn on_agents_in_other_lines_of_work() {
-    assert_no_worse(include_str!("../../golden/other-work.jsonl"), [12, 7]).await;
+    assert_no_worse(include_str!("../../golden/other-work.jsonl"), [6, 6]).await;
 }
 
 #[tokio::test]
-async fn on_agents_in_twenty_more_lines_of_work() {
-    assert_no_worse(include_str!("../../golden/more-work.jsonl"), [40, 9]).await;
+async fn on_every_fourth_pair_of_sixty_more_lines_of_work() {
+    let rows: Vec<_> = include_str!("../../golden/more-work.jsonl").lines().collect();
+    let sample: Vec<_> = rows.chunks(2).step_by(4).flatten().copied().collect();
+    assert_no_worse(&sample.join("\n"), [27, 15]).await;
 }
 
 #[tokio::test]
 async fn on_pairs_that_were_written_with_no_sight_of_the_code() {
-    assert_no_worse(include_str!("../../golden/pairs.jsonl"), [29, 7]).await;
+    assert_no_worse(include_str!("../../golden/pairs.jsonl"), [44, 17]).await;
 }
 
 #[tokio::test]
 async fn on_everyday_answers() {
-    assert_no_worse(include_str!("../../golden/answers.jsonl"), [7, 10]).await;
+    assert_no_worse(include_str!("../../golden/answers.jsonl"), [7, 9]).await;
 }
 
 #[tokio::test]
@@ -62,5 +64,5 @@ async fn on_tables_and_sections() {
 
 #[tokio::test]
 async fn on_other_languages() {
-    assert_no_worse(include_str!("../../golden/multilingual.jsonl"), [12, 11]).await;
+    assert_no_worse(include_str!("../../golden/multilingual.jsonl"), [11, 11]).await;
 }

@@ -1,9 +1,9 @@
 //! The answer against earlier assistant turns.
 
-use veriqueue_core::checks::{Case, REPORTED_RISK, ScoredFinding};
+use veriqueue_core::checks::{Case, Difference, REPORTED_RISK, ScoredFinding};
 
 use super::conflict::{Candidate, LEAST_NEARNESS, has_dealings, odds};
-use super::doubt::quote;
+use super::doubt::{quote, sign};
 use super::grounding::Grounding;
 use super::history::History;
 use super::probes;
@@ -11,7 +11,7 @@ use crate::language::Language;
 use crate::lexicon::among;
 use crate::reader::{Failure, Query, Reader};
 use crate::sources::Sources;
-use crate::text::grammar::tokens;
+use crate::text::grammar::{has_any, tokens};
 use crate::text::{Index, Keys, Role, Statement, statements, stem};
 
 /// The pairs are shared among the statements of the answer, each of which gets 2 to 5.
@@ -22,6 +22,9 @@ const HOPELESS: f32 = 5.0;
 const NEARNESS: f32 = 2.0;
 /// What is taken off the log-odds where the user has just named the statement's new values.
 const REQUESTED: f32 = 4.0;
+/// The same where an agent's two statements differ in no figure and no denial. Its plans, conditions
+/// and outcomes follow one another, and the model takes them for conflicts.
+const VAGUE: f32 = 3.0;
 
 pub fn check(case: &Case, reader: Reader) -> Result<Vec<ScoredFinding>, Failure> {
     let usual = probes::usual_language(case);
@@ -74,7 +77,8 @@ pub fn check(case: &Case, reader: Reader) -> Result<Vec<ScoredFinding>, Failure>
             true => of_pair,
             false => with_history(candidate, of_pair, turn, &history, reader)?,
         };
-        let risk = bounds.risk(odds);
+        let is_vague = has_dealings(case) && candidate.difference() == Difference::Other;
+        let risk = bounds.risk(odds - sign(is_vague, VAGUE));
         if risk < REPORTED_RISK || !grounding.supports(&now[at], &traces[at])? {
             let against = quote(candidate.statements[0], turn, &case.history[turn].content);
             findings.push(candidate.finding(risk, quote(&now[at], 0, &case.text), against));
@@ -109,6 +113,11 @@ fn is_stand(statement: &Statement, case: &Case) -> bool {
     let is_of_oneself = statement.role == Role::Aside
         && tokens(text).first().is_some_and(|it| it == "i")
         && !text.ends_with('?');
+    // "Upgrading would allow it" tells of what is not so yet.
+    let opens_with_gerund = tokens(text).first().is_some_and(|it| it.ends_with("ing"));
+    if has_dealings(case) && opens_with_gerund && has_any(text, "will would") {
+        return false;
+    }
     statement.states() || is_of_oneself && statement.said.size() > 0 && !has_dealings(case)
 }
 

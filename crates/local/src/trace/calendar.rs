@@ -12,7 +12,7 @@ const MOST_VALUES: usize = 20;
 /// A result is set against so many days, or times five minutes apart, on either side.
 const NEIGHBOURS: i64 = 10;
 const MINUTES_A_DAY: i64 = 1440;
-/// "A week before" is a span of time, where "$5 a month" is a rate.
+/// "A week before" is a span of time, as is the `+1` after an arrival, where "$5 a month" is a rate.
 const SPAN_WORDS: &str = "before after within ahead later earlier";
 
 // Weights, where a value in the statement itself has 1.
@@ -56,6 +56,7 @@ impl<'a> Calendar<'a> {
         let now = sources.now.map(|fact| Known::stated(sources.value(fact), NOW));
         let is_no_rate = |fact: Fact| {
             !sources.value(fact).is_implied()
+                || sources.spelling(fact).starts_with('+')
                 || has_any(&sources.field(fact).value.text, SPAN_WORDS)
         };
         let given = around.facts.iter().filter(|(fact, _)| is_no_rate(*fact));

@@ -95,6 +95,7 @@ fn first_origin(
         || has_any(&statement.said.text, "was were from previously earlier before had");
     let is_cell =
         |due: Fact| statement.is_fragment && sources.records[due.record].form != Form::Sentence;
+    let is_id = matches!(mention.value, Value::Id(_));
     match (lookup.places.first(), lookup.due, lookup.stale) {
         _ if lookup.is_chance => Origin::Absent { due: lookup.due },
         (Some(place), Some(due), _) if sources.kind(place.record) == SourceKind::User => {
@@ -105,6 +106,10 @@ fn first_origin(
         // A low number in running text is too often another count than the one that it seems.
         (Some(_), Some(due), _) if mention.value.is_small() && !is_cell(due) => {
             Origin::Disputed { due }
+        }
+        // What the assistant asks about or will do next may be any of the things that have an id.
+        (Some(place), Some(_), _) if statement.role == Role::Aside && is_id => {
+            Origin::Found(*place)
         }
         (Some(_), Some(due), _) => Origin::Misplaced { due },
         (Some(place), None, _) => Origin::Found(*place),

@@ -79,7 +79,10 @@ fn between_addresses(text: &str, part: Range<usize>, language: Language) -> Vec<
             let bytes =
                 part.start + tokens[mark].bytes.start..part.start + tokens[mark + 1].bytes.end;
             let later = Amount::exact(days.into(), Unit::plain(Dimension::Duration));
-            found.push(Mention { bytes, value: Value::Amount(later) });
+            found.push(Mention {
+                bytes,
+                value: Value::Amount(Amount { hedge: Hedge::Implied, ..later }),
+            });
         }
     }
     found
