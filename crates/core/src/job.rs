@@ -1,6 +1,7 @@
 //! The job: one generated text, with what it is to be checked against.
 
 mod columns;
+mod stored;
 
 use std::fmt;
 
@@ -8,7 +9,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Check, Evidence, Priority, Rejection, SourceKind, Stakes, sha256_hex};
+use crate::{Check, Evidence, Priority, SourceKind, Stakes, sha256_hex};
 
 pub const DEFAULT_BATCH: &str = "default";
 
@@ -143,21 +144,6 @@ fn is_bulk(priority: &Priority) -> bool {
 }
 
 impl Job {
-    /// Reads back what [`Job::to_json`] wrote. No other name gains a meaning on the way.
-    pub fn stored(bytes: &[u8]) -> Result<Self, Rejection> {
-        let mut job: Self = serde_json::from_slice(bytes)
-            .map_err(|_| Rejection::invalid("the stored job cannot be read"))?;
-        if job.batch.is_empty() {
-            job.batch = DEFAULT_BATCH.into();
-        }
-        match job.missing_material() {
-            Some(fault) => {
-                Err(Rejection { remains: Some(job.into()), ..Rejection::invalid(fault) })
-            }
-            None => Ok(job),
-        }
-    }
-
     /// What the job lacks for its checks.
     pub fn missing_material(&self) -> Option<String> {
         let names = |check| self.checks.as_ref().is_some_and(|checks| checks.contains(&check));

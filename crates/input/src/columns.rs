@@ -1,13 +1,11 @@
 //! An object's members, parsed once, and which field of the job each has been given to.
 
 use serde_json::{Map, Value};
-use veriqueue_core::JOB_FIELDS;
 
 use crate::adapter::Holds;
 use crate::choice::{self, ColumnChoice};
-use crate::json::plain;
 use crate::object::{Content, Object};
-use crate::reader::Reader;
+use crate::reader::{Reader, field_named_like};
 
 pub struct Column<'a> {
     pub name: &'a str,
@@ -43,12 +41,6 @@ impl Column<'_> {
         let is_settings = self.value.get("format").or(self.value.get("verbosity")).is_some();
         (!self.value.is_null() || self.fault.is_some()) && !(self.name == "text" && is_settings)
     }
-}
-
-/// The field of a job that has this name, in any spelling.
-pub fn field_named_like(name: &str) -> Option<&'static str> {
-    let name = plain(name);
-    JOB_FIELDS.into_iter().find(|field| field.split('_').flat_map(str::chars).eq(name.chars()))
 }
 
 impl<'a> Columns<'a> {

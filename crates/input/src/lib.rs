@@ -40,6 +40,7 @@ mod pasted;
 mod prose;
 mod python;
 mod reader;
+mod reading;
 mod reasoning;
 mod recent;
 mod restated;
@@ -65,7 +66,8 @@ pub use live::{JoinedTrace, SpanHeader};
 pub use mended::{Mended, holds_text};
 pub use neighbours::{Neighbours, Sourcing};
 pub use object::{Content, Object};
-pub use reader::{Reader, Reading, job_or_remains};
+pub use reader::Reader;
+pub use reading::{Reading, job_or_remains};
 pub use restated::UNSURE;
 
 #[cfg(test)]

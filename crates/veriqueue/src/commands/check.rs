@@ -2,6 +2,7 @@
 
 mod budget;
 mod console;
+mod entry;
 mod journal;
 mod judging;
 mod requests;

@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use veriqueue_core::{Job, Reason, Repeat, Usage, Verdict};
 use veriqueue_corpus::{Note, Place};
 
-use super::journal::Entry;
+use super::entry::Entry;
 use super::totals::Totals;
 use crate::render;
 

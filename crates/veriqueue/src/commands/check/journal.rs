@@ -9,83 +9,14 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
-use chrono::{DateTime, SubsecRound, Utc};
-use serde::{Deserialize, Serialize};
-use veriqueue_core::{Check, Failure, Job, READER_VERSION, Reason, Report, State, sha256_hex};
+use chrono::{DateTime, Utc};
+use veriqueue_core::{Job, Reason};
 
+use super::entry::Entry;
 use super::judging::Judging;
 use crate::repeats::short_hash;
 
 const REPORT_START: &[u8] = br#"{"schema_version":"#;
-
-/// One line of output.
-#[derive(Serialize, Deserialize)]
-pub struct Entry {
-    #[serde(flatten)]
-    pub report: Report,
-    /// A report's own hashes would not show that the history or the stakes have been edited.
-    #[serde(default)]
-    job_sha256: String,
-    /// Nor would the profile's name show that its rules have.
-    pub profile_version: Option<String>,
-    /// 0 in a file of an earlier release.
-    #[serde(default)]
-    reader_version: i16,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    ended_at: Option<DateTime<Utc>>,
-    /// For a row that `--sample` drew, how much it counts beside the others.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sample_weight: Option<f64>,
-}
-
-impl Entry {
-    pub fn new(job: &Job, report: Report, profile_version: Option<String>) -> Self {
-        Self {
-            report,
-            job_sha256: sha256_hex(job.to_json()),
-            profile_version,
-            reader_version: READER_VERSION,
-            ended_at: Some(Utc::now().trunc_subsecs(6)),
-            sample_weight: None,
-        }
-    }
-
-    pub fn is_of_earlier_release(&self) -> bool {
-        self.reader_version < READER_VERSION
-    }
-
-    /// No migration reaches a user's file, and the oldest files have no `checked`.
-    pub fn name_its_checks(&mut self) {
-        if self.report.checked.is_empty() {
-            self.report.checked = self.report.results.keys().cloned().collect();
-        }
-    }
-
-    pub fn settles(&self, job: &Job) -> bool {
-        let Self { report, job_sha256, .. } = self;
-        // Earlier local judges were wrong in both directions, and cost nothing to ask again.
-        let is_local = report.judge.as_ref().is_some_and(|judge| judge.starts_with("local"));
-        // In the release that wrote no `checked`, grounding let some claims by unread.
-        let may_be_lax =
-            report.checked.is_empty() && report.results.contains_key(&Check::GROUNDING);
-        report.state == State::Done
-            && !(is_local && self.is_of_earlier_release())
-            && !(report.serve && may_be_lax)
-            && *job_sha256 == sha256_hex(job.to_json())
-    }
-
-    /// Names a bad row and its fault. Such a row is refused anew in each run, without being judged.
-    fn refusal(&self) -> Option<u64> {
-        let Failure { reason, message } = self.report.error.as_ref()?;
-        let is_refused =
-            matches!(reason, Reason::InvalidJob | Reason::TooLarge | Reason::IdConflict);
-        is_refused.then(|| short_hash((&self.job_sha256, message)))
-    }
-
-    pub fn to_line(&self) -> String {
-        serde_json::to_string(self).expect("a report has only string keys") + "\n"
-    }
-}
 
 /// Where a line of the file starts.
 pub type Offset = u64;

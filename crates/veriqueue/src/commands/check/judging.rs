@@ -12,7 +12,7 @@ use veriqueue_judge::{
 };
 
 use super::budget::Budget;
-use super::journal::Entry;
+use super::entry::Entry;
 use crate::daily_caps::{CappedCalls, DailyCaps};
 
 const CHANGED: &str = "the profile's rules or prompts have changed since the report";

@@ -12,7 +12,8 @@ use veriqueue_corpus::{CorpusError, Place, Row, Rows};
 use veriqueue_judge::{Outage, Outcome};
 
 use super::console::Console;
-use super::journal::{Entry, Journal};
+use super::entry::Entry;
+use super::journal::Journal;
 use super::judging::Judging;
 use crate::repeats::Repeats;
 
