@@ -53,8 +53,9 @@ impl Rivals<'_> {
         let Self { sources, places, .. } = *self;
         let field = sources.field(fact);
         let has_unit = self.mention.value.amount().is_some_and(|it| it.dimension().has_unit());
+        let is_length_of_list = field.is_count && has_unit;
         self.mention.value.is_like(sources.value(fact))
-            && !(field.is_count && has_unit)
+            && !is_length_of_list
             && sources.kind(fact.record) != SourceKind::User
             && !places.iter().any(|place| std::ptr::eq(sources.field(place.fact), field))
             && !self.is_stated_too(fact)
