@@ -28,7 +28,7 @@ use crate::reader::{Failure, Reader};
 
 /// Changes when the judge would answer differently, so that no stale reply is used again. It is a
 /// hash of what the checks make of the labelled sets, and a test says what it should be.
-pub const VERSION: &str = "4a6fb52c";
+pub const VERSION: &str = "08c7f8e2";
 
 pub fn assess(check: Check, case: &Case, reader: Reader) -> Result<Assessment, Failure> {
     let mut findings = match check {

@@ -25,16 +25,6 @@ pub fn fault(
         Origin::WrongWeekday(_) | Origin::Stale { .. } => SHOWN,
         Origin::Misplaced { .. } => LIKELY,
         Origin::Absent { .. } if !needs_support => return None,
-        // What a table shows as nothing, the sources seldom state.
-        Origin::Absent { .. }
-            if trace
-                .mention
-                .value
-                .amount()
-                .is_some_and(|it| it.number == 0.0 && it.dimension().is_money()) =>
-        {
-            return None;
-        }
         Origin::Absent { due: Some(due) } if is_in_fields(due) && !sources.field(due).is_count => {
             SHOWN
         }

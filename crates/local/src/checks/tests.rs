@@ -60,6 +60,16 @@ fn the_version_is_the_hash_of_what_the_checks_do() {
 }
 
 #[test]
+fn a_zero_that_no_source_has_is_held_back_like_any_other_amount() {
+    let evidence = json!([{"kind": "tool_result", "text": r#"{"balance": 275, "fee": 20}"#}]);
+    let row = json!({"text": "Your balance is $0.", "evidence": evidence});
+    let findings = assess_all(&case(&row)).0.into_iter().flat_map(|it| it.findings);
+    let found: Vec<_> = findings.map(|it| (it.risk, it.explanation)).collect();
+    let explanation = "The text says $0, but the evidence gives 275 as `balance`.";
+    assert_eq!(found, [(doubt::SHOWN, explanation.to_owned())]);
+}
+
+#[test]
 fn ten_times_the_job_gives_the_model_about_ten_times_as_much_to_read() {
     let bytes_read = |count: usize| {
         let said = |verb: &str| -> String {

@@ -137,7 +137,9 @@ fn roundness(amount: &Amount) -> f64 {
 fn is_result(result: &Amount, number: f64) -> bool {
     let is_whole = result.hedge == Hedge::Exact && result.step == 1.0;
     if is_whole && result.dimension() != Dimension::Share {
-        (result.number.abs() - number.abs()).abs() < 0.006
+        // Some ratio of any few amounts is nearly zero, and is not nothing.
+        let leeway = if result.number == 0.0 { 1e-9 } else { 0.006 };
+        (result.number.abs() - number.abs()).abs() < leeway
     } else {
         result.states(number)
     }
