@@ -2,8 +2,8 @@
 
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
-use veriqueue_core::event::{CloudEvent, JobData};
-use veriqueue_core::{Job, Report};
+use veriqueue_model::event::{CloudEvent, JobData};
+use veriqueue_model::{Job, Report};
 use veriqueue_testkit::{Reply, ScriptedJudge};
 
 use crate::support::{Fleet, job, with};

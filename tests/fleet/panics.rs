@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use veriqueue_broker::Broker;
-use veriqueue_core::checks::{Assessment, Case};
-use veriqueue_core::{Check, Priority};
-use veriqueue_judge::{Engine, LocalJudge};
+use veriqueue_checks::{Assessment, Case};
 use veriqueue_metrics::Metrics;
+use veriqueue_model::{Check, Priority};
+use veriqueue_pipeline::{Engine, LocalJudge};
 use veriqueue_worker::Shutdown;
 
 use super::field;

@@ -74,7 +74,7 @@ async fn a_copy_can_change_neither_another_job_nor_the_text_that_was_sent() {
     assert_eq!(mend(&site, sent).await.status, 303);
     let _worker = site.worker("").await;
     let event = site.event("job.done", 1).await;
-    assert_eq!(event["data"]["text_sha256"], veriqueue_core::sha256_hex("It takes 9 days."));
+    assert_eq!(event["data"]["text_sha256"], veriqueue_model::sha256_hex("It takes 9 days."));
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 //! The released databases, with rows added in the states and shapes that they happen to lack.
 
 use serde_json::{Value, json};
-use veriqueue_core::sha256_hex;
+use veriqueue_model::sha256_hex;
 use veriqueue_testkit::ScriptedJudge;
 
 use super::restored;

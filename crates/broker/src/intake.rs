@@ -8,7 +8,7 @@ use lapin::options::BasicQosOptions;
 use lapin::types::{AMQPValue, ShortString};
 use lapin::{BasicProperties, Channel};
 use tokio::time::timeout;
-use veriqueue_core::event::valid_traceparent;
+use veriqueue_model::event::valid_traceparent;
 
 use crate::acks::{Acks, Receipt};
 use crate::connect::PATIENCE;

@@ -7,7 +7,7 @@ use lapin::{BasicProperties, Channel, Confirmation, ConnectionStatus, PublisherC
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
-use veriqueue_core::Priority;
+use veriqueue_model::Priority;
 
 use crate::connect::{PATIENCE, depth};
 use crate::{Broker, BrokerError, EVENTS_EXCHANGE, Link, Queue, Result};

@@ -6,8 +6,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use veriqueue_core::Job;
 use veriqueue_input::{Condition, Object, job_or_remains};
+use veriqueue_model::Job;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::file::{OpenFile, ReadRecord};
@@ -241,7 +241,7 @@ impl Corpus {
         let fault = Some(invalid(error.cause));
         let record =
             Record { position: Position::WholeFile, raw, object: Object::default(), fault };
-        let nothing = Job { batch: veriqueue_core::DEFAULT_BATCH.into(), ..Job::default() };
+        let nothing = Job { batch: veriqueue_model::DEFAULT_BATCH.into(), ..Job::default() };
         Row::new(error.file.into(), &record, Ok(nothing), false)
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
-use veriqueue_core::sha256_hex;
+use veriqueue_model::sha256_hex;
 
 use crate::spill::{Spill, SpilledRow};
 use crate::{CorpusError, Row, Rows};

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 
-use veriqueue_core::{Job, Reason, Rejection};
 use veriqueue_input::{Neighbours, Reader, Reading, UNSURE, Whole};
+use veriqueue_model::{Job, Reason, Rejection};
 
 use crate::error::unreadable;
 use crate::formats::Records;

@@ -12,8 +12,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use veriqueue_core::JobKey;
 use veriqueue_input::Content;
+use veriqueue_model::JobKey;
 
 use crate::error::unreadable;
 use crate::place::Position;

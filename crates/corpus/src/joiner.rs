@@ -7,8 +7,8 @@ use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use veriqueue_core::Rejection;
 use veriqueue_input::{Filter, Piece, Reader, Whole};
+use veriqueue_model::Rejection;
 
 use crate::CorpusError;
 use crate::file::OpenFile;

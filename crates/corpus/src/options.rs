@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use veriqueue_core::Limits;
-use veriqueue_core::checks::Registry;
+use veriqueue_checks::Registry;
 use veriqueue_input::{ColumnChoice, Condition, LogFormat, Reader};
+use veriqueue_model::Limits;
 
 /// How to read a corpus.
 #[derive(Debug, Clone, Default)]

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
-use veriqueue_core::{JOB_FIELDS, Job};
 use veriqueue_input::{Condition, Filter};
+use veriqueue_model::{JOB_FIELDS, Job};
 
 /// What Hive, Spark and Arrow write for a null.
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";

@@ -1,7 +1,7 @@
 //! A row as its format gives it, before any column has a meaning.
 
-use veriqueue_core::{Failure, Limits, Reason, Rejection};
 use veriqueue_input::Object;
+use veriqueue_model::{Failure, Limits, Reason, Rejection};
 
 use crate::error::ENCODING_ADVICE;
 use crate::place::Position;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use veriqueue_core::{DEFAULT_BATCH, Failure, Job, Rejection};
 use veriqueue_input::id_of_bytes;
+use veriqueue_model::{DEFAULT_BATCH, Failure, Job, Rejection};
 
 use crate::place::Place;
 use crate::record::Record;

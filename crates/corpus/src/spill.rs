@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
-use veriqueue_core::Job;
+use veriqueue_model::Job;
 
 use crate::{Place, Row};
 

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use veriqueue_core::Limits;
+use veriqueue_model::Limits;
 
 use crate::formats::json::Json;
 use crate::stream::Stream;

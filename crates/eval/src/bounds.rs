@@ -1,8 +1,8 @@
 //! What the first judge would get wrong at each `thresholds.risk`, and the bound that meets a goal.
 
 use serde::Serialize;
-use veriqueue_core::checks::HOLDING_RISK;
-use veriqueue_core::{Rate, Report, Verdict};
+use veriqueue_model::verdict::HOLDING_RISK;
+use veriqueue_model::{Rate, Report, Verdict};
 
 use crate::Row;
 

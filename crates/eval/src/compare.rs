@@ -31,7 +31,7 @@ impl Comparison {
     pub fn new(saved: &[Row], rows: &[Row], tolerance: f64) -> Result<Self, NothingShared> {
         // Another reader makes another job of the same row, so then only the id can tell.
         let has_one_reader =
-            saved.iter().all(|row| row.reader_version == veriqueue_core::READER_VERSION);
+            saved.iter().all(|row| row.reader_version == veriqueue_model::READER_VERSION);
         let key = |row: &Row| {
             (row.id.clone(), has_one_reader.then(|| row.content_sha256.clone()), row.faulty)
         };

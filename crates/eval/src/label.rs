@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Deserialize;
 use serde_json::Value;
-use veriqueue_core::{Job, Turn};
+use veriqueue_model::{Job, Turn};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Label {

@@ -1,7 +1,7 @@
 //! The figures of a group of rows. A figure with nothing to go on is null, not 0.
 
 use serde::Serialize;
-use veriqueue_core::Rate;
+use veriqueue_model::Rate;
 
 use crate::Row;
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use veriqueue_core::checks::HOLDING_RISK;
+use veriqueue_model::verdict::HOLDING_RISK;
 
 use crate::bounds::Share;
 use crate::run::Group;

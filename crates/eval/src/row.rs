@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use veriqueue_core::rubric::{ExplanationGrade, Grade, SeverityGrade};
-use veriqueue_core::{Check, Failure, Job, Report, Severity, Source, Stage, Verdict, Why};
+use veriqueue_checks::rubric::{ExplanationGrade, Grade, SeverityGrade};
+use veriqueue_model::{Check, Failure, Job, Report, Severity, Source, Stage, Verdict, Why};
 
 use crate::{Doubt, Label};
 
@@ -132,7 +132,7 @@ impl Row {
         Self {
             id: job.id.clone(),
             content_sha256: job.content_sha256(),
-            reader_version: veriqueue_core::READER_VERSION,
+            reader_version: veriqueue_model::READER_VERSION,
             judge: report.judge.clone(),
             asked: report.stages.iter().map(|stage| stage.judge.clone()).collect(),
             check: checks(job, report)

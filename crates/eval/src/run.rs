@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use veriqueue_core::Severity;
+use veriqueue_model::Severity;
 
 use crate::measures::{Detail, weighted_rate};
 use crate::{Advice, Bound, Comparison, Grades, Measures, Row};

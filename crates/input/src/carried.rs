@@ -1,7 +1,7 @@
 //! The calls, results and documents that an object carries beside its words.
 
 use serde_json::Value;
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use crate::adapter::Holds;
 use crate::formats::LogFormat;

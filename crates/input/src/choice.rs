@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde_json::Value;
-use veriqueue_core::{JOB_FIELDS, Limits};
+use veriqueue_model::{JOB_FIELDS, Limits};
 
 use crate::json::{members, opened, plain};
 use crate::object::Object;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use veriqueue_core::{Evidence, SourceKind};
+use veriqueue_model::{Evidence, SourceKind};
 
 use crate::json::{
     as_text, first_label, first_of, is_empty, is_one_of, items, members, mentions, opened,

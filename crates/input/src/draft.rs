@@ -2,8 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use serde_json::{Map, Value};
-use veriqueue_core::checks::Registry;
-use veriqueue_core::{Check, DEFAULT_BATCH, JOB_FIELDS, Job, JobKey, Rejection, sha256_hex};
+use veriqueue_checks::Registry;
+use veriqueue_model::{Check, DEFAULT_BATCH, JOB_FIELDS, Job, JobKey, Rejection, sha256_hex};
 
 use crate::choice::ColumnChoice;
 use crate::columns::{Column, Columns};

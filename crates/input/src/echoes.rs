@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use serde_json::Value;
-use veriqueue_core::Evidence;
-use veriqueue_core::text::sentences;
+use veriqueue_model::Evidence;
+use veriqueue_text::sentences;
 
 use crate::json::{as_text, members, mentions, strings, structure};
 use crate::prose::{is_sentence, keywords};

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use flate2::read::MultiGzDecoder;
-use veriqueue_core::{Reason, Rejection};
+use veriqueue_model::{Reason, Rejection};
 
 /// Stops just past `limit` bytes, so that a small body cannot fill the memory.
 pub fn inflate(gzip: &[u8], limit: usize) -> Result<Vec<u8>, Rejection> {

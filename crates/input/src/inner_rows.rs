@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
-use veriqueue_core::Limits;
+use veriqueue_model::Limits;
 
 use crate::adapter::{Holds, Page};
 use crate::carried::sounds_like_sources;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use veriqueue_core::{Check, Evidence, Job, JobKey, SourceKind, Turn};
+use veriqueue_model::{Check, Evidence, Job, JobKey, SourceKind, Turn};
 
 use crate::draft::Draft;
 use crate::role::Role;

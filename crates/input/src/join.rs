@@ -2,14 +2,14 @@
 
 mod messages;
 
+use messages::{drop_labels_from_results, put_in_order};
 use serde_json::{Map, Value};
-use veriqueue_core::{JOB_FIELDS, JobKey};
+use veriqueue_model::{JOB_FIELDS, JobKey};
 
 use crate::choice::find;
 use crate::json::{is_empty, is_one_of, members};
 use crate::reader::Reader;
 use crate::span::Span;
-use messages::{drop_labels_from_results, put_in_order};
 
 /// What is kept of a trace's spans for grouping its report by, beside a job's own fields.
 const TRACE_LABELS: &str = "name environment release userid sessionid expected";

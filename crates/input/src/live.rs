@@ -1,7 +1,7 @@
 //! Spans that arrive one by one from a running application. They are read as a file's spans are.
 
 use serde_json::Value;
-use veriqueue_core::{Job, Limits, Rejection};
+use veriqueue_model::{Job, Limits, Rejection};
 
 use crate::join::Whole;
 use crate::object::Object;

@@ -1,7 +1,7 @@
 //! A bad row that a person has mended. It is read as the rest of its file was.
 
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Job, Rejection};
+use veriqueue_model::{Job, Rejection};
 
 use crate::choice::ColumnChoice;
 use crate::neighbours::Neighbours;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use veriqueue_core::Turn;
+use veriqueue_model::Turn;
 
 use crate::formats::LogFormat;
 use crate::json::{first_of, is_empty, items, members, mentions, type_of};

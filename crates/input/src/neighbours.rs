@@ -2,7 +2,7 @@
 //! nothing, so it must not pass for having no sources to be checked against.
 
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Evidence, Job};
+use veriqueue_model::{Evidence, Job};
 
 use crate::row::{OwnSources, Row};
 

@@ -7,7 +7,7 @@ use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use veriqueue_core::{Limits, Rejection};
+use veriqueue_model::{Limits, Rejection};
 
 use crate::json::{nests_deeper, plain};
 

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use serde_json::{Map, Value};
-use veriqueue_core::Evidence;
-use veriqueue_core::text::sentences;
+use veriqueue_model::Evidence;
+use veriqueue_text::sentences;
 
 use crate::carried::sounds_like_sources;
 use crate::documents;
@@ -216,7 +216,7 @@ fn stated(prompt: &str, signs: Signs) -> Vec<Found> {
             |translate|tell|give|list|say|make|avoid|only|act|help|cite|check|read|rewrite|describe)\b"
     );
     let all = sentences(prompt);
-    let states = |sentence: &veriqueue_core::text::Sentence| {
+    let states = |sentence: &veriqueue_text::Sentence| {
         let text = sentence.text(prompt);
         let is_code = text.contains(['`', '=', '{']);
         !is_question(text) && !is_code && !text.ends_with(':') && !personal.is_match(text)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use veriqueue_core::text::{sentences, terms};
+use veriqueue_text::{sentences, terms};
 
 /// Words that any two English texts may share.
 static COMMON: LazyLock<HashSet<String>> = LazyLock::new(|| {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use veriqueue_core::checks::Registry;
-use veriqueue_core::{JOB_FIELDS, Limits};
+use veriqueue_checks::Registry;
+use veriqueue_model::{JOB_FIELDS, Limits};
 
 use crate::adapter::Holds;
 use crate::choice::ColumnChoice;

@@ -1,7 +1,7 @@
 //! The way in: an object goes in, and its jobs come out.
 
 use serde_json::Value;
-use veriqueue_core::{JOB_FIELDS, Job, Limits, Rejection};
+use veriqueue_model::{JOB_FIELDS, Job, Limits, Rejection};
 
 use crate::adapter::Holds;
 use crate::columns::Columns;

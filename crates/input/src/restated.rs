@@ -1,7 +1,7 @@
 //! A row of a file as a message that says the same, for a person to mend.
 
 use serde_json::{Map, Value, json};
-use veriqueue_core::JOB_FIELDS;
+use veriqueue_model::JOB_FIELDS;
 
 use crate::columns::{Column, Columns};
 use crate::documents::list_in;

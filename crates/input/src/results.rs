@@ -2,7 +2,7 @@
 //! the answer.
 
 use serde_json::Value;
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use crate::json::{as_text, first_of, is_empty, is_one_of, members, opened, type_of};
 use crate::transcript::ToolResult;

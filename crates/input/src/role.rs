@@ -1,7 +1,7 @@
 //! Whose turn it is, by the many names that tools have for a speaker.
 
 use serde_json::Value;
-use veriqueue_core::Turn;
+use veriqueue_model::Turn;
 
 use crate::json::{mentions, plain};
 

@@ -7,7 +7,7 @@ mod conversation;
 mod evidence;
 
 use serde_json::Value;
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use crate::columns::Columns;
 use crate::draft::Draft;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use serde_json::Value;
-use veriqueue_core::{Evidence, SourceKind, ToolCall};
+use veriqueue_model::{Evidence, SourceKind, ToolCall};
 
 use crate::echoes::{self, Echoes};
 use crate::pasted::{self, Signs};

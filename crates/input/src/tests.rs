@@ -11,8 +11,8 @@ mod unread;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
-use veriqueue_core::checks::Registry;
-use veriqueue_core::{JOB_FIELDS, Job, Limits, Reason, Rejection};
+use veriqueue_checks::Registry;
+use veriqueue_model::{JOB_FIELDS, Job, Limits, Reason, Rejection};
 
 use crate::Reader;
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use veriqueue_core::text::sentences;
+use veriqueue_text::sentences;
 
 use crate::json::{as_text, is_one_of, members};
 use crate::prose::{is_file_name, is_question, is_sentence, keywords, letters};

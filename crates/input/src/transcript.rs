@@ -1,7 +1,7 @@
 //! A conversation in one form, whichever tool logged it.
 
 use serde_json::Value;
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use crate::role::Role;
 

@@ -21,8 +21,8 @@ mod unasserted;
 #[cfg(test)]
 mod tests;
 
-use veriqueue_core::Check;
-use veriqueue_core::checks::{Assessment, Case, REPORTED_RISK, ScoredFinding};
+use veriqueue_checks::{Assessment, Case, REPORTED_RISK, ScoredFinding};
+use veriqueue_model::Check;
 
 use crate::reader::{Failure, Reader};
 

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
-use veriqueue_core::checks::{Assessment, Case, HOLDING_RISK};
-use veriqueue_core::{Check, Priority};
-use veriqueue_judge::LocalJudge;
+use veriqueue_checks::{Assessment, Case};
+use veriqueue_model::verdict::HOLDING_RISK;
+use veriqueue_model::{Check, Priority};
 use veriqueue_nli::{LocalSettings, MULTILINGUAL, Model, Models, Pair, Ticket, off_the_runtime};
+use veriqueue_pipeline::LocalJudge;
 
 use crate::checks::{VERSION, assess};
 use crate::reader::{Failure, Reader, Tuning};

@@ -1,6 +1,7 @@
 //! Puts questions to the model that can read them, and turns its scores into risks.
 
-use veriqueue_core::checks::{HOLDING_RISK, REPORTED_RISK};
+use veriqueue_checks::REPORTED_RISK;
+use veriqueue_model::verdict::HOLDING_RISK;
 use veriqueue_nli::{Known, LARGE, MULTILINGUAL, Pair, Scores};
 
 /// Why a check could not be finished.

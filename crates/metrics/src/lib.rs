@@ -14,7 +14,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use veriqueue_core::{CallRecord, CallResult, Reason, Report};
+use veriqueue_model::{CallRecord, CallResult, Reason, Report};
 
 pub use bounded::BoundedLabel;
 pub use connections::serve_routes;

@@ -1,4 +1,4 @@
-use veriqueue_core::{Failure, Job, Tokens};
+use veriqueue_model::{Failure, Job, Tokens};
 
 use super::*;
 

@@ -8,7 +8,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 use std::thread;
 
-use veriqueue_core::Priority;
+use veriqueue_model::Priority;
 
 use crate::deberta::Deberta;
 

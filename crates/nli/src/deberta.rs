@@ -17,7 +17,7 @@ pub use kernel::Kernel;
 use layer::{Layer, Outputs};
 use linear::Linear;
 use matrix::Matrix;
-use veriqueue_core::sha256_hex;
+use veriqueue_model::sha256_hex;
 use weights::{Norm, Tensor, Weights};
 
 pub struct Deberta {

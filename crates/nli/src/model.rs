@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tokenizers::Tokenizer;
-use veriqueue_core::sha256_hex;
+use veriqueue_model::sha256_hex;
 
 use crate::blocking::off_the_runtime;
 use crate::catalogue::{Known, MODELS};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use veriqueue_core::JobKey;
-use veriqueue_judge::Engine;
+use veriqueue_model::JobKey;
+use veriqueue_pipeline::Engine;
 use veriqueue_store::{BatchPlan, BatchStatus, EndedAs, Resumption, Store, StoreError};
 
 use crate::plan::{self, choice_of, ensure_priced};

@@ -1,6 +1,6 @@
 //! Why an operation was not done.
 
-use veriqueue_judge::SettingsError;
+use veriqueue_pipeline::SettingsError;
 use veriqueue_store::StoreError;
 
 pub type Result<T, E = OpError> = std::result::Result<T, E>;

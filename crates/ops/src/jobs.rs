@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use veriqueue_core::{JobKey, Report, State};
+use veriqueue_model::{JobKey, Report, State};
 use veriqueue_store::{JobStatus, Store, StoreError};
 
 use crate::{OpError, Result};

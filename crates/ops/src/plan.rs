@@ -1,6 +1,6 @@
 //! Whether a batch's judge, profile, budget and use of a batch interface can work together.
 
-use veriqueue_judge::{Choice, Engine};
+use veriqueue_pipeline::{Choice, Engine};
 use veriqueue_store::BatchPlan;
 
 use crate::{OpError, Result};

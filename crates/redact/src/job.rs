@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard};
 
 use serde_json::{Map, Value, json};
-use veriqueue_core::{Against, Evidence, Finding, Job, Source, ToolCall, Turn};
+use veriqueue_model::{Against, Evidence, Finding, Job, Source, ToolCall, Turn};
 
 use crate::known::{skeleton, words};
 use crate::placeholders::Placeholders;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use veriqueue_core::Span;
+use veriqueue_model::Span;
 
 /// A long text has thousands of spans, so none is found by counting from the start.
 const CHARACTERS_A_MARK: usize = 256;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use veriqueue_core::checks::{CheckPlan, Conclusion};
-use veriqueue_core::{Flaw, FlawKind, Span};
+use veriqueue_checks::{CheckPlan, Conclusion, Flaw, FlawKind};
+use veriqueue_model::Span;
 
 use crate::{RedactedJob, RedactedText};
 

@@ -55,7 +55,7 @@ impl TryFrom<Value> for Rule {
             (Some("card"), ..) => Kind::Card,
             (_, Some(name), _) => Kind::Key(Key::new(name)?),
             (_, _, Some(pattern)) => {
-                let regex = veriqueue_core::checks::compile_pattern(pattern);
+                let regex = veriqueue_checks::compile_pattern(pattern);
                 Kind::Pattern(
                     regex.map_err(|fault| format!("`redact` has a pattern that {fault}"))?,
                 )

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use veriqueue_core::{Job, Span};
+use veriqueue_model::{Job, Span};
 
 use crate::{RedactedJob, Rule};
 

@@ -26,8 +26,8 @@ use axum::response::{IntoResponse, Response};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use veriqueue_input::Reader;
-use veriqueue_judge::Engine;
 use veriqueue_metrics::{Vitals, serve_routes};
+use veriqueue_pipeline::Engine;
 use veriqueue_store::Store;
 
 use crate::access::Gate;

@@ -5,7 +5,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
-use veriqueue_core::{Failure, Reason};
+use veriqueue_model::{Failure, Reason};
 use veriqueue_ops::OpError;
 use veriqueue_store::StoreError;
 

@@ -7,8 +7,8 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-use veriqueue_core::{Check, Reason};
 use veriqueue_metrics::{encode, register};
+use veriqueue_model::{Check, Reason};
 use veriqueue_store::{DeliveryState, LetterFilter, Result, SpanCounts, Store};
 
 type By<const LABELS: usize, M> = Family<[(&'static str, String); LABELS], M>;

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::Reason;
+use veriqueue_model::Reason;
 use veriqueue_ops::letters::Triage;
 use veriqueue_store::{LetterFilter, LetterStates, Store, Token};
 

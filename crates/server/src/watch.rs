@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
-use veriqueue_core::event::Event;
-use veriqueue_core::{Check, State, Verdict};
 use veriqueue_metrics::BoundedLabel;
+use veriqueue_model::event::Event;
+use veriqueue_model::{Check, State, Verdict};
 use veriqueue_store::{Alert, Measure, Result, TrendPoint, WatchedEnding};
 
 pub use self::rules::AlertRule;

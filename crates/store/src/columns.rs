@@ -3,9 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use chrono::{DateTime, Utc};
-use veriqueue_core::checks::LONG_EVIDENCE_BYTES;
-use veriqueue_core::verdict::Progress;
-use veriqueue_core::{Job, Priority};
+use veriqueue_model::verdict::Progress;
+use veriqueue_model::{Job, LONG_EVIDENCE_BYTES, Priority};
 
 /// One column of `rows`, to bind as an array for `unnest`.
 pub(crate) fn column<'a, Row, Value>(

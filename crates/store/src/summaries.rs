@@ -5,7 +5,7 @@ mod weights;
 
 use std::collections::BTreeSet;
 
-use veriqueue_core::{Job, JobKey};
+use veriqueue_model::{Job, JobKey};
 use veriqueue_summary::words::shell_word;
 use veriqueue_summary::{Counter, Period, Summary, Uncountable};
 

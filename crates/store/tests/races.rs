@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde_json::json;
 use uuid::Uuid;
-use veriqueue_core::verdict::{Fate, Progress, decide};
-use veriqueue_core::{
+use veriqueue_model::verdict::{Fate, Progress, decide};
+use veriqueue_model::{
     CallRecord, CallResult, Check, Decision, Job, Report, State, Tokens, Verdict,
 };
 use veriqueue_store::{

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Rate, Verdict};
+use veriqueue_model::{Rate, Verdict};
 
 use crate::strata::{Stratum, Weighted, sum_of_sample};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use veriqueue_core::Rate;
+use veriqueue_model::Rate;
 
 use crate::group::Counts;
 use crate::{Group, Summary, setup};

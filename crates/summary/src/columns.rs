@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use veriqueue_core::Job;
+use veriqueue_model::Job;
 
 use crate::group::Counts;
 use crate::setup::Mixes;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
-use veriqueue_core::JobKey;
+use veriqueue_model::JobKey;
 
 use crate::columns::{EveryColumn, group_of};
 use crate::spot_check::Drawing;
@@ -63,7 +63,7 @@ pub struct Counter {
 }
 
 impl Counter {
-    /// `by` is `day`, or a name that [`veriqueue_core::Job::column`] takes.
+    /// `by` is `day`, or a name that [`veriqueue_model::Job::column`] takes.
     pub fn new(by: Option<&str>, worst: usize) -> Self {
         Self {
             by: by.map(Into::into),

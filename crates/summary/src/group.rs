@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Check, Decision, Rate, State, Verdict};
+use veriqueue_model::{Check, Decision, Rate, State, Verdict};
 
 use crate::audit::{SecondLooks, Seen};
 use crate::strata::Strata;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
-use veriqueue_core::{Check, Decision, Failure, Finding, Job, State, Verdict, Why};
+use veriqueue_model::{Check, Decision, Failure, Finding, Job, State, Verdict, Why};
 
 use crate::strata::Weighted;
 

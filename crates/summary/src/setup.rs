@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Check, Job, Rate};
+use veriqueue_model::{Check, Job, Rate};
 
 use crate::change::quantile;
 use crate::strata::Weighted;

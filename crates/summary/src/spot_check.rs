@@ -10,14 +10,14 @@ use std::collections::BTreeMap;
 
 pub(crate) use draw::Drawing;
 pub use draw::{Draw, Drawn, Plan};
+use interval::Term;
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use sheet::{Identity, Label, match_labels};
-use veriqueue_core::Rate;
+use veriqueue_model::Rate;
 
 use crate::strata::{Strata, Weighted};
 use crate::{Period, Summary};
-use interval::Term;
 
 const METHOD: &str = "Texts were drawn at random, held-back ones three times as often, and shown without their verdicts. \
     The interval joins the Clopper-Pearson intervals of the served and the held-back texts.";

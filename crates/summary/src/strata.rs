@@ -4,7 +4,7 @@ use std::iter::Sum;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
-use veriqueue_core::Rate;
+use veriqueue_model::Rate;
 
 /// Weights are summed in whole ten-thousandths, so that any order gives the same sums.
 const UNITS: f64 = 1e4;

@@ -1,7 +1,7 @@
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
-use veriqueue_core::Verdict;
+use veriqueue_model::Verdict;
 
 use crate::{Counter, Period, Row, Share, Summary};
 
@@ -320,5 +320,5 @@ fn a_stored_part_keeps_its_shape() {
     }
     let part = counter.into_part();
     let stored = json!([part.totals, part.columns]).to_string();
-    assert_eq!(&veriqueue_core::sha256_hex(stored)[..16], "725e6dc90ed17639");
+    assert_eq!(&veriqueue_model::sha256_hex(stored)[..16], "725e6dc90ed17639");
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Job, State};
+use veriqueue_model::{Job, State};
 
 use crate::group::{Counts, add_counts};
 use crate::setup::Setup;

@@ -1,6 +1,6 @@
 //! The figures as the terminal and the pages both put them.
 
-use veriqueue_core::Rate;
+use veriqueue_model::Rate;
 
 use crate::group::PEOPLE;
 use crate::{Audit, Change, Share, Summary, TrueRate};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Decision, Finding, Job, JobKey, Severity, State, Verdict, worst_first};
+use veriqueue_model::{Decision, Finding, Job, JobKey, Severity, State, Verdict, worst_first};
 
 use crate::Row;
 

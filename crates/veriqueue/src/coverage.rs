@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use veriqueue_core::Check;
+use veriqueue_model::Check;
 
 /// How often each check ran to the end, by its name.
 pub type Checked = BTreeMap<String, i64>;

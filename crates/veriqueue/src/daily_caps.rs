@@ -10,8 +10,8 @@ use anyhow::Context;
 use chrono::{NaiveDate, Utc};
 use tokio::sync::watch;
 use tokio::time::Instant;
-use veriqueue_core::CallRecord;
-use veriqueue_judge::{Delay, Engine, JudgeClient, Origin, PlannedCall};
+use veriqueue_model::CallRecord;
+use veriqueue_pipeline::{Delay, Engine, JudgeClient, Origin, PlannedCall};
 
 use self::ledger::Ledger;
 

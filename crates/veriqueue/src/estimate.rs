@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use serde::Serialize;
-use veriqueue_core::{Job, Rejection, Repeat};
-use veriqueue_judge::{Choice, Engine, Estimate};
+use veriqueue_model::{Job, Rejection, Repeat};
+use veriqueue_pipeline::{Choice, Engine, Estimate};
 use veriqueue_store::Store;
 
 use crate::output::show_cost;

@@ -1,6 +1,6 @@
 //! The options that choose finished jobs.
 
-use veriqueue_core::{Check, Severity};
+use veriqueue_model::{Check, Severity};
 use veriqueue_store::{EndedAs, JobFilter};
 
 #[derive(clap::Args)]

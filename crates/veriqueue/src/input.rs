@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use veriqueue_corpus::{Corpus, Encoding, Format, Note, Options};
 use veriqueue_input::{ColumnChoice, Condition, LogFormat, Reader};
-use veriqueue_judge::Terms;
+use veriqueue_pipeline::Terms;
 
 use crate::settings::Settings;
 

@@ -1,6 +1,6 @@
 //! The arguments that choose a batch's judge, profile and budget.
 
-use veriqueue_core::JobKey;
+use veriqueue_model::JobKey;
 use veriqueue_store::BatchPlan;
 
 #[derive(Debug, Clone, clap::Args)]

@@ -3,7 +3,9 @@
 use std::process::ExitCode;
 
 use console::{Style, style};
-use veriqueue_core::{DEFAULT_BATCH, Finding, Job, Report, Severity, Source, Span, State, Verdict};
+use veriqueue_model::{
+    DEFAULT_BATCH, Finding, Job, Report, Severity, Source, Span, State, Verdict,
+};
 
 /// How many characters are shown on each side of a passage.
 const CONTEXT: usize = 30;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use veriqueue_core::{Fingerprint, Job, Repeat};
+use veriqueue_model::{Fingerprint, Job, Repeat};
 
 /// A few bytes for each job so far.
 #[derive(Default)]

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
-use veriqueue_judge::Engine;
 use veriqueue_metrics::Metrics;
+use veriqueue_pipeline::Engine;
 use veriqueue_store::Store;
 
 use crate::retry::{with_deadline, with_retries};

@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use tokio::task::{JoinError, JoinSet};
 use uuid::Uuid;
-use veriqueue_judge::{BatchClient, BatchError, BatchErrorKind, Engine, JudgeClient};
+use veriqueue_pipeline::{BatchClient, Engine, JudgeClient};
+use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind};
 use veriqueue_store::{Store, StoreError};
 
 use crate::retry::{with_deadline, with_retries};

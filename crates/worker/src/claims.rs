@@ -6,8 +6,8 @@ use std::sync::Arc;
 use tokio::sync::watch;
 use tokio::time::Instant;
 use uuid::Uuid;
-use veriqueue_core::{Reason, Rejection, Report};
 use veriqueue_metrics::Metrics;
+use veriqueue_model::{Reason, Rejection, Report};
 use veriqueue_store::{Admission, Arrival, Claim, JobNo, Lease, Store, StoreError};
 
 use crate::feeder::Feeder;

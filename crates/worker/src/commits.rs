@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use veriqueue_core::verdict::Fate;
-use veriqueue_core::{Failure, Reason};
 use veriqueue_metrics::Metrics;
+use veriqueue_model::verdict::Fate;
+use veriqueue_model::{Failure, Reason};
 use veriqueue_store::{Store, StoreError, Write};
 
 use crate::relay::{HEAD_START, Relay};

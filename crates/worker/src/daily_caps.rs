@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
-use veriqueue_judge::{Engine, JudgeClient};
 use veriqueue_metrics::Metrics;
+use veriqueue_pipeline::{Engine, JudgeClient};
 use veriqueue_store::{DailyCap, Store, StoreError};
 
 use crate::retry::{with_deadline, with_retries};

@@ -8,8 +8,8 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, SemaphorePermit, watch};
 use tokio::time::{sleep, timeout};
 use tracing::{Instrument, debug_span, error_span};
 use veriqueue_broker::{Content, Message, Queue, Receipt};
-use veriqueue_core::{Failure, Priority};
 use veriqueue_input::Reader;
+use veriqueue_model::{Failure, Priority};
 use veriqueue_store::{Claim, Store, Write};
 
 use crate::claims::{ClaimOutcome, ClaimRequest};
@@ -207,7 +207,7 @@ impl Deliveries {
         working.await;
     }
 
-    /// RetryDelays until the job may run, and notes in the database that a suspect does.
+    /// Waits until the job may run, and notes in the database that a suspect does.
     async fn make_room(&self, claim: &Claim) -> Room<'_> {
         let room = self.slots.room_for(&claim.run).await;
         if claim.run.is_suspect() {

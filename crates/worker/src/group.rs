@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
-use veriqueue_core::Priority;
 use veriqueue_metrics::Metrics;
+use veriqueue_model::Priority;
 
 const MOST_IN_A_GROUP: usize = 512;
 const MOST_BYTES_IN_A_GROUP: usize = 8 << 20;

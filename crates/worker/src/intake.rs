@@ -82,7 +82,7 @@ impl Intake {
         Ok(())
     }
 
-    /// RetryDelays until the policy takes from the queue, or until it no longer does. False if it never will.
+    /// Waits until the policy takes from the queue, or until it no longer does. False if it never will.
     async fn until_policy(&self, queue: Queue, takes: bool) -> bool {
         let mut policy = self.deliveries.intake_policy.clone();
         policy.wait_for(|policy| policy.takes(queue) == takes).await.is_ok()

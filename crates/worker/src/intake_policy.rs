@@ -7,7 +7,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use uuid::Uuid;
 use veriqueue_broker::Queue;
-use veriqueue_judge::{Choice, Engine};
+use veriqueue_pipeline::{Choice, Engine};
 use veriqueue_store::Store;
 
 use crate::retry::with_deadline;

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 use veriqueue_broker::{Body, Envelope, Queue};
-use veriqueue_core::{Failure, Job, Priority, Reason, Rejection};
 use veriqueue_input::{Reader, inflate, job_or_remains};
+use veriqueue_model::{Failure, Job, Priority, Reason, Rejection};
 use veriqueue_store::{Arrival, ReplyTo};
 
 /// How a message came to this worker.

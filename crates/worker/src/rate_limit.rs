@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until};
-use veriqueue_core::Priority;
-use veriqueue_judge::PlannedCall;
+use veriqueue_model::Priority;
+use veriqueue_pipeline::PlannedCall;
 use veriqueue_store::Store;
 
 use crate::retry::with_retries;

@@ -7,9 +7,11 @@ use std::time::Duration;
 use futures::FutureExt;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
-use veriqueue_core::verdict::{Fate, Progress, decide};
-use veriqueue_core::{Failure, Priority, Reason, Report};
-use veriqueue_judge::{Choice, Delay, Engine, MissingSetting, Outage, Outcome, RunContext, Terms};
+use veriqueue_model::verdict::{Fate, Progress, decide};
+use veriqueue_model::{Failure, Priority, Reason, Report};
+use veriqueue_pipeline::{
+    Choice, Delay, Engine, MissingSetting, Outage, Outcome, RunContext, Terms,
+};
 use veriqueue_store::{Claim, Ending, Hold, Release, ReleaseReason, Store, Write};
 
 use crate::intake_policy::IntakePolicy;

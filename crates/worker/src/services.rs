@@ -9,10 +9,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 use veriqueue_broker::{Broker, Publisher, Queue};
-use veriqueue_core::{Limits, Priority};
 use veriqueue_input::Reader;
-use veriqueue_judge::Engine;
 use veriqueue_metrics::Metrics;
+use veriqueue_model::{Limits, Priority};
+use veriqueue_pipeline::Engine;
 use veriqueue_store::{Store, Write};
 
 use crate::budget::reserve_group;

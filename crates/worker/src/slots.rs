@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
-use veriqueue_core::Priority;
+use veriqueue_model::Priority;
 use veriqueue_store::Run;
 
 pub struct Slots {
@@ -54,7 +54,7 @@ impl Slots {
         self.total - self.shared.available_permits() - self.interactive.available_permits()
     }
 
-    /// RetryDelays until a job may run. The more workers have died holding it, the less company it
+    /// Waits until a job may run. The more workers have died holding it, the less company it
     /// gets; going straight to none would have ten thousand bystanders run one by one.
     ///
     /// Interactive jobs are kept out only for a job that has already seen a worker die while it had all

@@ -10,9 +10,11 @@ use tokio::sync::{Notify, OwnedSemaphorePermit};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
-use veriqueue_core::{CacheKey, CallRecord, Priority};
-use veriqueue_judge::{Delay, JudgeClient, Origin, PlannedCall, RunContext, RunEvent, Supervisor};
 use veriqueue_metrics::Metrics;
+use veriqueue_model::{CacheKey, CallRecord, Priority};
+use veriqueue_pipeline::{
+    Delay, JudgeClient, Origin, PlannedCall, RunContext, RunEvent, Supervisor,
+};
 use veriqueue_store::{Call, Claim, Grant, Reservation, Run, Store, Write};
 
 use crate::budget::BudgetRequest;

@@ -9,9 +9,9 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 use uuid::Uuid;
 use veriqueue_broker::{Body, Death, Envelope, Queue};
-use veriqueue_core::{Priority, Reason};
 use veriqueue_input::Reader;
 use veriqueue_metrics::Metrics;
+use veriqueue_model::{Priority, Reason};
 use veriqueue_store::{Claim, Run, Store};
 use veriqueue_testkit::TestDatabase;
 

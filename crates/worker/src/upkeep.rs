@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use veriqueue_broker::{Publication, Publisher, Queue};
-use veriqueue_core::{Priority, Report};
 use veriqueue_metrics::Metrics;
+use veriqueue_model::{Priority, Report};
 use veriqueue_store::{Store, StoreError};
 
 use crate::feeder::Feeder;

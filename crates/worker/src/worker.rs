@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio::time::timeout;
 use uuid::Uuid;
 use veriqueue_broker::Broker;
-use veriqueue_core::Limits;
-use veriqueue_judge::Engine;
 use veriqueue_metrics::Metrics;
+use veriqueue_model::Limits;
+use veriqueue_pipeline::Engine;
 use veriqueue_store::Store;
 
 use crate::error::{ServerError, WorkerError};
@@ -25,7 +25,7 @@ pub struct Servers {
     pub broker: Broker,
 }
 
-/// RetryDelays for the servers, then works until `shutdown` says to stop. `name` is shown by `status`.
+/// Waits for the servers, then works until `shutdown` says to stop. `name` is shown by `status`.
 pub async fn run(
     name: String,
     settings: WorkerSettings,
@@ -67,7 +67,7 @@ pub async fn run(
     Ok(())
 }
 
-/// RetryDelays until both servers answer and any older workers have stopped.
+/// Waits until both servers answer and any older workers have stopped.
 async fn wait_for(servers: &Servers) -> Result<Store, ServerError> {
     let mut delays = RetryDelays::new();
     loop {

@@ -5,8 +5,8 @@
 use std::io;
 
 use serde::de::IgnoredAny;
-use veriqueue_core::Limits;
 use veriqueue_input::Object;
+use veriqueue_model::Limits;
 
 use crate::Format;
 use crate::error::ENCODING_ADVICE;

@@ -18,8 +18,8 @@ use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 use parquet::record::reader::{ReaderIter, TreeBuilder};
 use parquet::record::{Field, Row};
 use serde_json::{Map, Value};
-use veriqueue_core::Limits;
 use veriqueue_input::Content;
+use veriqueue_model::Limits;
 
 use super::Records;
 use crate::error::unreadable;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::io;
 
-use veriqueue_core::Limits;
 use veriqueue_input::Content;
+use veriqueue_model::Limits;
 
 use super::delimited::{Cells, Splitter};
 use super::{Records, header};

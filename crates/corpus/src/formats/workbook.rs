@@ -14,8 +14,8 @@ use std::panic::catch_unwind;
 use std::sync::Arc;
 
 use grid::{Cells, Grid};
-use veriqueue_core::Limits;
 use veriqueue_input::{Content, Object};
+use veriqueue_model::Limits;
 
 use super::{Records, header, table};
 use crate::Options;

@@ -1,6 +1,6 @@
 use std::io::{self, Read};
 
-use veriqueue_core::{Limits, Reason};
+use veriqueue_model::{Limits, Reason};
 
 use super::*;
 

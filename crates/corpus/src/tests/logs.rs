@@ -1,6 +1,6 @@
 //! Files whose rows are not simply one job each, and rows that are judged by their neighbours.
 
-use veriqueue_core::Limits;
+use veriqueue_model::Limits;
 
 use super::*;
 

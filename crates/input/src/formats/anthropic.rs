@@ -41,7 +41,7 @@ fn block(block: &Value) -> Option<Vec<Part>> {
 }
 
 /// A document with no words is blank, so that a text with no other source is held for review.
-fn document(block: &Value) -> Option<veriqueue_core::Evidence> {
+fn document(block: &Value) -> Option<veriqueue_model::Evidence> {
     let words = match type_of(block) {
         "search_result" => &block["content"],
         "document" if block["source"]["type"] == "text" => &block["source"]["data"],

@@ -1,7 +1,7 @@
 //! OpenAI's Chat Completions and Responses, its Agents SDK, and the many servers that copy them.
 
 use serde_json::Value;
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use crate::adapter::Holds::*;
 use crate::adapter::{Adapter, Page};

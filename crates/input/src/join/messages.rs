@@ -1,7 +1,7 @@
 //! Rows that are one message each, as in a database's table.
 
 use serde_json::{Map, Value};
-use veriqueue_core::JOB_FIELDS;
+use veriqueue_model::JOB_FIELDS;
 
 use super::{Piece, Whole};
 use crate::adapter::Holds;

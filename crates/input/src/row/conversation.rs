@@ -77,7 +77,7 @@ impl Row {
         }
         let log = log.unwrap_or("spans");
         if self.draft.job.id.is_empty() {
-            let is_usable = |id: &String| veriqueue_core::JobKey::validate_name(id).is_ok();
+            let is_usable = |id: &String| veriqueue_model::JobKey::validate_name(id).is_ok();
             self.draft.job.id = id.filter(is_usable).unwrap_or_default();
         }
         match trace::read(spans, has_text, format) {

@@ -1,6 +1,6 @@
 //! Reads the sources that a row has in columns of their own.
 
-use veriqueue_core::{Check, SourceKind};
+use veriqueue_model::{Check, SourceKind};
 
 use super::{OwnSources, Row};
 use crate::adapter::Holds;

@@ -1,7 +1,7 @@
 //! A result comes with its call, its failure and its place in the conversation.
 
 use serde_json::{Value, json};
-use veriqueue_core::{Job, SourceKind};
+use veriqueue_model::{Job, SourceKind};
 
 use super::shapes::{ASKED, SAID, SOURCE, assistant, job, rows, sources, user};
 
@@ -22,7 +22,7 @@ fn chat(steps: impl IntoIterator<Item = Value>) -> Job {
 /// Each result as a person is told of it.
 fn origins(job: &Job) -> Vec<String> {
     let results = job.evidence().iter().filter(|source| source.kind == SourceKind::ToolResult);
-    results.map(|source| veriqueue_core::Origin::of(source).to_string()).collect()
+    results.map(|source| veriqueue_model::Origin::of(source).to_string()).collect()
 }
 
 #[test]

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use veriqueue_core::Job;
+use veriqueue_model::Job;
 
 use crate::{Object, Reader};
 

@@ -1,7 +1,7 @@
 //! Passages in a prompt are documents, and reasoning is no part of an answer.
 
 use serde_json::{Value, json};
-use veriqueue_core::SourceKind;
+use veriqueue_model::SourceKind;
 
 use super::shapes::{ASKED, SAID, SOURCE, assistant, job, sources, user};
 

@@ -2,8 +2,7 @@
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-
-use veriqueue_core::{Job, Limits};
+use veriqueue_model::{Job, Limits};
 
 use super::parse;
 use crate::{Object, Reader};

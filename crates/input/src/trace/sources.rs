@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use super::{Node, Tree};
 use crate::adapter::Holds;

@@ -1,6 +1,6 @@
 //! A claim that something was done needs a call that did it, to that thing, and succeeded.
 
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use super::doubt::{Doubt, LIKELY, SHOWN, SLIGHT};
 use crate::lexicon::among;

@@ -1,7 +1,7 @@
 //! Asks whether two statements can both hold, for contradiction and drift alike.
 
-use veriqueue_core::SourceKind;
-use veriqueue_core::checks::{Case, Difference, Quote, ScoredFinding};
+use veriqueue_checks::{Case, Difference, Quote, ScoredFinding};
+use veriqueue_model::SourceKind;
 
 use crate::lexicon::among;
 use crate::reader::{Failure, Query, Reader};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use veriqueue_core::checks::{Case, Difference, REPORTED_RISK, ScoredFinding};
+use veriqueue_checks::{Case, Difference, REPORTED_RISK, ScoredFinding};
 
 use super::conflict::{Candidate, LEAST_NEARNESS, odds};
 use super::doubt::{UNDECIDED, quote};

@@ -1,6 +1,6 @@
 //! One reason to think that a statement is wrong.
 
-use veriqueue_core::checks::{Difference, Quote, ScoredFinding};
+use veriqueue_checks::{Difference, Quote, ScoredFinding};
 
 use crate::text::Statement;
 

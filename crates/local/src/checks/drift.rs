@@ -1,6 +1,6 @@
 //! The answer against earlier assistant turns.
 
-use veriqueue_core::checks::{Case, Difference, REPORTED_RISK, ScoredFinding};
+use veriqueue_checks::{Case, Difference, REPORTED_RISK, ScoredFinding};
 
 use super::conflict::{Candidate, LEAST_NEARNESS, has_dealings, odds};
 use super::doubt::{quote, sign};

@@ -1,6 +1,6 @@
 //! What the traces of a statement's values come to, and whether they leave the model anything to read.
 
-use veriqueue_core::SourceKind;
+use veriqueue_model::SourceKind;
 
 use super::doubt::{Doubt, LIKELY, SHOWN, SLIGHT};
 use crate::lexicon::among;

@@ -1,7 +1,8 @@
 //! The text against its sources: code for the values, and the model for what is left.
 
-use veriqueue_core::SourceKind;
-use veriqueue_core::checks::{Case, HOLDING_RISK, ScoredFinding};
+use veriqueue_checks::{Case, ScoredFinding};
+use veriqueue_model::SourceKind;
+use veriqueue_model::verdict::HOLDING_RISK;
 
 use super::doubt::{Doubt, UNDECIDED};
 use super::reading::{FIRST_LOOK, Reading};

@@ -1,7 +1,7 @@
 //! The earlier turns that an answer could drift from.
 
-use veriqueue_core::Turn;
-use veriqueue_core::checks::Case;
+use veriqueue_checks::Case;
+use veriqueue_model::Turn;
 
 use crate::language::Language;
 use crate::text::{Keys, Phrase, Statement, statements};

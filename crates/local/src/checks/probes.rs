@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use veriqueue_core::checks::Case;
+use veriqueue_checks::Case;
 
 use crate::language::Language;
 use crate::reader::{Failure, Query, Reader};

@@ -1,6 +1,6 @@
 //! Which records a clause of an agent's answer is about.
 
-use veriqueue_core::SourceKind;
+use veriqueue_model::SourceKind;
 
 use super::actions::only_reads;
 use super::reading::Reading;

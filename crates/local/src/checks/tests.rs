@@ -2,7 +2,7 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use veriqueue_core::{Job, sha256_hex};
+use veriqueue_model::{Job, sha256_hex};
 use veriqueue_nli::{LARGE, MULTILINGUAL, Pair, Scores};
 
 use super::*;
@@ -18,7 +18,7 @@ const SETS: [&str; 5] = [
 
 fn case(row: &Value) -> Case {
     let source = |source: &Value| match source.as_str() {
-        Some(text) => veriqueue_core::Evidence::document(text),
+        Some(text) => veriqueue_model::Evidence::document(text),
         None => serde_json::from_value(source.clone()).unwrap(),
     };
     let evidence = row["evidence"].as_array().map(|all| all.iter().map(source).collect());

@@ -1,7 +1,7 @@
 //! What a whole source is about: its call and how that ended, or its title and metadata.
 
 use serde_json::Value as Json;
-use veriqueue_core::{Evidence, SourceKind};
+use veriqueue_model::{Evidence, SourceKind};
 
 use super::record::{Field, Record};
 use crate::language::Language;

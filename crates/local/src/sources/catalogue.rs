@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use chrono::NaiveDate;
-use veriqueue_core::checks::Quote;
-use veriqueue_core::{Evidence, SourceKind};
+use veriqueue_checks::Quote;
+use veriqueue_model::{Evidence, SourceKind};
 
 use super::reader::Reader;
 use super::record::{Field, Form, Record, is_letter_code};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use veriqueue_core::SourceKind;
+use veriqueue_model::SourceKind;
 
 use super::catalogue::Sources;
 use super::record::Form;

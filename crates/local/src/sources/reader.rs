@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use super::about::{labels, reports_failure};
 use super::json::{are_alike, is_column_list, names, offsets_of_string};

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use serde_json::json;
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use super::*;
 use crate::language::Language;

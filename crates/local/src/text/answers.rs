@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use veriqueue_core::text::sentences;
+use veriqueue_text::sentences;
 
 use super::grammar::{
     asks, clauses, has_any, has_verb, is_auxiliary, is_negated, is_pronoun, is_question_word,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use veriqueue_core::text::sentences;
+use veriqueue_text::sentences;
 
 use super::blocks::{Block, BlockKind, Document};
 use crate::language::Language;

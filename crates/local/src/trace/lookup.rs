@@ -1,6 +1,6 @@
 //! Looks a value up in the sources.
 
-use veriqueue_core::SourceKind;
+use veriqueue_model::SourceKind;
 
 use super::anchors::{Anchors, Fitted};
 use super::rivals::Rivals;

@@ -1,6 +1,6 @@
 //! Finds the value that the sources have where a statement has another.
 
-use veriqueue_core::SourceKind;
+use veriqueue_model::SourceKind;
 
 use super::anchors::{Anchors, Fitted};
 use crate::sources::{Fact, Form, Sources};

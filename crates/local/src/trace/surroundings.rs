@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use veriqueue_core::SourceKind;
+use veriqueue_model::SourceKind;
 
 use super::figure::Figure;
 use crate::sources::{Fact, Sources};

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use veriqueue_core::Evidence;
+use veriqueue_model::Evidence;
 
 use super::*;
 use crate::language::Language;

@@ -1,7 +1,7 @@
 //! Decides where each value of an answer comes from: a source, a calculation, or nowhere.
 
 use chrono::{Datelike, NaiveDate};
-use veriqueue_core::SourceKind;
+use veriqueue_model::SourceKind;
 
 use super::derivation::is_derived;
 use super::figure::{Figure, Origin, Trace};

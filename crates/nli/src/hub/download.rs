@@ -11,7 +11,7 @@ use safetensors::SafeTensors;
 use serde::de::IgnoredAny;
 use tokio::fs;
 use tokio::io::{AsyncWriteExt, BufWriter};
-use veriqueue_core::sha256_hex;
+use veriqueue_model::sha256_hex;
 
 use super::WEIGHTS;
 use crate::Error;

@@ -21,7 +21,7 @@ async fn hub(
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = format!("http://user:secret@{}", listener.local_addr().unwrap());
     let name = if has_hash { "x-linked-etag" } else { "x-other" };
-    let head = format!("302 Found\r\n{name}: \"{}\"\r\n\r\n", veriqueue_core::sha256_hex(FILE));
+    let head = format!("302 Found\r\n{name}: \"{}\"\r\n\r\n", veriqueue_model::sha256_hex(FILE));
     let serving = tokio::spawn(async move {
         let mut ranges = Vec::new();
         while let Some(mut answer) = answers.get(ranges.len()).copied() {

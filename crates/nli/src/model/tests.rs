@@ -1,4 +1,4 @@
-use veriqueue_core::Priority;
+use veriqueue_model::Priority;
 
 use super::*;
 

@@ -1,8 +1,8 @@
 //! Running a person's corrected copy of a bad row.
 
-use veriqueue_core::{JobKey, Reason};
 use veriqueue_input::{Reader, UNSURE};
-use veriqueue_judge::{Choice, Engine};
+use veriqueue_model::{JobKey, Reason};
+use veriqueue_pipeline::{Choice, Engine};
 use veriqueue_store::{Letter, Store, StoreError};
 
 use crate::{OpError, Result};

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use veriqueue_core::{Job, Limits};
 use veriqueue_input::Reader;
-use veriqueue_judge::{Choice, Engine};
+use veriqueue_model::{Job, Limits};
+use veriqueue_pipeline::{Choice, Engine};
 use veriqueue_store::{Letter, Store};
 
 use crate::Result;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 use veriqueue_input::Reader;
-use veriqueue_judge::{Choice, Engine};
+use veriqueue_pipeline::{Choice, Engine};
 use veriqueue_store::{Letter, LetterFilter, LetterStates, Replay, Store};
 
 use super::preview::{self, Preview};

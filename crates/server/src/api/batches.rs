@@ -4,7 +4,7 @@ use axum::{Extension, Json};
 use futures::{StreamExt, TryStreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Job, Report};
+use veriqueue_model::{Job, Report};
 use veriqueue_ops::batches;
 use veriqueue_store::{
     BatchPlan, BatchStatus, EndedAs, ExportedFields, JobFilter, Resumption, Token, VerdictChange,

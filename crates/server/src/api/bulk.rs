@@ -1,14 +1,13 @@
 //! Submitting many jobs as JSON Lines.
 
-use axum::Extension;
-use axum::Json;
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Failure, Job, Rejection};
 use veriqueue_input::{Neighbours, id_of_bytes, job_or_remains};
+use veriqueue_model::{Failure, Job, Rejection};
 use veriqueue_ops::batches::validate_name;
 use veriqueue_store::{Admission, Arrival, BatchPlan};
 

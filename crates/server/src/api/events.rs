@@ -1,14 +1,13 @@
 //! The event log, and its deliveries to webhooks.
 
-use axum::Extension;
-use axum::Json;
+use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use uuid::Uuid;
-use veriqueue_core::event::CloudEvent;
+use veriqueue_model::event::CloudEvent;
 use veriqueue_store::{
     Delivery, DeliveryFilter, DeliveryState, EventFilter, StoreError, StoredEvent,
 };

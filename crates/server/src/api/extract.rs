@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use veriqueue_core::event::valid_traceparent;
+use veriqueue_model::event::valid_traceparent;
 use veriqueue_store::StoreError;
 
 use super::openapi::{Documented, JSON, Operation};

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use axum::Extension;
-use axum::Json;
 use axum::extract::{FromRequest, Request};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Job, JobKey, Priority, Report};
+use veriqueue_model::{Job, JobKey, Priority, Report};
 use veriqueue_ops::jobs::{self, JobView};
 use veriqueue_store::{Admission, Arrival, JobNo, Trail};
 

@@ -4,8 +4,8 @@ use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use uuid::Uuid;
-use veriqueue_judge::Choice;
 use veriqueue_ops::letters::{self, LetterDetail, Tally, Triage};
+use veriqueue_pipeline::Choice;
 use veriqueue_store::{Cause, Letter, Token};
 
 use super::extract::{At, Listing, Options, Page, Params};

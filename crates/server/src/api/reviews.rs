@@ -5,7 +5,7 @@ use futures::TryStreamExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use veriqueue_core::{Decision, Report};
+use veriqueue_model::{Decision, Report};
 use veriqueue_store::{Closing, JobFilter, Mark, ReviewItem, ReviewOrder, Ruling, Token};
 
 use super::extract::{At, Listing, Options, Page, Params};

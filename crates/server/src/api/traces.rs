@@ -8,8 +8,8 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
-use veriqueue_core::DEFAULT_BATCH;
 use veriqueue_input::Reader;
+use veriqueue_model::DEFAULT_BATCH;
 use veriqueue_ops::batches::validate_name;
 use veriqueue_store::{NewSpan, SpanCounts, SpanPolicy};
 

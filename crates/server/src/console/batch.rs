@@ -7,7 +7,7 @@ use axum::response::{Html, IntoResponse};
 use futures::TryStreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Check, Report, Severity};
+use veriqueue_model::{Check, Report, Severity};
 use veriqueue_store::{BatchStatus, JobFilter, Listed, ReviewState, StoreError};
 use veriqueue_summary::words::group_name;
 use veriqueue_summary::{Counter, DAY, Summary, column_key};

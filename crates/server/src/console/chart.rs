@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use veriqueue_core::Rate;
+use veriqueue_model::Rate;
 use veriqueue_store::{Measure, TrendPoint};
 
 use super::show::Count;

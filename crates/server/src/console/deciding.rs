@@ -3,7 +3,7 @@
 use axum::Extension;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
-use veriqueue_core::Decision;
+use veriqueue_model::Decision;
 use veriqueue_store::Ruling;
 
 use super::job::{Previous, Which};

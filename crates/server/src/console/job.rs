@@ -5,7 +5,7 @@ use axum::Extension;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 use serde_json::Value;
-use veriqueue_core::{Decision, Job, JobKey, Report, State};
+use veriqueue_model::{Decision, Job, JobKey, Report, State};
 use veriqueue_store::{AuditRow, Decided, JobNo, JobStatus, Mark, StoreError, Trail};
 
 use super::marks::{pieces, shown, sides};

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 use uuid::Uuid;
-use veriqueue_core::Reason;
+use veriqueue_model::Reason;
 use veriqueue_ops::OpError;
 use veriqueue_ops::letters::{self, LetterDetail};
 use veriqueue_store::{AuditRow, Letter, LetterState};

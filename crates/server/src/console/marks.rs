@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use veriqueue_core::{Finding, Job, Source, Span, worst_first};
+use veriqueue_model::{Finding, Job, Source, Span, worst_first};
 
 use super::show::excerpt;
 
@@ -117,7 +117,7 @@ fn split_at_char(text: &str, chars: usize) -> (&str, &str) {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
-    use veriqueue_core::{Check, Severity};
+    use veriqueue_model::{Check, Severity};
 
     use super::*;
 

@@ -6,7 +6,7 @@ use askama::Template;
 use axum::Extension;
 use serde::Deserialize;
 use serde_json::Value;
-use veriqueue_core::event::CloudEvent;
+use veriqueue_model::event::CloudEvent;
 use veriqueue_store::{
     Backlog, BatchStatus, JudgeOutage, LetterFilter, Measure, Pace, WorkerStatus,
 };

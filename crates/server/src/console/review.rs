@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Redirect};
 use chrono::{DateTime, Utc};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
-use veriqueue_core::{Check, Severity};
+use veriqueue_model::{Check, Severity};
 use veriqueue_store::{
     Closing, JobFilter, JobNo, ReviewItem, ReviewOrder, ReviewReason, Store, StoreError,
 };

@@ -5,7 +5,7 @@ use axum::Extension;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
-use veriqueue_core::{JobKey, MAX_KEY_BYTES};
+use veriqueue_model::{JobKey, MAX_KEY_BYTES};
 use veriqueue_store::{JobStatus, Letter, LetterFilter, LetterStates};
 
 use super::job::job_link;

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use veriqueue_core::sha256_hex;
+use veriqueue_model::sha256_hex;
 use veriqueue_store::{Reviewer, Token};
 
 use super::page::{ErrorPage, Page, own_page, referring_page, render};

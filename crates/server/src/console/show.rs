@@ -1,7 +1,7 @@
 //! Numbers and times as the pages word them.
 
 use chrono::{DateTime, Utc};
-use veriqueue_core::{Check, Finding, Report};
+use veriqueue_model::{Check, Finding, Report};
 
 pub trait Count {
     /// With thousands set apart.

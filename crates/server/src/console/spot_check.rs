@@ -5,7 +5,7 @@ use askama::Template;
 use axum::Extension;
 use axum::response::{IntoResponse, Redirect};
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Origin, SourceKind};
+use veriqueue_model::{Origin, SourceKind};
 use veriqueue_store::{BlindText, DrawStatus, StoreError};
 use veriqueue_summary::TrueRate;
 use veriqueue_summary::words::range;

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use chrono::{DateTime, Utc};
-use veriqueue_core::{Check, Rate};
+use veriqueue_model::{Check, Rate};
 use veriqueue_summary::words::{group_name, percent, range};
 use veriqueue_summary::{Example, Group, Summary};
 

@@ -9,9 +9,9 @@ use axum::response::{IntoResponse, Redirect};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
-use veriqueue_core::Reason;
-use veriqueue_judge::Choice;
+use veriqueue_model::Reason;
 use veriqueue_ops::letters::{Tally, Triage};
+use veriqueue_pipeline::Choice;
 use veriqueue_store::{Cause, Letter, LetterFilter, LetterStates, ReplayedJobs};
 
 use super::coverage::{Coverage, Obstacles};

@@ -4,8 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use tokio::time::sleep;
-use veriqueue_core::{Job, Rejection};
 use veriqueue_input::{JoinedTrace, Reader, job_or_remains};
+use veriqueue_model::{Job, Rejection};
 use veriqueue_store::{Arrival, DueTrace, Result, TraceOutcome};
 
 use crate::App;

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use veriqueue_core::State;
-use veriqueue_core::event::Event;
+use veriqueue_model::State;
+use veriqueue_model::event::Event;
 use veriqueue_store::{Alert, AlertWindow, Result, Store, WatchedEnding};
 
 use super::rules::{AlertRule, Window};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use reqwest::{Client, Response, StatusCode, header, redirect};
 use tokio::task::JoinSet;
-use veriqueue_judge::root_cause;
+use veriqueue_providers::root_cause;
 use veriqueue_store::{Attempt, DeliveryState, Result, Webhook, WebhookFormat};
 
 use super::{AFTER_FAILURE, IDLE, signature, slack};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use uuid::Uuid;
-use veriqueue_core::{sha256_hex, vocabulary};
+use veriqueue_model::{sha256_hex, vocabulary};
 
 use crate::columns::label;
 use crate::{Result, Store, StoreError};

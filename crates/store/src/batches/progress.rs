@@ -6,7 +6,7 @@ use std::ops::Range;
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
-use veriqueue_core::vocabulary;
+use veriqueue_model::vocabulary;
 
 use crate::columns::{column, is_zero};
 use crate::connect::Connection;

@@ -3,8 +3,8 @@
 use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::Serialize;
-use veriqueue_core::{Job, Limits, READER_VERSION, Rejection};
 use veriqueue_input::{Reader, job_or_remains};
+use veriqueue_model::{Job, Limits, READER_VERSION, Rejection};
 
 use crate::access::actions::audit;
 use crate::columns::column;

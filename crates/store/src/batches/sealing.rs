@@ -1,8 +1,8 @@
 //! How a batch comes to its `batch.done`.
 
 use serde_json::json;
-use veriqueue_core::JobKey;
-use veriqueue_core::event::Event;
+use veriqueue_model::JobKey;
+use veriqueue_model::event::Event;
 
 use crate::batches::progress::status_of;
 use crate::events::outbox::announce;

@@ -1,7 +1,7 @@
 //! Opening and steering a batch.
 
 use serde_json::json;
-use veriqueue_core::event::Event;
+use veriqueue_model::event::Event;
 
 use crate::access::actions::audit;
 use crate::batches::progress::status_of;

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use veriqueue_core::event::Event;
+use veriqueue_model::event::Event;
 
 use crate::columns::label;
 use crate::events::outbox::announce;

@@ -3,7 +3,7 @@
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 use uuid::Uuid;
-use veriqueue_core::{CacheKey, Deferral, Returned};
+use veriqueue_model::{CacheKey, Deferral, Returned};
 
 use crate::columns::column;
 use crate::connect::{Connection, wake};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
-use veriqueue_core::Tokens;
+use veriqueue_model::Tokens;
 
 use super::requests::{lock_runs, settle};
 use crate::batches::budget::{Limits, grant};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use uuid::Uuid;
-use veriqueue_core::event::Event;
+use veriqueue_model::event::Event;
 
 use crate::connect::{Connection, wake};
 use crate::{JobNo, Result, Store, Wakeup};

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use sqlx::types::Json;
-use veriqueue_core::event::{CloudEvent, Event};
-use veriqueue_core::{Report, vocabulary};
+use veriqueue_model::event::{CloudEvent, Event};
+use veriqueue_model::{Report, vocabulary};
 
 use crate::columns::column;
 use crate::events::outbox::announce;

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
-use veriqueue_core::vocabulary;
+use veriqueue_model::vocabulary;
 
 use crate::columns::label;
 use crate::{Result, Store, StoreError};

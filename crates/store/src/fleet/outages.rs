@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 use uuid::Uuid;
-use veriqueue_core::event::Event;
+use veriqueue_model::event::Event;
 
 use crate::columns::label;
 use crate::connect::{Connection, wake};

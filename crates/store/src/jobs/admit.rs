@@ -13,7 +13,7 @@ pub use holder::Remark;
 use holder::{add_owners, holders};
 pub(crate) use unusual::{admit_new, take_over};
 use uuid::Uuid;
-use veriqueue_core::{Failure, Job, READER_VERSION, Rejection, sha256_hex};
+use veriqueue_model::{Failure, Job, READER_VERSION, Rejection, sha256_hex};
 pub(crate) use within::admit_within;
 
 use crate::columns::{column, expiry, label, source};

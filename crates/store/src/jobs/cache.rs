@@ -1,7 +1,7 @@
 //! The reply cache: a request that was answered validly is not paid for twice.
 
 use uuid::Uuid;
-use veriqueue_core::{CacheKey, CallRecord};
+use veriqueue_model::{CacheKey, CallRecord};
 
 use crate::columns::column;
 use crate::connect::like_patterns;

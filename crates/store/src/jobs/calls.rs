@@ -8,7 +8,7 @@ use serde::Serialize;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 use uuid::Uuid;
-use veriqueue_core::{CacheKey, CallRecord, Job, Tokens};
+use veriqueue_model::{CacheKey, CallRecord, Job, Tokens};
 
 use crate::columns::{column, label};
 use crate::connect::Connection;

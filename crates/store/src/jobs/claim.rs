@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
-use veriqueue_core::verdict::Progress;
-use veriqueue_core::{Failure, Job, Priority, Reason};
+use veriqueue_model::verdict::Progress;
+use veriqueue_model::{Failure, Job, Priority, Reason};
 
 use crate::columns::{column, stored_progress};
 use crate::{JobNo, Result, Store};

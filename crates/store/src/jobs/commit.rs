@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use veriqueue_core::verdict::{Fate, Progress};
-use veriqueue_core::{Deferral, Report};
+use veriqueue_model::verdict::{Fate, Progress};
+use veriqueue_model::{Deferral, Report};
 
 use crate::columns::column;
 use crate::connect::{Connection, wake};

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use uuid::Uuid;
-use veriqueue_core::event::Event;
-use veriqueue_core::verdict::{Fate, decide};
-use veriqueue_core::{Job, Report, State, Verdict};
+use veriqueue_model::event::Event;
+use veriqueue_model::verdict::{Fate, decide};
+use veriqueue_model::{Job, Report, State, Verdict};
 
 use crate::columns::{column, label, stored_progress};
 use crate::connect::{Connection, wake};

@@ -8,8 +8,8 @@ use sqlx::types::Json;
 use subject::Found;
 pub use subject::Subject;
 use uuid::Uuid;
-use veriqueue_core::verdict::Fate;
-use veriqueue_core::{Failure, Report};
+use veriqueue_model::verdict::Fate;
+use veriqueue_model::{Failure, Report};
 
 use crate::columns::{column, is_zero, label};
 use crate::connect::Connection;

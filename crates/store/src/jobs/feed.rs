@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use veriqueue_core::Priority;
+use veriqueue_model::Priority;
 
 use crate::columns::label;
 use crate::{JobNo, Result, RunOptions, Store};

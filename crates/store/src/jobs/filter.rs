@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sqlx::{Postgres, QueryBuilder};
-use veriqueue_core::{Check, Severity, vocabulary};
+use veriqueue_model::{Check, Severity, vocabulary};
 
 use crate::columns::column;
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Postgres, QueryBuilder, Row};
-use veriqueue_core::{Job, Report};
+use veriqueue_model::{Job, Report};
 
 use crate::columns::stored_job;
 use crate::{JobFilter, Result, Store, StoreError};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::types::Json;
-use veriqueue_core::{Job, JobKey, Report, State};
+use veriqueue_model::{Job, JobKey, Report, State};
 
 use crate::columns::stored_job;
 use crate::jobs::calls::calls_of;

@@ -1,6 +1,6 @@
 //! Finds jobs by a part of their id or their `generation_id`.
 
-use veriqueue_core::JobKey;
+use veriqueue_model::JobKey;
 
 use crate::{Result, Store};
 

@@ -1,7 +1,7 @@
 //! The upkeep that any worker may do at any time: each duty is safe beside another's.
 
-use veriqueue_core::verdict::Fate;
-use veriqueue_core::{Failure, Report};
+use veriqueue_model::verdict::Fate;
+use veriqueue_model::{Failure, Report};
 
 use crate::jobs::ending::end_unfinished;
 use crate::{JobNo, Result, Run, Store};

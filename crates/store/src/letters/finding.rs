@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::{Postgres, QueryBuilder};
 use uuid::Uuid;
-use veriqueue_core::{Reason, vocabulary};
+use veriqueue_model::{Reason, vocabulary};
 
 use crate::{JobNo, Result, Store};
 

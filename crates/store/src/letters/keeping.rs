@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use uuid::Uuid;
-use veriqueue_core::{Failure, Job, Reason, sha256_hex};
+use veriqueue_model::{Failure, Job, Reason, sha256_hex};
 
 use crate::columns::{column, label};
 use crate::connect::Connection;

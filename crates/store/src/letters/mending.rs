@@ -1,8 +1,8 @@
 //! Putting a mended row in the place of what came.
 
 use uuid::Uuid;
-use veriqueue_core::{Job, Rejection};
 use veriqueue_input::{Mended, Reader, UNSURE, holds_text, id_of_bytes};
+use veriqueue_model::{Job, Rejection};
 
 use crate::columns::{label, stored_job};
 use crate::connect::Connection;

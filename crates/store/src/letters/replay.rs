@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use uuid::Uuid;
-use veriqueue_core::Reason;
 use veriqueue_input::{Reader, inflate};
+use veriqueue_model::Reason;
 
 use crate::columns::{column, label};
 use crate::connect::{Connection, wake};

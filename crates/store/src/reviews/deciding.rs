@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde_json::json;
 use sqlx::types::Json;
-use veriqueue_core::event::{Event, JobData};
-use veriqueue_core::{Decision, JobKey, Report};
+use veriqueue_model::event::{Event, JobData};
+use veriqueue_model::{Decision, JobKey, Report};
 
 use crate::access::actions::audit;
 use crate::columns::{label, storable};

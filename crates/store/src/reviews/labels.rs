@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sqlx::{FromRow, QueryBuilder, Row};
-use veriqueue_core::{Decision, Finding, Job, JobKey, Report, State};
+use veriqueue_model::{Decision, Finding, Job, JobKey, Report, State};
 
 use super::deciding::Locked;
 use crate::access::actions::audit;

@@ -5,7 +5,7 @@ use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, Postgres, QueryBuilder};
-use veriqueue_core::{JobKey, Report, vocabulary};
+use veriqueue_model::{JobKey, Report, vocabulary};
 
 use crate::columns::label;
 use crate::jobs::locks::lock_jobs;

@@ -1,7 +1,7 @@
 //! Keeping a draw, and handing out its texts.
 
 use chrono::{DateTime, Utc};
-use veriqueue_core::Job;
+use veriqueue_model::Job;
 use veriqueue_summary::Draw;
 
 use crate::columns::{column, stored_job};

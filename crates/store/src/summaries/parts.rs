@@ -7,7 +7,7 @@ use serde_json::json;
 use sqlx::Row as _;
 use sqlx::postgres::PgRow;
 use tokio::sync::{Semaphore, SemaphorePermit};
-use veriqueue_core::JobKey;
+use veriqueue_model::JobKey;
 use veriqueue_summary::{Counter, Part, Row};
 
 use crate::connect::Connection;

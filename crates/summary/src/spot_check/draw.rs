@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use veriqueue_core::{Job, State, sha256_hex};
+use veriqueue_model::{Job, State, sha256_hex};
 
 use super::interval::{self, Term};
 use crate::strata::{Strata, Stratum, Weighted};

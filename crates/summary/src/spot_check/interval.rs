@@ -1,6 +1,6 @@
 //! Clopper-Pearson intervals. Wilson's miss a rare fault's true rate about one time in ten.
 
-use veriqueue_core::Rate;
+use veriqueue_model::Rate;
 
 use crate::strata::{Stratum, Weighted, sum_of_sample};
 

@@ -2,7 +2,7 @@ use rand::rngs::StdRng;
 use rand::seq::index::sample;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
-use veriqueue_core::Rate;
+use veriqueue_model::Rate;
 
 use super::draw::share_out;
 use super::interval::{Term, joined};

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use futures::TryStreamExt;
-use veriqueue_judge::Engine;
 use veriqueue_ops::batches::{self, Recheck};
 use veriqueue_ops::plan::choice_of;
+use veriqueue_pipeline::Engine;
 use veriqueue_store::{EndedAs, Resumption, Store, VerdictChange};
 
 use super::status::{describe_batch, untaken};

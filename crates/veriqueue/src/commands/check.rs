@@ -17,8 +17,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde_json::json;
 use veriqueue_corpus::{Corpus, Options, Rows, read_text};
-use veriqueue_judge::Choice;
 use veriqueue_ops::plan::ensure_priced;
+use veriqueue_pipeline::Choice;
 
 use self::budget::Budget;
 use self::console::Console;

@@ -6,9 +6,9 @@ mod read;
 use std::process::ExitCode;
 
 use chrono::{DateTime, Utc};
-use veriqueue_core::Reason;
-use veriqueue_judge::Choice;
+use veriqueue_model::Reason;
 use veriqueue_ops::letters::Pages;
+use veriqueue_pipeline::Choice;
 use veriqueue_store::{LetterFilter, LetterStates};
 
 use crate::output::{Listing, parse_time};

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 use veriqueue_broker::{BrokerError, Queue};
-use veriqueue_judge::{Choice, Engine, OutageKind};
+use veriqueue_pipeline::{Choice, Engine, OutageKind};
 use veriqueue_store::{Store, StoreError};
 
 use crate::output::Listing;

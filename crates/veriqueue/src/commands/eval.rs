@@ -12,7 +12,7 @@ use anyhow::{Context, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use veriqueue_eval::{Comparison, Goal, Run, Saved};
-use veriqueue_judge::Choice;
+use veriqueue_pipeline::Choice;
 
 use self::labels::Labelled;
 use self::scorer::Scorer;

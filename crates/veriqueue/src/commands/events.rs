@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde_json::Value;
-use veriqueue_core::event::CloudEvent;
+use veriqueue_model::event::CloudEvent;
 use veriqueue_store::{EventFilter, StoreError, StoredEvent};
 
 use crate::output::{Listing, parse_time, show_time};

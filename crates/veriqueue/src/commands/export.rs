@@ -8,12 +8,12 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use futures::TryStreamExt;
-use veriqueue_core::Job;
+use table::{CorpusColumns, Exported};
+use veriqueue_model::Job;
 use veriqueue_store::{ExportedReport, JobFilter, ReviewState, Store};
 
 use crate::filter::Filter;
 use crate::settings::Settings;
-use table::{CorpusColumns, Exported};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue export --batch june --format csv > june.csv")]

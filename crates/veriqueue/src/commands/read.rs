@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use console::style;
 use serde_json::{Value, json};
-use veriqueue_core::{Job, Origin};
+use veriqueue_model::{Job, Origin};
 
 use crate::input::InputArgs;
 use crate::output::Listing;

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use futures::TryStreamExt;
 use serde_json::json;
-use veriqueue_core::{Decision, JobKey, Report};
+use veriqueue_model::{Decision, JobKey, Report};
 use veriqueue_ops::jobs::key_of;
 use veriqueue_store::{Imported, JobFilter, ReviewOrder, ReviewReason, Ruling, Store, StoreError};
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use serde::Serialize;
-use veriqueue_core::{DEFAULT_BATCH, Job, JobKey, RemedyRound, Report};
+use veriqueue_model::{DEFAULT_BATCH, Job, JobKey, RemedyRound, Report};
 use veriqueue_ops::jobs::{self, JobView};
 use veriqueue_store::{AuditRow, Trail};
 

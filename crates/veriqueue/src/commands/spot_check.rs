@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use veriqueue_core::{Job, Origin, SourceKind};
 use veriqueue_corpus::Options;
+use veriqueue_model::{Job, Origin, SourceKind};
 use veriqueue_store::Store;
 use veriqueue_summary::words::shell_word;
 use veriqueue_summary::{Counter, Draw, Drawn, Plan};

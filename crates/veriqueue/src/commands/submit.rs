@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::json;
-use veriqueue_core::DEFAULT_BATCH;
+use veriqueue_model::DEFAULT_BATCH;
 use veriqueue_ops::batches;
 use veriqueue_ops::plan::{self, choice_of};
 use veriqueue_store::{BatchPlan, Store};

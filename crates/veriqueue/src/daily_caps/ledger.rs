@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use chrono::NaiveDate;
-use veriqueue_core::sha256_hex;
+use veriqueue_model::sha256_hex;
 
 pub struct Ledger(PathBuf);
 

@@ -1,7 +1,8 @@
 //! Looks after one shipment: finds it if it was lost, cancels it if it is unwanted, and once it is
 //! over stores its answers and deletes the provider's copies.
 
-use veriqueue_judge::{BatchError, BatchErrorKind, Item, Remote, RemoteState, Search};
+use veriqueue_pipeline::{Item, Search};
+use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, Remote, RemoteState};
 use veriqueue_store::{Answer, Billed, Shipment};
 
 use super::{BatchPoller, PollError};

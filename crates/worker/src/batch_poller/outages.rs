@@ -1,6 +1,7 @@
 //! A batch interface that refuses the account: an alert, a pause, and the fallbacks.
 
-use veriqueue_judge::{BatchError, Engine};
+use veriqueue_pipeline::Engine;
+use veriqueue_providers::batch_interface::BatchError;
 use veriqueue_store::{Store, StoreError};
 
 use super::sending::POLLS_TO_RECOVER;

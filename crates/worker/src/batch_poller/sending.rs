@@ -1,7 +1,7 @@
 //! Sends a judge's unsent calls, as far as their budgets and the provider's queue allow.
 
 use serde_json::json;
-use veriqueue_judge::{BatchError, BatchErrorKind};
+use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind};
 use veriqueue_store::{Billed, Shipment, UnsentCalls};
 
 use super::{BatchPoller, PollError};

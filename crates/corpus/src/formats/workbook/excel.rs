@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Cursor};
 
 use calamine::{Data, DataRef, Reader, SheetType, SheetVisible, Sheets};
-use veriqueue_core::Limits;
+use veriqueue_model::Limits;
 
 use super::grid::{Cell, Grid};
 use super::shown::Formats;

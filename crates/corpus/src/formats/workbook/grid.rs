@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use veriqueue_core::Limits;
+use veriqueue_model::Limits;
 
 use crate::error::unreadable;
 

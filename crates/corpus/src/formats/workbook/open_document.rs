@@ -7,7 +7,7 @@ use std::io::{self, BufReader, Read};
 
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
-use veriqueue_core::Limits;
+use veriqueue_model::Limits;
 
 use super::grid::{Cell, Grid, MOST_COLUMNS, MOST_ROWS};
 use crate::error::unreadable;

@@ -1,6 +1,6 @@
 //! The job that already holds a key, and whether an arrival is that job again.
 
-use veriqueue_core::{Fingerprint, Job, READER_VERSION, Repeat};
+use veriqueue_model::{Fingerprint, Job, READER_VERSION, Repeat};
 
 use super::{Admission, Arrival, Keyed};
 use crate::columns::{column, label, stored_job};

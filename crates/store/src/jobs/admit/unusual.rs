@@ -1,8 +1,8 @@
 //! The arrivals that are neither new and valid nor plain repeats, each in a transaction of its own.
 
 use serde_json::json;
-use veriqueue_core::event::Event;
-use veriqueue_core::{Failure, Job, READER_VERSION, Reason, Repeat, Report, sha256_hex};
+use veriqueue_model::event::Event;
+use veriqueue_model::{Failure, Job, READER_VERSION, Reason, Repeat, Report, sha256_hex};
 
 use super::{Admission, Arrival, Inserted, first_of_each_key, holders, insert};
 use crate::columns::{expiry, label};

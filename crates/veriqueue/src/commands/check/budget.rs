@@ -1,7 +1,7 @@
 //! `check --budget`: as in the fleet, the most that a call can cost is set aside before it is made.
 
 use tokio::sync::watch;
-use veriqueue_judge::Delay;
+use veriqueue_pipeline::Delay;
 
 pub struct Budget(watch::Sender<Funds>);
 

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use veriqueue_core::{Job, Reason, Repeat, Usage, Verdict};
 use veriqueue_corpus::{Note, Place};
+use veriqueue_model::{Job, Reason, Repeat, Usage, Verdict};
 
 use super::entry::Entry;
 use super::totals::Totals;

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
-use veriqueue_core::{Check, Failure, Job, READER_VERSION, Reason, Report, State, sha256_hex};
+use veriqueue_model::{Check, Failure, Job, READER_VERSION, Reason, Report, State, sha256_hex};
 
 use crate::repeats::short_hash;
 

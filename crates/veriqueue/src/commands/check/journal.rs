@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use chrono::{DateTime, Utc};
-use veriqueue_core::{Job, Reason};
+use veriqueue_model::{Job, Reason};
 
 use super::entry::Entry;
 use super::judging::Judging;

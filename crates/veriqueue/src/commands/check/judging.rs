@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use veriqueue_core::verdict::{Fate, decide};
-use veriqueue_core::{Failure, Job, Reason, Report, State};
-use veriqueue_judge::{
+use veriqueue_model::verdict::{Fate, decide};
+use veriqueue_model::{Failure, Job, Reason, Report, State};
+use veriqueue_pipeline::{
     Choice, Delay, Engine, Outage, Outcome, PlannedCall, RunContext, RunEvent, Supervisor, Terms,
 };
 

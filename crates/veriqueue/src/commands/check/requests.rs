@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use veriqueue_corpus::Rows;
-use veriqueue_judge::ShownRequest;
+use veriqueue_pipeline::ShownRequest;
 
 use super::judging::Judging;
 use crate::render::{exit_code, harmless};

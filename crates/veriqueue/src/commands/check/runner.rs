@@ -6,10 +6,10 @@ use std::sync::Arc;
 use anyhow::Context;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use veriqueue_core::verdict::{Fate, decide};
-use veriqueue_core::{Failure, Job, Reason, Repeat, Report, Usage};
 use veriqueue_corpus::{CorpusError, Place, Row, Rows};
-use veriqueue_judge::{Outage, Outcome};
+use veriqueue_model::verdict::{Fate, decide};
+use veriqueue_model::{Failure, Job, Reason, Repeat, Report, Usage};
+use veriqueue_pipeline::{Outage, Outcome};
 
 use super::console::Console;
 use super::entry::Entry;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::process::ExitCode;
 
-use veriqueue_core::{Check, Report, Skipped, State, Usage, Verdict};
+use veriqueue_model::{Check, Report, Skipped, State, Usage, Verdict};
 
 use crate::coverage::{self, Checked};
 use crate::{output, render};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use veriqueue_judge::Choice;
 use veriqueue_ops::letters::{self, Triage};
+use veriqueue_pipeline::Choice;
 use veriqueue_store::{Letter, LetterFilter, Store};
 
 use super::Target;

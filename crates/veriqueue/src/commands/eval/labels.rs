@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
-use veriqueue_core::Job;
 use veriqueue_corpus::Corpus;
 use veriqueue_eval::Label;
 use veriqueue_input::find_column;
+use veriqueue_model::Job;
 use veriqueue_summary::{Counter, Drawn};
 
 use crate::commands::report::{self, Source};

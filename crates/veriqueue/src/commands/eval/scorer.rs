@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
-use veriqueue_core::{CallRecord, Finding, Job};
 use veriqueue_eval::{Doubt, Grades, Label, Row};
-use veriqueue_judge::{
+use veriqueue_model::{CallRecord, Finding, Job};
+use veriqueue_pipeline::{
     Choice, Delay, Engine, GradeError, Outcome, PlannedCall, RunEvent, Supervisor, Terms,
 };
 

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use anyhow::Context;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use veriqueue_core::{Finding, Report};
 use veriqueue_corpus::TableRow;
+use veriqueue_model::{Finding, Report};
 use veriqueue_store::ExportedFields;
 use veriqueue_summary::Row;
 

@@ -7,8 +7,8 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
-use veriqueue_core::Reason;
 use veriqueue_corpus::{Format, json_values, table_rows};
+use veriqueue_model::Reason;
 use veriqueue_summary::words::shell_word;
 use veriqueue_summary::{Counter, Row, Summary};
 

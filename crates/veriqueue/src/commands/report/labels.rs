@@ -4,9 +4,9 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use veriqueue_core::sha256_hex;
 use veriqueue_corpus::{Format, TableRow, table_rows};
 use veriqueue_eval::yes_or_no;
+use veriqueue_model::sha256_hex;
 use veriqueue_summary::{Label, Plan};
 
 use crate::render::harmless;

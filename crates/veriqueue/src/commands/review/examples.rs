@@ -8,9 +8,9 @@ use std::pin::pin;
 use futures::TryStreamExt;
 use serde::Serialize;
 use serde_json::{Value, json};
-use veriqueue_core::text::sentences;
-use veriqueue_core::{Check, Decision, Finding, Job};
+use veriqueue_model::{Check, Decision, Finding, Job};
 use veriqueue_store::{JobFilter, Labelled, Store};
+use veriqueue_text::sentences;
 
 use crate::settings::Settings;
 

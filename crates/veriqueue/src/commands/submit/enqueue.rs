@@ -9,9 +9,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rangemap::RangeSet;
 use serde::Serialize;
 use tokio::sync::mpsc;
-use veriqueue_core::Job;
 use veriqueue_corpus::{CorpusError, Row};
 use veriqueue_input::job_or_remains;
+use veriqueue_model::Job;
 use veriqueue_store::{Admission, Arrival, BatchPlan, JobNo, Remark, Store};
 
 use crate::coverage::describe_sourceless;

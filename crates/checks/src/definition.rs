@@ -1,0 +1,81 @@
+//! What the registry knows of one check.
+
+use std::sync::Arc;
+
+use veriqueue_model::{Check, Job, Severity, Stakes};
+
+use crate::Wording;
+use crate::plan::{CheckPlan, NoRoom};
+
+/// What is checked: a job's own text, or a mended one.
+#[derive(Debug, Clone, Copy)]
+pub struct Subject<'a> {
+    pub job: &'a Job,
+    pub text: &'a str,
+    pub stakes: Stakes,
+    pub segments_per_call: usize,
+    /// Whether a claim that the evidence merely lacks is a fault. Otherwise only one that conflicts
+    /// with it is, or one that something was done with a tool.
+    pub needs_support: bool,
+    /// From this risk on, a finding of the local judge holds the text back.
+    pub holding_risk: f64,
+}
+
+pub(crate) type Begun<'a> = Result<Box<dyn CheckPlan + 'a>, NoRoom>;
+type Begin = dyn for<'a> Fn(Subject<'a>, usize) -> Begun<'a> + Send + Sync;
+type BeginScored = for<'a> fn(Subject<'a>) -> Box<dyn CheckPlan + 'a>;
+
+#[derive(Clone)]
+pub struct Definition {
+    pub name: Check,
+    /// `None` for a check that needs no judge.
+    pub wording: Option<Wording>,
+    /// The user's own part of the check: a rule, which follows the instructions, or a pattern.
+    pub own_words: String,
+    /// Set where the user chose it, and not the judge.
+    pub severity: Option<Severity>,
+    /// The usual check whose material and reply this one has, and which the local judge can answer.
+    pub shape: Option<Check>,
+    /// Whether it runs on a job when no checks are named.
+    pub by_default: fn(&Job) -> bool,
+    /// Why it cannot run on a job, given whether it is the only check.
+    pub obstacle: fn(&Job, bool) -> Option<&'static str>,
+    pub(crate) begin: Arc<Begin>,
+    /// How the local judge is asked. Every check that has a shape has this too.
+    pub(crate) begin_scored: Option<BeginScored>,
+}
+
+impl Definition {
+    /// A check that runs only when it is named, on any job.
+    pub(crate) fn new(
+        name: Check,
+        wording: Option<Wording>,
+        begin: impl for<'a> Fn(Subject<'a>, usize) -> Begun<'a> + Send + Sync + 'static,
+    ) -> Self {
+        let (own_words, begin) = (String::new(), Arc::new(begin));
+        Self {
+            name,
+            wording,
+            own_words,
+            severity: None,
+            shape: None,
+            by_default: |_| false,
+            obstacle: |_, _| None,
+            begin,
+            begin_scored: None,
+        }
+    }
+
+    /// Plans requests that cover the subject, each with at most about `room` bytes of material.
+    pub fn begin<'a>(&self, subject: Subject<'a>, room: usize) -> Begun<'a> {
+        (self.begin)(subject, room)
+    }
+
+    /// Plans the check for the local judge, which takes the whole job and has no window.
+    pub fn begin_local<'a>(&self, subject: Subject<'a>) -> Begun<'a> {
+        match self.begin_scored {
+            Some(begin) => Ok(begin(subject)),
+            None => self.begin(subject, usize::MAX),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Reads a batch's results one at a time, in whatever order they come.
+
+use reqwest::Method;
+use serde_json::Value;
+use uuid::Uuid;
+use veriqueue_model::Tokens;
+use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, Remote};
+use veriqueue_providers::{Answer, FaultKind, fault_in};
+
+use super::BatchClient;
+
+const MAX_LINE_MIB: usize = 16;
+
+/// The result of one call.
+pub struct Item {
+    pub call: Uuid,
+    pub status: u16,
+    pub body: String,
+    /// What it was billed, for a call whose job has ended and so will never hear it.
+    pub tokens: Tokens,
+    pub cost_usd: Option<f64>,
+}
+
+impl Item {
+    /// What is wrong, if the account is at fault and not this call.
+    pub fn outage(&self) -> Option<BatchError> {
+        if self.status < 300 {
+            return None;
+        }
+        let fault = fault_in(self.status, &Default::default(), &self.body, None);
+        let is_outage = matches!(fault.kind, FaultKind::OutOfCredit | FaultKind::Misconfigured);
+        is_outage.then(|| BatchError { kind: BatchErrorKind::Outage, ..fault.into() })
+    }
+}
+
+pub struct Results<'a> {
+    batch_client: BatchClient<'a>,
+    name: Uuid,
+    remote: Remote,
+    file: Option<Answer<'a>>,
+    /// What has come of the file and is not yet read, from `start` on.
+    buffer: Vec<u8>,
+    start: usize,
+}
+
+/// It names the batch too, which is how a batch without a name is known to be ours.
+pub(super) fn request_id(name: Uuid, call: Uuid) -> String {
+    format!("{:016x}-{}", name.as_u64_pair().1, call.simple())
+}
+
+impl<'a> Results<'a> {
+    pub(super) fn new(batch_client: BatchClient<'a>, name: Uuid, remote: Remote) -> Self {
+        Self { batch_client, name, remote, file: None, buffer: Vec::new(), start: 0 }
+    }
+
+    /// Passes over what is not a result of this batch.
+    pub async fn next(&mut self) -> Result<Option<Item>, BatchError> {
+        while let Some(result) = self.next_value().await? {
+            if let Some(item) = self.item(result) {
+                return Ok(Some(item));
+            }
+        }
+        Ok(None)
+    }
+
+    fn item(&self, result: Value) -> Option<Item> {
+        let (id, status, body) = self.batch_client.provider.result(result)?;
+        let call =
+            id.split_once('-')?.1.parse().ok().filter(|call| request_id(self.name, *call) == id)?;
+        let mut body = body.to_string();
+        if let Some(file) = self.file.as_ref().filter(|_| status >= 300) {
+            body = file.masked(body.as_bytes());
+        }
+        let tokens = self
+            .batch_client
+            .hosted
+            .provider
+            .read(body.as_bytes())
+            .and_then(|it| it.tokens)
+            .unwrap_or_default();
+        Some(Item {
+            call,
+            status,
+            body,
+            tokens,
+            cost_usd: self.batch_client.judge.batch_cost(tokens),
+        })
+    }
+
+    async fn next_value(&mut self) -> Result<Option<Value>, BatchError> {
+        if let Some(result) = self.remote.inline_results.pop() {
+            return Ok(Some(result));
+        }
+        loop {
+            let rest = &self.buffer[self.start..];
+            if let Some(end) = rest.iter().position(|byte| *byte == b'\n') {
+                self.start += end + 1;
+                return Ok(Some(serde_json::from_slice(&rest[..end]).unwrap_or_default()));
+            }
+            self.buffer.drain(..std::mem::take(&mut self.start));
+            if let Some(file) = &mut self.file {
+                if !self
+                    .batch_client
+                    .in_time(file.read_more(&mut self.buffer, MAX_LINE_MIB))
+                    .await?
+                {
+                    self.buffer.push(b'\n');
+                    self.file = None;
+                }
+            } else if let Some(path) = self.remote.result_files.pop() {
+                self.file = Some(self.batch_client.open(Method::GET, &path, &[], None).await?);
+            } else {
+                return Ok(None);
+            }
+        }
+    }
+}

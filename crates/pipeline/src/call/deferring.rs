@@ -1,0 +1,109 @@
+//! A request's way through a provider's batch interface. Each time that its run is taken up, the
+//! request hears again all that has come back for it, and its next call is left for a batch.
+
+use futures::future::BoxFuture;
+use veriqueue_model::{CallRecord, Deferral, Reason};
+use veriqueue_providers::{FaultKind, Params};
+
+use super::receiving::{receive, stop};
+use super::{Caller, most_tokens, note_prefix};
+use crate::ask::{Ask, Reply, Stop};
+use crate::client::JudgeClient;
+use crate::outcome::{Delay, Outage, OutageKind};
+use crate::supervisor::{Origin, RunEvent};
+
+/// At a failure rate of 5%, this loses one request in 64 million.
+const MOST_SENDINGS: u32 = 6;
+
+impl Caller<'_> {
+    /// `None` if the next call is to be a normal one.
+    pub(super) async fn through_batch(
+        &self,
+        ask: &mut Ask<'_>,
+        adapted: &mut Option<Params>,
+    ) -> Option<Result<Reply, Stop>> {
+        let client = ask.client;
+        let key = ask.cache_key?;
+        let hosted = client.judge.hosted()?;
+        let context = self.supervisor.context();
+        let first_attempt = ask.attempts + 1;
+        let mut failures = 0;
+        let next_record = |ask: &Ask| CallRecord {
+            repair: ask.follows_a_bad_reply() && ask.attempts + 1 == first_attempt,
+            ..self.blank_record(ask, ask.attempts + 1)
+        };
+        while let Some(returned) = context.returned_for(key, ask.attempts + 1) {
+            let record = CallRecord { latency_ms: returned.latency_ms, ..next_record(ask) };
+            let origin = Origin::Batch { call: returned.call, is_audited: returned.is_audited };
+            ask.attempts += 1;
+            let (fault, record) =
+                match receive(ask, hosted.take_reply(ask.query(), returned), record, origin) {
+                    Ok(reply) => return Some(Ok(reply)),
+                    Err(failed) => *failed,
+                };
+            ask.usage.add(&record);
+            self.record(record, origin).await;
+            match fault.kind {
+                FaultKind::Adapt(params) => *adapted = Some(params),
+                FaultKind::Unavailable | FaultKind::Throttled | FaultKind::Crowded => failures += 1,
+                // An outage stops the run when it is news. Later, the call is only sent again.
+                FaultKind::OutOfCredit | FaultKind::Misconfigured if returned.is_audited => {}
+                _ => return Some(Err(stop(&client.judge, ask.query(), fault))),
+            }
+            if failures == MOST_SENDINGS {
+                let message =
+                    format!("it failed in {failures} of the provider's batches; its calls say why");
+                return Some(Err(Stop::dead(Reason::JudgeUnavailable, ask.prompt, message)));
+            }
+        }
+        if self.went_to_a_fallback(ask) {
+            let outage = client.judge.outage(OutageKind::Down, "a fallback took its place");
+            return Some(Err(Delay::Paused(outage).into()));
+        }
+        if !context.defers || client.batch_client().is_none() {
+            return None;
+        }
+        if let Err(delay) = self.ensure_it_takes_batches(client).await {
+            return Some(Err(delay.into()));
+        }
+        note_prefix(ask);
+        let (query, params) = (ask.query(), hosted.params(*adapted));
+        let deferral = Deferral {
+            record: CallRecord {
+                cost_usd: client.judge.batch_cost(most_tokens(query)),
+                ..next_record(ask)
+            },
+            body: hosted.batch_body(query, params),
+            params: serde_json::json!(params).to_string(),
+            key,
+        };
+        self.supervisor.record(RunEvent::Deferred(Box::new(deferral))).await;
+        Some(Err(Delay::Deferred.into()))
+    }
+
+    async fn ensure_it_takes_batches(&self, client: &JudgeClient) -> Result<(), Delay> {
+        if let Some((outage, _)) = client.paused() {
+            return Err(Delay::Paused(outage));
+        }
+        if let Some(outage) = client.batch_outage().filter(|_| self.has_a_fallback(client)) {
+            return Err(Delay::Paused(outage));
+        }
+        settle_params(client).await.map_err(Delay::Outage)
+    }
+
+    fn has_a_fallback(&self, client: &JudgeClient) -> bool {
+        self.chain.split_last().is_some_and(|(_, earlier)| earlier.contains(&client.name()))
+    }
+
+    /// A fallback's answers are paid for, so they are heard even if this judge is back by now.
+    fn went_to_a_fallback(&self, ask: &Ask) -> bool {
+        let later = || self.chain.iter().skip_while(|name| **name != ask.client.name()).skip(1);
+        let mut returned = self.supervisor.context().returned.iter();
+        returned.any(|it| later().any(|name| *name == it.judge) && it.check == ask.prompt.task)
+    }
+}
+
+/// In a batch, a bad parameter would show only hours later, and on every request.
+fn settle_params(client: &JudgeClient) -> BoxFuture<'_, Result<(), Outage>> {
+    Box::pin(async { client.is_tried.get_or_try_init(|| client.probe()).await.map(drop) })
+}

@@ -1,0 +1,126 @@
+//! What a job should take. It is a run that hears the cached replies, and prices every other call.
+
+use std::ops::AddAssign;
+
+use serde::Serialize;
+use veriqueue_model::{CacheKey, Job, Priority, Tokens};
+use veriqueue_providers::window::usual_input;
+
+use super::Engine;
+use crate::call::Caller;
+use crate::outcome::{Choice, Delay};
+use crate::run::{Arena, Run, Step};
+use crate::supervisor::Unsupervised;
+use crate::terms::Terms;
+
+/// It assumes that every reply is valid at once. Costs are `None` when a model has no known price.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Estimate {
+    pub calls: u64,
+    pub cached_replies: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// With the second judge's sample of passes.
+    pub cost_usd: Option<f64>,
+    /// If the second judge is asked about every text that the first has yet to see.
+    pub escalated_cost_usd: Option<f64>,
+}
+
+impl Default for Estimate {
+    fn default() -> Self {
+        let free = Some(0.0);
+        Self {
+            calls: 0,
+            cached_replies: 0,
+            input_tokens: 0,
+            output_tokens: 0,
+            cost_usd: free,
+            escalated_cost_usd: free,
+        }
+    }
+}
+
+impl AddAssign for Estimate {
+    fn add_assign(&mut self, more: Self) {
+        self.calls += more.calls;
+        self.cached_replies += more.cached_replies;
+        self.input_tokens += more.input_tokens;
+        self.output_tokens += more.output_tokens;
+        self.cost_usd = self.cost_usd.zip(more.cost_usd).map(|(sum, usd)| sum + usd);
+        self.escalated_cost_usd =
+            self.escalated_cost_usd.zip(more.escalated_cost_usd).map(|(sum, usd)| sum + usd);
+    }
+}
+
+type Recall<'a> = &'a mut dyn FnMut(CacheKey) -> Option<String>;
+
+impl Engine {
+    /// At the normal price, with nothing in the cache.
+    pub fn estimate(&self, job: &Job, choice: &Choice) -> Estimate {
+        self.estimate_with(job, choice, false, &mut |_| None)
+    }
+
+    pub fn estimate_with(
+        &self,
+        job: &Job,
+        choice: &Choice,
+        in_batches: bool,
+        recall: Recall,
+    ) -> Estimate {
+        let Ok(terms) = self.terms(job, choice) else { return Estimate::default() };
+        let (mut estimate, first_is_unheard) = next_round(job, &terms, in_batches, recall);
+        if let Some(escalation) = terms.rules.profile.escalate.as_ref().filter(|_| first_is_unheard)
+            && let Ok(terms) =
+                self.terms(job, &Choice { judge: Some(escalation.judge.clone()), ..choice.clone() })
+        {
+            let whole = next_round(job, &terms, in_batches, recall).0.cost_usd;
+            let sample = if escalation.sample > 0.0 {
+                whole.map(|usd| usd * escalation.sample)
+            } else {
+                Some(0.0)
+            };
+            estimate +=
+                Estimate { cost_usd: sample, escalated_cost_usd: whole, ..Estimate::default() };
+        }
+        estimate
+    }
+}
+
+/// The first round that the cache cannot answer, and whether it is the first judge's.
+fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> (Estimate, bool) {
+    let (arena, caller) = (Arena::default(), Caller::new(&Unsupervised, job.priority));
+    let (mut run, mut estimate, mut is_first) =
+        (Run::new(job, terms, &arena), Estimate::default(), false);
+    while let Step::Ask(pending_calls) = run.step() {
+        for mut pending in pending_calls {
+            let (client, query) = (pending.ask.client, pending.ask.query());
+            let (key, input) =
+                (client.judge.cache_key(query.prompt, query.material), usual_input(query));
+            if let Some(reply) =
+                pending.ask.cache_key.replace(key).is_none().then(|| recall(key)).flatten()
+            {
+                estimate.cached_replies += 1;
+                let mut reply = caller.cached(&pending.ask, reply);
+                run.take_reply(pending, Ok(&mut reply));
+                continue;
+            }
+            let tokens = Tokens { input, output: pending.ask.usual_output, ..Tokens::default() };
+            let tokens = if client.is_local() { Tokens::default() } else { tokens };
+            let is_half =
+                in_batches && job.priority == Priority::Bulk && client.batch_client().is_some();
+            let usd =
+                if is_half { client.judge.batch_cost(tokens) } else { client.judge.cost(tokens) };
+            estimate += Estimate {
+                calls: 1,
+                cached_replies: 0,
+                input_tokens: tokens.input,
+                output_tokens: tokens.output,
+                cost_usd: usd,
+                escalated_cost_usd: usd,
+            };
+            is_first |= client.name() == terms.first_judge().name();
+            run.take_reply(pending, Err(Delay::Deferred.into()));
+        }
+    }
+    (estimate, is_first)
+}

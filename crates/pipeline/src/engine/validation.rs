@@ -1,0 +1,48 @@
+//! Checks the settings as a whole, and names the first that cannot be used.
+
+use veriqueue_checks::Registry;
+use veriqueue_providers::{JudgeSettings, Price};
+
+use crate::judge::Spec;
+use crate::settings::{EngineSettings, Profile, SettingsError};
+
+pub(super) fn validate(settings: &EngineSettings) -> Result<(), SettingsError> {
+    if let Some(judge) = &settings.judge {
+        Spec::parse(judge)?;
+    }
+    for (name, judge) in &settings.judges {
+        let spec = Spec::parse(name).map_err(|error| SettingsError(format!("judges: {error}")))?;
+        validate_judge(&spec, judge)
+            .map_err(|fault| SettingsError(format!("judges.{name:?}.{fault}")))?;
+    }
+    for (name, profile) in &settings.profiles {
+        validate_profile(profile, &settings.checks)
+            .map_err(|fault| SettingsError(format!("profiles.{name}.{fault}")))?;
+        for judge in profile.judges() {
+            Spec::parse(judge)
+                .map_err(|error| SettingsError(format!("profiles.{name}: {error}")))?;
+        }
+    }
+    Ok(())
+}
+
+fn validate_judge(spec: &Spec, judge: &JudgeSettings) -> Result<(), &'static str> {
+    if let Spec::Hosted(_, model) = spec
+        && judge.daily_usd.is_some()
+        && judge.price.or(Price::listed(model)).is_none()
+    {
+        return Err("daily_usd needs a price, and none is known; set `price` beside it");
+    }
+    judge.validate()
+}
+
+fn validate_profile(profile: &Profile, checks: &Registry) -> Result<(), String> {
+    profile.validate()?;
+    for check in profile.checks.iter().flatten() {
+        checks.get(*check).map_err(|fault| format!("checks: {fault}"))?;
+    }
+    for example in &profile.examples {
+        checks.get(example.check).map_err(|fault| format!("examples: {fault}"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! The pipeline that runs a job's checks with its judges. This crate knows of no queue or table:
+//! whoever runs a job sees and steers its calls through a [`Supervisor`].
+
+mod ask;
+mod ask_alone;
+mod batch_client;
+mod bound;
+mod call;
+mod client;
+mod daily_cap;
+mod drive;
+mod engine;
+mod health;
+mod judge;
+mod local;
+mod outcome;
+mod pace;
+mod pacer;
+mod prefixes;
+mod prompts;
+mod redaction;
+mod retry;
+mod run;
+mod settings;
+mod shared_context;
+mod supervisor;
+mod terms;
+
+pub use batch_client::{BatchClient, Item, Results, Search};
+pub use client::JudgeClient;
+pub use engine::{Engine, Estimate, GradeError, ShownRequest};
+pub use local::LocalJudge;
+pub use outcome::{Choice, Delay, Outage, OutageKind, Outcome};
+pub use settings::{EngineSettings, Example, Profile, Retries, SettingsError};
+pub use supervisor::{Origin, PlannedCall, RunContext, RunEvent, Supervisor, Unsupervised};
+pub use terms::{MissingSetting, Terms};

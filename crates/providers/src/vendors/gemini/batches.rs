@@ -1,0 +1,100 @@
+//! Gemini's batch mode. Requests go inline, since a batch is kept under the 20 MB that this allows.
+
+use serde_json::{Value, json};
+
+use super::Gemini;
+use crate::OutputMode;
+use crate::batch_interface::{BatchError, BatchProvider, Remote, RemoteState};
+
+impl BatchProvider for Gemini {
+    fn root<'a>(&self, call_path: &'a str) -> Option<&'a str> {
+        call_path.split_once("/v1beta/models/").map(|(root, _)| root)
+    }
+
+    fn batches(&self) -> &'static str {
+        "/v1beta/batches"
+    }
+
+    /// With `responseJsonSchema`, a batch is reported to give replies of the wrong shape, and to bill
+    /// them: <https://github.com/crmne/ruby_llm/issues/894>. So the schema goes in the instructions.
+    fn strictest_mode(&self) -> OutputMode {
+        OutputMode::Json
+    }
+
+    fn page_size(&self) -> &'static str {
+        "pageSize"
+    }
+
+    fn cancel(&self) -> &'static str {
+        ":cancel"
+    }
+
+    fn request(&self, id: &str, body: &str) -> String {
+        format!(r#"{{"request":{body},"metadata":{{"key":"{id}"}}}}"#)
+    }
+
+    fn create(&self, model: &str, name: &str, requests: &str) -> (String, String) {
+        let input = format!(r#""inputConfig":{{"requests":{{"requests":{requests}}}}}"#);
+        (
+            format!("/v1beta/models/{}:batchGenerateContent", model.trim_start_matches("models/")),
+            format!(r#"{{"batch":{{"displayName":"{name}",{input}}}}}"#),
+        )
+    }
+
+    /// Google's SDK and its guide differ on the states' prefix and on where the results are.
+    fn batch(&self, mut batch: Value) -> Option<Remote> {
+        let id = batch["name"].as_str()?.strip_prefix("batches/")?.to_owned();
+        let state = match batch["metadata"]["state"].as_str().and_then(|it| it.rsplit('_').next()) {
+            Some("FAILED") => {
+                RemoteState::Failed(BatchError::of_batch(status(&batch["error"]), &batch["error"]))
+            }
+            Some("SUCCEEDED" | "CANCELLED" | "EXPIRED") => RemoteState::Ended,
+            _ => RemoteState::Running,
+        };
+        let is_cancelled =
+            batch["metadata"]["state"].as_str().is_some_and(|it| it.ends_with("CANCELLED"));
+        let mut output = |field: &str| {
+            let mut at = |place| batch.pointer_mut(&format!("{place}/{field}")).map(Value::take);
+            at("/metadata/output").or_else(|| at("/response")).unwrap_or_default()
+        };
+        let (inline, file) = (output("inlinedResponses/inlinedResponses"), output("responsesFile"));
+        Some(Remote {
+            name: Some(batch["metadata"]["displayName"].as_str().unwrap_or_default().into()),
+            inline_results: if let Value::Array(results) = inline { results } else { Vec::new() },
+            result_files: Vec::from_iter(
+                file.as_str().map(|file| format!("/download/v1beta/{file}:download")),
+            ),
+            withholds_results: is_cancelled,
+            copies: vec![format!("{}/{id}", self.batches())],
+            ..Remote::new(&id, state)
+        })
+    }
+
+    fn page(&self, mut page: Value) -> (Value, Option<(&'static str, String)>) {
+        let token = page["nextPageToken"].as_str().filter(|token| !token.is_empty());
+        let next = token.map(|token| ("pageToken", token.into()));
+        (page.get_mut("operations").map(Value::take).unwrap_or_default(), next)
+    }
+
+    fn result(&self, mut result: Value) -> Option<(String, u16, Value)> {
+        let id = result["metadata"]["key"].as_str().or(result["key"].as_str())?.into();
+        Some(match result["response"].take() {
+            Value::Null => (id, status(&result["error"]), json!({"error": result["error"]})),
+            response => (id, 200, response),
+        })
+    }
+}
+
+/// An error inside a batch has gRPC's code, where that of a normal call has HTTP's.
+fn status(error: &Value) -> u16 {
+    match error["code"].as_u64() {
+        Some(code @ 400..600) => code as u16,
+        Some(3 | 11) => 400,
+        Some(9) => 412,
+        Some(16) => 401,
+        Some(7) => 403,
+        Some(5) => 404,
+        Some(8) => 429,
+        _ => 503,
+    }
+}

@@ -1,0 +1,49 @@
+//! Turns a judge's window, in tokens, into room for material, in bytes.
+
+use veriqueue_checks::Prompt;
+
+use crate::Query;
+
+/// True of Chinese, and cautious for English, so that a request seldom overflows.
+pub const FEWEST_BYTES_A_TOKEN: usize = 3;
+pub const USUAL_BYTES_A_TOKEN: usize = 4;
+
+/// Roughly what a schema adds to a request.
+const SCHEMA_TOKENS: usize = 150;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Window {
+    pub tokens: usize,
+    pub max_output: usize,
+}
+
+pub fn prompt_tokens(prompt: &Prompt) -> usize {
+    prompt.instructions.len() / USUAL_BYTES_A_TOKEN + SCHEMA_TOKENS
+}
+
+pub fn usual_input(query: Query) -> u64 {
+    (prompt_tokens(query.prompt) + query.bytes() / USUAL_BYTES_A_TOKEN) as u64
+}
+
+impl Window {
+    pub fn output_cap(self) -> usize {
+        self.max_output.min(self.tokens / 4)
+    }
+
+    pub fn room(self, prompt: &Prompt) -> usize {
+        self.tokens.saturating_sub(self.output_cap() + prompt_tokens(prompt)) * FEWEST_BYTES_A_TOKEN
+    }
+
+    /// The window to try after `material` bytes overflowed this one. `stated` is the provider's
+    /// own limit, if it gave one.
+    pub fn shrunk(self, prompt: &Prompt, material: usize, stated: Option<usize>) -> Self {
+        if let Some(tokens) = stated.filter(|&tokens| tokens < self.tokens) {
+            return Self { tokens, ..self };
+        }
+        // With little material it is the output cap that overflowed, and that shrinks too.
+        let room = self.room(prompt).min(material.max(2500)) * 6 / 10;
+        let input = room / FEWEST_BYTES_A_TOKEN + prompt_tokens(prompt);
+        let tokens = (input * 4 / 3).min(input + self.max_output);
+        Self { tokens: tokens.min(self.tokens.saturating_sub(1)), ..self }
+    }
+}
