@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 
 import burdens
+import cost
 import limits
 import local
 import pages
@@ -15,6 +16,7 @@ from rig import Figures
 
 SCENARIOS: dict[str, Callable[[], Iterator[Figures]]] = {
     "speed": speed.beside_celery,
+    "cost": cost.of_a_job,
     "in-flight": limits.in_flight,
     "rate-limit": limits.rate_limit,
     "interactive": limits.interactive,

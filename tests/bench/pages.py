@@ -1,7 +1,6 @@
 """A batch's page at a million jobs, alone and 24 at once. SQL makes the rows from a real report."""
 
 import json
-import socket
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ from statistics import median
 
 import psycopg
 import urllib3
-from rig import Figures, Rig, fresh_rig, wait_until
+from rig import Figures, Rig, free_port, fresh_rig, wait_until
 
 VIEWERS = 24
 FINDING = {
@@ -49,8 +48,7 @@ def fill(rig: Rig, database: psycopg.Connection, count: int) -> None:
 
 class Server:
     def __init__(self, rig: Rig) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as spare:
-            self.address = f"127.0.0.1:{spare.getsockname()[1]}"
+        self.address = f"127.0.0.1:{free_port()}"
         rig.start("veriqueue", "serve", "--listen", self.address)
         self.http = urllib3.PoolManager(maxsize=VIEWERS + 1)
         token = rig.veriqueue("token", "create", "--role", "operate").strip()

@@ -3,12 +3,13 @@
 import json
 import os
 import random
+import socket
 import subprocess
 import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -44,11 +45,23 @@ def wait_until(condition: Callable[[], object], interval: float = 0.1) -> None:
         time.sleep(interval)
 
 
+def family_cpu_seconds(parent: psutil.Process) -> float:
+    """The user and system time of a process and its children, whether or not they have ended."""
+    seconds = 0.0
+    for process in [parent, *parent.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            times = process.cpu_times()
+            seconds += times.user + times.system + times.children_user + times.children_system
+    return seconds
+
+
 def cpu_seconds(processes: Iterable[subprocess.Popen[str]]) -> float:
-    """The user and system time of the processes and their children."""
-    parents = [psutil.Process(process.pid) for process in processes]
-    family = parents + [child for parent in parents for child in parent.children(recursive=True)]
-    return sum(times.user + times.system for times in map(psutil.Process.cpu_times, family))
+    return sum(family_cpu_seconds(psutil.Process(process.pid)) for process in processes)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        return int(spare.getsockname()[1])
 
 
 def peak_mib(process: subprocess.Popen[str]) -> int:
@@ -60,8 +73,9 @@ def peak_mib(process: subprocess.Popen[str]) -> int:
 class Rig:
     """Everything that it starts or creates is ended with it."""
 
-    def __init__(self, stack: ExitStack) -> None:
+    def __init__(self, stack: ExitStack, binary: str) -> None:
         self.stack = stack
+        self.binary = binary
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         name = f"bench_{uuid.uuid4().hex}"
         self.env = {
@@ -104,7 +118,7 @@ class Rig:
         return process
 
     def veriqueue(self, *arguments: str) -> str:
-        command = ["veriqueue", *arguments]
+        command = [self.binary, *arguments]
         ran = subprocess.run(
             command, env=self.env, cwd=self.folder, capture_output=True, check=True
         )
@@ -121,7 +135,7 @@ class Rig:
         return dict(urllib3.request("GET", f"{self.judge_url}/counts").json())
 
     def worker(self, concurrency: int, *flags: str) -> subprocess.Popen[str]:
-        return self.start("veriqueue", "worker", "--concurrency", str(concurrency), *flags)
+        return self.start(self.binary, "worker", "--concurrency", str(concurrency), *flags)
 
     def depth(self, queue: str = DOWNSTREAM) -> int:
         return self.channel.queue_declare(queue, passive=True).method.message_count or 0
@@ -147,6 +161,6 @@ def end(process: subprocess.Popen[str]) -> None:
 
 
 @contextmanager
-def fresh_rig() -> Iterator[Rig]:
+def fresh_rig(binary: str = "veriqueue") -> Iterator[Rig]:
     with ExitStack() as stack:
-        yield Rig(stack)
+        yield Rig(stack, binary)

@@ -1,7 +1,6 @@
 """Spans at a steady rate into `POST /v1/traces`, until each trace is a job. No worker runs."""
 
 import os
-import socket
 import time
 from collections.abc import Iterator
 
@@ -12,7 +11,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span
 from psycopg import sql
-from rig import Figures, Rig, cpu_seconds, fresh_rig, peak_mib, texts, wait_until
+from rig import Figures, Rig, cpu_seconds, free_port, fresh_rig, peak_mib, texts, wait_until
 
 SPANS_A_SECOND = 2000
 SECONDS = int(os.environ.get("BENCH_SECONDS", "120"))
@@ -64,12 +63,6 @@ def request_bodies(count: int) -> list[bytes]:
         request = ExportTraceServiceRequest(resource_spans=[ResourceSpans(scope_spans=[scope])])
         bodies.append(request.SerializeToString())
     return bodies
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 def count_rows(rig: Rig, table: str) -> int:
