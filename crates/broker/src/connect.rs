@@ -17,7 +17,12 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 const HEARTBEAT_SECONDS: u16 = 10;
 
 /// How long one of several nodes gets to take a connection, before the next is tried.
-const PATIENCE_WITH_A_NODE: Duration = Duration::from_secs(5);
+const NODE_TIMEOUT: Duration = Duration::from_secs(5);
+
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// AMQP's code for a connection that is closed in good order.
+const REPLY_SUCCESS: u16 = 200;
 
 /// Where the broker or its nodes are. It has no `Debug`, because it holds the password.
 #[derive(Clone)]
@@ -25,7 +30,7 @@ pub struct Broker {
     nodes: Vec<AMQPUri>,
 }
 
-/// One connection. Nothing revives it: after an error, connect again.
+/// One connection. It does not reconnect: after an error, connect again.
 pub struct Link {
     connection: Connection,
 }
@@ -33,23 +38,16 @@ pub struct Link {
 impl Broker {
     /// Takes one address, or several with commas between them.
     pub fn new(urls: &str) -> Result<Self> {
-        let node = |url: String| {
-            // The parser's own message repeats the password.
-            let form = "it must have the form amqp://USER:PASSWORD@HOST:PORT/VHOST";
-            let mut uri: AMQPUri =
-                url.parse().map_err(|_| BrokerError::Misconfigured(form.into()))?;
-            uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
-            if uri.vhost.is_empty() {
-                uri.vhost = "/".into();
-            }
-            Ok(uri)
-        };
-        Ok(Self { nodes: addresses(urls).into_iter().map(node).collect::<Result<_>>()? })
+        let mut nodes = Vec::new();
+        for url in addresses(urls) {
+            nodes.push(parse_address(&url)?);
+        }
+        Ok(Self { nodes })
     }
 
     /// `purpose` names the connection in the broker's own lists.
     pub async fn connect(&self, purpose: &str) -> Result<Link> {
-        let patience = if self.nodes.len() == 1 { PATIENCE } else { PATIENCE_WITH_A_NODE };
+        let patience = if self.nodes.len() == 1 { PATIENCE } else { NODE_TIMEOUT };
         let mut nodes = self.nodes.clone();
         // So that the fleet spreads over the nodes.
         nodes.shuffle(&mut rand::rng());
@@ -67,14 +65,26 @@ impl Broker {
     }
 }
 
+fn parse_address(url: &str) -> Result<AMQPUri> {
+    // The parser's own message repeats the password.
+    let form = "it must have the form amqp://USER:PASSWORD@HOST:PORT/VHOST";
+    let mut uri: AMQPUri = url.parse().map_err(|_| BrokerError::Misconfigured(form.into()))?;
+    uri.query.heartbeat.get_or_insert(HEARTBEAT_SECONDS);
+    if uri.vhost.is_empty() {
+        uri.vhost = "/".into();
+    }
+    Ok(uri)
+}
+
 /// A password may hold a comma too, so only one before a scheme begins another address.
 fn addresses(urls: &str) -> Vec<String> {
     let mut addresses: Vec<String> = Vec::new();
     for part in urls.split(',') {
-        let is_next = ["amqp://", "amqps://"].iter().any(|it| part.trim_start().starts_with(it));
-        match addresses.last_mut().filter(|_| !is_next) {
-            Some(last) => last.extend([",", part]),
-            None => addresses.push(part.trim_start().into()),
+        let trimmed = part.trim_start();
+        let has_scheme = trimmed.starts_with("amqp://") || trimmed.starts_with("amqps://");
+        match addresses.last_mut() {
+            Some(last) if !has_scheme => last.extend([",", part]),
+            _ => addresses.push(trimmed.into()),
         }
     }
     addresses
@@ -94,13 +104,14 @@ impl Link {
         timeout(PATIENCE, topology::declare(&self.channel().await?)).await?
     }
 
-    /// How many messages wait in a queue that no consumer has yet.
+    /// How many of a queue's messages have not been delivered to a consumer yet.
     pub async fn depth(&self, queue: Queue) -> Result<u32> {
         depth(&self.channel().await?, queue).await
     }
 
     pub async fn close(self) {
-        timeout(Duration::from_secs(2), self.connection.close(200, "done".into())).await.ok();
+        let closing = self.connection.close(REPLY_SUCCESS, "done".into());
+        timeout(CLOSE_TIMEOUT, closing).await.ok();
     }
 }
 

@@ -1,11 +1,13 @@
 //! Taking messages from a queue.
 
+use std::time::Duration;
+
 use futures::StreamExt;
 use futures::future::{try_join, try_join_all};
 use futures::stream::{BoxStream, SelectAll};
 use lapin::message::Delivery;
-use lapin::options::BasicQosOptions;
-use lapin::types::{AMQPValue, ShortString};
+use lapin::options::{BasicConsumeOptions, BasicQosOptions};
+use lapin::types::{AMQPValue, FieldTable, ShortString};
 use lapin::{BasicProperties, Channel};
 use tokio::time::timeout;
 use veriqueue_model::event::valid_traceparent;
@@ -18,6 +20,10 @@ use crate::{BrokerError, Link, Queue, Result};
 /// A quorum queue gives one consumer no more than this, so a larger prefetch takes several.
 const MOST_PER_CONSUMER: usize = 2000;
 
+/// Longer than for anything else, since a whole prefetch may have to arrive first.
+const CANCEL_TIMEOUT: Duration = PATIENCE.saturating_mul(4);
+
+/// What a message carries.
 pub enum Content {
     /// What a producer published.
     Body(Body),
@@ -27,6 +33,7 @@ pub enum Content {
     BatchEnd(String),
 }
 
+/// A producer's message, not yet read as a job.
 pub struct Body {
     pub bytes: Vec<u8>,
     pub is_gzip: bool,
@@ -74,10 +81,12 @@ impl Link {
         let mut deliveries = SelectAll::new();
         let mut tags = Vec::new();
         for index in 0..consumers {
+            // The shares differ by at most one, and add up to the prefetch.
             let share = (prefetch + index) / consumers;
             let subscribing = async {
                 channel.basic_qos(share as u16, BasicQosOptions::default()).await?;
-                let (options, arguments) = Default::default();
+                let options = BasicConsumeOptions::default();
+                let arguments = FieldTable::default();
                 channel.basic_consume(queue.name().into(), "".into(), options, arguments).await
             };
             let consumer = timeout(PATIENCE, subscribing).await??;
@@ -109,10 +118,14 @@ impl Subscription {
         let Self { deliveries, acks, channel, consumers } = self;
         let cancels =
             consumers.into_iter().map(|tag| channel.basic_cancel(tag, Default::default()));
-        // Handed back before the cancel took, they would only come again.
-        let receipts = deliveries.filter_map(async |it| Some(acks.receipt(it.ok()?.delivery_tag)));
+        // The receipts are kept until the consumers are cancelled. A message that was handed back
+        // sooner would only be delivered here again.
+        let receipts = deliveries.filter_map(async |delivery| {
+            let tag = delivery.ok()?.delivery_tag;
+            Some(acks.receipt(tag))
+        });
         let draining = async { Ok(receipts.collect::<Vec<_>>().await) };
-        timeout(4 * PATIENCE, try_join(try_join_all(cancels), draining)).await??;
+        timeout(CANCEL_TIMEOUT, try_join(try_join_all(cancels), draining)).await??;
         Ok(())
     }
 
@@ -159,20 +172,23 @@ fn envelope(properties: &BasicProperties, redelivered: bool) -> Envelope {
     let traceparent = header(properties, "traceparent").and_then(text).and_then(valid_traceparent);
     let reply_to = properties.reply_to().as_ref().map(ToString::to_string);
     let correlation_id = properties.correlation_id().as_ref().map(ToString::to_string);
-    // The client reads a NUL in these, but cannot write one.
-    let can_be_sent = reply_to.iter().chain(&correlation_id).all(|it| !it.contains('\0'));
-    let is_producers =
-        |name: &String| !name.is_empty() && Queue::ALL.iter().all(|own| own.name() != name);
+    // lapin reads a NUL in these, but cannot write one.
+    let has_nul = reply_to.iter().chain(&correlation_id).any(|text| text.contains('\0'));
     Envelope {
         traceparent: traceparent.map(Into::into),
-        reply_to: reply_to.filter(|name| can_be_sent && is_producers(name)),
+        reply_to: reply_to.filter(|name| !has_nul && is_producers_queue(name)),
         correlation_id,
         redelivered,
         death: last_death(properties),
     }
 }
 
-/// The `x-first-death` headers may be those of a delay queue that the message once passed.
+fn is_producers_queue(name: &str) -> bool {
+    !name.is_empty() && Queue::ALL.iter().all(|own| own.name() != name)
+}
+
+/// Reads `x-death`, because the `x-first-death` headers may name a delay queue that the message
+/// passed through earlier.
 fn last_death(properties: &BasicProperties) -> Option<Death> {
     let deaths = header(properties, "x-death")?.as_array()?;
     let newest = deaths.as_slice().first()?.as_field_table()?.inner();

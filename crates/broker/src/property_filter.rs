@@ -20,10 +20,14 @@ use lapin::{Connection, ConnectionProperties};
 
 const CONTENT_HEADER: u8 = 2;
 const FRAME_END: u8 = 0xce;
+/// Where a frame's size is, after its type and channel.
+const SIZE_AT: usize = 3;
 /// A frame's type, channel and size.
 const FRAME_START_BYTES: usize = 7;
 /// Those, and a content header's class, weight and body size.
 const PROPERTIES_AT: usize = FRAME_START_BYTES + 12;
+/// The end of a content header that has no properties: no flags, and the frame's last byte.
+const NO_PROPERTIES: [u8; 3] = [0, 0, FRAME_END];
 const READ_BYTES: usize = 64 << 10;
 
 type Socket = AsyncTcpStream<<Tokio as Reactor>::TcpStream>;
@@ -44,10 +48,12 @@ pub(crate) async fn connect(
     Connection::connector(uri, runtime, open, properties).await
 }
 
+/// A socket whose incoming content headers lose their properties if those cannot be parsed.
 struct PropertyFilter<S> {
     socket: S,
-    /// What has come and is not yet handed on. It starts with `cleared` bytes that may be.
+    /// What has been read from the socket and not yet passed to lapin.
     held: Vec<u8>,
+    /// How many bytes may be passed on. It runs past `held` while the rest of a frame is awaited.
     cleared: usize,
 }
 
@@ -57,28 +63,46 @@ impl<S> PropertyFilter<S> {
     }
 
     /// Clears each frame whose start has come, but a content header only once it is whole.
-    fn sift(&mut self) {
-        while let Some(&[kind, _, _, a, b, c, d]) =
-            self.held.get(self.cleared..).and_then(<[u8]>::first_chunk)
-        {
-            let (start, size) = (self.cleared, u32::from_be_bytes([a, b, c, d]) as usize);
-            let mut end = start + FRAME_START_BYTES + size + 1;
+    fn clear_frames(&mut self) {
+        while let Some((kind, mut end)) = self.next_frame() {
+            let start = self.cleared;
             if kind == CONTENT_HEADER {
                 let Some(frame) = self.held.get(start..end) else { return };
-                if frame
-                    .get(PROPERTIES_AT..frame.len() - 1)
-                    .is_some_and(|it| parse_properties(it).is_err())
-                {
-                    self.held.splice(start + PROPERTIES_AT..end, [0, 0, FRAME_END]);
-                    end = start + PROPERTIES_AT + 3;
-                    let size = (end - start - FRAME_START_BYTES - 1) as u32;
-                    self.held[start + 3..start + FRAME_START_BYTES]
-                        .copy_from_slice(&size.to_be_bytes());
+                if has_unreadable_properties(frame) {
+                    end = self.remove_properties(start, end);
                 }
             }
             self.cleared = end;
         }
     }
+
+    /// The type and the end of the first frame that is not cleared, if its start has come.
+    fn next_frame(&self) -> Option<(u8, usize)> {
+        let start: &[u8; FRAME_START_BYTES] = self.held.get(self.cleared..)?.first_chunk()?;
+        let [kind, _, _, size @ ..] = *start;
+        let payload_bytes = u32::from_be_bytes(size) as usize;
+        Some((kind, self.cleared + FRAME_START_BYTES + payload_bytes + 1))
+    }
+
+    /// Rewrites the content header at `start..end`, and returns where it now ends.
+    fn remove_properties(&mut self, start: usize, end: usize) -> usize {
+        self.held.splice(start + PROPERTIES_AT..end, NO_PROPERTIES);
+        let frame_bytes = PROPERTIES_AT + NO_PROPERTIES.len();
+        let payload_bytes = (frame_bytes - FRAME_START_BYTES - 1) as u32;
+        let size = &mut self.held[start + SIZE_AT..start + FRAME_START_BYTES];
+        size.copy_from_slice(&payload_bytes.to_be_bytes());
+        start + frame_bytes
+    }
+
+    /// How many bytes can be passed on now.
+    fn ready_bytes(&self) -> usize {
+        self.cleared.min(self.held.len())
+    }
+}
+
+fn has_unreadable_properties(content_header: &[u8]) -> bool {
+    let properties = content_header.get(PROPERTIES_AT..content_header.len() - 1);
+    properties.is_some_and(|bytes| parse_properties(bytes).is_err())
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for PropertyFilter<S> {
@@ -88,15 +112,15 @@ impl<S: AsyncRead + Unpin> AsyncRead for PropertyFilter<S> {
         out: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         let this = self.get_mut();
-        while this.cleared.min(this.held.len()) == 0 {
+        while this.ready_bytes() == 0 {
             let room = out.len().min(READ_BYTES);
             match ready!(Pin::new(&mut this.socket).poll_read(context, &mut out[..room]))? {
                 0 => return Poll::Ready(Ok(0)),
                 count => this.held.extend_from_slice(&out[..count]),
             }
-            this.sift();
+            this.clear_frames();
         }
-        let count = this.cleared.min(this.held.len()).min(out.len());
+        let count = this.ready_bytes().min(out.len());
         out[..count].copy_from_slice(&this.held[..count]);
         this.held.drain(..count);
         this.cleared -= count;
@@ -177,13 +201,16 @@ mod tests {
 
     #[test]
     fn only_unreadable_properties_go_however_the_bytes_are_cut() {
-        let (good, bad) = (header(b"\x04\0\x02ok"), header(b"\x04\0\x02\xff\xfe"));
-        let (body, heartbeat) = (frame(3, &bad), frame(8, b""));
+        let good = header(b"\x04\0\x02ok");
+        let bad = header(b"\x04\0\x02\xff\xfe");
+        let body = frame(3, &bad);
+        let heartbeat = frame(8, b"");
         let sent = [&good[..], &heartbeat, &bad, &body, &bad].concat();
         let expected = [&good[..], &heartbeat, &header(b"\0\0"), &body, &header(b"\0\0")].concat();
         for step in 1..=sent.len() {
-            let (mut property_filter, mut read, mut part) =
-                (PropertyFilter::new(&sent[..]), Vec::new(), vec![0; step]);
+            let mut property_filter = PropertyFilter::new(&sent[..]);
+            let mut read = Vec::new();
+            let mut part = vec![0; step];
             while let count @ 1.. = property_filter.read(&mut part).now_or_never().unwrap().unwrap()
             {
                 read.extend_from_slice(&part[..count]);

@@ -10,11 +10,11 @@ use crate::Result;
 /// The topic exchange that events go to.
 pub const EVENTS_EXCHANGE: &str = "veriqueue.events";
 
-/// Every crash and pause counts against all the messages that a worker had, so this is only the
-/// last guard against a message that ends workers before they can claim it.
+/// Each crash or pause counts as a delivery of every message that the worker held, so the limit is
+/// high. It is the last guard against a message that crashes workers before they can claim its job.
 const DELIVERY_LIMIT: i64 = 100;
 
-/// Past this many, the oldest notices give way. The table has every letter.
+/// Past this many notices of dead letters, the oldest are dropped. The database has every letter.
 const MOST_NOTICES: i64 = 100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,20 +55,20 @@ impl Queue {
     }
 
     fn arguments(self) -> FieldTable {
-        let word = |word: &str| AMQPValue::LongString(word.into());
+        let text = |text: &str| AMQPValue::LongString(text.into());
         let mut arguments = FieldTable::default();
         let mut set = |name: &str, value| {
             arguments.insert(name.into(), value);
         };
-        set("x-queue-type", word("quorum"));
+        set("x-queue-type", text("quorum"));
         match self {
             Self::Jobs | Self::Interactive | Self::Fed => {
                 set("x-delivery-limit", DELIVERY_LIMIT.into());
-                set("x-dead-letter-exchange", word(""));
-                set("x-dead-letter-routing-key", word(Self::Returned.name()));
+                set("x-dead-letter-exchange", text(""));
+                set("x-dead-letter-routing-key", text(Self::Returned.name()));
                 // Without both of these, the broker may lose what it dead-letters.
-                set("x-dead-letter-strategy", word("at-least-once"));
-                set("x-overflow", word("reject-publish"));
+                set("x-dead-letter-strategy", text("at-least-once"));
+                set("x-overflow", text("reject-publish"));
             }
             // RabbitMQ 4 drops a message after 20 deliveries, and 3 has no way to say "no limit".
             Self::Returned => set("x-delivery-limit", i64::from(i32::MAX).into()),
@@ -80,8 +80,8 @@ impl Queue {
 
 pub(crate) async fn declare(channel: &Channel) -> Result<()> {
     let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
-    let (name, kind) = (EVENTS_EXCHANGE.into(), ExchangeKind::Topic);
-    channel.exchange_declare(name, kind, durable, FieldTable::default()).await?;
+    let name = EVENTS_EXCHANGE.into();
+    channel.exchange_declare(name, ExchangeKind::Topic, durable, FieldTable::default()).await?;
     for queue in Queue::ALL {
         let durable = QueueDeclareOptions::durable();
         channel.queue_declare(queue.name().into(), durable, queue.arguments()).await?;
