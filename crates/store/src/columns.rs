@@ -3,8 +3,15 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use chrono::{DateTime, Utc};
+use serde::de::DeserializeOwned;
+use sqlx::Row as _;
+use sqlx::postgres::PgRow;
 use veriqueue_model::verdict::Progress;
 use veriqueue_model::{Job, LONG_EVIDENCE_BYTES, Priority};
+
+use crate::{Result, StoreError};
+
+const MOST_LABEL_BYTES: usize = 500;
 
 /// One column of `rows`, to bind as an array for `unnest`.
 pub(crate) fn column<'a, Row, Value>(
@@ -16,7 +23,7 @@ pub(crate) fn column<'a, Row, Value>(
 
 /// A user's label as a text column and its index can hold it. The report keeps the original.
 pub(crate) fn label(text: &str) -> String {
-    storable(&text[..text.floor_char_boundary(500)])
+    storable(&text[..text.floor_char_boundary(MOST_LABEL_BYTES)])
 }
 
 /// Text without the NUL that PostgreSQL refuses.
@@ -31,23 +38,40 @@ pub(crate) fn expiry(job: &Job) -> Option<DateTime<Utc>> {
 
 /// Reads `jobs.body` back. For an invalid job this is what could be read of it.
 pub(crate) fn stored_job(body: &[u8]) -> Option<Job> {
-    Job::stored(body).map_or_else(|rejection| rejection.remains.map(|job| *job), Some)
+    match Job::stored(body) {
+        Ok(job) => Some(job),
+        Err(rejection) => rejection.remains.map(|job| *job),
+    }
 }
 
-/// What the bulk jobs of one batch have in common if their evidence is long and the same.
+/// The column `runs.source`: a hash that the bulk jobs of one batch share if their evidence is long
+/// and the same. The feeder sends such jobs together.
 pub(crate) fn source(job: &Job) -> Option<i64> {
     let bytes: usize = job.evidence().iter().map(|source| source.text.len()).sum();
-    (job.priority == Priority::Bulk && bytes >= LONG_EVIDENCE_BYTES).then(|| {
-        let mut hasher = DefaultHasher::new();
-        job.batch.hash(&mut hasher);
-        job.evidence().iter().for_each(|source| source.text.hash(&mut hasher));
-        hasher.finish() as i64
-    })
+    if job.priority != Priority::Bulk || bytes < LONG_EVIDENCE_BYTES {
+        return None;
+    }
+    let mut hasher = DefaultHasher::new();
+    job.batch.hash(&mut hasher);
+    for source in job.evidence() {
+        source.text.hash(&mut hasher);
+    }
+    Some(hasher.finish() as i64)
 }
 
 /// Reads `runs.progress` back.
 pub(crate) fn stored_progress(json: Option<&str>, job: &Job) -> Progress {
     json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_else(|| Progress::none(job))
+}
+
+/// Reads a column of JSON back.
+pub(crate) fn parse_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| StoreError::from(sqlx::Error::Decode(error.into())))
+}
+
+/// Reads a row's copy of `jobs.body` back, unless it is null.
+pub(crate) fn job_in(row: &PgRow, column: usize) -> Option<Job> {
+    stored_job(row.get::<Option<&[u8]>, _>(column)?)
 }
 
 pub(crate) fn is_zero(count: &i64) -> bool {

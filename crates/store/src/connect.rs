@@ -4,21 +4,22 @@ mod link;
 mod pool;
 mod schema;
 mod scope;
+mod wakeups;
 
 use std::time::Duration;
 
-use link::{CONNECTING, Server, within};
+use link::Server;
 pub(crate) use pool::Connection;
 use pool::{Pool, PoolSettings};
 use scope::Scope;
 pub(crate) use scope::like_patterns;
-use sqlx::postgres::{PgListener, PgPoolOptions};
-use sqlx::{Connection as _, Executor};
-use tokio::time::timeout;
+pub(crate) use wakeups::wake;
+pub use wakeups::{Wakeup, Wakeups};
 
 use crate::{Result, StoreError};
 
-/// A frozen process must not hold its locks for long. A command may send much over a slow link.
+/// For a command. The time-out keeps a frozen process from holding its locks. A command may send
+/// much over a slow link, so its link is doubted only after a long silence.
 const COMMAND: PoolSettings = PoolSettings {
     connections: 10,
     session: "SET idle_in_transaction_session_timeout = '15s'; SET jit = off",
@@ -95,10 +96,14 @@ impl Store {
         );
         let query = query.bind(Vec::from_iter(batches));
         let outside: Option<String> = query.fetch_optional(&self.pool).await?;
-        outside.map_or(Ok(()), |batch| Err(StoreError::OutOfScope(batch)))
+        match outside {
+            Some(batch) => Err(StoreError::OutOfScope(batch)),
+            None => Ok(()),
+        }
     }
 
-    /// Wake-ups, prepared statements and the lock on migrations all last as long as a session.
+    /// Refuses a pooler in transaction mode. Wake-ups, prepared statements and the lock on
+    /// migrations all need a session of their own.
     pub async fn ensure_own_sessions(&self) -> Result<()> {
         if self.pool.server().shares_sessions().await? {
             return Err(StoreError::SharedSessions);
@@ -106,11 +111,12 @@ impl Store {
         Ok(())
     }
 
-    /// A database in another encoding would refuse some reports, after their calls were paid for.
+    /// Refuses a database in another encoding, which would turn down some reports after their calls
+    /// were paid for.
     pub async fn ensure_unicode(&self) -> Result<()> {
         let encoding: String =
             sqlx::query_scalar("SHOW server_encoding").fetch_one(&self.pool).await?;
-        if ["UTF8", "SQL_ASCII"].contains(&&*encoding) {
+        if matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
             return Ok(());
         }
         Err(StoreError::Misconfigured(format!(
@@ -123,51 +129,4 @@ impl Store {
     pub async fn ping(&self) -> Result<String> {
         Ok(sqlx::query_scalar("SHOW server_version").fetch_one(&self.pool).await?)
     }
-
-    pub async fn wakeups(&self) -> Result<Wakeups> {
-        let (raw, options) = self.pool.server().reach().await?;
-        let listening = async {
-            raw.close().await?;
-            let own = PgPoolOptions::new().max_connections(1).connect_lazy_with(options.clone());
-            let mut listener = PgListener::connect_with(&own).await?;
-            listener.eager_reconnect(false);
-            listener.listen("veriqueue").await.map(|()| listener)
-        };
-        Ok(Wakeups(within(CONNECTING, listening).await?))
-    }
-}
-
-/// Something that a worker need not wait for its next poll to see.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Wakeup {
-    Jobs,
-    Events,
-}
-
-/// Wake-ups are lost while the link is down, so whoever listens polls as well.
-pub struct Wakeups(PgListener);
-
-impl Wakeups {
-    /// After an error, listen anew.
-    pub async fn next(&mut self) -> Result<Wakeup> {
-        loop {
-            match timeout(WORKER.quiet, self.0.try_recv()).await {
-                Ok(notice) => {
-                    let is_jobs = notice?.ok_or(StoreError::TimedOut)?.payload() == "jobs";
-                    return Ok(if is_jobs { Wakeup::Jobs } else { Wakeup::Events });
-                }
-                Err(_) => within(WORKER.quiet, self.0.execute("SELECT")).await.map(|_| ())?,
-            }
-        }
-    }
-}
-
-/// Wakes the workers when the connection's transaction commits.
-pub(crate) async fn wake(connection: &mut Connection, wakeup: Wakeup) -> Result<()> {
-    let notify = match wakeup {
-        Wakeup::Jobs => "NOTIFY veriqueue, 'jobs'",
-        Wakeup::Events => "NOTIFY veriqueue, 'events'",
-    };
-    connection.execute(notify).await?;
-    Ok(())
 }

@@ -59,6 +59,7 @@ impl From<sqlx::Error> for StoreError {
             }
             _ => return Self::Unavailable(error),
         };
+        // PostgreSQL's error codes begin with two characters for their class.
         match code.split_at_checked(2).unwrap_or_default() {
             // A prepared statement is there twice, or is gone.
             ("42", "P05") | ("26", "000") => Self::SharedSessions,

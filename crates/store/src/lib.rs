@@ -1,5 +1,15 @@
-//! PostgreSQL, which holds the truth about every job. All of veriqueue's SQL is in this crate,
-//! and it never talks to the broker.
+//! PostgreSQL, which holds the truth about every job. All of veriqueue's SQL is in this crate, and
+//! it never talks to the broker.
+//!
+//! The statements share some idioms:
+//!
+//! - A group of rows is bound as one array for each column, and `unnest` makes rows of them again.
+//! - `LATERAL (... LIMIT 1)`, `EXISTS (... OFFSET 0)` and `= ANY (ARRAY(...))` make the planner
+//!   look each row up by its index. It would otherwise be free to join whole tables.
+//! - The view `counts` has an amount for each batch and bucket. Unfinished jobs are in buckets
+//!   named `stage.priority`, which `LIKE '%.%'` selects. A done job's bucket is its verdict, and
+//!   any other finished job's is its state.
+//! - A connection named `tx` must be in a transaction.
 
 mod access;
 mod batches;
@@ -29,14 +39,13 @@ pub use deferred::pollers::UnsentCalls;
 pub use deferred::shipments::{Answer, Billed, Shipment};
 pub use error::{Result, StoreError};
 pub use events::callbacks::{Callback, ReplyTo};
+pub use events::deliveries::{Attempt, Delivery, DeliveryFilter, DeliveryState};
 pub use events::log::{EventFilter, EventPage, StoredEvent};
 pub use events::outbox::Outgoing;
 pub use events::watch::{
     Alert, AlertWindow, CallSummary, Measure, Stretch, TrendPoint, WatchedEnding,
 };
-pub use events::webhooks::{
-    Attempt, Delivery, DeliveryFilter, DeliveryState, Webhook, WebhookFormat,
-};
+pub use events::webhooks::{Webhook, WebhookFormat};
 pub use fleet::daily_caps::{DailyCap, DailySpending};
 pub use fleet::outages::{FleetHealth, JudgeOutage};
 pub use fleet::pace::Pace;

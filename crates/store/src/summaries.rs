@@ -67,13 +67,13 @@ impl Store {
         }
         let period = counter.period();
         let mut summary = counter.finish(&names.join(", "))?;
-        summary.unfinished = batches.iter().map(|it| it.counts.unfinished() as u64).sum();
+        summary.unfinished = batches.iter().map(|status| status.counts.unfinished() as u64).sum();
         if period == Period::ALL_TIME {
             summary.set_billed_cost(batches.iter().map(|status| status.cost_usd).sum());
         }
         summary.spot_check = self.spot_check_of(batches, period).await?;
-        summary.spot_check_arguments =
-            Vec::from_iter(names.iter().map(|it| shell_word(it))).join(" ");
+        let arguments: Vec<_> = names.iter().map(|name| shell_word(name)).collect();
+        summary.spot_check_arguments = arguments.join(" ");
         for example in &mut summary.worst {
             example.job = self.job_by_key(&example.batch, &example.id).await?;
         }

@@ -38,7 +38,10 @@ impl Store {
         batches: Option<&[String]>,
     ) -> Result<Token> {
         let id = Uuid::new_v4();
-        let name = name.map_or_else(|| format!("{role}-{:08x}", id.as_fields().0), label);
+        let name = match name {
+            Some(name) => label(name),
+            None => format!("{role}-{:08x}", id.as_fields().0),
+        };
         let query = sqlx::query_as(
             "INSERT INTO tokens (id, name, role, sha256, batches) VALUES ($1, $2, $3, $4, $5) RETURNING *",
         );

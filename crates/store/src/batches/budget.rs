@@ -6,7 +6,7 @@ use crate::batches::steering::pause;
 use crate::columns::column;
 use crate::connect::Connection;
 use crate::fleet::daily_caps::{self, DailyCap};
-use crate::grants::{Asker, Grant, how_many_fit};
+use crate::grants::{Allowance, Asker, Grant, how_many_fit};
 use crate::{Result, Store};
 
 /// A request to set money aside for one call.
@@ -28,14 +28,16 @@ impl Store {
         let Some(Reservation { batch, judge, daily_usd, .. }) = wanted.first() else {
             return Ok(Vec::new());
         };
-        let limits = Limits {
-            batch: wanted.iter().any(|request| request.is_budgeted).then_some(batch),
+        let is_budgeted = wanted.iter().any(|request| request.is_budgeted);
+        let limits = SpendingLimits {
+            batch: is_budgeted.then_some(batch),
             cap: daily_usd.map(|usd| DailyCap { judge, usd }),
         };
         let calls = column(wanted, |request| request.id);
         let amounts = column(wanted, |request| request.usd);
         let mut tx = self.pool.begin().await?;
-        let (granted, rest) = grant(&mut tx, limits, &calls, &amounts, Asker::Worker).await?;
+        let Allowance { granted, rest } =
+            grant(&mut tx, limits, &calls, &amounts, Asker::Worker).await?;
         sqlx::query(
             "INSERT INTO reservations (call, usd, batch, worker, judge)
              SELECT call, coalesce(usd, 0), $3, $4, $5 FROM unnest($1::uuid[], $2::float8[]) AS granted (call, usd)
@@ -71,10 +73,13 @@ struct Committed {
     awaits_provider: bool,
 }
 
-/// One statement, so that a call which is being settled counts exactly once.
+/// Selects [`Committed`] for the batch `$1`, leaving out the reservations of the calls `$2`, which
+/// are being asked for. It is one statement, so that a call which is being settled counts exactly
+/// once.
 ///
-/// The batch is not paused while runs are about to hear answers that are paid for. But those runs may
-/// be queued behind a job that waits for money, so a worker waits for them for only a minute.
+/// An answer that has come from a provider's batch keeps its reservation until its run reads it, so
+/// `awaits_provider` covers that time too. But that run may be queued behind the job that asks for
+/// money, so a worker (`$3`) waits for it for only a minute.
 const COMMITTED: &str = "
     SELECT coalesce(sum(usd), 0) + (
                SELECT coalesce(sum(amount), 0)::float8 FROM counts WHERE bucket = 'cost_usd' AND batch = $1
@@ -91,7 +96,7 @@ const COMMITTED: &str = "
 
 /// What some calls must fit under.
 #[derive(Clone, Copy)]
-pub(crate) struct Limits<'a> {
+pub(crate) struct SpendingLimits<'a> {
     /// The batch whose budget applies.
     pub batch: Option<&'a str>,
     pub cap: Option<DailyCap<'a>>,
@@ -101,46 +106,50 @@ pub(crate) struct Limits<'a> {
 /// money aside in the same transaction.
 pub(crate) async fn grant(
     tx: &mut Connection,
-    limits: Limits<'_>,
+    limits: SpendingLimits<'_>,
     calls: &[Uuid],
     most_usd: &[Option<f64>],
     asker: Asker,
-) -> Result<(usize, Grant)> {
-    let (granted, rest) = match limits.batch {
+) -> Result<Allowance> {
+    let allowance = match limits.batch {
         Some(batch) => grant_from_budget(tx, batch, calls, most_usd, asker).await?,
-        None => (calls.len(), Grant::Later),
+        None => Allowance::first(calls.len()),
     };
-    match limits.cap.filter(|_| granted > 0) {
-        Some(cap) => daily_caps::grant(tx, cap, calls, &most_usd[..granted], asker).await,
-        None => Ok((granted, rest)),
+    match limits.cap {
+        Some(cap) if allowance.granted > 0 => {
+            let within_budget = &most_usd[..allowance.granted];
+            daily_caps::grant(tx, cap, calls, within_budget, asker).await
+        }
+        _ => Ok(allowance),
     }
 }
 
-/// Locks the batch, which pauses if nothing more can fit.
+/// Locks the batch, and pauses it if no call fits and no money can come free.
 async fn grant_from_budget(
     tx: &mut Connection,
     batch: &str,
     calls: &[Uuid],
     most_usd: &[Option<f64>],
     asker: Asker,
-) -> Result<(usize, Grant)> {
+) -> Result<Allowance> {
     let locking = "SELECT state = 'active', budget_usd FROM batches WHERE name = $1 FOR UPDATE";
     let (is_active, budget): (bool, Option<f64>) =
         sqlx::query_as(locking).bind(batch).fetch_optional(&mut *tx).await?.unwrap_or_default();
-    let budget = match budget {
-        _ if !is_active => return Ok((0, Grant::Stopped)),
-        None => return Ok((calls.len(), Grant::Later)),
-        Some(budget) => budget,
-    };
-    let committed = sqlx::query_as(COMMITTED).bind(batch).bind(calls).bind(asker == Asker::Worker);
-    let committed: Committed = committed.fetch_one(&mut *tx).await?;
+    if !is_active {
+        return Ok(Allowance::none(Grant::Stopped));
+    }
+    let Some(budget) = budget else { return Ok(Allowance::first(calls.len())) };
+    let query = sqlx::query_as(COMMITTED).bind(batch).bind(calls).bind(asker == Asker::Worker);
+    let committed: Committed = query.fetch_one(&mut *tx).await?;
 
     let granted = how_many_fit(most_usd, budget - committed.usd);
     if granted > 0 || committed.has_calls_in_flight {
-        return Ok((granted, Grant::Later));
-    } else if committed.awaits_provider {
-        return Ok((0, Grant::AfterProvider));
+        return Ok(Allowance::first(granted));
     }
-    pause(tx, batch, if most_usd[0].is_some() { "budget" } else { "no_price" }).await?;
-    Ok((0, Grant::Stopped))
+    if committed.awaits_provider {
+        return Ok(Allowance::none(Grant::AfterProvider));
+    }
+    let reason = if most_usd[0].is_some() { "budget" } else { "no_price" };
+    pause(tx, batch, reason).await?;
+    Ok(Allowance::none(Grant::Stopped))
 }

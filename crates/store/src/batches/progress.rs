@@ -1,4 +1,4 @@
-//! How far the batches have come. Nothing here reads more than a few thousand rows.
+//! How far the batches have come. A status reads no more than a few thousand rows.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -107,7 +107,7 @@ pub struct Backlog {
 }
 
 /// The columns of [`Counts`], from rows of `bucket` and `amount`.
-macro_rules! counts {
+macro_rules! count_columns {
     () => {
         "coalesce(sum(amount) FILTER (WHERE bucket LIKE '%.%'
              OR bucket IN ('pass', 'warn', 'review', 'block', 'dead', 'cancelled')), 0)::bigint AS total,
@@ -124,12 +124,20 @@ macro_rules! counts {
     };
 }
 
+/// Selects [`BatchStatus`] for up to `$3` batches whose names come after `$1`, or from `$1` on if
+/// `$2`.
+///
+/// - `sums` turns each batch's buckets into columns. An empty bucket is added, so that a batch with
+///   no counts has a row too.
+/// - `rates` is how fast each batch's jobs ended among the `recent` events, since the batch or a
+///   judge was last resumed.
+/// - `motion` says whether the batch is at work, and how many promised jobs have yet to come.
 const STATUSES: &str = concat!(
     "WITH chosen AS (
          SELECT * FROM batches WHERE name >= $1 AND (name > $1 OR $2) ORDER BY name LIMIT $3
      ), sums AS (
          SELECT batch, ",
-    counts!(),
+    count_columns!(),
     ",
              coalesce(jsonb_object_agg(substr(bucket, 9), amount::bigint)
                       FILTER (WHERE bucket LIKE 'checked:%' AND amount > 0), '{}') AS checked,
@@ -178,8 +186,26 @@ const STATUSES: &str = concat!(
 pub(crate) async fn status_of(connection: &mut Connection, name: &str) -> Result<BatchStatus> {
     let query = sqlx::query_as(STATUSES).bind(name).bind(true).bind(1_i64);
     let found: Option<BatchStatus> = query.fetch_optional(connection).await?;
-    found.filter(|status| status.batch == name).ok_or_else(|| StoreError::no_batch(name))
+    match found {
+        Some(status) if status.batch == name => Ok(status),
+        _ => Err(StoreError::no_batch(name)),
+    }
 }
+
+/// Selects [`Backlog`].
+const BACKLOG: &str = "
+    WITH unfinished AS (
+        SELECT amount, (SELECT state FROM batches WHERE name = batch) AS state
+        FROM counts
+        WHERE bucket IN ('waiting.bulk', 'sent.bulk', 'running.bulk', 'retrying.bulk',
+                         'waiting.interactive', 'sent.interactive', 'running.interactive',
+                         'retrying.interactive')
+    )
+    SELECT (SELECT coalesce(sum(amount), 0)::bigint FROM unfinished WHERE state = 'active') AS jobs,
+           (SELECT coalesce(sum(amount), 0)::bigint FROM unfinished WHERE state = 'paused') AS paused_jobs,
+           coalesce((SELECT extract(epoch FROM now() - at)::float8 FROM events
+                     WHERE event = (SELECT min(event) FROM outbox)), 0) AS outbox_lag_seconds,
+           (SELECT count(*) FROM outbox WHERE refused_key IS NOT NULL) AS refused_events";
 
 impl Store {
     pub async fn batch(&self, name: &str) -> Result<BatchStatus> {
@@ -197,28 +223,15 @@ impl Store {
     }
 
     pub async fn backlog(&self) -> Result<Backlog> {
-        let query = sqlx::query_as(
-            "WITH unfinished AS (
-                 SELECT amount, (SELECT state FROM batches WHERE name = batch) AS state
-                 FROM counts
-                 WHERE bucket IN ('waiting.bulk', 'sent.bulk', 'running.bulk', 'retrying.bulk',
-                                  'waiting.interactive', 'sent.interactive', 'running.interactive',
-                                  'retrying.interactive')
-             )
-             SELECT (SELECT coalesce(sum(amount), 0)::bigint FROM unfinished WHERE state = 'active') AS jobs,
-                    (SELECT coalesce(sum(amount), 0)::bigint FROM unfinished WHERE state = 'paused') AS paused_jobs,
-                    coalesce((SELECT extract(epoch FROM now() - at)::float8 FROM events
-                              WHERE event = (SELECT min(event) FROM outbox)), 0) AS outbox_lag_seconds,
-                    (SELECT count(*) FROM outbox WHERE refused_key IS NOT NULL) AS refused_events",
-        );
+        let query = sqlx::query_as(BACKLOG);
         Ok(query.fetch_one(&self.pool).await?)
     }
 
-    /// Counts these very jobs, by reading each.
+    /// Counts the jobs in these ranges. It reads each job, since `counts` knows only whole batches.
     pub async fn count_jobs(&self, jobs: &[Range<JobNo>]) -> Result<Counts> {
         let query = sqlx::query_as(concat!(
             "SELECT ",
-            counts!(),
+            count_columns!(),
             " FROM unnest($1::bigint[], $2::bigint[]) AS span (low, high), LATERAL (
                  SELECT stage || '.', count(*) FROM runs
                  WHERE job >= low AND job < high GROUP BY 1
@@ -231,7 +244,7 @@ impl Store {
         Ok(query.fetch_one(&self.pool).await?)
     }
 
-    /// On how many of these very jobs each check ran to the end.
+    /// On how many of the jobs in these ranges each check ran to the end.
     pub async fn count_checks(&self, jobs: &[Range<JobNo>]) -> Result<BTreeMap<String, i64>> {
         let query = sqlx::query_as(
             "SELECT name, count(*) FROM unnest($1::bigint[], $2::bigint[]) AS span (low, high)

@@ -25,12 +25,13 @@ pub struct VerdictChange {
 pub struct Original {
     pub job: Result<Job, Rejection>,
     number: JobNo,
+    /// The first job in its chain of copies, which may be itself.
     origin: JobNo,
     content_sha256: String,
 }
 
 #[derive(sqlx::FromRow)]
-struct Stored {
+struct JobRow {
     job: JobNo,
     origin: JobNo,
     id: String,
@@ -39,9 +40,30 @@ struct Stored {
     content_sha256: String,
 }
 
+impl JobRow {
+    fn read(self, reader: &Reader) -> Original {
+        Original {
+            job: self.read_body(reader),
+            number: self.job,
+            origin: self.origin,
+            content_sha256: self.content_sha256,
+        }
+    }
+
+    fn read_body(&self, reader: &Reader) -> Result<Job, Rejection> {
+        // What an older reader kept without reading it, such as a system prompt, is read now.
+        if self.reader_version < READER_VERSION
+            && let Ok(job) = reader.message(&self.body)
+        {
+            return Ok(job);
+        }
+        Job::stored(&self.body)
+    }
+}
+
 impl Original {
-    /// Its copy in another batch, beside its own number. What no longer reads as a job is copied as
-    /// an invalid one, so that it is not missed.
+    /// The original's number, and its copy in another batch. What no longer reads as a job is
+    /// copied as an invalid one, so that it is not missed.
     fn copy_into(mut self, batch: &str) -> Option<(JobNo, Arrival)> {
         let job = job_or_remains(&mut self.job)?;
         job.batch = batch.into();
@@ -89,7 +111,7 @@ impl Store {
         endings: &[EndedAs],
         after: &mut String,
     ) -> Result<Option<Vec<Original>>> {
-        let page: Vec<Stored> = sqlx::query_as(concat!(
+        let page: Vec<JobRow> = sqlx::query_as(concat!(
             "WITH page AS (
                  SELECT job, origin, id, body, reader_version, content_sha256 FROM jobs WHERE id > $3 AND ",
             is_rechecked!(),
@@ -108,14 +130,7 @@ impl Store {
         let Some(last) = page.last() else { return Ok(None) };
         after.clone_from(&last.id);
         let reader = Reader { limits: Limits::NONE, ..Reader::default() };
-        let read =
-            |Stored { job: number, origin, body, reader_version, content_sha256, .. }| {
-                // What an older reader kept without reading it, such as a system prompt, is read now.
-                let again = (reader_version < READER_VERSION).then(|| reader.message(&body));
-                let job = again.filter(Result::is_ok).unwrap_or_else(|| Job::stored(&body));
-                Original { job, number, origin, content_sha256 }
-            };
-        Ok(Some(page.into_iter().map(read).collect()))
+        Ok(Some(page.into_iter().map(|row| row.read(&reader)).collect()))
     }
 
     /// Submits the jobs of `old` as the batch `new`, without their `expires_at`.
@@ -132,14 +147,16 @@ impl Store {
             return Err(StoreError::Conflict("the new batch needs a name of its own".into()));
         }
         self.open_batch(new, plan).await?;
-        let (mut after, mut added) = (String::new(), 0);
+        let mut after = String::new();
+        let mut added = 0;
         while let Some(page) = self.jobs_to_recheck(old, endings, &mut after).await? {
-            let copies: Vec<_> = page.into_iter().filter_map(|it| it.copy_into(new)).collect();
+            let copies: Vec<_> = page.into_iter().filter_map(|job| job.copy_into(new)).collect();
             let mut tx = self.pool.begin().await?;
             added += admit_copies(&mut tx, &copies).await?;
             tx.commit().await?;
         }
-        // Some of a sample's jobs are no sample of its corpus.
+        // Jobs that were chosen by their endings are no longer a fair sample, so they get no
+        // weights.
         if endings.is_empty() {
             self.copy_sample_weights(old, new).await?;
         }

@@ -6,6 +6,7 @@ use veriqueue_model::event::Event;
 use crate::access::actions::audit;
 use crate::batches::progress::status_of;
 use crate::connect::{Connection, wake};
+use crate::deferred::requests::Withdraw;
 use crate::events::outbox::announce;
 use crate::{BatchState, BatchStatus, Claim, Result, Store, StoreError, Wakeup};
 
@@ -32,7 +33,7 @@ impl BatchPlan {
     }
 }
 
-/// What changes as a batch goes on.
+/// What changes when a batch is resumed.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Resumption<'a> {
     /// For the jobs that are not finished.
@@ -55,20 +56,12 @@ impl Store {
         create.bind(name).execute(&mut *tx).await?;
         let state = lock(&mut tx, name).await?;
         let status = status_of(&mut tx, name).await?;
-        let conflict =
-            |problem: String| StoreError::Conflict(format!("the batch `{name}` {problem}"));
         if state == BatchState::Cancelled {
-            return Err(conflict("is cancelled; name another, or run `batch resume` first".into()));
+            return Err(conflict(name, "is cancelled; name another, or run `batch resume` first"));
         }
-        let choices =
-            [("judge", &plan.judge, status.judge), ("profile", &plan.profile, status.profile)];
-        for (what, wanted, stored) in choices {
-            if wanted.is_some() && *wanted != stored && status.counts.total > 0 {
-                let stored = stored.map_or("the workers' own".into(), |name| format!("`{name}`"));
-                return Err(conflict(format!(
-                    "has jobs whose {what} is {stored}; name another batch, or use `batch recheck`"
-                )));
-            }
+        if status.counts.total > 0 {
+            ensure_unchanged(name, "judge", plan.judge.as_deref(), status.judge.as_deref())?;
+            ensure_unchanged(name, "profile", plan.profile.as_deref(), status.profile.as_deref())?;
         }
         sqlx::query(
             "UPDATE batches SET sealed = false, judge = coalesce($2, judge),
@@ -109,10 +102,10 @@ impl Store {
         let Resumption { judge, budget_usd, no_batch_api, only_if_it_can_go_on } = how;
         let mut tx = self.pool.begin().await?;
         if lock(&mut tx, name).await? == BatchState::Cancelled && only_if_it_can_go_on {
-            let problem = format!("the batch `{name}` has been cancelled, and was not resumed");
-            return Err(StoreError::Conflict(problem));
+            return Err(conflict(name, "has been cancelled, and was not resumed"));
         }
-        let is_moved = judge.is_some() && judge != status_of(&mut tx, name).await?.judge.as_deref();
+        let has_new_judge =
+            judge.is_some() && judge != status_of(&mut tx, name).await?.judge.as_deref();
         if no_batch_api {
             let query = sqlx::query("UPDATE batches SET batch_api = false WHERE name = $1");
             query.bind(name).execute(&mut *tx).await?;
@@ -122,25 +115,13 @@ impl Store {
             reserve_what_was_sent(&mut tx, name).await?;
         }
         if let Some(judge) = judge {
-            let query = sqlx::query(
-                "WITH moved AS (UPDATE batches SET judge = $2 WHERE name = $1)
-                 UPDATE runs SET due_at = now() WHERE job = ANY (ARRAY(
-                     SELECT job FROM runs WHERE stage = 'retrying' AND batch = $1 FOR UPDATE SKIP LOCKED
-                 ))",
-            );
-            query.bind(name).bind(judge).execute(&mut *tx).await?;
+            set_judge(&mut tx, name, judge).await?;
         }
-        let changes = [
-            judge.map(|judge| format!("judge {judge}")),
-            budget_usd.map(|usd| format!("budget {usd} USD")),
-            no_batch_api.then(|| "no batch interface".into()),
-        ];
-        let note =
-            changes.into_iter().flatten().reduce(|first, second| format!("{first}, {second}"));
-        audit(&mut tx, actor, "resume", name, None, note.as_deref()).await?;
+        audit(&mut tx, actor, "resume", name, None, how.note().as_deref()).await?;
         tx.commit().await?;
         if judge.is_some() || no_batch_api {
-            self.withdraw_requests(name, is_moved).await?;
+            let which = if has_new_judge { Withdraw::Unanswered } else { Withdraw::Unsent };
+            self.withdraw_requests(name, which).await?;
         }
         Ok(())
     }
@@ -160,12 +141,52 @@ impl Store {
             if self.end_cancelled().await?.is_empty() {
                 let status = self.batch(name).await?;
                 if status.counts.unfinished() == 0 || status.state != BatchState::Cancelled {
-                    Claim::outlast_all().await;
-                    return self.look_at_shipments(name).await;
+                    Claim::wait_until_none_is_trusted().await;
+                    return self.make_shipments_due(name).await;
                 }
             }
         }
     }
+}
+
+impl Resumption<'_> {
+    /// What changes, for the audit.
+    fn note(&self) -> Option<String> {
+        let mut changes = Vec::new();
+        if let Some(judge) = self.judge {
+            changes.push(format!("judge {judge}"));
+        }
+        if let Some(usd) = self.budget_usd {
+            changes.push(format!("budget {usd} USD"));
+        }
+        if self.no_batch_api {
+            changes.push("no batch interface".into());
+        }
+        if changes.is_empty() { None } else { Some(changes.join(", ")) }
+    }
+}
+
+/// Refuses another judge or profile than the one that the batch's jobs have.
+fn ensure_unchanged(
+    batch: &str,
+    what: &str,
+    wanted: Option<&str>,
+    stored: Option<&str>,
+) -> Result<()> {
+    if wanted.is_none() || wanted == stored {
+        return Ok(());
+    }
+    let stored = match stored {
+        Some(name) => format!("`{name}`"),
+        None => "the workers' own".into(),
+    };
+    let problem =
+        format!("has jobs whose {what} is {stored}; name another batch, or use `batch recheck`");
+    Err(conflict(batch, &problem))
+}
+
+fn conflict(name: &str, problem: &str) -> StoreError {
+    StoreError::Conflict(format!("the batch `{name}` {problem}"))
 }
 
 async fn lock(tx: &mut Connection, name: &str) -> Result<BatchState> {
@@ -196,6 +217,18 @@ async fn resume(tx: &mut Connection, name: &str, budget_usd: Option<f64>) -> Res
     );
     query.bind(name).bind(budget_usd).execute(&mut *tx).await?;
     wake(tx, Wakeup::Jobs).await
+}
+
+/// Retries become due at once, since the new judge may answer them.
+async fn set_judge(tx: &mut Connection, name: &str, judge: &str) -> Result<()> {
+    let query = sqlx::query(
+        "WITH moved AS (UPDATE batches SET judge = $2 WHERE name = $1)
+         UPDATE runs SET due_at = now() WHERE job = ANY (ARRAY(
+             SELECT job FROM runs WHERE stage = 'retrying' AND batch = $1 FOR UPDATE SKIP LOCKED
+         ))",
+    );
+    query.bind(name).bind(judge).execute(tx).await?;
+    Ok(())
 }
 
 /// A budget that is set late must count what the provider already has.

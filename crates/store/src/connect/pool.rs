@@ -16,11 +16,11 @@ use sqlx::{AssertSqlSafe, Connection as _, Either, Execute, Executor, Postgres, 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
-use super::link::{CONNECTING, Link, Server, within};
+use super::link::{CONNECT_TIMEOUT, Link, Server, within};
 use super::scope::{self, Scope};
 
 const LONGEST_LIFE: Duration = Duration::from_secs(30 * 60);
-const TEST_PATIENCE: Duration = Duration::from_secs(2);
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How one kind of process uses the database.
 #[derive(Clone, Copy)]
@@ -28,7 +28,8 @@ pub(super) struct PoolSettings {
     pub connections: usize,
     /// What is run on each new connection.
     pub session: &'static str,
-    /// How long a statement may go without a word before its link is doubted.
+    /// How long a statement may go unanswered before the server is asked whether it is still at
+    /// work.
     pub quiet: Duration,
     /// A connection that has been idle for longer is tested before it is used.
     pub trusted_for: Duration,
@@ -43,12 +44,13 @@ pub(crate) struct Pool {
 struct Shared {
     server: Server,
     settings: PoolSettings,
-    places: Arc<Semaphore>,
-    idle: Mutex<Vec<Open>>,
+    permits: Arc<Semaphore>,
+    idle: Mutex<Vec<PooledLink>>,
 }
 
-struct Open {
+struct PooledLink {
     link: Link,
+    /// A link that has had a scope keeps its temporary views, so only confined stores may use it.
     is_confined: bool,
     opened: Instant,
     used: Instant,
@@ -56,18 +58,20 @@ struct Open {
 
 /// Goes back to the pool when dropped, unless it is in a statement or a transaction.
 pub(crate) struct Connection {
-    open: Option<Open>,
+    open: Option<PooledLink>,
     shared: Arc<Shared>,
     scope: Option<Scope>,
+    /// It stays set after an error that leaves the link unusable.
     in_statement: bool,
     in_transaction: bool,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Pool {
     pub(super) fn new(server: Server, settings: PoolSettings) -> Self {
-        let (places, idle) = (Semaphore::new(settings.connections).into(), Mutex::default());
-        Self { shared: Arc::new(Shared { server, settings, places, idle }), scope: None }
+        let permits = Arc::new(Semaphore::new(settings.connections));
+        let idle = Mutex::default();
+        Self { shared: Arc::new(Shared { server, settings, permits, idle }), scope: None }
     }
 
     pub(super) fn server(&self) -> &Server {
@@ -80,9 +84,9 @@ impl Pool {
 
     pub async fn acquire(&self) -> sqlx::Result<Box<Connection>> {
         let shared = self.shared.clone();
-        let place = timeout(CONNECTING, shared.places.clone().acquire_owned()).await;
-        let _place = place.ok().and_then(Result::ok).ok_or(sqlx::Error::PoolTimedOut)?;
-        let open = Some(Box::pin(shared.open(self.scope.is_some())).await?);
+        let waiting = timeout(CONNECT_TIMEOUT, shared.permits.clone().acquire_owned());
+        let Ok(Ok(permit)) = waiting.await else { return Err(sqlx::Error::PoolTimedOut) };
+        let open = Some(Box::pin(shared.reuse_or_connect(self.scope.is_some())).await?);
         let scope = self.scope.clone();
         Ok(Box::new(Connection {
             open,
@@ -90,7 +94,7 @@ impl Pool {
             scope,
             in_statement: false,
             in_transaction: false,
-            _place,
+            _permit: permit,
         }))
     }
 
@@ -103,37 +107,41 @@ impl Pool {
 }
 
 impl Shared {
-    fn idle(&self) -> MutexGuard<'_, Vec<Open>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<PooledLink>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn take_idle(&self, is_confined: bool) -> Option<Open> {
+    fn take_idle(&self, is_confined: bool) -> Option<PooledLink> {
         let mut idle = self.idle();
         idle.retain(|open| open.opened.elapsed() < LONGEST_LIFE);
         let at = idle.iter().rposition(|open| open.is_confined == is_confined)?;
         Some(idle.remove(at))
     }
 
-    async fn open(&self, is_confined: bool) -> sqlx::Result<Open> {
+    async fn reuse_or_connect(&self, is_confined: bool) -> sqlx::Result<PooledLink> {
         if let Some(mut open) = self.take_idle(is_confined) {
             if open.used.elapsed() < self.settings.trusted_for
-                || within(TEST_PATIENCE, open.link.raw.ping()).await.is_ok()
+                || within(PING_TIMEOUT, open.link.raw.ping()).await.is_ok()
             {
                 return Ok(open);
             }
             self.idle().clear();
         }
         let link = self.server.link(self.settings.session).await?;
-        Ok(Open { link, is_confined, opened: Instant::now(), used: Instant::now() })
+        Ok(PooledLink { link, is_confined, opened: Instant::now(), used: Instant::now() })
     }
 }
 
 impl Connection {
     pub async fn begin(&mut self) -> sqlx::Result<()> {
         self.in_transaction = true;
-        let Some(scope) = &self.scope else { return self.control("BEGIN".into()).await.map(drop) };
-        let entered = self.control(scope.begin()).await?;
-        if !entered.is_some_and(|row| row.get(0)) {
+        let Some(scope) = &self.scope else {
+            self.control("BEGIN".into()).await?;
+            return Ok(());
+        };
+        let row = self.control(scope.begin()).await?;
+        let has_views = row.is_some_and(|row| row.get(0));
+        if !has_views {
             self.control(scope::views()).await?;
         }
         Ok(())
@@ -162,13 +170,13 @@ impl Connection {
         Box::pin(try_stream! {
             *in_statement = true;
             loop {
-                match shared.server.patiently(*backend, shared.settings.quiet, replies.try_next()).await {
+                match shared.server.await_reply(*backend, shared.settings.quiet, replies.try_next()).await {
                     Ok(Some(reply)) => yield reply,
                     Ok(None) => break,
                     Err(error) => {
-                        *in_statement = spoils_the_link(&error);
+                        *in_statement = is_link_unusable(&error);
                         if *in_statement {
-                            // What befell this link has most likely befallen the others.
+                            // The idle links are most likely broken too.
                             shared.idle().clear();
                         }
                         Err(error)?;
@@ -182,19 +190,27 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if let Some(mut open) =
-            self.open.take().filter(|_| !self.in_statement && !self.in_transaction)
-        {
+        if self.in_statement || self.in_transaction {
+            return;
+        }
+        if let Some(mut open) = self.open.take() {
             open.link.raw.shrink_buffers();
-            self.shared.idle().push(Open { used: Instant::now(), ..open });
+            self.shared.idle().push(PooledLink { used: Instant::now(), ..open });
         }
     }
 }
 
 /// Whether the link is broken, or leads to a server that is stopping or has become a standby.
-fn spoils_the_link(error: &sqlx::Error) -> bool {
+fn is_link_unusable(error: &sqlx::Error) -> bool {
+    // PostgreSQL's error codes, or how they begin.
+    const READ_ONLY_TRANSACTION: &str = "25006";
+    const SERVER_STOPPING: &str = "57P";
+    const CONNECTION_EXCEPTION: &str = "08";
     let code = error.as_database_error().and_then(|error| error.code());
-    code.is_none_or(|code| code == "25006" || code.starts_with("57P") || code.starts_with("08"))
+    let Some(code) = code else { return true };
+    code == READ_ONLY_TRANSACTION
+        || code.starts_with(SERVER_STOPPING)
+        || code.starts_with(CONNECTION_EXCEPTION)
 }
 
 type Replies<'e> = BoxStream<'e, sqlx::Result<Either<PgQueryResult, PgRow>>>;
@@ -205,7 +221,8 @@ fn unsupported<'e, T>() -> BoxFuture<'e, sqlx::Result<T>> {
         .boxed()
 }
 
-macro_rules! the_rest_of_executor {
+/// All of [`Executor`] but `fetch_many`, which is where a connection and the pool differ.
+macro_rules! shared_executor_items {
     () => {
         type Database = Postgres;
 
@@ -241,7 +258,7 @@ macro_rules! the_rest_of_executor {
 }
 
 impl<'c> Executor<'c> for &'c mut Connection {
-    the_rest_of_executor!();
+    shared_executor_items!();
 
     fn fetch_many<'e, 'q: 'e, E>(self, query: E) -> Replies<'e>
     where
@@ -273,7 +290,7 @@ impl<'c> Executor<'c> for &'c mut Connection {
 }
 
 impl<'c> Executor<'c> for &'c Pool {
-    the_rest_of_executor!();
+    shared_executor_items!();
 
     fn fetch_many<'e, 'q: 'e, E>(self, query: E) -> Replies<'e>
     where

@@ -3,7 +3,7 @@
 use sqlx::migrate::{Migrate, MigrateError, Migrator};
 use sqlx::{Connection as _, Executor, PgConnection, Postgres};
 
-use super::link::{CONNECTING, Link, within};
+use super::link::{CONNECT_TIMEOUT, Link, within};
 use crate::{Result, Store, StoreError};
 
 static MIGRATOR: Migrator = sqlx::migrate!("./migrations");
@@ -26,8 +26,8 @@ impl Store {
         let server = self.pool.server();
         let Link { mut raw, backend } = server.link("").await?;
         let migrating = async { Ok(migrate(&mut raw).await) };
-        let migrated = server.patiently(backend, self.pool.settings().quiet, migrating).await?;
-        within(CONNECTING, raw.close()).await.ok();
+        let migrated = server.await_reply(backend, self.pool.settings().quiet, migrating).await?;
+        within(CONNECT_TIMEOUT, raw.close()).await.ok();
         migrated
     }
 
@@ -54,7 +54,7 @@ async fn migrate(connection: &mut PgConnection) -> Result<()> {
     Ok(MIGRATOR.run_direct(None, connection, false).await?)
 }
 
-/// Tables that a newer binary made are an error.
+/// How the tables compare with this binary's. Tables that a newer binary made are an error.
 async fn schema(executor: impl Executor<'_, Database = Postgres>) -> Result<Schema> {
     let query = sqlx::query_scalar("SELECT version FROM _sqlx_migrations");
     let applied: Vec<i64> = match query.fetch_all(executor).await {

@@ -30,9 +30,13 @@ impl Scope {
 
     /// Begins a transaction in this scope, and selects whether the session has the views yet.
     pub fn begin(&self) -> String {
-        // Statements that go together take no parameters, and hexadecimal needs no quoting.
-        let literal = |it| format!("convert_from(decode('{}', 'hex'), 'UTF8')", hex::encode(it));
-        let patterns = Vec::from_iter(self.0.iter().map(literal)).join(", ");
+        // Statements that are sent together take no parameters, and hexadecimal needs no quoting.
+        let mut literals = Vec::new();
+        for pattern in self.0.iter() {
+            literals
+                .push(format!("convert_from(decode('{}', 'hex'), 'UTF8')", hex::encode(pattern)));
+        }
+        let patterns = literals.join(", ");
         format!(
             "BEGIN;
              SELECT to_regclass('pg_temp.jobs') IS NOT NULL,
@@ -46,13 +50,14 @@ impl Scope {
 
 const PATTERNS: &str = "ANY ((SELECT current_setting('veriqueue.scope'))::text[])";
 
-/// Every table and view, by what ties its rows to a batch. A test holds this to the migrations.
+/// Every table and view, by what ties its rows to a batch. A test checks that none is missing.
 const BY_BATCH: &str = "jobs runs reports calls events dead_letters actions reservations tallies totals counts done_candidates requests shipments traces spans alert_windows summaries stale_summaries sample_weights draws drawn_texts";
 const BY_JOB: &str = "replies decisions further_owners marks viewings callbacks";
 const BY_EVENT: &str = "outbox deliveries alerts";
 const OF_THE_WHOLE_FLEET: &str = "workers outages paused_judges rate_limits tokens sessions webhooks watch trends batch_pollers past_revisions daily_caps spending";
 
-/// Each view's own query still names the table, since the view is not there yet.
+/// SQL that creates the views. In a view's own query the name still means the table, since the view
+/// is not there yet.
 pub(super) fn views() -> String {
     let kinds = [
         ("batches", format!("name LIKE {PATTERNS} WITH CHECK OPTION")),
@@ -61,12 +66,15 @@ pub(super) fn views() -> String {
         (BY_EVENT, "EXISTS (SELECT FROM events WHERE event = whole.event)".into()),
         (OF_THE_WHOLE_FLEET, "false".into()),
     ];
-    let views = kinds.iter().flat_map(|(tables, seen)| {
-        tables.split(' ').map(move |table| {
-            format!("CREATE TEMPORARY VIEW {table} AS SELECT * FROM {table} AS whole WHERE {seen};")
-        })
-    });
-    views.collect()
+    let mut statements = String::new();
+    for (tables, seen) in kinds {
+        for table in tables.split(' ') {
+            statements += &format!(
+                "CREATE TEMPORARY VIEW {table} AS SELECT * FROM {table} AS whole WHERE {seen};"
+            );
+        }
+    }
+    statements
 }
 
 #[cfg(test)]
@@ -81,13 +89,13 @@ mod tests {
         let store = Store::connect(database.url.as_str()).await.unwrap();
         store.migrate().await.unwrap();
 
-        let without_a_view = sqlx::query_scalar(
+        let query = sqlx::query_scalar(
             "SELECT table_name::text FROM information_schema.tables
              WHERE table_schema = 'public' AND table_name <> '_sqlx_migrations'
                AND to_regclass('pg_temp.' || table_name) IS NULL",
         );
         let confined = store.confined_to(&[]);
-        let without_a_view: Vec<String> = without_a_view.fetch_all(&confined.pool).await.unwrap();
+        let without_a_view: Vec<String> = query.fetch_all(&confined.pool).await.unwrap();
 
         assert!(without_a_view.is_empty(), "{without_a_view:?}");
     }

@@ -4,11 +4,8 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-use veriqueue_model::event::Event;
-
 use crate::columns::label;
-use crate::events::outbox::announce;
+use crate::fleet::outages::{announce_judge_paused, announce_judge_resumed};
 use crate::{Result, Shipment, Store};
 
 #[derive(Debug, sqlx::FromRow)]
@@ -31,21 +28,18 @@ impl Store {
     ) -> Result<()> {
         let message = label(message);
         let mut tx = self.pool.begin().await?;
-        let is_news = sqlx::query_scalar(
+        let query = sqlx::query_scalar(
             "UPDATE batch_pollers SET outage = $2, outage_since = coalesce(outage_since, now()), outage_until = now() + $3
              WHERE judge = $1 RETURNING outage_since = now()",
         );
-        let is_news =
-            is_news.bind(judge).bind(&message).bind(lasts).fetch_optional(&mut *tx).await?;
+        let is_news = query.bind(judge).bind(&message).bind(lasts).fetch_optional(&mut *tx).await?;
         if is_news == Some(true) {
-            let data = json!({ "judge": judge, "message": message });
-            let event = Event::named("alert.judge_paused", Some(judge), data);
-            announce(&mut tx, &event, None, None, None).await?;
+            announce_judge_paused(&mut tx, judge, &message).await?;
         }
         Ok(tx.commit().await?)
     }
 
-    /// Hears that a shipment ran. If it was sent during an outage, that is over.
+    /// Notes that a shipment ran. If it was sent during an outage, that is over.
     pub async fn note_batch_success(&self, judge: &str, shipment: &Shipment) -> Result<()> {
         let query =
             "UPDATE batch_pollers SET outage_until = now() WHERE judge = $1 AND outage_since < $2";
@@ -69,8 +63,7 @@ impl Store {
              WHERE judge = $1 AND outage_until <= now()",
         );
         if end.bind(judge).execute(&mut *tx).await?.rows_affected() > 0 {
-            let event = Event::named("alert.judge_resumed", Some(judge), json!({ "judge": judge }));
-            announce(&mut tx, &event, None, None, None).await?;
+            announce_judge_resumed(&mut tx, judge).await?;
         }
         Ok(tx.commit().await?)
     }

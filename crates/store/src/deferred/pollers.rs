@@ -21,9 +21,15 @@ pub struct UnsentCalls {
     pub most_usd: Vec<Option<f64>>,
 }
 
-/// A load goes once it is full, or has waited long enough, or its batch has nothing more to add.
-/// Earlier jobs go first, so that a budget finishes the jobs that it began.
-const LOADS: &str = "
+/// Selects, for each active batch, the unsent calls to the judge `$1` that should be shipped now.
+///
+/// - `poller` is empty while the judge is to be sent nothing, or has `$5` shipments that the
+///   provider may yet turn down.
+/// - `load` is the batch's first calls: up to `$4` of them, within the judge's own limit or else
+///   `$3` bytes, but at least one. Earlier jobs go first, so that a budget finishes the jobs that
+///   it began.
+/// - A load goes once it is full, or has waited for `$2`, or its batch has nothing more to add.
+const UNSENT_CALLS: &str = "
     WITH poller AS (
         SELECT coalesce(most_bytes, $3) AS most_bytes FROM batch_pollers
         WHERE judge = $1 AND quiet_until <= now()
@@ -56,7 +62,8 @@ const LOADS: &str = "
     ORDER BY calls[1]";
 
 impl Store {
-    /// Takes the turn for each judge that has work due and no live poller, but for `others`.
+    /// Makes this worker the poller of each judge that has work due and no live poller, except the
+    /// judges in `others`. Returns those whose turn it has.
     pub async fn take_poller_turns(&self, worker: Uuid, others: &[String]) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
             "UPDATE batch_pollers SET worker = $1
@@ -79,9 +86,10 @@ impl Store {
         Ok(())
     }
 
-    /// One load of each active batch that has one ready. None waits for more than `patience`.
+    /// The calls to ship now, for each active batch that has some ready. None is kept waiting for
+    /// more than `patience`.
     pub async fn unsent_calls(&self, judge: &str, patience: Duration) -> Result<Vec<UnsentCalls>> {
-        let query = sqlx::query_as(LOADS).bind(judge).bind(patience).bind(MOST_BYTES);
+        let query = sqlx::query_as(UNSENT_CALLS).bind(judge).bind(patience).bind(MOST_BYTES);
         Ok(query.bind(MOST_REQUESTS).bind(MOST_VALIDATING).fetch_all(&self.pool).await?)
     }
 
@@ -92,7 +100,7 @@ impl Store {
         Ok(())
     }
 
-    /// Has `status` tell of a problem for a while.
+    /// Makes `status` show a problem with the judge's batch interface for a while.
     pub async fn tell_problem(&self, judge: &str, problem: &str, duration: Duration) -> Result<()> {
         let query =
             "UPDATE batch_pollers SET problem = $2, problem_until = now() + $3 WHERE judge = $1";
@@ -114,7 +122,8 @@ impl Store {
         Ok(())
     }
 
-    /// Hears that a shipment has run: the provider has room again, and perhaps for a little more.
+    /// Notes that a shipment has run, so the provider has room again. Shipments that were halved
+    /// may grow by a quarter.
     pub async fn made_room(&self, judge: &str) -> Result<()> {
         let query = sqlx::query(
             "UPDATE batch_pollers SET quiet_until = now(), problem = NULL,

@@ -9,6 +9,19 @@ use crate::columns::column;
 use crate::connect::{Connection, wake};
 use crate::{JobNo, Result, Run, Store, Wakeup};
 
+const WITHDRAWN_AT_ONCE: usize = 1000;
+
+/// Which of a run's requests to give up.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Withdraw {
+    Unsent,
+    /// Those that are at a provider too.
+    Unanswered,
+}
+
+/// Adds a request for each call that has no live one. `$1` to `$13` are the first columns of the
+/// insert, in order. `marked` notes that the runs have requests, and `wanted` gives each new judge a
+/// row of `batch_pollers`.
 const ADD: &str = r#"
     WITH marked AS (
         UPDATE runs SET has_requests = true WHERE job = ANY ($2) AND NOT has_requests
@@ -82,52 +95,54 @@ impl Store {
                     EXISTS (SELECT FROM calls WHERE job = $1 AND call = requests.call) AS is_audited
              FROM requests WHERE job = $1 AND status IS NOT NULL AND NOT is_moot",
         );
-        let read = |row: PgRow| {
-            Ok(Returned {
-                call: row.try_get("call")?,
-                key: CacheKey(row.try_get::<Uuid, _>("cache_key")?.into_bytes()),
-                judge: row.try_get("judge")?,
-                check: row.try_get("check")?,
-                attempt: row.try_get::<i32, _>("attempt")? as u32,
-                params: row.try_get("params")?,
-                status: row.try_get::<i32, _>("status")? as u16,
-                body: row.try_get("answer")?,
-                latency_ms: row.try_get::<i64, _>("latency_ms")?.try_into().unwrap_or(u32::MAX),
-                is_audited: row.try_get("is_audited")?,
-            })
-        };
-        Ok(query.bind(run.job).try_map(read).fetch_all(&self.pool).await?)
+        Ok(query.bind(run.job).try_map(read_returned).fetch_all(&self.pool).await?)
     }
 
-    /// Gives up a batch's unsent calls, and perhaps those at a provider, so that its runs ask anew.
-    pub(crate) async fn withdraw_requests(&self, batch: &str, sent_too: bool) -> Result<()> {
-        let waiting =
+    /// Gives up a batch's requests, so that its runs ask anew.
+    pub(crate) async fn withdraw_requests(&self, batch: &str, which: Withdraw) -> Result<()> {
+        let query =
             sqlx::query_scalar("SELECT job FROM runs WHERE batch = $1 AND deferred_at IS NOT NULL");
-        let waiting: Vec<JobNo> = waiting.bind(batch).fetch_all(&self.pool).await?;
-        self.withdraw(&waiting, sent_too).await?;
-        self.look_at_shipments(batch).await
+        let waiting: Vec<JobNo> = query.bind(batch).fetch_all(&self.pool).await?;
+        self.withdraw(&waiting, which).await?;
+        self.make_shipments_due(batch).await
     }
 
     /// Gives up the unsent calls of the runs that have one for this judge, so that they ask anew.
     pub async fn withdraw_unsent(&self, judge: &str) -> Result<()> {
-        let waiting = sqlx::query_scalar(
+        let query = sqlx::query_scalar(
             "SELECT DISTINCT job FROM requests WHERE judge = $1 AND shipment IS NULL AND status IS NULL",
         );
-        self.withdraw(&waiting.bind(judge).fetch_all(&self.pool).await?, false).await
+        let waiting: Vec<JobNo> = query.bind(judge).fetch_all(&self.pool).await?;
+        self.withdraw(&waiting, Withdraw::Unsent).await
     }
 
-    async fn withdraw(&self, jobs: &[JobNo], sent_too: bool) -> Result<()> {
-        for jobs in jobs.chunks(1000) {
+    async fn withdraw(&self, jobs: &[JobNo], which: Withdraw) -> Result<()> {
+        for jobs in jobs.chunks(WITHDRAWN_AT_ONCE) {
             let mut tx = self.pool.begin().await?;
             lock_runs(&mut tx, jobs).await?;
             let withdraw = sqlx::query(
                 "UPDATE requests SET is_moot = true, body = NULL
                  WHERE job = ANY ($1) AND status IS NULL AND ($2 OR shipment IS NULL)",
             );
-            withdraw.bind(jobs).bind(sent_too).execute(&mut *tx).await?;
+            withdraw.bind(jobs).bind(which == Withdraw::Unanswered).execute(&mut *tx).await?;
             settle(&mut tx, jobs).await?;
             tx.commit().await?;
         }
         Ok(())
     }
+}
+
+fn read_returned(row: PgRow) -> sqlx::Result<Returned> {
+    Ok(Returned {
+        call: row.try_get("call")?,
+        key: CacheKey(row.try_get::<Uuid, _>("cache_key")?.into_bytes()),
+        judge: row.try_get("judge")?,
+        check: row.try_get("check")?,
+        attempt: row.try_get::<i32, _>("attempt")? as u32,
+        params: row.try_get("params")?,
+        status: row.try_get::<i32, _>("status")? as u16,
+        body: row.try_get("answer")?,
+        latency_ms: row.try_get::<i64, _>("latency_ms")?.try_into().unwrap_or(u32::MAX),
+        is_audited: row.try_get("is_audited")?,
+    })
 }

@@ -25,6 +25,37 @@ pub struct Callback {
     pub event: Option<(Uuid, String)>,
 }
 
+#[derive(sqlx::FromRow)]
+struct CallbackRow {
+    callback: i64,
+    reply_to: String,
+    correlation_id: Option<String>,
+    id: Option<Uuid>,
+    body: Option<String>,
+}
+
+impl From<CallbackRow> for Callback {
+    fn from(row: CallbackRow) -> Self {
+        let to = ReplyTo { queue: row.reply_to, correlation_id: row.correlation_id };
+        Self { number: row.callback, to, event: row.id.zip(row.body) }
+    }
+}
+
+/// Adds a callback for each job `$1`, queue `$2` and correlation id `$3`, unless the same one waits
+/// already. It is due at once if the job has ended, and otherwise becomes due when it does.
+///
+/// With its run locked, a job has either ended already or will see its callback when it does.
+const ADD: &str = "
+    WITH unfinished AS MATERIALIZED (SELECT job FROM runs WHERE job = ANY ($1) ORDER BY job FOR SHARE)
+    INSERT INTO callbacks (job, reply_to, correlation_id, due_at)
+    SELECT *, CASE WHEN job NOT IN (TABLE unfinished) THEN now() END
+    FROM unnest($1::bigint[], $2::text[], $3::text[]) AS caller (job, reply_to, correlation_id)
+    WHERE NOT EXISTS (
+        SELECT FROM callbacks WHERE job = caller.job AND reply_to = caller.reply_to AND due_at IS NULL
+           AND correlation_id IS NOT DISTINCT FROM caller.correlation_id OFFSET 0)
+    RETURNING due_at IS NOT NULL";
+
+/// Notes who is to be answered when each of these jobs ends.
 pub(crate) async fn add_callbacks(
     connection: &mut Connection,
     callers: &[(JobNo, &ReplyTo)],
@@ -32,24 +63,16 @@ pub(crate) async fn add_callbacks(
     if callers.is_empty() {
         return Ok(());
     }
-    // With its run locked, a job has either ended already or will see its callback when it does.
-    let added = sqlx::query_scalar(
-        "WITH unfinished AS MATERIALIZED (SELECT job FROM runs WHERE job = ANY ($1) ORDER BY job FOR SHARE)
-         INSERT INTO callbacks (job, reply_to, correlation_id, due_at)
-         SELECT *, CASE WHEN job NOT IN (TABLE unfinished) THEN now() END
-         FROM unnest($1::bigint[], $2::text[], $3::text[]) AS caller (job, reply_to, correlation_id)
-         WHERE NOT EXISTS (
-             SELECT FROM callbacks WHERE job = caller.job AND reply_to = caller.reply_to AND due_at IS NULL
-                AND correlation_id IS NOT DISTINCT FROM caller.correlation_id OFFSET 0)
-         RETURNING due_at IS NOT NULL",
-    );
-    let are_due: Vec<bool> = added
+    let are_due: Vec<bool> = sqlx::query_scalar(ADD)
         .bind(column(callers, |(job, _)| *job))
         .bind(column(callers, |(_, to)| to.queue.as_str()))
         .bind(column(callers, |(_, to)| to.correlation_id.as_deref()))
         .fetch_all(&mut *connection)
         .await?;
-    if are_due.contains(&true) { wake(connection, Wakeup::Events).await } else { Ok(()) }
+    if are_due.contains(&true) {
+        wake(connection, Wakeup::Events).await?;
+    }
+    Ok(())
 }
 
 /// Answers with the event that this transaction has just stored.
@@ -69,7 +92,6 @@ pub(crate) async fn answer_with_last_event(
 impl Store {
     /// Takes answers that nobody is publishing. Other relays leave them alone for `head_start`.
     pub async fn take_callbacks(&self, most: i64, head_start: Duration) -> Result<Vec<Callback>> {
-        type Row = (i64, String, Option<String>, Option<Uuid>, Option<String>);
         let query = sqlx::query_as(concat!(
             "WITH taken AS (
                  UPDATE callbacks SET due_at = now() + $2
@@ -88,12 +110,9 @@ impl Store {
              -- A job that was replayed meanwhile has no ending for now.
              WHERE NOT EXISTS (SELECT FROM runs WHERE job = taken.job OFFSET 0)",
         ));
-        let rows: Vec<Row> = query.bind(most).bind(head_start).fetch_all(&self.pool).await?;
-        let read = |(number, queue, correlation_id, id, body): Row| {
-            let to = ReplyTo { queue, correlation_id };
-            Callback { number, to, event: id.zip(body) }
-        };
-        Ok(rows.into_iter().map(read).collect())
+        let rows: Vec<CallbackRow> =
+            query.bind(most).bind(head_start).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(Callback::from).collect())
     }
 
     pub async fn confirm_callbacks(&self, numbers: &[i64]) -> Result<()> {

@@ -6,6 +6,9 @@ use chrono::{DateTime, Utc};
 
 use crate::{JobNo, Result, Store};
 
+/// How often to ask whether the transactions that were writing events have ended.
+const WRITERS_POLL: Duration = Duration::from_millis(5);
+
 #[derive(Debug, Clone, Default)]
 pub struct EventFilter {
     pub since: Option<DateTime<Utc>>,
@@ -59,11 +62,10 @@ impl Store {
     /// A place in the log up to which every event is visible.
     ///
     /// Numbers are drawn before commit, so a lower one can appear after a higher. Whoever drew one
-    /// holds a lock on the table, so it is enough to outwait those who hold it now. The table is
+    /// holds a lock on the table, so it is enough to wait for those who hold it now. The table is
     /// found by its index, because in a confined store its name is a view's.
-    pub async fn event_horizon(&self) -> Result<i64> {
-        let last = sqlx::query_scalar("SELECT last_event()");
-        let last = last.fetch_one(&self.pool).await?;
+    pub(crate) async fn event_horizon(&self) -> Result<i64> {
+        let last = sqlx::query_scalar("SELECT last_event()").fetch_one(&self.pool).await?;
         let mut writers: Option<Vec<String>> = None;
         loop {
             let still_writing: Vec<String> = sqlx::query_scalar(
@@ -80,7 +82,7 @@ impl Store {
                 return Ok(last);
             }
             writers = Some(still_writing);
-            tokio::time::sleep(Duration::from_millis(5)).await;
+            tokio::time::sleep(WRITERS_POLL).await;
         }
     }
 }

@@ -23,11 +23,14 @@ vocabulary! {
 pub struct Stretch {
     after: i64,
     until: i64,
+    /// How many events it has.
     pub events: i64,
+    /// The detectors' state, which only the server reads.
     pub detectors: String,
     pub endings: Vec<WatchedEnding>,
 }
 
+/// A job's ending, with what the detectors need to know of it.
 #[derive(Debug, sqlx::FromRow)]
 pub struct WatchedEnding {
     pub at: DateTime<Utc>,
@@ -69,11 +72,62 @@ pub struct Alert {
     pub batch: Option<String>,
 }
 
+#[derive(sqlx::FromRow)]
+struct UnreadEvents {
+    #[sqlx(rename = "after_event")]
+    after: i64,
+    detectors: String,
+    #[sqlx(rename = "max")]
+    until: i64,
+    #[sqlx(rename = "count")]
+    events: i64,
+}
+
+/// Selects [`WatchedEnding`] for each event after `$1` and up to `$2` that announced a report which
+/// still stands.
+const ENDINGS: &str = r#"
+    SELECT at, date_trunc('minute', at) AS minute, report, calls FROM events,
+    LATERAL (SELECT report FROM reports WHERE job = events.job AND event = events.event LIMIT 1) AS r,
+    LATERAL (
+        SELECT coalesce(json_object_agg("check", checks), '{}') AS calls FROM (
+            SELECT "check", max(model) AS model,
+                   count(*) FILTER (WHERE result IN ('invalid', 'cut_off')) AS invalid
+            FROM calls WHERE job = events.job
+              AND revision = (SELECT max(revision) FROM calls WHERE job = events.job)
+            GROUP BY "check"
+        ) AS checks
+    ) AS c
+    WHERE event > $1 AND event <= $2 ORDER BY event"#;
+
+/// Sums the trends from `$1` on, in steps of `$2`.
+///
+/// - `charted` is the 20 commonest content types and the 20 most flagged. Four clean jobs are added
+///   to each type for the second ranking, so that a type with one flagged job cannot lead it.
+/// - A dead job's findings are read from its report and not from `trends`, so that a replay takes
+///   them away.
+const TRENDS: &str = "
+    WITH types AS (
+        SELECT label, sum(amount) FILTER (WHERE measure = 'checked') AS checked,
+               coalesce(sum(amount) FILTER (WHERE measure = 'flagged'), 0) AS flagged
+        FROM trends WHERE minute >= $1 AND measure IN ('checked', 'flagged') GROUP BY label
+    ), charted AS (
+        (SELECT label FROM types ORDER BY checked DESC LIMIT 20)
+        UNION (SELECT label FROM types ORDER BY flagged / (checked + 4) DESC LIMIT 20)
+    )
+    SELECT date_bin($2, minute, $1) AS at, measure, label, sum(amount)::bigint AS amount
+    FROM (
+        SELECT * FROM trends WHERE measure NOT IN ('checked', 'flagged') OR label IN (TABLE charted)
+        UNION ALL SELECT ended_at, 'findings', finding ->> 'severity', 1
+        FROM reports, findings_in(report) AS finding
+        WHERE job IN (SELECT job FROM dead_letters WHERE created_at >= $1)
+          AND state = 'dead' AND found <> '{}'
+    ) AS points WHERE minute >= $1 GROUP BY 1, 2, 3";
+
 impl Store {
     /// Up to `most` events that no server has taken in yet.
     pub async fn next_stretch(&self, most: i64) -> Result<Option<Stretch>> {
         let horizon = self.event_horizon().await?;
-        let found: Option<(i64, String, i64, i64)> = sqlx::query_as(
+        let unread: Option<UnreadEvents> = sqlx::query_as(
             "SELECT after_event, detectors, max(event), count(*) FROM watch, LATERAL (
                  SELECT event FROM events WHERE event > after_event AND event <= $1
                  ORDER BY event LIMIT $2
@@ -83,22 +137,10 @@ impl Store {
         .bind(most)
         .fetch_optional(&self.pool)
         .await?;
-        let Some((after, detectors, until, events)) = found else { return Ok(None) };
-        let endings = sqlx::query_as(
-            r#"SELECT at, date_trunc('minute', at) AS minute, report, calls FROM events,
-               LATERAL (SELECT report FROM reports WHERE job = events.job AND event = events.event LIMIT 1) AS r,
-               LATERAL (
-                   SELECT coalesce(json_object_agg("check", checks), '{}') AS calls FROM (
-                       SELECT "check", max(model) AS model,
-                              count(*) FILTER (WHERE result IN ('invalid', 'cut_off')) AS invalid
-                       FROM calls WHERE job = events.job
-                         AND revision = (SELECT max(revision) FROM calls WHERE job = events.job)
-                       GROUP BY "check"
-                   ) AS checks
-               ) AS c
-               WHERE event > $1 AND event <= $2 ORDER BY event"#,
-        );
-        let endings = endings.bind(after).bind(until).fetch_all(&self.pool).await?;
+        let Some(UnreadEvents { after, detectors, until, events }) = unread else {
+            return Ok(None);
+        };
+        let endings = sqlx::query_as(ENDINGS).bind(after).bind(until).fetch_all(&self.pool).await?;
         Ok(Some(Stretch { after, until, events, detectors, endings }))
     }
 
@@ -117,9 +159,14 @@ impl Store {
         alerts: &[Alert],
     ) -> Result<bool> {
         let mut tx = self.pool.begin().await?;
-        let advance = "UPDATE watch SET after_event = $2, detectors = $3 WHERE after_event = $1";
-        let advance = sqlx::query(advance).bind(stretch.after).bind(stretch.until);
-        if advance.bind(&stretch.detectors).execute(&mut *tx).await?.rows_affected() == 0 {
+        let advanced =
+            sqlx::query("UPDATE watch SET after_event = $2, detectors = $3 WHERE after_event = $1")
+                .bind(stretch.after)
+                .bind(stretch.until)
+                .bind(&stretch.detectors)
+                .execute(&mut *tx)
+                .await?;
+        if advanced.rows_affected() == 0 {
             return Ok(false);
         }
         sqlx::query(
@@ -155,28 +202,9 @@ impl Store {
         Ok(true)
     }
 
-    /// The trends from `since` on, summed in steps that start there. A dead job's findings are read
-    /// from its report, which a replay takes away. Of the content types, only the 20 commonest and
-    /// the 20 most flagged are given. A few clean jobs are added to each for that, so one job cannot lead.
+    /// The trends from `since` on, summed in steps that start there.
     pub async fn trends(&self, since: DateTime<Utc>, step: Duration) -> Result<Vec<TrendPoint>> {
-        let query = sqlx::query_as(
-            "WITH types AS (
-                 SELECT label, sum(amount) FILTER (WHERE measure = 'checked') AS checked,
-                        coalesce(sum(amount) FILTER (WHERE measure = 'flagged'), 0) AS flagged
-                 FROM trends WHERE minute >= $1 AND measure IN ('checked', 'flagged') GROUP BY label
-             ), charted AS (
-                 (SELECT label FROM types ORDER BY checked DESC LIMIT 20)
-                 UNION (SELECT label FROM types ORDER BY flagged / (checked + 4) DESC LIMIT 20)
-             )
-             SELECT date_bin($2, minute, $1) AS at, measure, label, sum(amount)::bigint AS amount
-             FROM (
-                 SELECT * FROM trends WHERE measure NOT IN ('checked', 'flagged') OR label IN (TABLE charted)
-                 UNION ALL SELECT ended_at, 'findings', finding ->> 'severity', 1
-                 FROM reports, findings_in(report) AS finding
-                 WHERE job IN (SELECT job FROM dead_letters WHERE created_at >= $1)
-                   AND state = 'dead' AND found <> '{}'
-             ) AS points WHERE minute >= $1 GROUP BY 1, 2, 3",
-        );
+        let query = sqlx::query_as(TRENDS);
         Ok(query.bind(since).bind(step).fetch_all(&self.pool).await?)
     }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use crate::connect::Connection;
-use crate::grants::{Asker, Grant, how_many_fit};
+use crate::grants::{Allowance, Asker, Grant, how_many_fit};
 use crate::{Result, Store};
 
 /// A judge's cap, as a worker's settings have it.
@@ -27,14 +27,16 @@ pub struct DailySpending {
     pub reached: bool,
 }
 
-/// A call that is under way at midnight will count for the new day, so its reservation still does.
-macro_rules! standing_reservations {
+/// The reservations that count against a row of `daily_caps`: those made today, and older ones
+/// whose calls are still under way, since those will be billed to today.
+macro_rules! todays_reservations {
     () => {
         "reservations WHERE reservations.judge = daily_caps.judge
          AND (made_on = utc_day(now()) OR is_deferred OR is_alive(worker))"
     };
 }
 
+/// What the judge of a row of `daily_caps` has spent since midnight UTC.
 macro_rules! spent_today {
     () => {
         "(SELECT coalesce(sum(usd), 0) FROM spending
@@ -42,13 +44,15 @@ macro_rules! spent_today {
     };
 }
 
+/// Selects [`DailySpending`]. A cap is reached while the call that it last refused today would
+/// still not fit.
 const SPENDING: &str = concat!(
     "SELECT judge, usd AS daily_usd, spent_usd, reserved_usd,
             coalesce(refused_on = utc_day(now()) AND spent_usd + reserved_usd + refused_usd > usd, false) AS reached
      FROM daily_caps, LATERAL (SELECT ",
     spent_today!(),
     " AS spent_usd, coalesce(sum(usd), 0) AS reserved_usd FROM ",
-    standing_reservations!(),
+    todays_reservations!(),
     ") AS today
      WHERE seen_at > now() - interval '1 minute' ORDER BY judge"
 );
@@ -61,7 +65,8 @@ struct Left {
     awaits_provider: bool,
 }
 
-/// One statement, so that a call which is being settled counts exactly once.
+/// Selects [`Left`] for the judge `$1`, leaving out the reservations of the calls `$2`, which are
+/// being asked for. It is one statement, so that a call which is being settled counts exactly once.
 const LEFT: &str = concat!(
     "SELECT daily_caps.usd - reserved_usd - ",
     spent_today!(),
@@ -72,7 +77,7 @@ const LEFT: &str = concat!(
                     AS has_calls_in_flight,
                 EXISTS (SELECT FROM shipments WHERE judge = $1) AS awaits_provider
          FROM ",
-    standing_reservations!(),
+    todays_reservations!(),
     " AND call NOT IN (SELECT unnest($2::uuid[]))
      ) AS standing WHERE judge = $1"
 );
@@ -85,20 +90,21 @@ pub(crate) async fn grant(
     calls: &[Uuid],
     most_usd: &[Option<f64>],
     asker: Asker,
-) -> Result<(usize, Grant)> {
+) -> Result<Allowance> {
     keep_cap(tx, cap).await?;
     let left: Left = sqlx::query_as(LEFT).bind(cap.judge).bind(calls).fetch_one(&mut *tx).await?;
     let granted = how_many_fit(most_usd, left.usd);
     if granted > 0 || left.has_calls_in_flight {
-        return Ok((granted, Grant::Later));
-    } else if left.awaits_provider && asker == Asker::BatchPoller {
-        // Only a call that is to go in a provider's batch can wait hours for another's change.
-        return Ok((0, Grant::AfterProvider));
+        return Ok(Allowance::first(granted));
+    }
+    // Only a call that is itself bound for a provider's batch can wait hours for money to come free.
+    if left.awaits_provider && asker == Asker::BatchPoller {
+        return Ok(Allowance::none(Grant::AfterProvider));
     }
     let refuse =
         "UPDATE daily_caps SET refused_on = utc_day(now()), refused_usd = $2 WHERE judge = $1";
     sqlx::query(refuse).bind(cap.judge).bind(most_usd[0]).execute(tx).await?;
-    Ok((0, Grant::DailyCap))
+    Ok(Allowance::none(Grant::DailyCap))
 }
 
 /// Locks the cap's row, and notes that a worker still has the cap.
@@ -127,7 +133,7 @@ impl Store {
         Ok(())
     }
 
-    /// Keeps a cap in [`Self::daily_spending`].
+    /// Notes that a worker still has this cap, so that [`Self::daily_spending`] goes on listing it.
     pub async fn keep_daily_cap(&self, cap: DailyCap<'_>) -> Result<()> {
         keep_cap(&mut *self.pool.acquire().await?, cap).await
     }

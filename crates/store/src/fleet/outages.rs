@@ -66,9 +66,10 @@ impl Store {
 
     /// Notes that a worker has stopped using a judge. The first to do so raises the alert.
     pub async fn judge_paused(&self, worker: Uuid, judge: &str, message: &str) -> Result<()> {
-        let (judge, message) = (label(judge), label(message));
+        let judge = label(judge);
+        let message = label(message);
         let mut tx = self.pool.begin().await?;
-        let is_alone = other_pausers(&mut tx, &judge, worker).await? == 0;
+        let is_alone = lock_and_count_others(&mut tx, &judge, worker).await? == 0;
         let note = sqlx::query(
             "WITH noted AS (
                  INSERT INTO outages (judge, worker, message) VALUES ($1, $2, $3)
@@ -76,13 +77,10 @@ impl Store {
              )
              INSERT INTO paused_judges VALUES ($1) ON CONFLICT DO NOTHING",
         );
-        let is_news =
-            note.bind(&judge).bind(worker).bind(&message).execute(&mut *tx).await?.rows_affected()
-                > 0;
+        let noted = note.bind(&judge).bind(worker).bind(&message).execute(&mut *tx).await?;
+        let is_news = noted.rows_affected() > 0;
         if is_alone && is_news {
-            let data = json!({ "judge": judge, "message": message });
-            let event = Event::named("alert.judge_paused", Some(&judge), data);
-            announce(&mut tx, &event, None, None, None).await?;
+            announce_judge_paused(&mut tx, &judge, &message).await?;
         }
         Ok(tx.commit().await?)
     }
@@ -92,7 +90,7 @@ impl Store {
     pub async fn judge_resumed(&self, worker: Uuid, judge: &str) -> Result<()> {
         let judge = label(judge);
         let mut tx = self.pool.begin().await?;
-        let is_last = other_pausers(&mut tx, &judge, worker).await? == 0;
+        let is_last = lock_and_count_others(&mut tx, &judge, worker).await? == 0;
         let forget = sqlx::query(
             "WITH own AS (DELETE FROM outages WHERE judge = $1 AND worker = $2),
                   woken AS (
@@ -102,25 +100,38 @@ impl Store {
                   )
              DELETE FROM paused_judges WHERE judge = $1 AND $3",
         );
-        if forget.bind(&judge).bind(worker).bind(is_last).execute(&mut *tx).await?.rows_affected()
-            > 0
-        {
-            let event =
-                Event::named("alert.judge_resumed", Some(&judge), json!({ "judge": judge }));
-            announce(&mut tx, &event, None, None, None).await?;
+        let forgotten = forget.bind(&judge).bind(worker).bind(is_last).execute(&mut *tx).await?;
+        if forgotten.rows_affected() > 0 {
+            announce_judge_resumed(&mut tx, &judge).await?;
         }
         wake(&mut tx, Wakeup::Jobs).await?;
         Ok(tx.commit().await?)
     }
 }
 
-/// How many other live workers have paused the judge; none can join or leave them before the commit.
-async fn other_pausers(tx: &mut Connection, judge: &str, worker: Uuid) -> Result<i64> {
-    let turn = "SELECT pg_advisory_xact_lock('outages'::regclass::oid::bigint)";
-    sqlx::query(turn).execute(&mut *tx).await?;
-    let pausers = sqlx::query_scalar(
+/// How many other live workers have paused the judge. The lock keeps that number true until the
+/// commit.
+async fn lock_and_count_others(tx: &mut Connection, judge: &str, worker: Uuid) -> Result<i64> {
+    let lock = "SELECT pg_advisory_xact_lock('outages'::regclass::oid::bigint)";
+    sqlx::query(lock).execute(&mut *tx).await?;
+    let count = sqlx::query_scalar(
         "SELECT count(*) FROM outages JOIN workers USING (worker)
          WHERE outages.judge = $1 AND worker <> $2 AND lease_until > now()",
     );
-    Ok(pausers.bind(judge).bind(worker).fetch_one(tx).await?)
+    Ok(count.bind(judge).bind(worker).fetch_one(tx).await?)
+}
+
+pub(crate) async fn announce_judge_paused(
+    tx: &mut Connection,
+    judge: &str,
+    message: &str,
+) -> Result<()> {
+    let data = json!({ "judge": judge, "message": message });
+    let event = Event::named("alert.judge_paused", Some(judge), data);
+    announce(tx, &event, None, None, None).await
+}
+
+pub(crate) async fn announce_judge_resumed(tx: &mut Connection, judge: &str) -> Result<()> {
+    let event = Event::named("alert.judge_resumed", Some(judge), json!({ "judge": judge }));
+    announce(tx, &event, None, None, None).await
 }

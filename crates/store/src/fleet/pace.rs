@@ -37,7 +37,7 @@ impl Store {
         skipped: i64,
         most: i64,
     ) -> Result<Vec<BatchStatus>> {
-        let names = sqlx::query_scalar(
+        let query = sqlx::query_scalar(
             "SELECT name FROM batches WHERE strpos(lower(name), lower($2)) > 0
              ORDER BY name IN (
                  SELECT batch FROM counts WHERE bucket LIKE '%.%' GROUP BY batch HAVING sum(amount) > 0
@@ -45,7 +45,7 @@ impl Store {
              LIMIT $1 OFFSET $3",
         );
         let names: Vec<String> =
-            names.bind(most).bind(part).bind(skipped).fetch_all(&self.pool).await?;
+            query.bind(most).bind(part).bind(skipped).fetch_all(&self.pool).await?;
         let mut batches = Vec::with_capacity(names.len());
         for name in names {
             batches.push(self.batch(&name).await?);

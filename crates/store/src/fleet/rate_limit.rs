@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{Result, Store};
 
 impl Store {
-    /// Books the provider's next free stretch of this length, and says how soon it starts.
+    /// Books the provider's next free period of this length, and says how soon it starts.
     pub async fn book_calls(&self, provider: &str, length: Duration) -> Result<Duration> {
         let starts_in: f64 = sqlx::query_scalar(
             "INSERT INTO rate_limits AS clock VALUES ($1, now() + make_interval(secs => $2))

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::{Result, Store};
 
-/// What a worker says of itself. Each one renews the lease on all of its jobs.
+/// What a worker says of itself. Each heartbeat renews the lease on all of its jobs.
 #[derive(Debug, Clone)]
 pub struct Heartbeat<'a> {
     pub worker: Uuid,
@@ -37,7 +37,8 @@ pub struct WorkerStatus {
 }
 
 impl Store {
-    /// Says whether the upkeep falls to this worker: the oldest with half of its lease left.
+    /// Renews the worker's lease, and says whether it is to do the upkeep. That falls to the oldest
+    /// worker that has over half of its lease left.
     pub async fn heartbeat(&self, beat: &Heartbeat<'_>) -> Result<bool> {
         let leads = sqlx::query_scalar(
             "WITH renewed AS (
@@ -64,7 +65,8 @@ impl Store {
         Ok(leads)
     }
 
-    /// Removes a worker that is stopping in good order, and hands back, blameless, what it holds.
+    /// Removes a worker that is stopping in good order. Its jobs go back to waiting, with no crash
+    /// counted against them.
     pub async fn retire(&self, worker: Uuid) -> Result<()> {
         let query = sqlx::query(
             "WITH gone AS (DELETE FROM workers WHERE worker = $1),

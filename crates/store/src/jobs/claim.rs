@@ -27,10 +27,11 @@ impl Lease {
     }
 }
 
-/// One run of a job, with all that is needed to end it.
+/// A row of `runs`: the stored state of an unfinished job, with all that is needed to end it.
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Run {
     pub job: JobNo,
+    /// The fencing token of the claim on it, if a worker holds it.
     pub(crate) token: Option<i64>,
     pub revision: i32,
     #[sqlx(try_from = "String")]
@@ -97,14 +98,16 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// A worker makes no call on a claim that it has not seen hold within this time.
+    /// Before a call, a worker confirms its claim, unless it has done so within this time.
     pub const TRUSTED_FOR: Duration = Duration::from_millis(250);
 
-    /// Returns when no worker can still believe in a claim that was ended before this was called.
-    pub(crate) async fn outlast_all() {
+    /// Waits until no worker can still make a call on a claim that had ended before this was
+    /// called.
+    pub(crate) async fn wait_until_none_is_trusted() {
         tokio::time::sleep(2 * Self::TRUSTED_FOR).await;
     }
 
+    /// The claim on a job that has just been admitted.
     pub(crate) fn first(run: Run, job: Arc<Job>, options: RunOptions) -> Self {
         Self {
             run,
@@ -162,7 +165,7 @@ pub(crate) struct StoredJob {
 }
 
 impl StoredJob {
-    /// The job, or what is left of it under its key, and why that is not all.
+    /// The job. If it no longer reads as one, what is left of it under its key, and the failure.
     pub fn read(self) -> (Job, Option<Failure>) {
         let Self { batch, id, body } = self;
         let rejection = match Job::stored(&body) {
@@ -170,14 +173,15 @@ impl StoredJob {
             Err(rejection) => rejection,
         };
         let message = format!("the stored job cannot be read: {}", rejection.failure.message);
-        (
-            Job { batch, id, ..*rejection.remains.unwrap_or_default() },
-            Some(Failure::new(Reason::InvalidJob, message)),
-        )
+        let remains = Job { batch, id, ..*rejection.remains.unwrap_or_default() };
+        (remains, Some(Failure::new(Reason::InvalidJob, message)))
     }
 }
 
-/// A job of a batch that is not active goes back to waiting, where the feeder leaves it.
+/// Gives the worker `$2` those of the jobs `$1` that are free, or that already have its token `$3`,
+/// and selects a [`ClaimRow`] for each.
+///
+/// A job of a batch that is not active goes back to waiting instead, where the feeder leaves it.
 const CLAIM: &str = "
     WITH claimed AS (
         UPDATE runs SET due_at = NULL, (stage, worker, token) = (
@@ -216,8 +220,8 @@ impl Store {
     /// Says of each run whether its claim holds: not if it was erased, cancelled or taken over.
     pub async fn still_held(&self, runs: &[Run]) -> Result<Vec<bool>> {
         let query = sqlx::query_as("SELECT job, token FROM runs WHERE job = ANY ($1)");
-        let held = query.bind(column(runs, |run| run.job)).fetch_all(&self.pool).await?;
-        let held: HashSet<(JobNo, Option<i64>)> = held.into_iter().collect();
+        let rows = query.bind(column(runs, |run| run.job)).fetch_all(&self.pool).await?;
+        let held: HashSet<(JobNo, Option<i64>)> = rows.into_iter().collect();
         Ok(column(runs, |run| held.contains(&(run.job, run.token))))
     }
 

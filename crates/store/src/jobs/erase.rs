@@ -1,10 +1,10 @@
 //! Removes every copy of a text, and leaves its hashes and a tombstone.
 
+mod broken_messages;
 mod subject;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use sqlx::types::Json;
 use subject::Found;
 pub use subject::Subject;
 use uuid::Uuid;
@@ -17,7 +17,7 @@ use crate::jobs::ending::end_unfinished;
 use crate::jobs::locks::{lock_jobs, lock_letters};
 use crate::{Claim, JobNo, Result, Store};
 
-const CHUNK: usize = 200;
+const JOBS_AT_ONCE: usize = 200;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Erased {
@@ -39,15 +39,16 @@ impl Store {
     /// Each chunk of jobs goes whole or not at all, so running it again finishes what was cut short.
     pub async fn erase(&self, subject: Subject<'_>, actor: &str, dry_run: bool) -> Result<Erased> {
         let traces = self.erase_traces(subject, actor, dry_run).await?;
-        let mut found = self.find(subject).await?;
+        let mut found = self.find_subject(subject).await?;
         let unattributed = std::mem::take(&mut found.unattributed);
         let mut erased = Erased { traces, unattributed, ..Erased::default() };
         let mut all_jobs = Vec::new();
         while !found.jobs.is_empty() || !found.letters.is_empty() {
-            let abroad = sqlx::query_scalar::<_, i64>(
+            let count_shipments = sqlx::query_scalar::<_, i64>(
                 "SELECT count(DISTINCT shipment) FROM requests WHERE job = ANY ($1)",
             );
-            erased.provider_batches += abroad.bind(&found.jobs).fetch_one(&self.pool).await?;
+            erased.provider_batches +=
+                count_shipments.bind(&found.jobs).fetch_one(&self.pool).await?;
             erased.jobs += found.jobs.len();
             erased.messages += found.letters.len();
             if dry_run {
@@ -61,12 +62,13 @@ impl Store {
         if !dry_run {
             self.refresh_revised_summaries().await?;
         }
-        Claim::outlast_all().await;
+        Claim::wait_until_none_is_trusted().await;
         Ok(erased)
     }
 
     async fn erase_found(&self, subject: Subject<'_>, found: &Found, actor: &str) -> Result<()> {
-        // First, because it is the jobs' owner that ties some letters and copies to the subject.
+        // This comes first, because some letters and copies are tied to the subject only by their
+        // jobs' owner, which erasing the jobs removes.
         let mut tx = self.pool.begin().await?;
         lock_letters(&mut tx, &found.letters).await?;
         erase_letters(&mut tx, &found.letters, &[], actor).await?;
@@ -81,17 +83,23 @@ impl Store {
         tx.commit().await?;
         let mut rest = &found.jobs[..];
         while !rest.is_empty() {
-            let next = &rest[..rest.len().min(CHUNK)];
-            let chunk = self.first_that_fit(next).await?;
+            let next = &rest[..rest.len().min(JOBS_AT_ONCE)];
+            let chunk = self.first_jobs_that_fit(next).await?;
             tx.begin().await?;
             erase_jobs(&mut tx, &chunk, actor).await?;
             tx.commit().await?;
-            rest = &rest[next.partition_point(|job| chunk.last().is_none_or(|last| job <= last))..];
+            let done = match chunk.last() {
+                Some(last) => next.partition_point(|job| job <= last),
+                // They have all been pruned meanwhile.
+                None => next.len(),
+            };
+            rest = &rest[done..];
         }
         Ok(())
     }
 }
 
+/// Erases these letters, and all the letters of these jobs.
 async fn erase_letters(
     connection: &mut Connection,
     letters: &[Uuid],
@@ -113,61 +121,84 @@ async fn erase_letters(
     Ok(())
 }
 
+/// Erases the jobs `$1` from every table but `dead_letters`, and audits that as the actor `$6`.
+///
+/// The reports of the jobs `$2` become `$3`, and the bodies of the events `$4` become `$5`. A
+/// shipment that holds one of the texts is recalled. The row of `jobs` stays as a tombstone.
+const ERASE_JOBS: &str = "
+    WITH reports_erased AS (
+        UPDATE reports SET review = NULL, found = '{}', report = erased.report::json
+        FROM unnest($2::bigint[], $3::text[]) AS erased (job, report) WHERE reports.job = erased.job
+    ), events_erased AS (
+        UPDATE events SET body = erased.body::json
+        FROM unnest($4::bigint[], $5::text[]) AS erased (event, body) WHERE events.event = erased.event
+    ), replies_erased AS (
+        DELETE FROM replies WHERE job = ANY ($1)
+    ), recalled AS (
+        UPDATE shipments SET is_recalled = true, look_at = CASE WHEN remote IS NULL THEN look_at ELSE now() END
+        WHERE shipment = ANY (ARRAY(SELECT shipment FROM requests WHERE job = ANY ($1)))
+    ), owners_erased AS (
+        DELETE FROM further_owners WHERE job = ANY ($1)
+    ), marks_erased AS (
+        DELETE FROM marks WHERE job = ANY ($1)
+    ), actions_erased AS (
+        UPDATE actions SET note = NULL WHERE job = ANY ($1)
+    ), decisions_erased AS (
+        UPDATE decisions SET note = NULL WHERE job = ANY ($1)
+    ), tombstones AS (
+        UPDATE jobs SET body = NULL, owner = NULL WHERE job = ANY ($1) RETURNING batch, job
+    )
+    INSERT INTO actions (actor, action, batch, job) SELECT $6, 'erase', * FROM tombstones";
+
 async fn erase_jobs(tx: &mut Connection, jobs: &[JobNo], actor: &str) -> Result<()> {
     lock_jobs(tx, jobs).await?;
-    // A worker may make a dead letter until its run is ended, and a replay may start a run until
-    // its letter is closed.
+    // Runs are ended twice: a worker may make a dead letter until its run is ended, and a replay
+    // may start a run until its letter is closed.
     end_unfinished(tx, jobs, &Fate::Cancelled, without_text).await?;
     erase_letters(tx, &[], jobs, actor).await?;
     end_unfinished(tx, jobs, &Fate::Cancelled, without_text).await?;
 
-    let reports = sqlx::query_as("SELECT job, event, report FROM reports WHERE job = ANY ($1)");
-    let reports: Vec<(JobNo, i64, Json<Report>)> = reports.bind(jobs).fetch_all(&mut *tx).await?;
-    // No index leads from a job to its events, but one that was never revised has only its ending.
-    let revised = reports.iter().filter(|(.., report)| report.revision > 1);
-    let events: Vec<(i64, Json<Value>)> = sqlx::query_as(
+    let query = sqlx::query_as("SELECT job, event, report FROM reports WHERE job = ANY ($1)");
+    let reports: Vec<ReportRow> = query.bind(jobs).fetch_all(&mut *tx).await?;
+    let events = events_of(tx, &reports).await?;
+    sqlx::query(ERASE_JOBS)
+        .bind(jobs)
+        .bind(column(&reports, |row| row.job))
+        .bind(column(&reports, |row| json!(without_text(row.report.clone())).to_string()))
+        .bind(column(&events, |row| row.event))
+        .bind(column(&events, |row| without_metadata(row.body.clone()).to_string()))
+        .bind(label(actor))
+        .execute(tx)
+        .await?;
+    Ok(())
+}
+
+#[derive(sqlx::FromRow)]
+struct ReportRow {
+    job: JobNo,
+    event: i64,
+    #[sqlx(json)]
+    report: Report,
+}
+
+#[derive(sqlx::FromRow)]
+struct EventRow {
+    event: i64,
+    #[sqlx(json)]
+    body: Value,
+}
+
+/// No index leads from a job to its events, so the log is searched only for jobs that were revised.
+/// Any other has just the event of its ending.
+async fn events_of(tx: &mut Connection, reports: &[ReportRow]) -> Result<Vec<EventRow>> {
+    let revised = reports.iter().filter(|row| row.report.revision > 1);
+    let revised_jobs: Vec<JobNo> = revised.map(|row| row.job).collect();
+    let query = sqlx::query_as(
         "SELECT event, body FROM events WHERE event = ANY ($1)
          UNION ALL SELECT event, body FROM events WHERE cardinality($2::bigint[]) > 0 AND job = ANY ($2)",
-    )
-    .bind(column(&reports, |(_, event, _)| *event))
-    .bind(revised.map(|(job, ..)| *job).collect::<Vec<_>>())
-    .fetch_all(&mut *tx)
-    .await?;
-
-    sqlx::query(
-        "WITH reports_erased AS (
-             UPDATE reports SET review = NULL, found = '{}', report = erased.report::json
-             FROM unnest($2::bigint[], $3::text[]) AS erased (job, report) WHERE reports.job = erased.job
-         ), events_erased AS (
-             UPDATE events SET body = erased.body::json
-             FROM unnest($4::bigint[], $5::text[]) AS erased (event, body) WHERE events.event = erased.event
-         ), replies_erased AS (
-             DELETE FROM replies WHERE job = ANY ($1)
-         ), recalled AS (
-             UPDATE shipments SET is_recalled = true, look_at = CASE WHEN remote IS NULL THEN look_at ELSE now() END
-             WHERE shipment = ANY (ARRAY(SELECT shipment FROM requests WHERE job = ANY ($1)))
-         ), owners_erased AS (
-             DELETE FROM further_owners WHERE job = ANY ($1)
-         ), marks_erased AS (
-             DELETE FROM marks WHERE job = ANY ($1)
-         ), actions_erased AS (
-             UPDATE actions SET note = NULL WHERE job = ANY ($1)
-         ), decisions_erased AS (
-             UPDATE decisions SET note = NULL WHERE job = ANY ($1)
-         ), tombstones AS (
-             UPDATE jobs SET body = NULL, owner = NULL WHERE job = ANY ($1) RETURNING batch, job
-         )
-         INSERT INTO actions (actor, action, batch, job) SELECT $6, 'erase', * FROM tombstones",
-    )
-    .bind(jobs)
-    .bind(column(&reports, |(job, ..)| *job))
-    .bind(column(&reports, |(.., report)| json!(without_text(report.0.clone())).to_string()))
-    .bind(column(&events, |(event, _)| *event))
-    .bind(column(&events, |(_, body)| without_metadata(body.0.clone()).to_string()))
-    .bind(label(actor))
-    .execute(tx)
-    .await?;
-    Ok(())
+    );
+    let endings = column(reports, |row| row.event);
+    Ok(query.bind(endings).bind(revised_jobs).fetch_all(tx).await?)
 }
 
 fn without_text(report: Report) -> Report {

@@ -7,11 +7,17 @@ use veriqueue_model::Priority;
 use crate::columns::label;
 use crate::{JobNo, Result, RunOptions, Store};
 
-/// The window is what the live workers can hold, shared equally by the batches that have jobs
-/// waiting. `BETWEEN` keeps the planner on the index that starts with the stage.
+/// Marks the next waiting jobs as sent, and selects them.
 ///
-/// The jobs that share a long source with one at the head go before it, while the provider has the
-/// source cached. The head going last keeps that source's turn until they are all fed.
+/// - `lanes` is each batch and priority that has jobs waiting, with how many it has been sent.
+/// - `shares` gives each lane of an active batch that is not on hold its `room`: an equal share of
+///   the live workers' slots, less what was sent.
+/// - `picked` fills that room from the lane's first jobs, the `heads`. Later jobs that share a long
+///   source with a head go with it, while the provider has the source cached. The head goes last,
+///   so the source keeps its turn until they are all fed.
+/// - The lanes take turns in the result.
+///
+/// `BETWEEN` keeps the planner on the index that starts with the stage.
 const FEED: &str = "
     WITH lanes AS (
         SELECT batch, split_part(bucket, '.', 2) AS priority,
@@ -68,13 +74,39 @@ pub struct JobToPublish {
     pub bytes: u32,
 }
 
+/// Puts the batch `$1` on hold for `$2`, because the judge `$5` is paused, or a worker lacks `$6`,
+/// or with neither because it is crowded.
+///
+/// - `able` is the live workers that could run its jobs.
+/// - It `holds` if there is none, it is not on hold already, the run is no replay (`$3`), and the
+///   batch still has the run's judge `$7` and profile `$4`.
+/// - It `tells` what is lacking, for `status` to show, unless that was noted a moment ago.
+const HOLD: &str = "
+    WITH able AS (
+        SELECT FROM workers WHERE lease_until > now() AND CASE
+            WHEN $5::text IS NOT NULL THEN worker NOT IN (SELECT worker FROM outages WHERE judge = $5)
+            WHEN $6::text IS NOT NULL THEN $4::text IS NULL OR $4 = ANY (profiles)
+            ELSE false END
+    ), verdict AS (
+        SELECT NOT $3 AND (judge, profile) IS NOT DISTINCT FROM ($7, $4) AND NOT EXISTS (SELECT FROM able)
+               AND coalesce(held_until < now(), true) AS holds,
+               $6 IS NOT NULL AND coalesce(lack_until < now() + interval '8 seconds', true) AS tells
+        FROM batches WHERE name = $1
+    )
+    UPDATE batches SET held_until = CASE WHEN holds THEN now() + $2 ELSE held_until END,
+                       lack = coalesce($6, lack),
+                       lack_until = CASE WHEN $6 IS NULL THEN lack_until
+                                         ELSE now() + $2 + interval '10 seconds' END
+    FROM verdict WHERE name = $1 AND (holds OR tells)";
+
 impl Store {
     /// Marks the next jobs as sent, for the caller to publish in this order.
     pub async fn feed(&self) -> Result<Vec<JobToPublish>> {
         Ok(sqlx::query_as(FEED).fetch_all(&self.pool).await?)
     }
 
-    /// Has jobs fed again whose message has not come up for `patience`. A spare one does no harm.
+    /// Puts jobs back to waiting if their message has not arrived within `patience`, so that they
+    /// get another. A spare message does no harm. Returns how many.
     pub async fn presume_lost(&self, priority: Priority, patience: Duration) -> Result<u64> {
         let query = sqlx::query(
             "UPDATE runs SET stage = 'waiting', due_at = NULL
@@ -95,33 +127,25 @@ impl Store {
         why: Hold<'_>,
         duration: Duration,
     ) -> Result<()> {
-        let (judge, lack) = match why {
-            Hold::Paused(judge) => (Some(judge), None),
-            Hold::Lacking(lack) => (None, Some(label(lack))),
-            Hold::Crowded => (None, None),
-        };
-        let query = sqlx::query(
-            "WITH able AS (
-                 SELECT FROM workers WHERE lease_until > now() AND CASE
-                     WHEN $5::text IS NOT NULL THEN worker NOT IN (SELECT worker FROM outages WHERE judge = $5)
-                     WHEN $6::text IS NOT NULL THEN $4::text IS NULL OR $4 = ANY (profiles)
-                     ELSE false END
-             ), verdict AS (
-                 SELECT NOT $3 AND (judge, profile) IS NOT DISTINCT FROM ($7, $4) AND NOT EXISTS (SELECT FROM able)
-                        AND coalesce(held_until < now(), true) AS holds,
-                        $6 IS NOT NULL AND coalesce(lack_until < now() + interval '8 seconds', true) AS tells
-                 FROM batches WHERE name = $1
-             )
-             UPDATE batches SET held_until = CASE WHEN holds THEN now() + $2 ELSE held_until END,
-                                lack = coalesce($6, lack),
-                                lack_until = CASE WHEN $6 IS NULL THEN lack_until
-                                                  ELSE now() + $2 + interval '10 seconds' END
-             FROM verdict WHERE name = $1 AND (holds OR tells)",
-        );
+        let mut paused_judge = None;
+        let mut lack = None;
+        match why {
+            Hold::Paused(judge) => paused_judge = Some(judge),
+            Hold::Lacking(what) => lack = Some(label(what)),
+            Hold::Crowded => {}
+        }
         let profile = options.replay_profile.as_ref().or(options.profile.as_ref());
         let is_replay = options.replay_judge.is_some() || options.replay_profile.is_some();
-        let query = query.bind(batch).bind(duration).bind(is_replay).bind(profile);
-        query.bind(judge).bind(lack).bind(&options.judge).execute(&self.pool).await?;
+        sqlx::query(HOLD)
+            .bind(batch)
+            .bind(duration)
+            .bind(is_replay)
+            .bind(profile)
+            .bind(paused_judge)
+            .bind(lack)
+            .bind(&options.judge)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 }

@@ -59,23 +59,10 @@ impl JobFilter {
             query.push(" AND reports.batch = ").push_bind(batch);
         }
         if !self.verdict.is_empty() {
-            query.push(" AND (CASE state WHEN 'done' THEN verdict ELSE state END = ANY (");
-            query.push_bind(column(&self.verdict, |ending| ending.as_str())).push(")");
-            // Every unchecked job is at least `review`, but only its findings make one `block`.
-            let wants_blocked = self.verdict.contains(&EndedAs::Block);
-            query.push(if wants_blocked { " OR verdict = 'block')" } else { ")" });
+            self.narrow_by_ending(query);
         }
         if self.check.is_some() || self.severity.is_some() {
-            query.push(" AND (SELECT max(array_position(");
-            query.push_bind(column(Severity::ALL, |severity| severity.as_str()));
-            query.push(", split_part(it, ':', 1))) FROM unnest(found) AS it");
-            if let Some(check) = self.check {
-                query.push(" WHERE split_part(it, ':', 2) = ").push_bind(check.as_str());
-            }
-            match self.severity {
-                Some(severity) => query.push(") = ").push_bind(severity as i32 + 1),
-                None => query.push(") > 0"),
-            };
+            self.narrow_by_findings(query);
         }
         if let Some(state) = self.decision {
             query.push(" AND ").push(match state {
@@ -85,5 +72,28 @@ impl JobFilter {
                 ReviewState::Rejected => format!("{DECISION} = 'reject'"),
             });
         }
+    }
+
+    fn narrow_by_ending(&self, query: &mut QueryBuilder<Postgres>) {
+        query.push(" AND (CASE state WHEN 'done' THEN verdict ELSE state END = ANY (");
+        query.push_bind(column(&self.verdict, |ending| ending.as_str())).push(")");
+        // Every unchecked job is at least `review`, but only its findings make one `block`.
+        let wants_blocked = self.verdict.contains(&EndedAs::Block);
+        query.push(if wants_blocked { " OR verdict = 'block')" } else { ")" });
+    }
+
+    /// The column `found` lists each `severity:check` among a report's findings. The subquery gives
+    /// the rank of the worst severity, counting from 1.
+    fn narrow_by_findings(&self, query: &mut QueryBuilder<Postgres>) {
+        query.push(" AND (SELECT max(array_position(");
+        query.push_bind(column(Severity::ALL, |severity| severity.as_str()));
+        query.push(", split_part(it, ':', 1))) FROM unnest(found) AS it");
+        if let Some(check) = self.check {
+            query.push(" WHERE split_part(it, ':', 2) = ").push_bind(check.as_str());
+        }
+        match self.severity {
+            Some(severity) => query.push(") = ").push_bind(severity as i32 + 1),
+            None => query.push(") > 0"),
+        };
     }
 }

@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use crate::letters::finding::ending_of;
 use crate::{JobNo, LetterFilter, LetterStates, Result, Store};
 
-/// Replayed jobs that stand alike.
+/// A count of replayed jobs that are in the same state.
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct ReplayedJobs {
     /// A verdict, `dead`, `cancelled` or `unfinished`.
@@ -37,20 +37,20 @@ impl Store {
         letters: &LetterFilter,
         since: DateTime<Utc>,
     ) -> Result<i64> {
-        let mut query =
-            LetterFilter { states: LetterStates::Discarded, ..letters.clone() }.select("count(*)");
+        let discarded = LetterFilter { states: LetterStates::Discarded, ..letters.clone() };
+        let mut query = discarded.select("count(*)");
         query.push(" AND closed_at >= ").push_bind(since);
         Ok(query.build_query_scalar().fetch_one(&self.pool).await?)
     }
 
-    /// How the jobs stand of the letters that were replayed from `since` on.
+    /// What has become of the jobs whose letters were replayed from `since` on.
     pub async fn replay_outcome(
         &self,
         letters: &LetterFilter,
         since: DateTime<Utc>,
     ) -> Result<Vec<ReplayedJobs>> {
-        let letters = LetterFilter { states: LetterStates::Replayed, ..letters.clone() };
-        let mut query = letters.select(concat!(
+        let replayed = LetterFilter { states: LetterStates::Replayed, ..letters.clone() };
+        let mut query = replayed.select(concat!(
             "coalesce(",
             ending_of!("coalesce(copy, dead_letters.job)"),
             ", 'pruned') AS ending,

@@ -8,8 +8,8 @@ use sqlx::postgres::PgRow;
 use sqlx::{FromRow, Postgres, QueryBuilder, Row};
 use veriqueue_model::{Job, Report};
 
-use crate::columns::stored_job;
-use crate::{JobFilter, Result, Store, StoreError};
+use crate::columns::{job_in, parse_json};
+use crate::{JobFilter, Result, Store};
 
 /// The columns of [`ExportedFields`], for a row of `reports`.
 const EXPORTED_FIELDS: &str =
@@ -39,6 +39,7 @@ pub struct Listed {
     pub report: Report,
     /// `None` for an erased job or an invalid one.
     pub job: Option<Job>,
+    /// Whether it is in the review queue.
     pub is_waiting: bool,
     pub fields: ExportedFields,
 }
@@ -67,7 +68,7 @@ impl Store {
         );
         filter.narrow(&mut query);
         query.push(" ORDER BY chosen.job");
-        self.rows(query).and_then(async |row| {
+        self.stream_rows(query).and_then(async |row| {
             let fields = ExportedFields::from_row(&row)?;
             Ok(ExportedReport {
                 json: row.get(0),
@@ -97,16 +98,17 @@ impl Store {
         query.push(" ORDER BY id LIMIT ").push_bind(most);
         let read = |row: PgRow| {
             Ok(Listed {
-                report: parsed(row.get(0))?,
+                report: parse_json(row.get(0))?,
                 job: job_in(&row, 1),
                 is_waiting: row.get(2),
                 fields: ExportedFields::from_row(&row)?,
             })
         };
-        self.rows(query).and_then(move |row| std::future::ready(read(row)))
+        self.stream_rows(query).and_then(move |row| std::future::ready(read(row)))
     }
 
-    pub(crate) fn rows(
+    /// Runs a query that was put together from a filter, with a plan of its own.
+    pub(crate) fn stream_rows(
         &self,
         mut query: QueryBuilder<Postgres>,
     ) -> impl Stream<Item = Result<PgRow>> + '_ {
@@ -116,12 +118,4 @@ impl Store {
             }
         }
     }
-}
-
-pub(crate) fn job_in(row: &PgRow, column: usize) -> Option<Job> {
-    stored_job(row.get::<Option<&[u8]>, _>(column)?)
-}
-
-pub(crate) fn parsed<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| StoreError::from(sqlx::Error::Decode(error.into())))
 }

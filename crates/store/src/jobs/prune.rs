@@ -1,4 +1,7 @@
 //! Deletes what is old and settled, in chunks, so that no lock is held for long.
+//!
+//! In every statement here, `$1` is the cut-off, `$2` is `waiting_too`, `$3` is `dry_run` and `$4`
+//! is the batch, if one was named.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -8,6 +11,9 @@ use crate::events::outbox::latest_event;
 use crate::jobs::locks::lock_jobs;
 use crate::{JobNo, Result, Store};
 
+const BATCHES_AT_ONCE: usize = 500;
+
+/// What to prune.
 #[derive(Debug, Clone, Copy)]
 pub struct Prune<'a> {
     pub before: DateTime<Utc>,
@@ -31,7 +37,7 @@ pub struct Pruned {
 }
 
 /// Whether an event has yet to reach the broker or an endpoint.
-macro_rules! unsent {
+macro_rules! is_unsent {
     ($event:literal) => {
         concat!(
             " (EXISTS (SELECT FROM outbox WHERE outbox.event = ", $event, ")
@@ -42,7 +48,7 @@ macro_rules! unsent {
 }
 
 /// Whether a row of `reports` may go. A tombstone stays, or a redelivery would bring its text back.
-macro_rules! prunable {
+macro_rules! is_prunable {
     () => {
         concat!(
             " (ended_at < $1 AND ($4::text IS NULL OR reports.batch = $4)
@@ -53,21 +59,24 @@ macro_rules! prunable {
                AND ($2 OR (review IS NULL AND NOT EXISTS (
                    SELECT FROM dead_letters WHERE job = reports.job AND state = 'open')))
                AND NOT",
-            unsent!("reports.event"),
+            is_unsent!("reports.event"),
             ") "
         )
     };
 }
 
-// Each statement takes the cut-off, `waiting_too`, `dry_run` and the batch. Its last parameter is a
-// cursor, or the chunk that it was given.
-const OLD_JOBS: &str =
-    concat!("SELECT job FROM reports WHERE job > $5 AND", prunable!(), "ORDER BY job LIMIT 1000");
+/// The next chunk of jobs that may go, after the job `$5`.
+const OLD_JOBS: &str = concat!(
+    "SELECT job FROM reports WHERE job > $5 AND",
+    is_prunable!(),
+    "ORDER BY job LIMIT 1000"
+);
 
-/// It asks again, because a job may have changed before it was locked.
-const JOBS: &str = concat!(
+/// Deletes the jobs `$5` from every table, remembers their revisions, and counts them. It asks
+/// again whether each may go, because a job may have changed before it was locked.
+const DELETE_JOBS: &str = concat!(
     "WITH old AS (SELECT job FROM reports WHERE job = ANY ($5) AND",
-    prunable!(),
+    is_prunable!(),
     "),
      deleted AS (SELECT job FROM old WHERE NOT $3),
      a AS (DELETE FROM reports WHERE job = ANY (ARRAY(TABLE deleted))),
@@ -88,16 +97,18 @@ const JOBS: &str = concat!(
      SELECT count(*), (SELECT count(*) FROM remembered) FROM old"
 );
 
-/// The ending and the latest event of a job that stays are kept, because a redelivery sends the latest again.
-const EVENTS: &str = concat!(
+/// Deletes the next chunk of old events after `$5`, and selects their count and the last of them. A
+/// job that stays keeps its ending and its latest event, because a redelivery sends the latest
+/// again.
+const DELETE_EVENTS: &str = concat!(
     "WITH old AS (
          SELECT event FROM events WHERE event > $5 AND at < $1 AND ($4::text IS NULL OR batch = $4) AND NOT",
-    unsent!("events.event"),
+    is_unsent!("events.event"),
     "      AND NOT EXISTS (
                SELECT FROM reports WHERE job = events.job AND events.event IN (reports.event, ",
     latest_event!(),
     "      ) AND NOT",
-    prunable!(),
+    is_prunable!(),
     "      )
          ORDER BY event LIMIT 5000 FOR UPDATE SKIP LOCKED
      ),
@@ -108,22 +119,23 @@ const EVENTS: &str = concat!(
      SELECT count(*), max(event) FROM old"
 );
 
-macro_rules! old_message {
+/// Whether a row of `dead_letters` ended no job, and may go.
+macro_rules! is_old_message {
     () => {
         " (job IS NULL AND coalesce(closed_at, created_at) < $1 AND ($2 OR state <> 'open')
            AND ($4::text IS NULL OR batch = $4)) "
     };
 }
 
-const MESSAGES: &str = concat!(
+const DELETE_MESSAGES: &str = concat!(
     "DELETE FROM dead_letters WHERE letter = ANY (ARRAY(SELECT letter FROM dead_letters WHERE",
-    old_message!(),
+    is_old_message!(),
     "LIMIT 1000 FOR UPDATE SKIP LOCKED))"
 );
 
 /// Whether a row of `batches` has nothing left, or in a dry run would have. An unsealed batch with
 /// options of its own stays, or its producer's next jobs would be judged without them.
-macro_rules! empty {
+macro_rules! is_empty_batch {
     () => {
         concat!(
             " (created_at < $1 AND ($4::text IS NULL OR name = $4) AND NOT in_broker
@@ -131,21 +143,23 @@ macro_rules! empty {
                                AND NOT batch_api AND NOT no_review))
                AND NOT EXISTS (SELECT FROM jobs AS own WHERE batch = name AND NOT ($3 AND EXISTS (
                    SELECT FROM reports WHERE job = own.job AND",
-            prunable!(),
+            is_prunable!(),
             "  )))
                AND name NOT IN (SELECT batch FROM dead_letters
                                 WHERE job IS NULL AND batch IS NOT NULL AND NOT ($3 AND",
-            old_message!(),
+            is_old_message!(),
             "))) "
         )
     };
 }
 
-const EMPTY_BATCHES: &str = concat!("SELECT name FROM batches WHERE", empty!());
+const EMPTY_BATCHES: &str = concat!("SELECT name FROM batches WHERE", is_empty_batch!());
 
-const BATCHES: &str = concat!(
+/// Deletes those of the batches `$5` that are still empty, and counts them. Their counts are
+/// cancelled out by opposite tallies.
+const DELETE_BATCHES: &str = concat!(
     "WITH gone AS (DELETE FROM batches WHERE name = ANY ($5) AND",
-    empty!(),
+    is_empty_batch!(),
     "    RETURNING name),
      a AS (DELETE FROM reservations WHERE batch = ANY (ARRAY(TABLE gone))),
      b AS (INSERT INTO tallies SELECT bucket, batch, -amount FROM counts WHERE batch = ANY (ARRAY(TABLE gone))),
@@ -153,12 +167,12 @@ const BATCHES: &str = concat!(
      SELECT count(*) FROM gone"
 );
 
-const THE_REST: &str = "
+const DELETE_TRENDS_AND_ACTIONS: &str = "
     WITH charted AS (DELETE FROM trends WHERE minute < $1 AND $4::text IS NULL)
     DELETE FROM actions WHERE job IS NULL AND at < $1 AND ($4 IS NULL OR batch = $4)";
 
-/// A statement with the parameters that all of them take.
-macro_rules! given {
+/// Binds `$1` to `$4`.
+macro_rules! bind_options {
     ($how:ident, $query:expr) => {
         $query
             .persistent(false)
@@ -171,14 +185,11 @@ macro_rules! given {
 
 impl Store {
     pub async fn prune(&self, how: Prune<'_>) -> Result<Pruned> {
-        let (jobs, events) = (self.prune_jobs(how).await?, self.prune_events(how).await?);
-        let count = concat!("SELECT count(*) FROM dead_letters WHERE", old_message!());
-        let messages = given!(how, sqlx::query_scalar(count)).fetch_one(&self.pool).await?;
+        let jobs = self.prune_jobs(how).await?;
+        let events = self.prune_events(how).await?;
+        let messages = self.prune_messages(how).await?;
         if !how.dry_run {
-            while given!(how, sqlx::query(MESSAGES)).execute(&self.pool).await?.rows_affected() > 0
-            {
-            }
-            given!(how, sqlx::query(THE_REST)).execute(&self.pool).await?;
+            bind_options!(how, sqlx::query(DELETE_TRENDS_AND_ACTIONS)).execute(&self.pool).await?;
         }
         let traces = self.prune_traces(how).await?;
         let batches = self.prune_batches(how).await?;
@@ -190,42 +201,63 @@ impl Store {
     }
 
     async fn prune_jobs(&self, how: Prune<'_>) -> Result<i64> {
-        let (mut total, mut after) = (0, 0);
+        let mut total = 0;
+        let mut after: JobNo = 0;
         loop {
-            let old = given!(how, sqlx::query_scalar(OLD_JOBS)).bind(after);
-            let old: Vec<JobNo> = old.fetch_all(&self.pool).await?;
+            let query = bind_options!(how, sqlx::query_scalar(OLD_JOBS)).bind(after);
+            let old: Vec<JobNo> = query.fetch_all(&self.pool).await?;
             let Some(&last) = old.last() else { return Ok(total) };
             let mut tx = self.pool.begin().await?;
             lock_jobs(&mut tx, &old).await?;
-            let count: i64 =
-                given!(how, sqlx::query_scalar(JOBS)).bind(old).fetch_one(&mut *tx).await?;
+            let count: i64 = bind_options!(how, sqlx::query_scalar(DELETE_JOBS))
+                .bind(old)
+                .fetch_one(&mut *tx)
+                .await?;
             tx.commit().await?;
-            (total, after) = (total + count, last);
+            total += count;
+            after = last;
         }
     }
 
     async fn prune_events(&self, how: Prune<'_>) -> Result<i64> {
-        let (mut total, mut after) = (0, 0_i64);
+        let mut total = 0;
+        let mut after: i64 = 0;
         loop {
-            let query = given!(how, sqlx::query_as(EVENTS)).bind(after);
+            let query = bind_options!(how, sqlx::query_as(DELETE_EVENTS)).bind(after);
             let (count, last): (i64, Option<i64>) = query.fetch_one(&self.pool).await?;
             let Some(last) = last else { return Ok(total) };
-            (total, after) = (total + count, last);
+            total += count;
+            after = last;
+        }
+    }
+
+    async fn prune_messages(&self, how: Prune<'_>) -> Result<i64> {
+        let count = concat!("SELECT count(*) FROM dead_letters WHERE", is_old_message!());
+        let total = bind_options!(how, sqlx::query_scalar(count)).fetch_one(&self.pool).await?;
+        if how.dry_run {
+            return Ok(total);
+        }
+        loop {
+            let delete = bind_options!(how, sqlx::query(DELETE_MESSAGES));
+            if delete.execute(&self.pool).await?.rows_affected() == 0 {
+                return Ok(total);
+            }
         }
     }
 
     async fn prune_batches(&self, how: Prune<'_>) -> Result<i64> {
         let empty: Vec<String> =
-            given!(how, sqlx::query_scalar(EMPTY_BATCHES)).fetch_all(&self.pool).await?;
+            bind_options!(how, sqlx::query_scalar(EMPTY_BATCHES)).fetch_all(&self.pool).await?;
         if how.dry_run {
             return Ok(empty.len() as i64);
         }
         let mut total = 0;
-        for chunk in empty.chunks(500) {
+        for chunk in empty.chunks(BATCHES_AT_ONCE) {
             let mut tx = self.pool.begin().await?;
             // A job that is being admitted locks no batch's row, and must not be left without one.
             sqlx::query("LOCK TABLE batches IN EXCLUSIVE MODE").execute(&mut *tx).await?;
-            let query = given!(how, sqlx::query_scalar::<_, i64>(BATCHES)).bind(chunk);
+            let query =
+                bind_options!(how, sqlx::query_scalar::<_, i64>(DELETE_BATCHES)).bind(chunk);
             total += query.fetch_one(&mut *tx).await?;
             tx.commit().await?;
         }

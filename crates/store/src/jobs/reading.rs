@@ -2,6 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use sqlx::Row;
+use sqlx::postgres::PgRow;
 use sqlx::types::Json;
 use veriqueue_model::{Job, JobKey, Report, State};
 
@@ -32,28 +34,15 @@ pub struct Trail {
 
 impl Store {
     pub async fn job_status(&self, key: &JobKey) -> Result<Option<JobStatus>> {
-        type Row = (JobNo, bool, Option<String>, Option<i32>, Option<Json<Report>>, Option<String>);
-        let found: Option<Row> = sqlx::query_as(
+        let query = sqlx::query(
             "SELECT job, body IS NULL, stage,
                     coalesce(runs.revision, reports.revision), report,
                     (SELECT pause_reason FROM batches WHERE name = $1)
              FROM jobs LEFT JOIN runs USING (job) LEFT JOIN reports USING (job)
              WHERE jobs.batch = $1 AND id = $2",
-        )
-        .bind(&key.batch)
-        .bind(&key.id)
-        .fetch_optional(&self.pool)
-        .await?;
-        Ok(found.map(|(number, erased, stage, revision, report, paused)| {
-            let report = report.map(|Json(report)| report);
-            let state = match (&report, stage.as_deref()) {
-                (Some(report), _) => report.state,
-                (None, Some("running")) => State::Running,
-                (None, Some("retrying")) => State::Retrying,
-                (None, _) => State::Queued,
-            };
-            JobStatus { number, state, revision: revision.unwrap_or(1), report, erased, paused }
-        }))
+        );
+        let query = query.bind(&key.batch).bind(&key.id);
+        Ok(query.try_map(read_status).fetch_optional(&self.pool).await?)
     }
 
     /// The batches that have a job with this id, newest first.
@@ -69,8 +58,8 @@ impl Store {
     /// The job as it was submitted, or what could be read of an invalid one; `None` once erased.
     pub async fn job(&self, number: JobNo) -> Result<Option<Job>> {
         let query = sqlx::query_scalar("SELECT body FROM jobs WHERE job = $1").bind(number);
-        let body: Option<Option<Vec<u8>>> = query.fetch_optional(&self.pool).await?;
-        Ok(body.flatten().and_then(|body| stored_job(&body)))
+        let body: Option<Vec<u8>> = query.fetch_optional(&self.pool).await?.flatten();
+        Ok(body.and_then(|body| stored_job(&body)))
     }
 
     pub async fn trail(&self, number: JobNo) -> Result<Trail> {
@@ -85,4 +74,22 @@ impl Store {
             dead_letters,
         })
     }
+}
+
+fn read_status(row: PgRow) -> sqlx::Result<JobStatus> {
+    let number = row.try_get(0)?;
+    let erased = row.try_get(1)?;
+    let stage: Option<&str> = row.try_get(2)?;
+    let revision: Option<i32> = row.try_get(3)?;
+    let report: Option<Json<Report>> = row.try_get(4)?;
+    let paused = row.try_get(5)?;
+
+    let report = report.map(|Json(report)| report);
+    let state = match (&report, stage) {
+        (Some(report), _) => report.state,
+        (None, Some("running")) => State::Running,
+        (None, Some("retrying")) => State::Retrying,
+        (None, _) => State::Queued,
+    };
+    Ok(JobStatus { number, state, revision: revision.unwrap_or(1), report, erased, paused })
 }

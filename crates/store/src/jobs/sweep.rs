@@ -8,29 +8,58 @@ use crate::{JobNo, Result, Run, Store};
 
 /// A job's body is read to end it, so few are ended at a time.
 const ENDED_AT_ONCE: i64 = 200;
+/// Jobs' bodies are read together until they pass this size.
 pub(crate) const BYTES_AT_ONCE: i64 = 16 << 20;
 
+/// Puts the running jobs of dead workers back to waiting, and forgets those workers' outages.
+///
+/// Each job counts a crash, except a suspect (`$1` crashes) that had not begun to run. One that ran
+/// alone counts a kill too.
+const RESCUE: &str = "
+    WITH forgotten AS (
+        DELETE FROM workers WHERE lease_until < now() - interval '1 hour'
+    ), moot AS (
+        DELETE FROM outages
+        WHERE worker NOT IN (SELECT worker FROM workers WHERE lease_until > now())
+    )
+    UPDATE runs SET stage = 'waiting', worker = NULL, token = NULL, alone = NULL,
+                    crashes = crashes + (crashes < $1 OR alone IS NOT NULL)::integer,
+                    kills = kills + (alone IS TRUE)::integer
+    WHERE job = ANY (ARRAY(
+        SELECT job FROM runs WHERE stage = 'running'
+        AND worker NOT IN (SELECT worker FROM workers WHERE lease_until > now())
+        FOR UPDATE SKIP LOCKED
+    ))";
+
+/// Selects up to `$1` unfinished jobs of cancelled batches. `counts` says which stages and
+/// priorities to look in, so that `runs` is read only by its index.
+const CANCELLED_JOBS: &str = "
+    SELECT job FROM (SELECT DISTINCT bucket, batch FROM counts WHERE bucket = ANY (ARRAY(
+             SELECT stage || '.' || priority
+             FROM unnest('{waiting,sent,running,retrying,deferred}'::text[]) AS stage,
+                  unnest('{bulk,interactive}'::text[]) AS priority
+         )) AND (SELECT state = 'cancelled' FROM batches WHERE name = batch)) AS lanes,
+    LATERAL (
+        SELECT job FROM runs
+        WHERE stage = split_part(bucket, '.', 1) AND priority = split_part(bucket, '.', 2)
+          AND batch = lanes.batch LIMIT $1
+    ) AS lane
+    LIMIT $1";
+
+/// Adds every tally to its total, and selects the batches in which a total came to zero.
+const FOLD_TALLIES: &str = "
+    WITH moved AS (DELETE FROM tallies RETURNING *), folded AS (
+        INSERT INTO totals SELECT bucket, batch, sum(amount) FROM moved GROUP BY 1, 2
+        ON CONFLICT (bucket, batch) DO UPDATE SET amount = totals.amount + excluded.amount
+        RETURNING *
+    )
+    SELECT DISTINCT batch FROM folded WHERE amount = 0";
+
 impl Store {
-    /// Takes back the jobs of workers whose lease has run out, and returns how many. A suspect
-    /// that was still waiting for room takes no more blame.
+    /// Takes back the jobs of workers whose lease has run out, and returns how many.
     pub async fn rescue(&self) -> Result<u64> {
-        let query = sqlx::query(
-            "WITH forgotten AS (
-                 DELETE FROM workers WHERE lease_until < now() - interval '1 hour'
-             ), moot AS (
-                 DELETE FROM outages
-                 WHERE worker NOT IN (SELECT worker FROM workers WHERE lease_until > now())
-             )
-             UPDATE runs SET stage = 'waiting', worker = NULL, token = NULL, alone = NULL,
-                             crashes = crashes + (crashes < $1 OR alone IS NOT NULL)::integer,
-                             kills = kills + (alone IS TRUE)::integer
-             WHERE job = ANY (ARRAY(
-                 SELECT job FROM runs WHERE stage = 'running'
-                 AND worker NOT IN (SELECT worker FROM workers WHERE lease_until > now())
-                 FOR UPDATE SKIP LOCKED
-             ))",
-        );
-        Ok(query.bind(Run::CRASHES_TO_SUSPECT).execute(&self.pool).await?.rows_affected())
+        let query = sqlx::query(RESCUE).bind(Run::CRASHES_TO_SUSPECT);
+        Ok(query.execute(&self.pool).await?.rows_affected())
     }
 
     /// Lets the retries that are due be fed. Returns how many.
@@ -54,32 +83,22 @@ impl Store {
 
     /// Ends some of the unfinished jobs of cancelled batches.
     pub async fn end_cancelled(&self) -> Result<Vec<Report>> {
-        let cancelled = "
-            SELECT job FROM (SELECT DISTINCT bucket, batch FROM counts WHERE bucket = ANY (ARRAY(
-                     SELECT stage || '.' || priority
-                     FROM unnest('{waiting,sent,running,retrying,deferred}'::text[]) AS stage,
-                          unnest('{bulk,interactive}'::text[]) AS priority
-                 )) AND (SELECT state = 'cancelled' FROM batches WHERE name = batch)) AS lanes,
-            LATERAL (
-                SELECT job FROM runs
-                WHERE stage = split_part(bucket, '.', 1) AND priority = split_part(bucket, '.', 2)
-                  AND batch = lanes.batch LIMIT $1
-            ) AS lane
-            LIMIT $1";
-        self.end_some(cancelled, &Fate::Cancelled).await
+        self.end_some(CANCELLED_JOBS, &Fate::Cancelled).await
     }
 
+    /// Ends some of the jobs that the statement `choice` selects. Its `$1` is how many to select.
     async fn end_some(&self, choice: &'static str, fate: &Fate) -> Result<Vec<Report>> {
         let chosen = sqlx::query_scalar(choice).bind(ENDED_AT_ONCE);
         let jobs: Vec<JobNo> = chosen.fetch_all(&self.pool).await?;
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
-        self.end(&self.first_that_fit(&jobs).await?, fate).await
+        let fitting = self.first_jobs_that_fit(&jobs).await?;
+        self.end(&fitting, fate).await
     }
 
-    /// The lowest of the jobs, as many as may be read at once.
-    pub(crate) async fn first_that_fit(&self, jobs: &[JobNo]) -> Result<Vec<JobNo>> {
+    /// The lowest-numbered of the jobs, as many as have bodies that may be read at once.
+    pub(crate) async fn first_jobs_that_fit(&self, jobs: &[JobNo]) -> Result<Vec<JobNo>> {
         let fitting = sqlx::query_scalar(
             "SELECT job FROM (
                  SELECT job, sum(octet_length(body)) OVER (ORDER BY job) - octet_length(body) AS before
@@ -100,16 +119,9 @@ impl Store {
     /// Moves the tallies into the totals, which keeps `counts` quick to read.
     pub async fn fold_tallies(&self) -> Result<()> {
         let mut tx = self.pool.begin().await?;
-        let turn = "SELECT pg_try_advisory_xact_lock('totals'::regclass::oid::bigint)";
-        if sqlx::query_scalar(turn).fetch_one(&mut *tx).await? {
-            let fold = "
-                WITH moved AS (DELETE FROM tallies RETURNING *), folded AS (
-                    INSERT INTO totals SELECT bucket, batch, sum(amount) FROM moved GROUP BY 1, 2
-                    ON CONFLICT (bucket, batch) DO UPDATE SET amount = totals.amount + excluded.amount
-                    RETURNING *
-                )
-                SELECT DISTINCT batch FROM folded WHERE amount = 0";
-            let emptied: Vec<String> = sqlx::query_scalar(fold).fetch_all(&mut *tx).await?;
+        let try_lock = "SELECT pg_try_advisory_xact_lock('totals'::regclass::oid::bigint)";
+        if sqlx::query_scalar(try_lock).fetch_one(&mut *tx).await? {
+            let emptied: Vec<String> = sqlx::query_scalar(FOLD_TALLIES).fetch_all(&mut *tx).await?;
             if !emptied.is_empty() {
                 let forget =
                     sqlx::query("DELETE FROM totals WHERE batch = ANY ($1) AND amount = 0");

@@ -63,8 +63,9 @@ pub struct Letter {
     pub outcome: Option<String>,
 }
 
-/// The action that closed a row of `dead_letters`. A decision or an erasure names only the job.
-macro_rules! closing {
+/// A column of the action that closed a row of `dead_letters`. A decision or an erasure names only
+/// the job, so it is found by its time.
+macro_rules! closing_action {
     ($column:literal) => {
         concat!(
             "CASE WHEN state <> 'open' THEN (SELECT ", $column, " FROM actions
@@ -76,9 +77,9 @@ macro_rules! closing {
 
 const LETTER_COLUMNS: &str = concat!(
     "letter, state, job, batch, id, reason, message, cause, place, created_at, closed_at, ",
-    closing!("actor"),
+    closing_action!("actor"),
     " AS closed_by, ",
-    closing!("action"),
+    closing_action!("action"),
     " AS closed_as, (SELECT batch FROM jobs WHERE job = copy) AS copy_batch,
      (SELECT id FROM jobs WHERE job = copy) AS copy_id, CASE WHEN state = 'replayed' THEN ",
     ending_of!("coalesce(copy, dead_letters.job)"),
@@ -115,6 +116,8 @@ pub struct LetterFilter {
 }
 
 impl LetterFilter {
+    /// Begins a query for these columns of the filter's letters. More conditions may follow, each
+    /// after an `AND`.
     pub(crate) fn select(&self, columns: &'static str) -> QueryBuilder<Postgres> {
         let mut query = QueryBuilder::new("SELECT ");
         query.push(columns).push(" FROM dead_letters WHERE ");
@@ -135,10 +138,12 @@ impl LetterFilter {
             (" AND reason = ", self.reason.map(Reason::as_str)),
             (" AND cause = ", self.cause.as_deref()),
             (" AND batch = ", self.batch.as_deref()),
-            (concat!(" AND ", closing!("actor"), " = "), self.closed_by.as_deref()),
+            (concat!(" AND ", closing_action!("actor"), " = "), self.closed_by.as_deref()),
         ];
-        for (test, word) in words.into_iter().filter(|(_, word)| word.is_some()) {
-            query.push(test).push_bind(word);
+        for (condition, word) in words {
+            if let Some(word) = word {
+                query.push(condition).push_bind(word);
+            }
         }
         let times = [
             (" AND created_at >= ", self.since),
@@ -146,8 +151,10 @@ impl LetterFilter {
             (" AND closed_at >= ", self.closed_since),
             (" AND closed_at <= ", self.closed_until),
         ];
-        for (test, time) in times.into_iter().filter(|(_, time)| time.is_some()) {
-            query.push(test).push_bind(time);
+        for (condition, time) in times {
+            if let Some(time) = time {
+                query.push(condition).push_bind(time);
+            }
         }
         query
     }

@@ -11,10 +11,14 @@ use crate::{JobNo, Result};
 /// A bad message as it came.
 #[derive(Debug)]
 pub(crate) struct Original {
+    /// The queue, or the file and line.
     pub place: Option<String>,
     pub body: Vec<u8>,
+    /// The same as a JSON message.
     pub restated: Option<Vec<u8>>,
+    /// The reader's settings, with which a mended copy is read.
     pub read_with: Option<String>,
+    /// For a copy that a recheck made, the job that it was first copied from.
     pub origin: Option<JobNo>,
 }
 
@@ -30,6 +34,7 @@ pub(crate) struct NewLetter {
 }
 
 impl NewLetter {
+    /// `ended` is the stored job that died, if any, and `job` is what could be read of the message.
     pub fn new(letter: Uuid, ended: Option<JobNo>, job: Option<&Job>, failure: Failure) -> Self {
         Self {
             letter,
@@ -53,28 +58,36 @@ impl NewLetter {
         self.original.as_ref()?.place.as_deref()
     }
 
-    /// A bad message's error names places and sizes, which would put each in a group of its own.
+    /// The message that letters are grouped by. A bad message's error names places and sizes, which
+    /// would put each in a group of its own, so those are taken out.
     fn cause(&self) -> String {
         let message = &self.failure.message;
         if self.original.is_none() && self.failure.reason != Reason::TooLarge {
             return label(message);
         }
         let message = self.place().and_then(|place| message.strip_prefix(place)).unwrap_or(message);
-        let without_number = |word: &str| {
-            let digits = word.trim_end_matches([',', ';', ':', ')']);
-            digits.parse::<u64>().map_or(word.into(), |_| format!("N{}", &word[digits.len()..]))
-        };
-        let words: Vec<_> =
-            message.trim_start_matches([':', ' ']).split(' ').map(without_number).collect();
-        label(&words.join(" ").replace("RFC N ", "RFC 3339 "))
+        let words = message.trim_start_matches([':', ' ']).split(' ');
+        let cause = words.map(mask_number).collect::<Vec<_>>().join(" ");
+        // This number is a name, and the same in every message.
+        label(&cause.replace("RFC N ", "RFC 3339 "))
     }
+}
+
+/// Puts `N` for a word that is a number, and keeps the punctuation after it.
+fn mask_number(word: &str) -> String {
+    let digits = word.trim_end_matches([',', ';', ':', ')']);
+    if digits.parse::<u64>().is_err() {
+        return word.into();
+    }
+    format!("N{}", &word[digits.len()..])
 }
 
 pub(crate) async fn add_letters(tx: &mut Connection, letters: &[&NewLetter]) -> Result<()> {
     if letters.is_empty() {
         return Ok(());
     }
-    let bodies = column(letters, |letter| letter.original.as_ref().map(|came| &came.body[..]));
+    let bodies =
+        column(letters, |letter| letter.original.as_ref().map(|original| &original.body[..]));
     sqlx::query(
         "INSERT INTO dead_letters
              (letter, job, batch, id, owner, reason, message, cause, place, body, body_sha256, restated,

@@ -11,11 +11,11 @@ use crate::jobs::locks::lock_letters;
 use crate::{Arrival, JobNo, Result, Store, StoreError};
 
 const EDIT: &str = "edit";
-const TAKEN: &str = "the batch already has this id";
+const ID_TAKEN: &str = "the batch already has this id";
 
 /// An open letter that this transaction has locked.
 #[derive(sqlx::FromRow)]
-struct Open {
+struct OpenLetter {
     /// The job that it ended.
     job: Option<JobNo>,
     id: Option<String>,
@@ -26,6 +26,16 @@ struct Open {
     is_cancelled: bool,
 }
 
+/// Closes the letter `$1`, whose mended copy is the job `$4` with the id `$5` in the batch `$6`. It
+/// is audited as the action `$3` of the actor `$2`.
+const CLOSE_AS_REPLAYED: &str = "
+    WITH closed AS (
+        UPDATE dead_letters SET copy = $4, state = 'replayed', closed_at = now(),
+               id = CASE WHEN job IS NULL THEN id ELSE $5 END
+        WHERE letter = $1 RETURNING letter, copy, batch
+    )
+    INSERT INTO actions (actor, action, letter, job, batch) SELECT $2, $3, letter, copy, $6 FROM closed";
+
 impl Store {
     /// A letter that was a row of a file, as a message. If the row could not be restated, this is
     /// what could be read of it, marked as unsure.
@@ -34,14 +44,15 @@ impl Store {
             "SELECT restated, CASE WHEN position('{' IN substr(dead_letters.body, 1, 8)) = 0 THEN jobs.body END
              FROM dead_letters LEFT JOIN jobs USING (job) WHERE letter = $1",
         );
-        let found: Option<(_, Option<Vec<u8>>)> =
-            query.bind(letter).fetch_optional(&self.pool).await?;
-        let (restated, remains): (Option<Vec<u8>>, _) = found.unwrap_or_default();
-        Ok(restated.or_else(|| {
-            let mut remains = stored_job(&remains?)?;
-            remains.ignored.insert(UNSURE[0].into(), UNSURE[1].into());
-            Some(remains.to_json())
-        }))
+        let (restated, remains): (Option<Vec<u8>>, Option<Vec<u8>>) =
+            query.bind(letter).fetch_optional(&self.pool).await?.unwrap_or_default();
+        if restated.is_some() {
+            return Ok(restated);
+        }
+        let Some(mut job) = remains.as_deref().and_then(stored_job) else { return Ok(None) };
+        let [name, warning] = UNSURE;
+        job.ignored.insert(name.into(), warning.into());
+        Ok(Some(job.to_json()))
     }
 
     /// Reads `bytes` as the rest of the letter's file or request was read, into the letter's batch.
@@ -54,10 +65,13 @@ impl Store {
         let query = sqlx::query_as("SELECT read_with, batch FROM dead_letters WHERE letter = $1");
         let (read_with, batch): (Option<String>, Option<String>) =
             query.bind(letter).fetch_optional(&self.pool).await?.unwrap_or_default();
-        Ok(reader.mended(bytes, read_with.as_deref()).map(|mut mended| {
-            mended.job.batch = batch.unwrap_or(mended.job.batch);
-            mended
-        }))
+        let mut read = reader.mended(bytes, read_with.as_deref());
+        if let Ok(mended) = &mut read
+            && let Some(batch) = batch
+        {
+            mended.job.batch = batch;
+        }
+        Ok(read)
     }
 
     /// Runs a mended row as the next revision of the letter's own job, or as a new job if it has
@@ -66,6 +80,8 @@ impl Store {
         self.replace(letter, mended, actor, EDIT).await
     }
 
+    /// Does the work of [`Self::mend`], and of replaying a row that was too large. `action` says
+    /// which, for the audit.
     pub(super) async fn replace(
         &self,
         letter: Uuid,
@@ -76,8 +92,10 @@ impl Store {
         let Mended { mut job, has_id } = mended;
         self.permit([Some(&*job.batch)].into_iter()).await?;
         let mut tx = self.pool.begin().await?;
-        let open = Open::lock(&mut tx, letter, &job.batch).await?;
-        if let Some((own, id)) = open.job.zip(open.id.as_ref()) {
+        let open = OpenLetter::lock(&mut tx, letter, &job.batch).await?;
+        if let Some(own) = open.job
+            && let Some(id) = &open.id
+        {
             if !has_id {
                 job.id.clone_from(id);
             } else if job.id != *id {
@@ -85,34 +103,37 @@ impl Store {
             }
         }
         if action == EDIT {
-            open.expect_its_text(&job)?;
+            open.ensure_same_text(&job)?;
         }
 
         let arrival = Arrival::new(job.to_json(), Ok(job.clone()));
         let number = match open.job {
-            Some(own) => take_over(&mut tx, own, &job, &arrival, true).await?.then_some(own),
+            Some(own) => {
+                let even_if_valid = true;
+                let is_replaced = take_over(&mut tx, own, &job, &arrival, even_if_valid).await?;
+                is_replaced.then_some(own)
+            }
             None => admit_new(&mut tx, &arrival).await?,
         };
-        let number = number.ok_or_else(|| refusal(format!("{TAKEN}; give the copy another")))?;
-        let close = sqlx::query(
-            "WITH closed AS (
-                 UPDATE dead_letters SET copy = $4, state = 'replayed', closed_at = now(),
-                        id = CASE WHEN job IS NULL THEN id ELSE $5 END
-                 WHERE letter = $1 RETURNING letter, copy, batch
-             )
-             INSERT INTO actions (actor, action, letter, job, batch) SELECT $2, $3, letter, copy, $6 FROM closed",
-        );
-        let close = close.bind(letter).bind(label(actor)).bind(action).bind(number);
-        close.bind(&job.id).bind(&job.batch).execute(&mut *tx).await?;
+        let number = number.ok_or_else(|| refusal(format!("{ID_TAKEN}; give the copy another")))?;
+        sqlx::query(CLOSE_AS_REPLAYED)
+            .bind(letter)
+            .bind(label(actor))
+            .bind(action)
+            .bind(number)
+            .bind(&job.id)
+            .bind(&job.batch)
+            .execute(&mut *tx)
+            .await?;
         tx.commit().await?;
         Ok(job.id)
     }
 }
 
-impl Open {
+impl OpenLetter {
     async fn lock(tx: &mut Connection, letter: Uuid, batch: &str) -> Result<Self> {
         lock_letters(tx, &[letter]).await?;
-        // The letter keeps what came, which its job is about to lose.
+        // The job's body is about to be replaced, so the letter keeps a copy if it has none.
         let query = sqlx::query_as::<_, Self>(
             "UPDATE dead_letters SET body = coalesce(body, (SELECT body FROM jobs WHERE job = dead_letters.job))
              WHERE letter = $1 AND state = 'open'
@@ -133,8 +154,9 @@ impl Open {
         let is_taken =
             sqlx::query_scalar("SELECT EXISTS (SELECT FROM jobs WHERE batch = $1 AND id = $2)");
         if is_taken.bind(&job.batch).bind(&job.id).fetch_one(&mut *tx).await? {
-            return Err(refusal(format!("{TAKEN}, for another job")));
-        } else if self.id != self.body.as_deref().map(id_of_bytes) {
+            return Err(refusal(format!("{ID_TAKEN}, for another job")));
+        }
+        if self.id != self.body.as_deref().map(id_of_bytes) {
             let id = self.id.as_deref().unwrap_or_default();
             return Err(refusal(format!("it replaces the job {id:?}, and must keep that id")));
         }
@@ -146,21 +168,23 @@ impl Open {
         Ok(())
     }
 
-    /// The producer holds the text that it sent, and would serve that on the word of the copy's event.
-    fn expect_its_text(&self, job: &Job) -> Result<()> {
+    /// Refuses a copy with another text, or without its evidence. The producer holds the text that
+    /// it sent, and would serve that if the copy passed.
+    fn ensure_same_text(&self, job: &Job) -> Result<()> {
         let remains = self.remains.as_deref().and_then(stored_job).unwrap_or_default();
-        let is_same = match remains.text.trim() {
-            "" => [&self.body, &self.restated]
-                .into_iter()
-                .flatten()
-                .any(|row| holds_text(row, &job.text)),
-            _ => job.text == remains.text,
+        let is_same = if remains.text.trim().is_empty() {
+            // No text could be read, so it must be somewhere in what came.
+            let mut rows = self.body.iter().chain(&self.restated);
+            rows.any(|row| holds_text(row, &job.text))
+        } else {
+            job.text == remains.text
         };
         if !is_same {
             return Err(refusal(
                 "its text is not the one that was sent; submit another text as a new job",
             ));
-        } else if remains.has_retrieval() && !job.has_retrieval() {
+        }
+        if remains.has_retrieval() && !job.has_retrieval() {
             return Err(refusal("it has lost its evidence, and could pass for that reason"));
         }
         Ok(())

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use sqlx::Row;
+use sqlx::postgres::PgRow;
 use uuid::Uuid;
 use veriqueue_input::{Reader, inflate};
 use veriqueue_model::Reason;
@@ -10,6 +12,11 @@ use crate::columns::{column, label};
 use crate::connect::{Connection, wake};
 use crate::jobs::locks::lock_letters;
 use crate::{Admission, Arrival, Letter, LetterState, Result, Store, StoreError, Wakeup};
+
+// Why a letter cannot be replayed.
+const ERASED: &str = "its text was erased";
+const ID_TAKEN: &str = "its id belongs to another text; submit it under a new id";
+const INVALID: &str = "it is not a valid job; mend it and submit it again";
 
 /// How to replay.
 #[derive(Debug, Clone, Default)]
@@ -37,22 +44,15 @@ impl Store {
         let ids = column(letters, |letter| letter.letter);
         let mut tx = self.pool.begin().await?;
         lock_letters(&mut tx, &ids).await?;
-        let jobs: Vec<(Uuid, bool, bool, bool)> = sqlx::query_as(
-            "SELECT letter, jobs.valid, jobs.body IS NULL, batches.state = 'cancelled'
-             FROM dead_letters JOIN jobs USING (job) JOIN batches ON name = jobs.batch
-             WHERE letter = ANY ($1) AND dead_letters.state = 'open'",
-        )
-        .bind(&ids)
-        .fetch_all(&mut *tx)
-        .await?;
+        let jobs = dead_jobs(&mut tx, &ids).await?;
         let mut answers: HashMap<Uuid, Replayed> = HashMap::new();
         let mut runnable = Vec::new();
-        for (letter, valid, erased, cancelled) in jobs {
-            if erased {
+        for DeadJob { letter, is_valid, is_erased, is_cancelled } in jobs {
+            if is_erased {
                 answers.insert(letter, Err(ERASED.into()));
-            } else if cancelled {
+            } else if is_cancelled {
                 answers.insert(letter, Err("its batch is cancelled; resume that first".into()));
-            } else if valid {
+            } else if is_valid {
                 answers.insert(letter, Ok(()));
                 runnable.push(letter);
             }
@@ -75,22 +75,24 @@ impl Store {
 
     /// Replays a message that could not be read as a job, if it can be under the present limits.
     async fn read_again(&self, letter: &Letter, how: &Replay, actor: &str) -> Result<Replayed> {
-        let cannot = |why: &str| Ok(Err(why.into()));
-        const MEND: &str = "it is not a valid job; mend it and submit it again";
         let body = self.letter_body(letter.letter).await?;
-        let body = match (letter.reason, body) {
-            _ if letter.state != LetterState::Open => return cannot("it is already closed"),
-            (_, None) => return cannot(ERASED),
-            (Reason::IdConflict, _) => return cannot(TAKEN),
-            (Reason::TooLarge, Some(body)) if letter.job.is_some() => {
-                return self.replay_large_row(letter, &body, how, actor).await;
-            }
-            // This may be a row of a file. Read without its columns' mapping, it could lose its
-            // evidence and then pass.
-            _ if letter.id.is_some() => return cannot(MEND),
-            (_, Some(body)) => inflate(&body, how.reader.limits.job_bytes).unwrap_or(body),
-        };
-        let Ok(mut job) = how.reader.message(&body) else { return cannot(MEND) };
+        if letter.state != LetterState::Open {
+            return cannot("it is already closed");
+        }
+        let Some(body) = body else { return cannot(ERASED) };
+        if letter.reason == Reason::IdConflict {
+            return cannot(ID_TAKEN);
+        }
+        if letter.reason == Reason::TooLarge && letter.job.is_some() {
+            return self.replay_large_row(letter, &body, how, actor).await;
+        }
+        // This may be a row of a file. Read without its columns' mapping, it could lose its
+        // evidence and then pass.
+        if letter.id.is_some() {
+            return cannot(INVALID);
+        }
+        let body = inflate(&body, how.reader.limits.job_bytes).unwrap_or(body);
+        let Ok(mut job) = how.reader.message(&body) else { return cannot(INVALID) };
         if how.judge.is_some() {
             return cannot("it has yet to become a job; replay it without naming a judge");
         }
@@ -100,7 +102,8 @@ impl Store {
         job.profile = how.profile.clone().or(job.profile);
         job.expires_at = None;
         let mut arrival = Arrival::new(body, Ok(job));
-        (arrival.place, arrival.repeated) = (letter.place.clone(), true);
+        arrival.place = letter.place.clone();
+        arrival.repeated = true;
         match self.admit(&[&arrival], None).await?.pop() {
             Some(Admission::Queued(copy) | Admission::Known(copy, _)) => {
                 let mut connection = self.pool.acquire().await?;
@@ -111,7 +114,7 @@ impl Store {
                 Ok(Ok(()))
             }
             Some(Admission::Erased) => cannot(ERASED),
-            _ => cannot(TAKEN),
+            _ => cannot(ID_TAKEN),
         }
     }
 
@@ -126,23 +129,23 @@ impl Store {
         let mut mended = match self.read_mended(letter.letter, &how.reader, body).await? {
             Ok(mended) => mended,
             Err(rejection) if rejection.failure.reason == Reason::TooLarge => {
-                return Ok(Err("it is still too large; raise limits.job_bytes".into()));
+                return cannot("it is still too large; raise limits.job_bytes");
             }
             Err(_) => {
-                return Ok(Err("it cannot be read from what was kept; submit it again".into()));
+                return cannot("it cannot be read from what was kept; submit it again");
             }
         };
         if how.judge.is_some() || how.profile.is_some() {
-            return Ok(Err(
-                "it has yet to become a job; replay it without a judge or profile".into()
-            ));
-        } else if how.dry_run {
+            return cannot("it has yet to become a job; replay it without a judge or profile");
+        }
+        if how.dry_run {
             return Ok(Ok(()));
         }
         mended.job.expires_at = None;
         match self.replace(letter.letter, mended, actor, "replay").await {
-            Err(StoreError::Conflict(why)) => Ok(Err(why)),
-            replaced => replaced.map(|_| Ok(())),
+            Ok(_) => Ok(Ok(())),
+            Err(StoreError::Conflict(why)) => cannot(&why),
+            Err(error) => Err(error),
         }
     }
 
@@ -156,17 +159,52 @@ impl Store {
     }
 }
 
-const ERASED: &str = "its text was erased";
-const TAKEN: &str = "its id belongs to another text; submit it under a new id";
-
 impl Replay {
+    /// What the replay changes, for the audit.
     fn note(&self) -> Option<String> {
-        let judge = self.judge.iter().map(|judge| format!("judge {judge}"));
-        let profile = self.profile.iter().map(|profile| format!("profile {profile}"));
-        judge.chain(profile).reduce(|first, second| format!("{first}, {second}"))
+        let mut changes = Vec::new();
+        if let Some(judge) = &self.judge {
+            changes.push(format!("judge {judge}"));
+        }
+        if let Some(profile) = &self.profile {
+            changes.push(format!("profile {profile}"));
+        }
+        if changes.is_empty() { None } else { Some(changes.join(", ")) }
     }
 }
 
+/// The job that an open letter ended.
+struct DeadJob {
+    letter: Uuid,
+    is_valid: bool,
+    is_erased: bool,
+    /// Whether its batch is cancelled.
+    is_cancelled: bool,
+}
+
+async fn dead_jobs(tx: &mut Connection, letters: &[Uuid]) -> Result<Vec<DeadJob>> {
+    let query = sqlx::query(
+        "SELECT letter, jobs.valid, jobs.body IS NULL, batches.state = 'cancelled'
+         FROM dead_letters JOIN jobs USING (job) JOIN batches ON name = jobs.batch
+         WHERE letter = ANY ($1) AND dead_letters.state = 'open'",
+    );
+    let read = |row: PgRow| {
+        Ok(DeadJob {
+            letter: row.try_get(0)?,
+            is_valid: row.try_get(1)?,
+            is_erased: row.try_get(2)?,
+            is_cancelled: row.try_get(3)?,
+        })
+    };
+    Ok(query.bind(letters).try_map(read).fetch_all(tx).await?)
+}
+
+/// The answer for a letter that cannot be replayed, which is no error of the store's.
+fn cannot(why: &str) -> Result<Replayed> {
+    Ok(Err(why.into()))
+}
+
+/// Replaces the report of each letter's job with a waiting run of the next revision.
 async fn rerun(tx: &mut Connection, letters: &[Uuid], how: &Replay) -> Result<()> {
     sqlx::query(
         "WITH old AS (
@@ -186,6 +224,7 @@ async fn rerun(tx: &mut Connection, letters: &[Uuid], how: &Replay) -> Result<()
     wake(tx, Wakeup::Jobs).await
 }
 
+/// Closes and audits those of the letters that are open. Returns how many.
 async fn close(
     connection: &mut Connection,
     letters: &[Uuid],

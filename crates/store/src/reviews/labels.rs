@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 use sqlx::{FromRow, QueryBuilder, Row};
 use veriqueue_model::{Decision, Finding, Job, JobKey, Report, State};
 
-use super::deciding::Locked;
+use super::deciding::LockedJob;
 use crate::access::actions::audit;
-use crate::columns::label;
-use crate::jobs::listing::{job_in, parsed};
+use crate::columns::{job_in, label, parse_json};
 use crate::{Decided, JobFilter, JobNo, Result, Store, StoreError};
 
 /// Whether a person holds one finding to be right. It changes nothing in the report.
@@ -54,7 +53,7 @@ impl Store {
         actor: &str,
     ) -> Result<Vec<Mark>> {
         let mut tx = self.pool.begin().await?;
-        let locked = Locked::take(&mut tx, key).await?;
+        let locked = LockedJob::lock(&mut tx, key).await?;
         locked.expect_revision(revision)?;
         if finding >= locked.report.findings.len() {
             return Err(StoreError::NotFound(format!("such finding in {key}")));
@@ -73,10 +72,15 @@ impl Store {
             .bind(label(actor))
             .execute(&mut *tx)
             .await?;
-        let word = right.map_or("unmarked", |right| if right { "right" } else { "wrong" });
+        let word = match right {
+            Some(true) => "right",
+            Some(false) => "wrong",
+            None => "unmarked",
+        };
         let note = format!("finding {} is {word}", finding + 1);
         audit(&mut tx, actor, "mark", &key.batch, Some(locked.job), Some(&note)).await?;
         tx.commit().await?;
+        // The next statement needs a connection, and this one may be the last in the pool.
         drop(tx);
         self.marks(locked.job).await
     }
@@ -85,7 +89,7 @@ impl Store {
         let query =
             sqlx::query_scalar(concat!("SELECT ", marks!(), " FROM reports WHERE job = $1"));
         let marks: Option<String> = query.bind(job).fetch_optional(&self.pool).await?;
-        parsed(marks.as_deref().unwrap_or("[]"))
+        parse_json(marks.as_deref().unwrap_or("[]"))
     }
 
     /// The filter's valid, unerased jobs that people decided or marked, after the number given.
@@ -104,11 +108,15 @@ impl Store {
         query.push_bind(after);
         filter.narrow(&mut query);
         query.push(" ORDER BY job");
-        self.rows(query).try_filter_map(async |row| {
+        self.stream_rows(query).try_filter_map(async |row| {
             let Some(job) = job_in(&row, 1) else { return Ok(None) };
-            let (report, marks) = (parsed::<Report>(row.get(2))?, parsed(row.get(3))?);
-            let decided =
-                row.get::<Option<&str>, _>(4).map(|_| Decided::from_row(&row)).transpose()?;
+            let report = parse_json(row.get(2))?;
+            let marks = parse_json(row.get(3))?;
+            let decision: Option<&str> = row.get(4);
+            let decided = match decision {
+                Some(_) => Some(Decided::from_row(&row)?),
+                None => None,
+            };
             Ok(Some(Labelled { number: row.get(0), job, report, decided, marks }))
         })
     }
@@ -126,21 +134,24 @@ impl Store {
 impl Labelled {
     /// Each finding, with whether it is right: by its own mark, or else by the decision.
     pub fn judged_findings(&self) -> impl Iterator<Item = (&Finding, Option<bool>)> {
-        let by_decision = self.decided.as_ref().map(|it| it.decision == Decision::Reject);
-        self.report.findings.iter().enumerate().map(move |(at, finding)| {
-            let mark = self.marks.iter().find(|mark| mark.finding == at);
+        let by_decision = self.decided.as_ref().map(|decided| decided.decision == Decision::Reject);
+        self.report.findings.iter().enumerate().map(move |(index, finding)| {
+            let mark = self.marks.iter().find(|mark| mark.finding == index);
             (finding, mark.map(|mark| mark.right).or(by_decision))
         })
     }
 
     fn into_row(self) -> Option<(JobNo, Value)> {
         let flagged = self.decided.as_ref()?.decision == Decision::Reject;
-        let right = self.judged_findings().filter(|(_, right)| *right == Some(true));
-        let spans: Vec<_> =
-            right.map(|(it, _)| json!({ "start": it.span.start, "end": it.span.end })).collect();
+        let mut spans = Vec::new();
+        for (finding, is_right) in self.judged_findings() {
+            if is_right == Some(true) {
+                spans.push(json!({ "start": finding.span.start, "end": finding.span.end }));
+            }
+        }
         let mut row = json!(self.job.timeless());
         row["expected"] = json!({ "flagged": flagged });
-        // Nobody marked the place of a fault that the judge missed.
+        // If the judge missed the fault, nobody has marked its place, so the row claims no spans.
         if flagged && self.report.state == State::Done && !spans.is_empty() {
             row["expected"]["spans"] = spans.into();
         }

@@ -11,7 +11,7 @@ use crate::columns::label;
 use crate::jobs::locks::lock_jobs;
 use crate::{JobFilter, JobNo, Result, Store};
 
-const CHUNK: i64 = 1000;
+const JOBS_AT_ONCE: i64 = 1000;
 
 vocabulary! {
     /// Why a job waits for a person: its verdict, or a spot check of what passed.
@@ -24,6 +24,13 @@ vocabulary! {
     ReviewOrder { Oldest, Risk }
 }
 
+/// The jobs that come after or before a given one in the queue's order.
+#[derive(Clone, Copy)]
+enum Side {
+    After,
+    Before,
+}
+
 impl ReviewOrder {
     /// The columns of `reports` that it sorts by, which an index has too.
     fn columns(self) -> &'static str {
@@ -33,9 +40,13 @@ impl ReviewOrder {
         }
     }
 
-    /// Adds a condition for the jobs on one `side`, `>` or `<`, of a job. 0 comes before them all.
-    fn narrow(self, query: &mut QueryBuilder<Postgres>, side: &str, job: JobNo) {
-        query.push(format!(" AND ({}) {side} (", self.columns()));
+    /// Adds a condition for the jobs on one side of a job. 0 comes before them all.
+    fn narrow(self, query: &mut QueryBuilder<Postgres>, side: Side, job: JobNo) {
+        let operator = match side {
+            Side::After => ">",
+            Side::Before => "<",
+        };
+        query.push(format!(" AND ({}) {operator} (", self.columns()));
         if self == Self::Risk {
             query.push("coalesce((SELECT -risk_in(report) FROM reports WHERE job = ");
             query.push_bind(job).push("), '-infinity'), ");
@@ -71,12 +82,31 @@ pub struct Closing {
     pub at: DateTime<Utc>,
 }
 
-fn waiting(columns: &'static str, filter: &JobFilter) -> QueryBuilder<Postgres> {
+fn select_waiting(columns: &'static str, filter: &JobFilter) -> QueryBuilder<Postgres> {
     let mut query =
         QueryBuilder::new(format!("SELECT {columns} FROM reports WHERE review IS NOT NULL"));
     filter.narrow(&mut query);
     query
 }
+
+/// Takes the jobs `$1` out of the queue, audited at the time `$2` as the actor `$3`. Each action's
+/// note keeps why its job was waiting, for [`REOPEN`].
+const CLOSE: &str = "
+    WITH open AS (SELECT job, batch, review FROM reports WHERE job = ANY ($1) AND review IS NOT NULL),
+    closed AS (UPDATE reports SET review = NULL WHERE job = ANY (ARRAY(SELECT job FROM open)))
+    INSERT INTO actions (at, actor, action, job, batch, note) SELECT $2, $3, 'close', * FROM open";
+
+/// Puts back those of the jobs `$1` that were closed at `$2` and are undecided, audited as the
+/// actor `$3`. An erased job's action has no note, so it stays out.
+const REOPEN: &str = "
+    WITH reopened AS (
+        UPDATE reports SET review = note FROM actions
+        WHERE reports.job = ANY ($1) AND actions.job = reports.job AND action = 'close' AND at = $2
+          AND note IS NOT NULL AND review IS NULL
+          AND NOT EXISTS (SELECT FROM decisions WHERE job = reports.job AND revision = reports.revision)
+        RETURNING reports.job, reports.batch
+    )
+    INSERT INTO actions (actor, action, job, batch) SELECT $3, 'reopen', * FROM reopened";
 
 impl Store {
     /// Up to `most` of the waiting jobs, after the one given; 0 is the start.
@@ -87,14 +117,14 @@ impl Store {
         after: JobNo,
         most: i64,
     ) -> impl Stream<Item = Result<ReviewItem>> + use<'a> {
-        let mut query = waiting("job, review AS why, ended_at, report", filter);
-        order.narrow(&mut query, ">", after);
+        let mut query = select_waiting("job, review AS why, ended_at, report", filter);
+        order.narrow(&mut query, Side::After, after);
         query.push(format!(" ORDER BY {} LIMIT ", order.columns())).push_bind(most);
-        self.rows(query).and_then(async |row| Ok(ReviewItem::from_row(&row)?))
+        self.stream_rows(query).and_then(async |row| Ok(ReviewItem::from_row(&row)?))
     }
 
     pub async fn review_queue_length(&self, filter: &JobFilter) -> Result<i64> {
-        Ok(waiting("count(*)", filter).build_query_scalar().fetch_one(&self.pool).await?)
+        Ok(select_waiting("count(*)", filter).build_query_scalar().fetch_one(&self.pool).await?)
     }
 
     /// The waiting job that follows `after` and that nobody else has open, going round at the end of
@@ -106,22 +136,28 @@ impl Store {
         after: JobNo,
         reviewer: Option<&Reviewer<'_>>,
     ) -> Result<Option<JobKey>> {
-        for side in [">", "<"] {
+        for side in [Side::After, Side::Before] {
             loop {
-                let mut query =
-                    waiting("job, batch, (SELECT id FROM jobs WHERE job = reports.job)", filter);
+                let mut query = select_waiting(
+                    "job, batch, (SELECT id FROM jobs WHERE job = reports.job)",
+                    filter,
+                );
                 order.narrow(&mut query, side, after);
                 query.push(
                     " AND job NOT IN (SELECT job FROM viewings WHERE until > now() AND session <> ",
                 );
-                query.push_bind(reviewer.map(|it| &it.session));
+                query.push_bind(reviewer.map(|reviewer| &reviewer.session));
                 query.push(format!(") ORDER BY {} LIMIT 1", order.columns()));
                 let next: Option<(JobNo, String, String)> =
                     query.build_query_as().fetch_optional(&self.pool).await?;
                 let Some((job, batch, id)) = next else { break };
-                match reviewer {
-                    Some(reviewer) if self.view(job, reviewer).await?.is_some() => {}
-                    _ => return Ok(Some(JobKey { batch, id })),
+                // Somebody else may have opened it since it was selected.
+                let other_viewer = match reviewer {
+                    Some(reviewer) => self.view(job, reviewer).await?,
+                    None => None,
+                };
+                if other_viewer.is_none() {
+                    return Ok(Some(JobKey { batch, id }));
                 }
             }
         }
@@ -183,49 +219,38 @@ impl Store {
         until: DateTime<Utc>,
         actor: &str,
     ) -> Result<Closing> {
-        let (mut closing, mut after) = (Closing { closed: 0, at: self.now().await? }, 0);
+        let mut closing = Closing { closed: 0, at: self.now().await? };
+        let mut after: JobNo = 0;
         loop {
-            let mut query = waiting("job", filter);
+            let mut query = select_waiting("job", filter);
             query.push(" AND job > ").push_bind(after).push(" AND ended_at <= ").push_bind(until);
             if let Some(jobs) = only {
                 query.push(" AND job = ANY (").push_bind(jobs).push(")");
             }
-            query.push(" ORDER BY job LIMIT ").push_bind(CHUNK);
+            query.push(" ORDER BY job LIMIT ").push_bind(JOBS_AT_ONCE);
             let jobs: Vec<JobNo> = query.build_query_scalar().fetch_all(&self.pool).await?;
             let Some(&last) = jobs.last() else { return Ok(closing) };
             let mut tx = self.pool.begin().await?;
             lock_jobs(&mut tx, &jobs).await?;
-            let close = sqlx::query(
-                "WITH open AS (SELECT job, batch, review FROM reports WHERE job = ANY ($1) AND review IS NOT NULL),
-                 closed AS (UPDATE reports SET review = NULL WHERE job = ANY (ARRAY(SELECT job FROM open)))
-                 INSERT INTO actions (at, actor, action, job, batch, note) SELECT $2, $3, 'close', * FROM open",
-            );
-            let close =
+            let close = sqlx::query(CLOSE);
+            let closed =
                 close.bind(jobs).bind(closing.at).bind(label(actor)).execute(&mut *tx).await?;
             tx.commit().await?;
-            (closing.closed, after) = (closing.closed + close.rows_affected(), last);
+            closing.closed += closed.rows_affected();
+            after = last;
         }
     }
 
     /// Puts back those jobs of the closing at `at` that nobody has decided or erased since.
     pub async fn reopen_reviews(&self, at: DateTime<Utc>, actor: &str) -> Result<()> {
-        let jobs = sqlx::query_scalar(
+        let query = sqlx::query_scalar(
             "SELECT job FROM actions WHERE action = 'close' AND at = $1 ORDER BY job",
         );
-        let jobs: Vec<JobNo> = jobs.bind(at).fetch_all(&self.pool).await?;
-        for jobs in jobs.chunks(CHUNK as usize) {
+        let jobs: Vec<JobNo> = query.bind(at).fetch_all(&self.pool).await?;
+        for jobs in jobs.chunks(JOBS_AT_ONCE as usize) {
             let mut tx = self.pool.begin().await?;
             lock_jobs(&mut tx, jobs).await?;
-            let reopen = sqlx::query(
-                "WITH reopened AS (
-                     UPDATE reports SET review = note FROM actions
-                     WHERE reports.job = ANY ($1) AND actions.job = reports.job AND action = 'close' AND at = $2
-                       AND note IS NOT NULL AND review IS NULL
-                       AND NOT EXISTS (SELECT FROM decisions WHERE job = reports.job AND revision = reports.revision)
-                     RETURNING reports.job, reports.batch
-                 )
-                 INSERT INTO actions (actor, action, job, batch) SELECT $3, 'reopen', * FROM reopened",
-            );
+            let reopen = sqlx::query(REOPEN);
             reopen.bind(jobs).bind(at).bind(label(actor)).execute(&mut *tx).await?;
             tx.commit().await?;
         }

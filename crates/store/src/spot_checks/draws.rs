@@ -20,10 +20,12 @@ pub struct DrawStatus {
 
 /// A drawn text, with nothing that would give its verdict away.
 pub struct BlindText {
+    /// The name by which a label refers to the text.
     pub ticket: String,
     pub job: Job,
 }
 
+/// Selects [`DrawStatus`] for the draw `$1`, or with null for the newest `$2` draws.
 const STATUSES: &str = "
     SELECT chosen.*, labelled, waiting FROM (
         SELECT draw, array_agg(batch ORDER BY batch) AS batches, min(created_at) AS created_at

@@ -17,7 +17,7 @@ struct Change<'a> {
     labelled_by: &'a str,
 }
 
-/// What a sheet did.
+/// What importing a sheet of labels did.
 pub struct Imported {
     pub labels: usize,
     /// How many texts had the opposite label.
@@ -35,7 +35,8 @@ struct DrawnText {
     text_sha256: String,
 }
 
-/// PostgreSQL cannot look into JSON that holds NUL.
+/// Selects the texts of the draw `$1`. PostgreSQL cannot look into JSON that holds NUL, so that is
+/// replaced first.
 const DRAWN_TEXTS: &str = r"
     SELECT job, ticket, jobs.batch, jobs.id,
            coalesce(replace(report::text, '\u0000', '\u0020')::json ->> 'text_sha256', '') AS text_sha256
@@ -50,22 +51,22 @@ impl Store {
         actor: &str,
     ) -> Result<()> {
         let mut tx = self.pool.begin().await?;
-        let job = sqlx::query_scalar("SELECT job FROM drawn_texts WHERE ticket = $1");
-        let job: Option<JobNo> = job.bind(ticket).fetch_optional(&mut *tx).await?;
-        lock_jobs(&mut tx, &[job.ok_or_else(|| StoreError::NotFound("such drawn text".into()))?])
-            .await?;
-        let earlier = sqlx::query_scalar(
+        let query = sqlx::query_scalar("SELECT job FROM drawn_texts WHERE ticket = $1");
+        let job: Option<JobNo> = query.bind(ticket).fetch_optional(&mut *tx).await?;
+        let job = job.ok_or_else(|| StoreError::NotFound("such drawn text".into()))?;
+        lock_jobs(&mut tx, &[job]).await?;
+        let query = sqlx::query_scalar(
             "SELECT labelled_by FROM drawn_texts WHERE ticket = $1 AND labelled_by <> $2",
         );
         let earlier: Option<String> =
-            earlier.bind(ticket).bind(label(actor)).fetch_optional(&mut *tx).await?;
+            query.bind(ticket).bind(label(actor)).fetch_optional(&mut *tx).await?;
         if let Some(other) = earlier {
             return Err(StoreError::Conflict(format!(
                 "{} has labelled it already",
                 other.escape_debug()
             )));
         }
-        write(&mut tx, &[Change { ticket, is_faulty, labelled_by: actor }], actor).await?;
+        write_labels(&mut tx, &[Change { ticket, is_faulty, labelled_by: actor }], actor).await?;
         Ok(tx.commit().await?)
     }
 
@@ -103,42 +104,48 @@ impl Store {
                 labelled_by,
             });
         }
-        if let Some(batch) = batch.filter(|_| changes.is_empty()) {
+        if let Some(batch) = batch
+            && changes.is_empty()
+        {
             let batch = batch.escape_debug();
             return Err(StoreError::Invalid(format!("it has no answer for the batch `{batch}`")));
         }
         lock_jobs(&mut tx, &column(&drawn, |text| text.job)).await?;
-        let overturned = write(&mut tx, &changes, actor).await?;
+        let overturned = write_labels(&mut tx, &changes, actor).await?;
         tx.commit().await?;
         let withdrawn = changes.iter().filter(|change| change.is_faulty.is_none()).count();
         Ok(Imported { labels: changes.len() - withdrawn, overturned, withdrawn })
     }
 }
 
-/// Returns how many of the texts had the opposite label. The texts' jobs must be locked.
-async fn write(tx: &mut Connection, changes: &[Change<'_>], actor: &str) -> Result<usize> {
-    let overturned: i64 = sqlx::query_scalar(
-        "WITH changed AS (
-             SELECT job, batch, ended_by, given.is_faulty, given.labelled_by, drawn_texts.is_faulty AS was_faulty
-             FROM unnest($1::text[], $2::boolean[], $3::text[]) AS given (ticket, is_faulty, labelled_by)
-             JOIN drawn_texts USING (ticket) WHERE given.is_faulty IS DISTINCT FROM drawn_texts.is_faulty
-         ), labelled AS (
-             UPDATE drawn_texts SET is_faulty = changed.is_faulty,
-                    labelled_by = CASE WHEN changed.is_faulty IS NOT NULL THEN changed.labelled_by END
-             FROM changed WHERE drawn_texts.job = changed.job AND drawn_texts.ended_by = changed.ended_by
-         ), audited AS (
-             INSERT INTO actions (actor, action, batch, job, note)
-             SELECT $4, 'label', batch, job,
-                    CASE is_faulty WHEN true THEN 'faulty' WHEN false THEN 'not faulty' ELSE 'taken back' END
-             FROM changed
-         )
-         SELECT count(*) FROM changed WHERE is_faulty <> was_faulty",
+/// Gives the tickets `$1` the labels `$2` by the people `$3`, and audits each change as the actor
+/// `$4`. A label also goes to the same text in other draws from the same jobs. Selects how many
+/// labels were reversed.
+const WRITE_LABELS: &str = "
+    WITH changed AS (
+        SELECT job, batch, ended_by, given.is_faulty, given.labelled_by, drawn_texts.is_faulty AS was_faulty
+        FROM unnest($1::text[], $2::boolean[], $3::text[]) AS given (ticket, is_faulty, labelled_by)
+        JOIN drawn_texts USING (ticket) WHERE given.is_faulty IS DISTINCT FROM drawn_texts.is_faulty
+    ), labelled AS (
+        UPDATE drawn_texts SET is_faulty = changed.is_faulty,
+               labelled_by = CASE WHEN changed.is_faulty IS NOT NULL THEN changed.labelled_by END
+        FROM changed WHERE drawn_texts.job = changed.job AND drawn_texts.ended_by = changed.ended_by
+    ), audited AS (
+        INSERT INTO actions (actor, action, batch, job, note)
+        SELECT $4, 'label', batch, job,
+               CASE is_faulty WHEN true THEN 'faulty' WHEN false THEN 'not faulty' ELSE 'taken back' END
+        FROM changed
     )
-    .bind(column(changes, |change| change.ticket))
-    .bind(column(changes, |change| change.is_faulty))
-    .bind(column(changes, |change| label(change.labelled_by)))
-    .bind(label(actor))
-    .fetch_one(tx)
-    .await?;
+    SELECT count(*) FROM changed WHERE is_faulty <> was_faulty";
+
+/// Returns how many of the texts had the opposite label. The texts' jobs must be locked.
+async fn write_labels(tx: &mut Connection, changes: &[Change<'_>], actor: &str) -> Result<usize> {
+    let overturned: i64 = sqlx::query_scalar(WRITE_LABELS)
+        .bind(column(changes, |change| change.ticket))
+        .bind(column(changes, |change| change.is_faulty))
+        .bind(column(changes, |change| label(change.labelled_by)))
+        .bind(label(actor))
+        .fetch_one(tx)
+        .await?;
     Ok(overturned as usize)
 }

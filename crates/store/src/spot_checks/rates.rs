@@ -6,12 +6,13 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use sqlx::Row;
 use veriqueue_summary::{Answer, Counter, Period, Population, SpotCheck, Summary};
 
 use crate::columns::column;
 use crate::{BatchStatus, Result, Store};
 
-/// A batch's jobs as they were when some draws were made from them.
+/// A sampling frame: a batch's jobs as they were when some draws were made from them.
 #[derive(sqlx::FromRow)]
 struct Frame {
     batch: String,
@@ -45,8 +46,8 @@ impl Store {
         period: Period,
     ) -> Result<SpotCheck> {
         let names = column(batches, |status| status.batch.as_str());
-        let frames = sqlx::query_as(FRAMES_OF_BATCHES).bind(&names);
-        let frames: Vec<Frame> = frames.fetch_all(&self.pool).await?;
+        let query = sqlx::query_as(FRAMES_OF_BATCHES).bind(&names);
+        let frames: Vec<Frame> = query.fetch_all(&self.pool).await?;
         let check = self.rates(&frames, period).await?;
         if check.faulty.is_none() {
             return Ok(SpotCheck { unanswered: check.unanswered, ..SpotCheck::default() });
@@ -84,26 +85,32 @@ impl Store {
         Ok(SpotCheck::of(&populations))
     }
 
+    /// A batch's summary with no groups, examples or spot check.
     async fn plain_summary(&self, batch: &str, period: Period) -> Result<Summary> {
         let mut counter = Counter::new(None, 0).within(period);
         self.count_batch(batch, &mut counter).await?;
         Ok(counter.finish(batch)?)
     }
 
+    /// The frame's drawn texts that ended in the period, each with its label if it has one.
     async fn answers(&self, frame: &Frame, period: Period) -> Result<Vec<Answer>> {
-        type Stored = (DateTime<Utc>, bool, Option<f64>, Option<bool>, Option<String>);
-        let query = sqlx::query_as(
+        let query = sqlx::query(
             "SELECT DISTINCT ON (job) ended_at, verdict IN ('review', 'block'),
                     (SELECT weight FROM sample_weights WHERE job = reports.job), is_faulty, labelled_by
              FROM drawn_texts JOIN reports USING (job) WHERE drawn_texts.batch = $1 AND ended_by = $2",
         );
-        let stored: Vec<Stored> =
-            query.bind(&frame.batch).bind(frame.ended_by).fetch_all(&self.pool).await?;
+        let rows = query.bind(&frame.batch).bind(frame.ended_by).fetch_all(&self.pool).await?;
         let mut answers = Vec::new();
-        for (ended_at, is_held_back, sample_weight, is_faulty, labelled_by) in stored {
+        for row in rows {
+            let ended_at: DateTime<Utc> = row.try_get(0)?;
             if (period.from..=period.to).contains(&ended_at) {
-                let labelled_by = labelled_by.unwrap_or_default();
-                answers.push(Answer { is_held_back, sample_weight, is_faulty, labelled_by });
+                let labelled_by: Option<String> = row.try_get(4)?;
+                answers.push(Answer {
+                    is_held_back: row.try_get(1)?,
+                    sample_weight: row.try_get(2)?,
+                    is_faulty: row.try_get(3)?,
+                    labelled_by: labelled_by.unwrap_or_default(),
+                });
             }
         }
         Ok(answers)

@@ -10,8 +10,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use veriqueue_model::JobKey;
 use veriqueue_summary::{Counter, Part, Row};
 
+use crate::columns::parse_json;
 use crate::connect::Connection;
-use crate::jobs::listing::parsed;
 use crate::{JobNo, Result, Store};
 
 /// As in the SQL function `summary_part`.
@@ -24,6 +24,7 @@ const TOTALS: &str = "";
 static READING_REPORTS: Semaphore = Semaphore::const_new(1);
 static READING_PARTS: Semaphore = Semaphore::const_new(1);
 
+/// Selects what [`read_row`] reads, from the reports that meet a condition.
 macro_rules! select_rows {
     ($condition:literal) => {
         concat!(
@@ -32,6 +33,15 @@ macro_rules! select_rows {
             $condition
         )
     };
+}
+
+/// Which stale parts to sum again.
+#[derive(Clone, Copy)]
+enum Refresh<'a> {
+    All,
+    OfBatch(&'a str),
+    /// Those in which a report was changed or deleted, and not only added.
+    Revised,
 }
 
 #[derive(sqlx::FromRow)]
@@ -44,27 +54,28 @@ struct StalePart {
 impl Store {
     /// Sums every part that has changed, so that a page finds little left to do.
     pub async fn refresh_summaries(&self) -> Result<()> {
-        self.refresh_parts(None, false).await
+        self.refresh_parts(Refresh::All).await
     }
 
     /// Sums the parts again whose reports were erased or pruned, since they hold columns' values.
     pub(crate) async fn refresh_revised_summaries(&self) -> Result<()> {
-        self.refresh_parts(None, true).await
+        self.refresh_parts(Refresh::Revised).await
     }
 
     /// Adds all of a batch's reports to the counter.
     pub(crate) async fn count_batch(&self, batch: &str, counter: &mut Counter) -> Result<()> {
-        self.refresh_parts(Some(batch), false).await?;
+        self.refresh_parts(Refresh::OfBatch(batch)).await?;
         for part in self.add_stored_parts(batch, counter).await? {
-            let _turn = turn(&READING_REPORTS).await;
+            let _turn = wait_for_turn(&READING_REPORTS).await;
             add_reports(&mut *self.pool.acquire().await?, batch, part, counter).await?;
         }
         Ok(())
     }
 
-    /// Returns the parts whose sums cannot tell what the counter asks.
+    /// Adds a batch's stored sums to the counter. Returns the parts whose sums cannot tell what the
+    /// counter asks, so that their reports must be read.
     async fn add_stored_parts(&self, batch: &str, counter: &mut Counter) -> Result<Vec<JobNo>> {
-        let _turn = turn(&READING_PARTS).await;
+        let _turn = wait_for_turn(&READING_PARTS).await;
         let query = sqlx::query_as(
             r#"SELECT part, array_agg("column"), array_agg(counts) FROM summaries
                WHERE batch = $1 AND ($2::text[] IS NULL OR "column" = ANY ($2 || $3::text))
@@ -85,10 +96,15 @@ impl Store {
         let query =
             sqlx::query(select_rows!("job = (SELECT job FROM jobs WHERE batch = $1 AND id = $2)"));
         let stored = query.bind(&key.batch).bind(&key.id).fetch_optional(&self.pool).await?;
-        stored.as_ref().map(row).transpose()
+        stored.as_ref().map(read_row).transpose()
     }
 
-    async fn refresh_parts(&self, batch: Option<&str>, only_revised: bool) -> Result<()> {
+    async fn refresh_parts(&self, which: Refresh<'_>) -> Result<()> {
+        let batch = match which {
+            Refresh::OfBatch(batch) => Some(batch),
+            Refresh::All | Refresh::Revised => None,
+        };
+        let only_revised = matches!(which, Refresh::Revised);
         let query = sqlx::query_as(
             "SELECT batch, part, max(mark) AS last_mark FROM stale_summaries
              WHERE ($1::text IS NULL OR batch = $1) AND (is_revision OR NOT $2)
@@ -101,8 +117,9 @@ impl Store {
         Ok(())
     }
 
-    async fn refresh_part(&self, StalePart { batch, part, last_mark }: &StalePart) -> Result<()> {
-        let _turn = turn(&READING_REPORTS).await;
+    async fn refresh_part(&self, stale: &StalePart) -> Result<()> {
+        let StalePart { batch, part, last_mark } = stale;
+        let _turn = wait_for_turn(&READING_REPORTS).await;
         let mut tx = self.pool.begin().await?;
         // Of two who sum one part, the one who read later must also write later.
         let lock = sqlx::query("SELECT pg_advisory_xact_lock(hashtextextended($1, $2))");
@@ -123,7 +140,7 @@ impl Store {
     }
 }
 
-async fn turn(work: &'static Semaphore) -> SemaphorePermit<'static> {
+async fn wait_for_turn(work: &'static Semaphore) -> SemaphorePermit<'static> {
     work.acquire().await.expect("it is never closed")
 }
 
@@ -136,15 +153,16 @@ async fn add_reports(
     let query = sqlx::query(select_rows!("batch = $1 AND job >= $2 AND job < $3 ORDER BY job"));
     let mut reports = query.bind(batch).bind(part).bind(part + JOBS_IN_A_PART).fetch(connection);
     while let Some(stored) = reports.try_next().await? {
-        counter.add(row(&stored)?)?;
-        // Rows that have arrived already would keep other requests from this thread.
+        counter.add(read_row(&stored)?)?;
+        // Rows that have arrived already never make this task wait, so it would keep the thread
+        // from other requests.
         tokio::task::coop::consume_budget().await;
     }
     Ok(())
 }
 
-fn row(stored: &PgRow) -> Result<Row> {
-    let mut row: Row = parsed(stored.get(0))?;
+fn read_row(stored: &PgRow) -> Result<Row> {
+    let mut row: Row = parse_json(stored.get(0))?;
     row.ended_at = stored.get(1);
     row.sample_weight = stored.get(2);
     Ok(row)
@@ -154,9 +172,9 @@ fn stored_part(columns: Vec<String>, counts: Vec<String>) -> Result<Part> {
     let mut part = Part::default();
     for (column, counts) in columns.into_iter().zip(counts) {
         if column == TOTALS {
-            part.totals = parsed(&counts)?;
+            part.totals = parse_json(&counts)?;
         } else {
-            part.columns.insert(column, parsed(&counts)?);
+            part.columns.insert(column, parse_json(&counts)?);
         }
     }
     Ok(part)

@@ -31,28 +31,47 @@ pub enum TraceOutcome {
     Drop,
 }
 
+/// Takes up to `$1` due traces, until they pass `$2` bytes, puts their due time off by `$3`, and
+/// selects [`DueTrace`]. `$4` is the time-out in seconds.
+const TAKE_DUE: &str = "
+    WITH due AS (
+        SELECT ctid AS place, bytes, due_at FROM traces WHERE due_at <= now()
+        ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED
+    ), sized AS (
+        SELECT place, sum(bytes) OVER (ORDER BY due_at, place) - bytes AS bytes_before FROM due
+    )
+    UPDATE traces SET due_at = now() + $3
+    WHERE ctid = ANY (ARRAY(SELECT place FROM sized WHERE bytes_before < $2))
+    RETURNING batch, trace_id, last_span_at + make_interval(secs => $4) <= now() AS has_timed_out,
+              ARRAY(SELECT body FROM spans
+                    WHERE spans.batch = traces.batch AND spans.trace_id = traces.trace_id
+                    ORDER BY span_id) AS spans";
+
+/// Deletes the traces with the batches `$1` and ids `$2`, and their spans. Those with the batches
+/// `$3` and ids `$4` become due `$5` seconds after their last span.
+const CLOSE: &str = "
+    WITH finished AS (
+        SELECT * FROM unnest($1::text[], $2::text[])
+    ), spans_deleted AS (
+        DELETE FROM spans
+        WHERE batch = ANY ($1) AND trace_id = ANY ($2) AND (batch, trace_id) IN (TABLE finished)
+    ), traces_deleted AS (
+        DELETE FROM traces
+        WHERE batch = ANY ($1) AND trace_id = ANY ($2) AND (batch, trace_id) IN (TABLE finished)
+    )
+    UPDATE traces SET due_at = last_span_at + make_interval(secs => $5)
+    WHERE batch = ANY ($3) AND trace_id = ANY ($4)
+      AND (batch, trace_id) IN (SELECT * FROM unnest($3::text[], $4::text[]))";
+
 impl Store {
     /// The next group of due traces. Other servers leave them alone for a while.
     pub async fn take_due_traces(&self, timeout: Duration) -> Result<Vec<DueTrace>> {
-        let query = sqlx::query_as(
-            "WITH due AS (
-                 SELECT ctid AS place, bytes, due_at FROM traces WHERE due_at <= now()
-                 ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED
-             ), sized AS (
-                 SELECT place, sum(bytes) OVER (ORDER BY due_at, place) - bytes AS bytes_before FROM due
-             )
-             UPDATE traces SET due_at = now() + $3
-             WHERE ctid = ANY (ARRAY(SELECT place FROM sized WHERE bytes_before < $2))
-             RETURNING batch, trace_id, last_span_at + make_interval(secs => $4) <= now() AS has_timed_out,
-                       ARRAY(SELECT body FROM spans
-                             WHERE spans.batch = traces.batch AND spans.trace_id = traces.trace_id
-                             ORDER BY span_id) AS spans",
-        )
-        .persistent(false)
-        .bind(GROUP_TRACES)
-        .bind(GROUP_BYTES)
-        .bind(LEASE)
-        .bind(timeout.as_secs_f64());
+        let query = sqlx::query_as(TAKE_DUE)
+            .persistent(false)
+            .bind(GROUP_TRACES)
+            .bind(GROUP_BYTES)
+            .bind(LEASE)
+            .bind(timeout.as_secs_f64());
         Ok(query.fetch_all(&self.pool).await?)
     }
 
@@ -83,28 +102,15 @@ impl Store {
             carried_out.push(outcome);
         }
         admit_within(&mut tx, &arrivals).await?;
-        sqlx::query(
-            "WITH finished AS (
-                 SELECT * FROM unnest($1::text[], $2::text[])
-             ), spans_deleted AS (
-                 DELETE FROM spans
-                 WHERE batch = ANY ($1) AND trace_id = ANY ($2) AND (batch, trace_id) IN (TABLE finished)
-             ), traces_deleted AS (
-                 DELETE FROM traces
-                 WHERE batch = ANY ($1) AND trace_id = ANY ($2) AND (batch, trace_id) IN (TABLE finished)
-             )
-             UPDATE traces SET due_at = last_span_at + make_interval(secs => $5)
-             WHERE batch = ANY ($3) AND trace_id = ANY ($4)
-               AND (batch, trace_id) IN (SELECT * FROM unnest($3::text[], $4::text[]))",
-        )
-        .persistent(false)
-        .bind(column(&finished, |trace| trace.batch.as_str()))
-        .bind(column(&finished, |trace| trace.trace_id.as_str()))
-        .bind(column(&waiting, |trace| trace.batch.as_str()))
-        .bind(column(&waiting, |trace| trace.trace_id.as_str()))
-        .bind(timeout.as_secs_f64())
-        .execute(&mut *tx)
-        .await?;
+        sqlx::query(CLOSE)
+            .persistent(false)
+            .bind(column(&finished, |trace| trace.batch.as_str()))
+            .bind(column(&finished, |trace| trace.trace_id.as_str()))
+            .bind(column(&waiting, |trace| trace.batch.as_str()))
+            .bind(column(&waiting, |trace| trace.trace_id.as_str()))
+            .bind(timeout.as_secs_f64())
+            .execute(&mut *tx)
+            .await?;
         tx.commit().await?;
         Ok(carried_out)
     }

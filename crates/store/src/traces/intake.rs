@@ -26,7 +26,7 @@ pub struct SpanPolicy {
     pub may_open_traces: bool,
 }
 
-/// How many spans met each fate.
+/// What became of the spans of one request.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SpanCounts {
     pub stored: u64,
@@ -62,14 +62,14 @@ impl Store {
         let mut tx = self.pool.begin().await?;
         let traces = lock_traces(&mut tx, batch, &trace_ids, policy).await?;
         // Asked after the locks are held, so that it sees a job that was being made meanwhile.
-        let jobs = known_jobs(&mut tx, batch, &trace_ids).await?;
+        let job_ids = known_jobs(&mut tx, batch, &trace_ids).await?;
 
         let mut counts = SpanCounts::default();
         let mut wanted = Vec::new();
         for span in spans {
             let trace_id = &span.header.trace_id;
             match traces.get(trace_id) {
-                _ if jobs.binary_search(trace_id).is_ok() => counts.late += 1,
+                _ if job_ids.binary_search(trace_id).is_ok() => counts.late += 1,
                 Some(trace) if trace.is_erased => counts.late += 1,
                 Some(trace) if trace.bytes as usize > policy.trace_bytes => counts.too_large += 1,
                 Some(_) => wanted.push(span),
@@ -96,6 +96,7 @@ async fn lock_traces(
     trace_ids: &[&str],
     policy: SpanPolicy,
 ) -> Result<HashMap<String, LockedTrace>> {
+    // The update changes nothing. It is there to lock and return a row that exists already.
     let query = sqlx::query_as(
         r#"INSERT INTO traces (batch, trace_id, due_at)
            SELECT $1, id, now() + make_interval(secs => $3) FROM unnest($2::text[]) AS id
@@ -128,6 +129,26 @@ async fn known_jobs(tx: &mut Connection, batch: &str, trace_ids: &[&str]) -> Res
     Ok(query.persistent(false).bind(batch).bind(trace_ids).fetch_all(tx).await?)
 }
 
+/// Adds the spans `$2` to `$5` to the batch `$1`, and counts those that were new. `grown` makes
+/// each trace that gained one due in `$7` seconds if it has its root, and otherwise in `$8`. `$6`
+/// is the traces whose root is among these spans.
+const INSERT_SPANS: &str = "
+    WITH stored AS (
+        INSERT INTO spans (batch, trace_id, span_id, owner, body)
+        SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[])
+        ON CONFLICT DO NOTHING
+        RETURNING trace_id, octet_length(body) AS size
+    ), added AS (
+        SELECT trace_id AS id, sum(size) AS size, trace_id = ANY ($6::text[]) AS is_rooted
+        FROM stored GROUP BY trace_id
+    ), grown AS (
+        UPDATE traces
+        SET bytes = bytes + size, has_root = has_root OR is_rooted, last_span_at = now(),
+            due_at = now() + make_interval(secs => CASE WHEN has_root OR is_rooted THEN $7 ELSE $8 END)
+        FROM added WHERE batch = $1 AND trace_id = id AND trace_id = ANY ($2)
+    )
+    SELECT count(*) FROM stored";
+
 /// Returns how many were new. Only a new span puts its trace's due time off.
 async fn insert(
     tx: &mut Connection,
@@ -137,32 +158,16 @@ async fn insert(
 ) -> Result<u64> {
     let roots = spans.iter().filter(|span| span.header.is_root);
     let rooted_traces: Vec<_> = roots.map(|span| span.header.trace_id.as_str()).collect();
-    let query = sqlx::query_scalar(
-        "WITH stored AS (
-             INSERT INTO spans (batch, trace_id, span_id, owner, body)
-             SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[])
-             ON CONFLICT DO NOTHING
-             RETURNING trace_id, octet_length(body) AS size
-         ), added AS (
-             SELECT trace_id AS id, sum(size) AS size, trace_id = ANY ($6::text[]) AS is_rooted
-             FROM stored GROUP BY trace_id
-         ), grown AS (
-             UPDATE traces
-             SET bytes = bytes + size, has_root = has_root OR is_rooted, last_span_at = now(),
-                 due_at = now() + make_interval(secs => CASE WHEN has_root OR is_rooted THEN $7 ELSE $8 END)
-             FROM added WHERE batch = $1 AND trace_id = id AND trace_id = ANY ($2)
-         )
-         SELECT count(*) FROM stored",
-    )
-    .persistent(false)
-    .bind(batch)
-    .bind(column(spans, |span| span.header.trace_id.as_str()))
-    .bind(column(spans, |span| span.header.span_id.as_str()))
-    .bind(column(spans, |span| span.header.owner.as_deref().map(label)))
-    .bind(column(spans, |span| span.json.as_str()))
-    .bind(rooted_traces)
-    .bind(policy.settle.as_secs_f64())
-    .bind(policy.timeout.as_secs_f64());
+    let query = sqlx::query_scalar(INSERT_SPANS)
+        .persistent(false)
+        .bind(batch)
+        .bind(column(spans, |span| span.header.trace_id.as_str()))
+        .bind(column(spans, |span| span.header.span_id.as_str()))
+        .bind(column(spans, |span| span.header.owner.as_deref().map(label)))
+        .bind(column(spans, |span| span.json.as_str()))
+        .bind(rooted_traces)
+        .bind(policy.settle.as_secs_f64())
+        .bind(policy.timeout.as_secs_f64());
     let stored: i64 = query.fetch_one(tx).await?;
     Ok(stored as u64)
 }

@@ -18,7 +18,7 @@ impl Store {
         actor: &str,
         dry_run: bool,
     ) -> Result<i64> {
-        let found = match subject {
+        let query = match subject {
             Subject::Letters(_) => return Ok(0),
             Subject::Owner(owner) => sqlx::query_as(
                 "SELECT batch, trace_id FROM traces
@@ -35,7 +35,7 @@ impl Store {
             .bind(batch),
         };
         let mut tx = self.pool.begin().await?;
-        let traces: Vec<TraceKey> = found.fetch_all(&mut *tx).await?;
+        let traces: Vec<TraceKey> = query.fetch_all(&mut *tx).await?;
         if !dry_run {
             delete_spans(&mut tx, &traces).await?;
             sqlx::query(

@@ -19,6 +19,7 @@ pub enum Remark {
     ReadInPart,
 }
 
+/// A stored job that has the batch and id of the arrival at `position`.
 #[derive(sqlx::FromRow)]
 pub(super) struct Holder {
     pub position: i64,
@@ -31,12 +32,15 @@ pub(super) struct Holder {
 }
 
 impl Holder {
-    /// The answer for an arrival that adds no job and no dead letter.
+    /// The admission, if the arrival repeats this job or the job was erased. With `None`, the
+    /// arrival has yet to replace the job or become a dead letter.
     pub fn settles(&self, arrival: &Arrival) -> Option<Admission> {
         let Some(body) = &self.body else { return Some(Admission::Erased) };
         match &arrival.job {
-            Err(rejection) => (self.content_sha256 == arrival.content_sha256)
-                .then(|| Admission::DeadBefore(self.job, rejection.failure.clone())),
+            Err(rejection) if self.content_sha256 == arrival.content_sha256 => {
+                Some(Admission::DeadBefore(self.job, rejection.failure.clone()))
+            }
+            Err(_) => None,
             Ok(_) if !self.valid => None,
             Ok(job) => self.repeat(&stored_job(body)?, job),
         }
@@ -56,6 +60,7 @@ impl Holder {
     }
 }
 
+/// The stored jobs that have these arrivals' keys.
 pub(super) async fn holders(
     connection: &mut Connection,
     rows: &[Keyed<'_>],
@@ -83,11 +88,15 @@ pub(super) async fn add_owners(
     arrivals: &[&Arrival],
     admissions: &[Admission],
 ) -> Result<()> {
-    let owned = arrivals.iter().zip(admissions).filter_map(|pair| match pair {
-        (arrival, Admission::Known(job, _)) => Some((*job, label(arrival.job()?.owner.as_ref()?))),
-        _ => None,
-    });
-    let (jobs, owners): (Vec<_>, Vec<_>) = owned.unzip();
+    let mut jobs = Vec::new();
+    let mut owners = Vec::new();
+    for (arrival, admission) in arrivals.iter().zip(admissions) {
+        let Admission::Known(job, _) = admission else { continue };
+        if let Some(owner) = arrival.job().and_then(|job| job.owner.as_deref()) {
+            jobs.push(*job);
+            owners.push(label(owner));
+        }
+    }
     if jobs.is_empty() {
         return Ok(());
     }

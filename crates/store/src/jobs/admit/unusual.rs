@@ -15,12 +15,13 @@ use crate::{JobNo, Result, Run, Wakeup};
 
 pub(super) async fn admit(connection: &mut Connection, arrival: &Arrival) -> Result<Admission> {
     connection.begin().await?;
-    let admission = decide(connection, arrival).await?;
+    let admission = admit_one(connection, arrival).await?;
     connection.commit().await?;
     Ok(admission)
 }
 
-pub(super) async fn decide(tx: &mut Connection, arrival: &Arrival) -> Result<Admission> {
+/// Makes a job or a dead letter of one arrival, unless it is known.
+pub(super) async fn admit_one(tx: &mut Connection, arrival: &Arrival) -> Result<Admission> {
     if let Some(job) = mended_before(tx, arrival).await? {
         return Ok(Admission::Known(job, None));
     }
@@ -28,7 +29,9 @@ pub(super) async fn decide(tx: &mut Connection, arrival: &Arrival) -> Result<Adm
     if let Some(row) = insert(tx, &keyed, None).await?.pop() {
         return match &arrival.job {
             Ok(_) => Ok(Admission::Queued(row.job)),
-            Err(rejection) => die(tx, &row, keyed[0].job, arrival, &rejection.failure).await,
+            Err(rejection) => {
+                end_as_dead(tx, &row, keyed[0].job, arrival, &rejection.failure).await
+            }
         };
     }
     let holder = holders(tx, &keyed).await?.pop();
@@ -38,17 +41,19 @@ pub(super) async fn decide(tx: &mut Connection, arrival: &Arrival) -> Result<Adm
     let failure = match (&arrival.job, holder) {
         (Err(rejection), _) => rejection.failure.clone(),
         (Ok(job), Some(holder)) if !holder.valid => {
-            return match take_over(tx, holder.job, job, arrival, false).await? {
-                true => Ok(Admission::Queued(holder.job)),
-                false => Box::pin(decide(tx, arrival)).await,
-            };
+            let even_if_valid = false;
+            if take_over(tx, holder.job, job, arrival, even_if_valid).await? {
+                return Ok(Admission::Queued(holder.job));
+            }
+            // The holder has changed since it was read.
+            return Box::pin(admit_one(tx, arrival)).await;
         }
         (Ok(_), Some(_)) => Failure::new(
             Reason::IdConflict,
             format!("the batch already has this id, with {}", Repeat::CONFLICT),
         ),
         // The holder was pruned between the two statements.
-        (Ok(_), None) => return Box::pin(decide(tx, arrival)).await,
+        (Ok(_), None) => return Box::pin(admit_one(tx, arrival)).await,
     };
     reject(tx, arrival, &failure).await?;
     Ok(Admission::Rejected(failure))
@@ -56,9 +61,10 @@ pub(super) async fn decide(tx: &mut Connection, arrival: &Arrival) -> Result<Adm
 
 /// The job that a bad row became when it was mended, if its file is submitted again.
 async fn mended_before(tx: &mut Connection, arrival: &Arrival) -> Result<Option<JobNo>> {
-    let Some(remains) = arrival.job().filter(|_| arrival.job.is_err() && arrival.repeated) else {
+    if arrival.job.is_ok() || !arrival.repeated {
         return Ok(None);
-    };
+    }
+    let Some(remains) = arrival.job() else { return Ok(None) };
     let query = sqlx::query_scalar(
         "SELECT job FROM dead_letters WHERE body_sha256 = $1 AND batch = $2 AND copy = job LIMIT 1",
     );
@@ -67,11 +73,13 @@ async fn mended_before(tx: &mut Connection, arrival: &Arrival) -> Result<Option<
 
 /// Queues a valid job, if its key is free.
 pub(crate) async fn admit_new(tx: &mut Connection, arrival: &Arrival) -> Result<Option<JobNo>> {
-    let inserted = insert(tx, &first_of_each_key([(0, arrival)].into_iter()), None).await?.pop();
+    let keyed = first_of_each_key([(0, arrival)].into_iter());
+    let inserted = insert(tx, &keyed, None).await?.pop();
     wake(tx, Wakeup::Jobs).await?;
     Ok(inserted.map(|row| row.job))
 }
 
+/// What a dead letter keeps of an arrival.
 fn original(arrival: &Arrival) -> Original {
     let restated = match &arrival.job {
         Ok(job) => Some(job.to_json()),
@@ -86,7 +94,7 @@ fn original(arrival: &Arrival) -> Original {
     }
 }
 
-async fn die(
+async fn end_as_dead(
     tx: &mut Connection,
     row: &Inserted,
     job: &Job,
@@ -100,7 +108,31 @@ async fn die(
     Ok(Admission::Dead(row.job, failure.clone()))
 }
 
-/// Puts a mended job in the place of a dead one, as its next revision.
+/// Puts a new job in the row `$1` of `jobs`, unless that is erased. A valid job is replaced only if
+/// `$9`.
+///
+/// - `owned` keeps the former owner, for `erase` to find.
+/// - `old` deletes the report, and `closed` closes the open dead letter.
+/// - The new run, which expires at `$7`, has the next revision.
+const TAKE_OVER: &str = "
+    WITH mended AS (
+        UPDATE jobs SET valid = true, content_sha256 = $2, priority = $3, owner = $4,
+                        traceparent = $5, body = $6, reader_version = $8, generation_id = $10
+        WHERE job = $1 AND (NOT valid OR $9) AND body IS NOT NULL RETURNING job, id
+    ), owned AS (
+        INSERT INTO further_owners SELECT job, owner FROM jobs JOIN mended USING (job)
+        WHERE valid AND owner IS NOT NULL AND owner IS DISTINCT FROM $4 ON CONFLICT DO NOTHING
+    ), old AS (
+        DELETE FROM reports WHERE job = (SELECT job FROM mended) RETURNING batch, revision
+    ), closed AS (
+        UPDATE dead_letters SET state = 'replayed', closed_at = now()
+        WHERE job = (SELECT job FROM mended) AND state = 'open'
+    )
+    INSERT INTO runs (job, batch, priority, stage, expires_at, revision)
+    SELECT $1, batch, $3, 'waiting', $7, greatest(revision + 1, first_revision(batch, (SELECT id FROM mended)))
+    FROM old";
+
+/// Puts a mended job in the place of a dead one, as its next revision. Says whether it did.
 pub(crate) async fn take_over(
     tx: &mut Connection,
     number: JobNo,
@@ -108,40 +140,24 @@ pub(crate) async fn take_over(
     arrival: &Arrival,
     even_if_valid: bool,
 ) -> Result<bool> {
-    let taken = sqlx::query(
-        "WITH mended AS (
-             UPDATE jobs SET valid = true, content_sha256 = $2, priority = $3, owner = $4,
-                             traceparent = $5, body = $6, reader_version = $8, generation_id = $10
-             WHERE job = $1 AND (NOT valid OR $9) AND body IS NOT NULL RETURNING job, id
-         ), owned AS (
-             INSERT INTO further_owners SELECT job, owner FROM jobs JOIN mended USING (job)
-             WHERE valid AND owner IS NOT NULL AND owner IS DISTINCT FROM $4 ON CONFLICT DO NOTHING
-         ), old AS (
-             DELETE FROM reports WHERE job = (SELECT job FROM mended) RETURNING batch, revision
-         ), closed AS (
-             UPDATE dead_letters SET state = 'replayed', closed_at = now()
-             WHERE job = (SELECT job FROM mended) AND state = 'open'
-         )
-         INSERT INTO runs (job, batch, priority, stage, expires_at, revision)
-         SELECT $1, batch, $3, 'waiting', $7, greatest(revision + 1, first_revision(batch, (SELECT id FROM mended)))
-         FROM old",
-    )
-    .bind(number)
-    .bind(&arrival.content_sha256)
-    .bind(job.priority.as_str())
-    .bind(job.owner.as_deref().map(label))
-    .bind(&arrival.traceparent)
-    .bind(job.to_json())
-    .bind(expiry(job))
-    .bind(READER_VERSION)
-    .bind(even_if_valid)
-    .bind(job.generation_id.as_deref().map(label))
-    .execute(&mut *tx)
-    .await?;
+    let taken = sqlx::query(TAKE_OVER)
+        .bind(number)
+        .bind(&arrival.content_sha256)
+        .bind(job.priority.as_str())
+        .bind(job.owner.as_deref().map(label))
+        .bind(&arrival.traceparent)
+        .bind(job.to_json())
+        .bind(expiry(job))
+        .bind(READER_VERSION)
+        .bind(even_if_valid)
+        .bind(job.generation_id.as_deref().map(label))
+        .execute(&mut *tx)
+        .await?;
     wake(tx, Wakeup::Jobs).await?;
     Ok(taken.rows_affected() == 1)
 }
 
+/// Keeps an arrival as a dead letter that ends no job, and announces it, unless it is kept already.
 async fn reject(tx: &mut Connection, arrival: &Arrival, failure: &Failure) -> Result<()> {
     let kept: bool = sqlx::query_scalar(
         "SELECT EXISTS (SELECT FROM dead_letters WHERE letter = $1)
@@ -160,11 +176,12 @@ async fn reject(tx: &mut Connection, arrival: &Arrival, failure: &Failure) -> Re
     if kept {
         return Ok(());
     }
-    let letter = NewLetter::new(arrival.letter, None, arrival.job(), failure.clone());
-    let letter = NewLetter { original: Some(original(arrival)), ..letter };
+    let mut letter = NewLetter::new(arrival.letter, None, arrival.job(), failure.clone());
+    letter.original = Some(original(arrival));
     add_letters(tx, &[&letter]).await?;
 
-    let (batch, id) = (letter.batch.as_deref(), letter.id.as_deref());
+    let batch = letter.batch.as_deref();
+    let id = letter.id.as_deref();
     let data = json!({
         "dead_letter": arrival.letter, "id": id, "batch": batch, "error": { "reason": failure.reason },
     });

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::unusual::decide;
+use super::unusual::admit_one;
 use super::{Arrival, first_of_each_key, insert};
 use crate::connect::{Connection, wake};
 use crate::{Result, Wakeup};
@@ -15,7 +15,7 @@ pub(crate) async fn admit_within(tx: &mut Connection, arrivals: &[&Arrival]) -> 
     let queued: HashSet<_> = inserted.iter().map(|row| row.position as usize).collect();
     for (position, arrival) in numbered {
         if !queued.contains(&position) {
-            decide(tx, arrival).await?;
+            admit_one(tx, arrival).await?;
         }
     }
     if !arrivals.is_empty() {

@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 
 use futures::TryStreamExt;
-use serde_json::Value;
+use sqlx::Row;
+use sqlx::postgres::PgRow;
 use uuid::Uuid;
 use veriqueue_input::inflate;
 
+use super::broken_messages::{Attribution, attribute};
 use crate::columns::label;
 use crate::{JobNo, Result, Store, StoreError};
 
-const MOST_UNPACKED: usize = 256 << 20;
+const MOST_INFLATED_BYTES: usize = 256 << 20;
+/// How many batches an error lists.
+const MOST_BATCHES_NAMED: usize = 20;
 
 /// Selects as `family` the jobs `$1` and all that were copied or mended from or into them.
 macro_rules! family {
@@ -39,6 +43,7 @@ pub enum Subject<'a> {
     Letters(&'a [Uuid]),
 }
 
+/// What holds a subject's text.
 #[derive(Default)]
 pub(super) struct Found {
     pub jobs: Vec<JobNo>,
@@ -47,11 +52,86 @@ pub(super) struct Found {
     pub unattributed: Vec<Uuid>,
 }
 
+/// A job that has the id which is to be erased.
+struct Candidate {
+    job: JobNo,
+    batch: String,
+    content_sha256: String,
+    is_erased: bool,
+}
+
+impl Candidate {
+    fn read(row: PgRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            job: row.try_get(0)?,
+            batch: row.try_get(1)?,
+            content_sha256: row.try_get(2)?,
+            is_erased: row.try_get(3)?,
+        })
+    }
+}
+
+/// A subject, as the statements on dead letters take it.
+struct LetterSearch<'a> {
+    field: &'static str,
+    value: &'a str,
+    batch: Option<&'a str>,
+    letters: &'a [Uuid],
+}
+
+impl<'a> LetterSearch<'a> {
+    fn of(subject: Subject<'a>) -> Self {
+        match subject {
+            Subject::Owner(owner) => {
+                Self { field: "owner", value: owner, batch: None, letters: &[] }
+            }
+            Subject::Id { id, batch } => Self { field: "id", value: id, batch, letters: &[] },
+            Subject::Letters(letters) => Self { field: "letter", value: "", batch: None, letters },
+        }
+    }
+}
+
+/// Selects the unerased letters, other than those of the jobs `$4`, that are among `$5`, or were
+/// mended into one of those jobs, or have the value `$2` in the field `$1` (an id only within the
+/// batch `$3`), or have no owner and the key of one of those jobs.
+const LETTERS: &str = "
+    SELECT letter FROM dead_letters
+    WHERE coalesce(job <> ALL ($4), true) AND body IS NOT NULL AND (
+        letter = ANY ($5) OR copy = ANY ($4) OR ($1 = 'owner' AND owner = $2)
+        OR ($1 = 'id' AND id = $2 AND ($3::text IS NULL OR batch = $3))
+        OR (owner IS NULL AND (batch, id) IN (SELECT batch, id FROM jobs WHERE job = ANY ($4))))";
+
+/// Selects the unerased letters whose id or whose field `$1` could not be read. A broken row of a
+/// file has a hash of its bytes for an id, and is taken only from the batch `$2`, if that is given.
+const BROKEN_MESSAGES: &str = "
+    SELECT letter, job, $1 = 'owner' AND owner IS NOT NULL, body FROM dead_letters
+    WHERE body IS NOT NULL AND (id IS NULL OR ($1 = 'owner' AND owner IS NULL)
+        OR (id = left(body_sha256, 32) AND coalesce(batch = $2, true)))";
+
+struct BrokenMessage {
+    letter: Uuid,
+    job: Option<JobNo>,
+    /// An owner is searched for, and the letter has one.
+    has_owner: bool,
+    body: Vec<u8>,
+}
+
+impl BrokenMessage {
+    fn read(row: &PgRow) -> sqlx::Result<Self> {
+        Ok(Self {
+            letter: row.try_get(0)?,
+            job: row.try_get(1)?,
+            has_owner: row.try_get(2)?,
+            body: row.try_get(3)?,
+        })
+    }
+}
+
 impl Store {
-    pub(super) async fn find(&self, subject: Subject<'_>) -> Result<Found> {
+    pub(super) async fn find_subject(&self, subject: Subject<'_>) -> Result<Found> {
         let named = self.jobs_of(subject).await?;
         let Found { jobs, letters: copies, .. } = self.copies_of(&named).await?;
-        let mut found = self.messages_of(subject, jobs).await?;
+        let mut found = self.with_letters(subject, jobs).await?;
         found.letters.extend(copies);
         found.letters.sort_unstable();
         found.letters.dedup();
@@ -73,50 +153,50 @@ impl Store {
 
     /// The jobs that the subject names. An erased one may still lead to its copies.
     async fn jobs_of(&self, subject: Subject<'_>) -> Result<Vec<JobNo>> {
-        let (id, batch) = match subject {
-            Subject::Id { id, batch } => (id, batch),
-            Subject::Letters(letters) => {
-                let query = "SELECT letter, job FROM dead_letters WHERE letter = ANY ($1)";
-                let found: Vec<(Uuid, Option<JobNo>)> =
-                    sqlx::query_as(query).bind(letters).fetch_all(&self.pool).await?;
-                return match letters.iter().find(|letter| found.iter().all(|it| it.0 != **letter)) {
-                    Some(unknown) => Err(StoreError::NotFound(format!("dead letter {unknown}"))),
-                    None => Ok(found.into_iter().filter_map(|(_, job)| job).collect()),
-                };
+        match subject {
+            Subject::Id { id, batch } => self.jobs_with_id(id, batch).await,
+            Subject::Letters(letters) => self.jobs_of_letters(letters).await,
+            Subject::Owner(owner) => self.jobs_of_owner(owner).await,
+        }
+    }
+
+    async fn jobs_of_letters(&self, letters: &[Uuid]) -> Result<Vec<JobNo>> {
+        let query = sqlx::query_as("SELECT letter, job FROM dead_letters WHERE letter = ANY ($1)");
+        let found: Vec<(Uuid, Option<JobNo>)> = query.bind(letters).fetch_all(&self.pool).await?;
+        for wanted in letters {
+            if !found.iter().any(|(letter, _)| letter == wanted) {
+                return Err(StoreError::NotFound(format!("dead letter {wanted}")));
             }
-            Subject::Owner(owner) => {
-                let query = sqlx::query_scalar(
-                    "SELECT job FROM jobs WHERE owner = $1
-                     UNION SELECT job FROM further_owners WHERE owner = $1 ORDER BY job",
-                );
-                return Ok(query.bind(label(owner)).fetch_all(&self.pool).await?);
-            }
-        };
-        let query = sqlx::query_as(
+        }
+        Ok(found.into_iter().filter_map(|(_, job)| job).collect())
+    }
+
+    async fn jobs_of_owner(&self, owner: &str) -> Result<Vec<JobNo>> {
+        let query = sqlx::query_scalar(
+            "SELECT job FROM jobs WHERE owner = $1
+             UNION SELECT job FROM further_owners WHERE owner = $1 ORDER BY job",
+        );
+        Ok(query.bind(label(owner)).fetch_all(&self.pool).await?)
+    }
+
+    /// The jobs, in any batch, that have this id and the text that is meant. Without a batch, it is
+    /// an error if the id names different texts.
+    async fn jobs_with_id(&self, id: &str, batch: Option<&str>) -> Result<Vec<JobNo>> {
+        let query = sqlx::query(
             "SELECT job, name, content_sha256, body IS NULL FROM batches,
              LATERAL (SELECT * FROM jobs WHERE batch = name AND id = $1 LIMIT 1) AS found ORDER BY job",
         );
-        let found: Vec<(JobNo, String, String, bool)> =
-            query.bind(id).fetch_all(&self.pool).await?;
-        let is_meant = |name: &str, erased: bool| batch.map_or(!erased, |batch| batch == name);
-        let meant: Vec<_> =
-            found.iter().filter(|(_, name, _, erased)| is_meant(name, *erased)).collect();
-        let Some((first, ..)) = meant.first() else { return Ok(Vec::new()) };
-        // One text is one job with its copies, and any that were submitted with the same content.
-        let mut same = vec![*first];
-        loop {
-            let family = sqlx::query_scalar(concat!(family!(), "SELECT job FROM family"));
-            let family: Vec<JobNo> = family.bind(&same).fetch_all(&self.pool).await?;
-            let related = found.iter().filter(|(job, ..)| family.contains(job));
-            let contents: BTreeSet<_> = related.map(|(_, _, content, _)| content).collect();
-            let alike = found.iter().filter(|(_, _, content, _)| contents.contains(content));
-            let before = std::mem::replace(&mut same, alike.map(|(job, ..)| *job).collect());
-            if same == before {
-                break;
-            }
-        }
-        if meant.iter().any(|(job, ..)| !same.contains(job)) {
-            let batches: Vec<_> = meant.iter().map(|(_, name, ..)| name).take(20).collect();
+        let candidates = query.bind(id).try_map(Candidate::read).fetch_all(&self.pool).await?;
+        let is_meant = |candidate: &Candidate| match batch {
+            Some(batch) => candidate.batch == batch,
+            None => !candidate.is_erased,
+        };
+        let meant: Vec<_> = candidates.iter().filter(|candidate| is_meant(candidate)).collect();
+        let Some(first) = meant.first() else { return Ok(Vec::new()) };
+        let same = self.with_same_text(first.job, &candidates).await?;
+        if meant.iter().any(|candidate| !same.contains(&candidate.job)) {
+            let named = meant.iter().take(MOST_BATCHES_NAMED);
+            let batches: Vec<_> = named.map(|candidate| &candidate.batch).collect();
             return Err(StoreError::Conflict(format!(
                 "the id {id:?} names different texts in the batches {batches:?}; say which batch"
             )));
@@ -124,96 +204,70 @@ impl Store {
         Ok(same)
     }
 
-    async fn messages_of(&self, subject: Subject<'_>, jobs: Vec<JobNo>) -> Result<Found> {
-        let (field, value, batch, named) = match subject {
-            Subject::Owner(owner) => ("owner", owner, None, &[][..]),
-            Subject::Id { id, batch } => ("id", id, batch, &[][..]),
-            Subject::Letters(letters) => ("letter", "", None, letters),
-        };
-        let letters = sqlx::query_scalar(
-            "SELECT letter FROM dead_letters
-             WHERE coalesce(job <> ALL ($4), true) AND body IS NOT NULL AND (
-                 letter = ANY ($5) OR copy = ANY ($4) OR ($1 = 'owner' AND owner = $2)
-                 OR ($1 = 'id' AND id = $2 AND ($3::text IS NULL OR batch = $3))
-                 OR (owner IS NULL AND (batch, id) IN (SELECT batch, id FROM jobs WHERE job = ANY ($4))))",
-        )
-        .bind(field)
-        .bind(label(value))
-        .bind(batch)
-        .bind(&jobs)
-        .bind(named)
-        .fetch_all(&self.pool)
-        .await?;
-        let mut found = Found { jobs, letters, ..Found::default() };
-        if !named.is_empty() {
-            return Ok(found);
+    /// The candidates that are one text with `job`: its copies, any that were submitted with the
+    /// same content, their copies in turn, and so on.
+    async fn with_same_text(&self, job: JobNo, candidates: &[Candidate]) -> Result<Vec<JobNo>> {
+        let mut same = vec![job];
+        loop {
+            let query = sqlx::query_scalar(concat!(family!(), "SELECT job FROM family"));
+            let family: Vec<JobNo> = query.bind(&same).fetch_all(&self.pool).await?;
+            let related = candidates.iter().filter(|candidate| family.contains(&candidate.job));
+            let contents: BTreeSet<_> =
+                related.map(|candidate| &candidate.content_sha256).collect();
+            let alike =
+                candidates.iter().filter(|candidate| contents.contains(&candidate.content_sha256));
+            let grown: Vec<JobNo> = alike.map(|candidate| candidate.job).collect();
+            if grown == same {
+                return Ok(same);
+            }
+            same = grown;
         }
+    }
 
-        // A broken row of a file has a hash of its bytes for an id.
-        let unread = sqlx::query_as::<_, (Uuid, Option<JobNo>, bool, Vec<u8>)>(
-            "SELECT letter, job, $1 = 'owner' AND owner IS NOT NULL, body FROM dead_letters
-             WHERE body IS NOT NULL AND (id IS NULL OR ($1 = 'owner' AND owner IS NULL)
-                 OR (id = left(body_sha256, 32) AND coalesce(batch = $2, true)))",
-        );
-        let mut unread = unread.bind(field).bind(batch).fetch(&self.pool);
-        let mut silent = Vec::new();
-        while let Some((letter, job, is_anothers, body)) = unread.try_next().await? {
-            if found.letters.contains(&letter)
-                || job.is_some_and(|job| found.jobs.binary_search(&job).is_ok())
-            {
+    /// Adds the subject's dead letters to its jobs, leaving out those jobs' own letters.
+    async fn with_letters(&self, subject: Subject<'_>, jobs: Vec<JobNo>) -> Result<Found> {
+        let search = LetterSearch::of(subject);
+        let letters = sqlx::query_scalar(LETTERS)
+            .bind(search.field)
+            .bind(label(search.value))
+            .bind(search.batch)
+            .bind(&jobs)
+            .bind(search.letters)
+            .fetch_all(&self.pool)
+            .await?;
+        let mut found = Found { jobs, letters, ..Found::default() };
+        if search.letters.is_empty() {
+            self.add_broken_messages(&search, &mut found).await?;
+        }
+        Ok(found)
+    }
+
+    /// Reads the letters whose columns do not say whose they are.
+    async fn add_broken_messages(
+        &self,
+        search: &LetterSearch<'_>,
+        found: &mut Found,
+    ) -> Result<()> {
+        let query = sqlx::query(BROKEN_MESSAGES).bind(search.field).bind(search.batch);
+        let mut rows = query.fetch(&self.pool);
+        let mut unknown = Vec::new();
+        while let Some(row) = rows.try_next().await? {
+            let BrokenMessage { letter, job, has_owner, body } = BrokenMessage::read(&row)?;
+            let is_of_found_job = job.is_some_and(|job| found.jobs.binary_search(&job).is_ok());
+            if is_of_found_job || found.letters.contains(&letter) {
                 continue;
             }
             // A compressed message that was past the size limit is kept as it came.
-            let body = inflate(&body, MOST_UNPACKED).unwrap_or(body);
+            let body = inflate(&body, MOST_INFLATED_BYTES).unwrap_or(body);
             let message = String::from_utf8_lossy(&body);
-            let is_attributed = is_anothers
-                || !members(&message, field).is_empty()
-                || serde_json::from_str::<Value>(&message).is_ok_and(|it| it.is_object());
-            if has_member(&message, field, value) || (!is_attributed && has_cell(&message, value)) {
-                found.letters.push(letter);
-            } else if !is_attributed {
-                if message.contains(value) { &mut found.unattributed } else { &mut silent }
-                    .push(letter);
+            match attribute(&message, search.field, search.value, has_owner) {
+                Attribution::Subject => found.letters.push(letter),
+                Attribution::Other => {}
+                Attribution::Mentioned => found.unattributed.push(letter),
+                Attribution::Unknown => unknown.push(letter),
             }
         }
-        found.unattributed.append(&mut silent);
-        Ok(found)
-    }
-}
-
-/// Whether a whole cell of a table's broken row is `value`. A number could be any column's.
-fn has_cell(row: &str, value: &str) -> bool {
-    let mut cells = row.split([',', ';', '\t', '|']).map(|cell| cell.trim().trim_matches('"'));
-    value.contains(char::is_alphabetic) && cells.any(|cell| cell == value)
-}
-
-/// The value of each `"field": value` in a message that is too broken or large to parse.
-fn members(message: &str, field: &str) -> Vec<Value> {
-    let name = format!("\"{field}\"");
-    let values = message.split(&name).skip(1).filter_map(|rest| {
-        let rest = rest.trim_start().strip_prefix(':')?;
-        serde_json::Deserializer::from_str(rest).into_iter::<Value>().next()?.ok()
-    });
-    values.collect()
-}
-
-fn has_member(message: &str, field: &str, value: &str) -> bool {
-    let is_value =
-        |found: &Value| found == value || found.as_number().is_some_and(|n| n.to_string() == value);
-    members(message, field).iter().any(is_value)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_broken_message_is_tied_to_the_owner_that_it_names() {
-        for (message, owner, expected) in [
-            (r#"{"owner" : "ann", "text": "cut o"#, "ann", true),
-            (r#"{"text": oops, "owner":"Zo\u00eb"}"#, "Zoë", true),
-            (r#"{"owner": 17, "#, "17", true),
-            (r#"{"owner": "anna", "text": "ann"#, "ann", false),
-        ] {
-            assert_eq!(super::has_member(message, "owner", owner), expected, "{message}");
-        }
+        found.unattributed.append(&mut unknown);
+        Ok(())
     }
 }
