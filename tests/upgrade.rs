@@ -6,6 +6,7 @@ mod version_0_2;
 mod versions;
 
 use serde_json::{Value, json};
+use veriqueue_store::Store;
 use veriqueue_testkit::{Call, Reply, ScriptedJudge};
 
 use crate::reading::by_the_figures;
@@ -87,6 +88,28 @@ async fn the_rows_that_the_release_stored_are_known_again_by_their_ids() {
     for stricter in [json!({"stakes": "high"}), json!({"text": "The shop opens at ten."})] {
         let row = with(json!({"id": "plain", "text": "The shop opens at nine."}), stricter);
         assert_eq!(fleet.submit(&[row], "--batch old").await["rejected"], 1);
+    }
+}
+
+#[tokio::test]
+async fn a_job_that_a_release_stored_is_found_by_its_generation_id() {
+    let judge = ScriptedJudge::start(judge).await;
+    let holds_a_nul = "83d14907aca20bb199161efa8e7ae47a";
+    for (commit, id) in [("8e3b3e0", "plain"), ("8e3b3e0", holds_a_nul), ("266d919", "plain")] {
+        let fleet = restored(&judge, commit).await;
+        // No saved job has one. The releases kept it in the job's body, and had no column for it.
+        let add_generation_id = format!(
+            r#"UPDATE public.jobs SET body = '{{"generation_id":"chatcmpl-Xy7",'::bytea || substr(body, 2)
+               WHERE id = '{id}'"#
+        );
+        fleet.execute(&add_generation_id).await;
+
+        fleet.ok("migrate").await;
+
+        let store = Store::connect(&fleet.env["DATABASE_URL"]).await.unwrap();
+        let found = store.search_jobs("chatcmpl-Xy7", 10).await.unwrap();
+        let ids: Vec<_> = found.iter().map(|key| key.id.as_str()).collect();
+        assert_eq!(ids, [id], "{commit}");
     }
 }
 
