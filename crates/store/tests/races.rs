@@ -10,8 +10,8 @@ use veriqueue_model::{
     CallRecord, CallResult, Check, Decision, Job, Report, State, Tokens, Verdict,
 };
 use veriqueue_store::{
-    Admission, Arrival, Call, Claim, Ending, Lease, ReplyTo, Ruling, Store, StoreError, Subject,
-    Write,
+    Admission, Arrival, Call, Claim, Ending, ErasureSubject, Lease, ReplyTo, Ruling, Store,
+    StoreError, Write,
 };
 use veriqueue_testkit::TestDatabase;
 
@@ -180,7 +180,7 @@ async fn an_erasure_and_a_commit_leave_no_text() {
         ) AS stored (text) WHERE text LIKE '%secret%'";
     for (commit_is_first, state) in [(true, State::Done), (false, State::Cancelled)] {
         let fixture = Fixture::new().await;
-        let subject = Subject::Id { id: "a", batch: None };
+        let subject = ErasureSubject::Id { id: "a", batch: None };
         let erase = async { fixture.store.erase(subject, "ann", false).await.unwrap() };
 
         assert_eq!(fixture.commit_against(erase, commit_is_first).await, commit_is_first);

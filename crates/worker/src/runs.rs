@@ -12,7 +12,7 @@ use veriqueue_model::{Failure, Priority, Reason, Report};
 use veriqueue_pipeline::{
     Choice, Delay, Engine, MissingSetting, Outage, Outcome, RunContext, Terms,
 };
-use veriqueue_store::{Claim, Ending, Hold, Release, ReleaseReason, Store, Write};
+use veriqueue_store::{Claim, Ending, HoldReason, Release, ReleaseReason, Store, Write};
 
 use crate::intake_policy::IntakePolicy;
 use crate::retry::{with_deadline, with_retries};
@@ -94,7 +94,7 @@ impl Runner {
             error = missing.message,
             "the job waits for a worker whose settings can run it"
         );
-        self.hold(claim, Hold::Lacking(&missing.message), self.settings.probe_interval).await;
+        self.hold(claim, HoldReason::Lacking(&missing.message), self.settings.probe_interval).await;
         release(claim, claim.progress(), ReleaseReason::Later(SHORT_DELAY))
     }
 
@@ -166,7 +166,7 @@ impl Runner {
             HaltReason::Crowded => SHORT_DELAY,
             HaltReason::Unfunded => UNFUNDED_DELAY,
         };
-        self.hold(claim, Hold::Crowded, SHORT_DELAY).await;
+        self.hold(claim, HoldReason::Crowded, SHORT_DELAY).await;
         release(claim, progress, ReleaseReason::Later(delay))
     }
 
@@ -193,7 +193,7 @@ impl Runner {
         // The batch's other jobs need the same judge, unless they choose their own profiles.
         let is_batchs_profile = claim.job.profile.is_none() || self.choice(claim).profile.is_some();
         if is_batchs_profile && !terms.has_open_judge() && claim.run.priority == Priority::Bulk {
-            self.hold(claim, Hold::Paused(&outage.judge), self.settings.probe_interval).await;
+            self.hold(claim, HoldReason::Paused(&outage.judge), self.settings.probe_interval).await;
         }
         release(claim, progress, ReleaseReason::AwaitsJudge(delay))
     }
@@ -215,7 +215,7 @@ impl Runner {
         }
     }
 
-    async fn hold(&self, claim: &Claim, why: Hold<'_>, duration: Duration) {
+    async fn hold(&self, claim: &Claim, why: HoldReason<'_>, duration: Duration) {
         let holding = self.store.hold_batch(&claim.job.batch, &claim.options, why, duration);
         with_deadline(holding).await.ok();
     }

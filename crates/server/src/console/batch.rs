@@ -8,7 +8,7 @@ use futures::TryStreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use veriqueue_model::{Check, Report, Severity};
-use veriqueue_store::{BatchStatus, JobFilter, Listed, ReviewState, StoreError};
+use veriqueue_store::{BatchStatus, JobFilter, ListedJob, ReviewState, StoreError};
 use veriqueue_summary::words::group_name;
 use veriqueue_summary::{Counter, DAY, Summary, column_key};
 
@@ -152,7 +152,7 @@ pub struct InGroup {
 }
 
 impl InGroup {
-    fn has(&self, Listed { report, fields, .. }: &Listed, check: Option<Check>) -> bool {
+    fn has(&self, ListedJob { report, fields, .. }: &ListedJob, check: Option<Check>) -> bool {
         let value = |by: &String| {
             let day = || (column_key(by) == DAY).then(|| fields.ended_at.date_naive().to_string());
             report.column(by).or_else(day).unwrap_or_default()
@@ -174,7 +174,7 @@ struct Jobs {
     filter: JobFilter,
     checks: Vec<Check>,
     chosen: InGroup,
-    jobs: Vec<Listed>,
+    jobs: Vec<ListedJob>,
     later: Option<String>,
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use veriqueue_model::event::CloudEvent;
 use veriqueue_store::{
-    Backlog, BatchStatus, JudgeOutage, LetterFilter, Measure, Pace, WorkerStatus,
+    Backlog, BatchStatus, FleetPace, JudgeOutage, LetterFilter, Measure, WorkerStatus,
 };
 
 use super::batches::BatchRow;
@@ -28,7 +28,7 @@ struct Overview {
     viewer: Viewer,
     range: &'static str,
     backlog: Backlog,
-    pace: Pace,
+    pace: FleetPace,
     to_review: i64,
     dead_letters: i64,
     workers: Vec<WorkerStatus>,

@@ -22,7 +22,7 @@ pub struct VerdictChange {
 }
 
 /// A stored job, as it would be run again.
-pub struct Original {
+pub struct JobToRecheck {
     pub job: Result<Job, Rejection>,
     number: JobNo,
     /// The first job in its chain of copies, which may be itself.
@@ -41,8 +41,8 @@ struct JobRow {
 }
 
 impl JobRow {
-    fn read(self, reader: &Reader) -> Original {
-        Original {
+    fn read(self, reader: &Reader) -> JobToRecheck {
+        JobToRecheck {
             job: self.read_body(reader),
             number: self.job,
             origin: self.origin,
@@ -61,7 +61,7 @@ impl JobRow {
     }
 }
 
-impl Original {
+impl JobToRecheck {
     /// The original's number, and its copy in another batch. What no longer reads as a job is
     /// copied as an invalid one, so that it is not missed.
     fn copy_into(mut self, batch: &str) -> Option<(JobNo, Arrival)> {
@@ -110,7 +110,7 @@ impl Store {
         batch: &str,
         endings: &[EndedAs],
         after: &mut String,
-    ) -> Result<Option<Vec<Original>>> {
+    ) -> Result<Option<Vec<JobToRecheck>>> {
         let page: Vec<JobRow> = sqlx::query_as(concat!(
             "WITH page AS (
                  SELECT job, origin, id, body, reader_version, content_sha256 FROM jobs WHERE id > $3 AND ",

@@ -44,7 +44,7 @@ pub enum Billed {
 }
 
 /// What came back for one call.
-pub struct Answer {
+pub struct ShipmentAnswer {
     pub call: Uuid,
     pub status: u16,
     pub body: String,
@@ -217,7 +217,7 @@ impl Store {
     }
 
     /// Keeps the first answer to each of a shipment's calls, and wakes the runs that have all theirs.
-    pub async fn store_answers(&self, shipment: Uuid, answers: &[Answer]) -> Result<()> {
+    pub async fn store_answers(&self, shipment: Uuid, answers: &[ShipmentAnswer]) -> Result<()> {
         let calls = column(answers, |answer| answer.call);
         // A provider may claim any count, and one that overflowed would spoil the sums.
         let tokens = |count: fn(&Tokens) -> u64| {

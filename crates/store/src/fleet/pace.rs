@@ -3,7 +3,7 @@
 use crate::{BatchStatus, Result, Store};
 
 #[derive(Debug, Clone, Copy, sqlx::FromRow)]
-pub struct Pace {
+pub struct FleetPace {
     /// Over the last minute, or the last 5,000 events if they took less.
     pub jobs_per_second: f64,
     /// Of every call ever made to a model with a known price.
@@ -12,7 +12,7 @@ pub struct Pace {
 }
 
 impl Store {
-    pub async fn pace(&self) -> Result<Pace> {
+    pub async fn pace(&self) -> Result<FleetPace> {
         let query = sqlx::query_as(
             "SELECT (SELECT count(*) FILTER (WHERE routing_key LIKE 'job.%' AND age < 60)
                             / greatest(least(max(age), 60), 1)

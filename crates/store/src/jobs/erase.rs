@@ -5,8 +5,8 @@ mod subject;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+pub use subject::ErasureSubject;
 use subject::Found;
-pub use subject::Subject;
 use uuid::Uuid;
 use veriqueue_model::verdict::Fate;
 use veriqueue_model::{Failure, Report};
@@ -37,7 +37,12 @@ pub struct Erased {
 
 impl Store {
     /// Each chunk of jobs goes whole or not at all, so running it again finishes what was cut short.
-    pub async fn erase(&self, subject: Subject<'_>, actor: &str, dry_run: bool) -> Result<Erased> {
+    pub async fn erase(
+        &self,
+        subject: ErasureSubject<'_>,
+        actor: &str,
+        dry_run: bool,
+    ) -> Result<Erased> {
         let traces = self.erase_traces(subject, actor, dry_run).await?;
         let mut found = self.find_subject(subject).await?;
         let unattributed = std::mem::take(&mut found.unattributed);
@@ -66,13 +71,18 @@ impl Store {
         Ok(erased)
     }
 
-    async fn erase_found(&self, subject: Subject<'_>, found: &Found, actor: &str) -> Result<()> {
+    async fn erase_found(
+        &self,
+        subject: ErasureSubject<'_>,
+        found: &Found,
+        actor: &str,
+    ) -> Result<()> {
         // This comes first, because some letters and copies are tied to the subject only by their
         // jobs' owner, which erasing the jobs removes.
         let mut tx = self.pool.begin().await?;
         lock_letters(&mut tx, &found.letters).await?;
         erase_letters(&mut tx, &found.letters, &[], actor).await?;
-        if let Subject::Owner(owner) = subject {
+        if let ErasureSubject::Owner(owner) = subject {
             let tie = sqlx::query(
                 "INSERT INTO further_owners SELECT job, $2 FROM jobs
                  WHERE job = ANY ($1) AND body IS NOT NULL AND owner IS DISTINCT FROM $2

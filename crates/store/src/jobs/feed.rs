@@ -124,15 +124,15 @@ impl Store {
         &self,
         batch: &str,
         options: &RunOptions,
-        why: Hold<'_>,
+        why: HoldReason<'_>,
         duration: Duration,
     ) -> Result<()> {
         let mut paused_judge = None;
         let mut lack = None;
         match why {
-            Hold::Paused(judge) => paused_judge = Some(judge),
-            Hold::Lacking(what) => lack = Some(label(what)),
-            Hold::Crowded => {}
+            HoldReason::Paused(judge) => paused_judge = Some(judge),
+            HoldReason::Lacking(what) => lack = Some(label(what)),
+            HoldReason::Crowded => {}
         }
         let profile = options.replay_profile.as_ref().or(options.profile.as_ref());
         let is_replay = options.replay_judge.is_some() || options.replay_profile.is_some();
@@ -152,7 +152,7 @@ impl Store {
 
 /// Why a worker cannot run a batch's jobs for now.
 #[derive(Debug, Clone, Copy)]
-pub enum Hold<'a> {
+pub enum HoldReason<'a> {
     /// This judge is paused.
     Paused(&'a str),
     /// What its settings lack, which `status` then tells.

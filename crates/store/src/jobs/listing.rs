@@ -35,7 +35,7 @@ pub struct ExportedReport {
 
 /// A finished job in a listing.
 #[derive(Debug, Clone)]
-pub struct Listed {
+pub struct ListedJob {
     pub report: Report,
     /// `None` for an erased job or an invalid one.
     pub job: Option<Job>,
@@ -86,7 +86,7 @@ impl Store {
         after: &str,
         most: i64,
         with_jobs: bool,
-    ) -> impl Stream<Item = Result<Listed>> + use<'a> {
+    ) -> impl Stream<Item = Result<ListedJob>> + use<'a> {
         let mut query = QueryBuilder::new(format!(
             "SELECT report::text, CASE WHEN valid AND {with_jobs} THEN body END, review IS NOT NULL,
                     {EXPORTED_FIELDS}
@@ -97,7 +97,7 @@ impl Store {
         filter.narrow(&mut query);
         query.push(" ORDER BY id LIMIT ").push_bind(most);
         let read = |row: PgRow| {
-            Ok(Listed {
+            Ok(ListedJob {
                 report: parse_json(row.get(0))?,
                 job: job_in(&row, 1),
                 is_waiting: row.get(2),

@@ -25,7 +25,7 @@ pub struct Mark {
 
 /// A job that somebody decided, or whose findings somebody marked.
 #[derive(Debug, Clone)]
-pub struct Labelled {
+pub struct LabelledJob {
     pub number: JobNo,
     pub job: Job,
     pub report: Report,
@@ -97,7 +97,7 @@ impl Store {
         &'a self,
         filter: &JobFilter,
         after: JobNo,
-    ) -> impl Stream<Item = Result<Labelled>> + use<'a> {
+    ) -> impl Stream<Item = Result<LabelledJob>> + use<'a> {
         let mut query = QueryBuilder::new(concat!(
             "SELECT job, body, report::text, ",
             marks!(),
@@ -117,7 +117,7 @@ impl Store {
                 Some(_) => Some(Decided::from_row(&row)?),
                 None => None,
             };
-            Ok(Some(Labelled { number: row.get(0), job, report, decided, marks }))
+            Ok(Some(LabelledJob { number: row.get(0), job, report, decided, marks }))
         })
     }
 
@@ -131,7 +131,7 @@ impl Store {
     }
 }
 
-impl Labelled {
+impl LabelledJob {
     /// Each finding, with whether it is right: by its own mark, or else by the decision.
     pub fn judged_findings(&self) -> impl Iterator<Item = (&Finding, Option<bool>)> {
         let by_decision = self.decided.as_ref().map(|decided| decided.decision == Decision::Reject);

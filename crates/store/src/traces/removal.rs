@@ -2,7 +2,7 @@
 
 use crate::columns::{column, label};
 use crate::connect::Connection;
-use crate::{Prune, Result, Store, Subject};
+use crate::{ErasureSubject, Prune, Result, Store};
 
 /// The batch and the id.
 type TraceKey = (String, String);
@@ -14,19 +14,19 @@ impl Store {
     /// Call this before looking for jobs: a trace that is being closed is then found as its job.
     pub(crate) async fn erase_traces(
         &self,
-        subject: Subject<'_>,
+        subject: ErasureSubject<'_>,
         actor: &str,
         dry_run: bool,
     ) -> Result<i64> {
         let query = match subject {
-            Subject::Letters(_) => return Ok(0),
-            Subject::Owner(owner) => sqlx::query_as(
+            ErasureSubject::Letters(_) => return Ok(0),
+            ErasureSubject::Owner(owner) => sqlx::query_as(
                 "SELECT batch, trace_id FROM traces
                  WHERE (batch, trace_id) IN (SELECT batch, trace_id FROM spans WHERE owner = $1)
                  ORDER BY batch, trace_id FOR UPDATE",
             )
             .bind(label(owner)),
-            Subject::Id { id, batch } => sqlx::query_as(
+            ErasureSubject::Id { id, batch } => sqlx::query_as(
                 "SELECT batch, trace_id FROM traces
                  WHERE trace_id = $1 AND ($2::text IS NULL OR batch = $2) AND due_at IS NOT NULL
                  ORDER BY batch, trace_id FOR UPDATE",

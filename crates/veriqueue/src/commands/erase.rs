@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use uuid::Uuid;
-use veriqueue_store::{Erased, Subject};
+use veriqueue_store::{Erased, ErasureSubject};
 
 use crate::output::{Listing, actor};
 use crate::settings::Settings;
@@ -35,9 +35,9 @@ pub struct Args {
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let subject = match (&args.owner, &args.id) {
-        (Some(owner), _) => Subject::Owner(owner),
-        (None, Some(id)) => Subject::Id { id, batch: args.batch.as_deref() },
-        (None, None) => Subject::Letters(&args.letter),
+        (Some(owner), _) => ErasureSubject::Owner(owner),
+        (None, Some(id)) => ErasureSubject::Id { id, batch: args.batch.as_deref() },
+        (None, None) => ErasureSubject::Letters(&args.letter),
     };
     let erased = settings.store().await?.erase(subject, &actor(), args.dry_run).await?;
     let verb = if args.dry_run { "Would erase" } else { "Erased" };

@@ -3,7 +3,7 @@
 
 use veriqueue_pipeline::{Item, Search};
 use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, Remote, RemoteState};
-use veriqueue_store::{Answer, Billed, Shipment};
+use veriqueue_store::{Billed, Shipment, ShipmentAnswer};
 
 use super::{BatchPoller, PollError};
 use crate::retry::with_deadline;
@@ -128,7 +128,7 @@ impl BatchPoller<'_> {
             }
             let Item { call, status, body, tokens, cost_usd } = item;
             bytes += body.len();
-            answers.push(Answer { call, status, body, tokens, cost_usd });
+            answers.push(ShipmentAnswer { call, status, body, tokens, cost_usd });
             if answers.len() == STORED_AT_ONCE || bytes >= BYTES_AT_ONCE {
                 with_deadline(self.store.store_answers(shipment.name, &answers)).await?;
                 answers.clear();

@@ -32,7 +32,7 @@ macro_rules! family {
 
 /// Whose text to erase.
 #[derive(Debug, Clone, Copy)]
-pub enum Subject<'a> {
+pub enum ErasureSubject<'a> {
     Owner(&'a str),
     /// The batch may be left out unless the id names different texts.
     Id {
@@ -80,13 +80,17 @@ struct LetterSearch<'a> {
 }
 
 impl<'a> LetterSearch<'a> {
-    fn of(subject: Subject<'a>) -> Self {
+    fn of(subject: ErasureSubject<'a>) -> Self {
         match subject {
-            Subject::Owner(owner) => {
+            ErasureSubject::Owner(owner) => {
                 Self { field: "owner", value: owner, batch: None, letters: &[] }
             }
-            Subject::Id { id, batch } => Self { field: "id", value: id, batch, letters: &[] },
-            Subject::Letters(letters) => Self { field: "letter", value: "", batch: None, letters },
+            ErasureSubject::Id { id, batch } => {
+                Self { field: "id", value: id, batch, letters: &[] }
+            }
+            ErasureSubject::Letters(letters) => {
+                Self { field: "letter", value: "", batch: None, letters }
+            }
         }
     }
 }
@@ -128,7 +132,7 @@ impl BrokenMessage {
 }
 
 impl Store {
-    pub(super) async fn find_subject(&self, subject: Subject<'_>) -> Result<Found> {
+    pub(super) async fn find_subject(&self, subject: ErasureSubject<'_>) -> Result<Found> {
         let named = self.jobs_of(subject).await?;
         let Found { jobs, letters: copies, .. } = self.copies_of(&named).await?;
         let mut found = self.with_letters(subject, jobs).await?;
@@ -152,11 +156,11 @@ impl Store {
     }
 
     /// The jobs that the subject names. An erased one may still lead to its copies.
-    async fn jobs_of(&self, subject: Subject<'_>) -> Result<Vec<JobNo>> {
+    async fn jobs_of(&self, subject: ErasureSubject<'_>) -> Result<Vec<JobNo>> {
         match subject {
-            Subject::Id { id, batch } => self.jobs_with_id(id, batch).await,
-            Subject::Letters(letters) => self.jobs_of_letters(letters).await,
-            Subject::Owner(owner) => self.jobs_of_owner(owner).await,
+            ErasureSubject::Id { id, batch } => self.jobs_with_id(id, batch).await,
+            ErasureSubject::Letters(letters) => self.jobs_of_letters(letters).await,
+            ErasureSubject::Owner(owner) => self.jobs_of_owner(owner).await,
         }
     }
 
@@ -225,7 +229,7 @@ impl Store {
     }
 
     /// Adds the subject's dead letters to its jobs, leaving out those jobs' own letters.
-    async fn with_letters(&self, subject: Subject<'_>, jobs: Vec<JobNo>) -> Result<Found> {
+    async fn with_letters(&self, subject: ErasureSubject<'_>, jobs: Vec<JobNo>) -> Result<Found> {
         let search = LetterSearch::of(subject);
         let letters = sqlx::query_scalar(LETTERS)
             .bind(search.field)

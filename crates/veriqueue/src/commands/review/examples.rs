@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 use serde::Serialize;
 use serde_json::{Value, json};
 use veriqueue_model::{Check, Decision, Finding, Job};
-use veriqueue_store::{JobFilter, Labelled, Store};
+use veriqueue_store::{JobFilter, LabelledJob, Store};
 use veriqueue_text::sentences;
 
 use crate::settings::Settings;
@@ -88,8 +88,8 @@ impl Args {
 }
 
 /// One for each check that a person spoke to, with whether the judge had it right.
-fn examples(labelled: &Labelled) -> Vec<(bool, Example)> {
-    let Labelled { job, report, decided, .. } = labelled;
+fn examples(labelled: &LabelledJob) -> Vec<(bool, Example)> {
+    let LabelledJob { job, report, decided, .. } = labelled;
     let note = decided.as_ref().and_then(|it| it.note.as_deref());
     let note =
         note.map(|note| format!(" The reviewer's note: {}", quoted(note))).unwrap_or_default();
