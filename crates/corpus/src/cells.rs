@@ -6,7 +6,7 @@ use std::sync::Arc;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use veriqueue_input::Content;
 
-use crate::formats::{self, Origin};
+use crate::formats::{self, ByteSource};
 use crate::record::Record;
 use crate::{CorpusError, Format, Options, Place};
 
@@ -26,7 +26,7 @@ impl TableRow {
 
 /// The rows of a workbook, or of text with any separator. `name` is for messages.
 ///
-/// Excel saves text in the local code page. Its ASCII is read rightly, and the rest becomes U+FFFD.
+/// Excel saves text in the local code page. Its ASCII is read correctly, and the rest becomes U+FFFD.
 pub fn table_rows(
     name: &str,
     bytes: impl Read + Send + 'static,
@@ -35,8 +35,9 @@ pub fn table_rows(
     let encoding = (format != Format::Workbook).then_some(encoding_rs::UTF_8);
     let decoded =
         DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(bytes);
-    let records = formats::open(Origin::Pipe(Box::new(decoded)), format, &Options::default());
-    let mut records = records.map_err(|error| CorpusError::new(name, error))?;
+    let mut records =
+        formats::open(ByteSource::Pipe(Box::new(decoded)), format, &Options::default())
+            .map_err(|error| CorpusError::new(name, error))?;
     let file: Arc<str> = name.into();
     Ok(std::iter::from_fn(move || match records.next() {
         Ok(record) => record.map(|record| row(&file, record)),

@@ -1,21 +1,21 @@
-//! A file, a pipe or a folder, as one run of rows.
+//! A file, a pipe or a folder, read as one sequence of rows.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::path::Path;
 
 use veriqueue_input::{Condition, Object, job_or_remains};
 use veriqueue_model::Job;
-use walkdir::{DirEntry, WalkDir};
 
 use crate::file::{OpenFile, ReadRecord};
-use crate::formats::{self, Origin};
-use crate::joiner::Joiner;
+use crate::folder::{Folder, FolderFile};
+use crate::formats::{self, ByteSource};
+use crate::joiner::{JoinedFile, Joiner};
 use crate::partitions::Partition;
 use crate::passed_over::PassedOver;
-use crate::place::Position;
+use crate::place::{Position, name_of};
 use crate::record::{Record, invalid};
 use crate::stream::Stream;
 use crate::{CorpusError, Format, Options, Place, Row};
@@ -52,13 +52,6 @@ pub struct Corpus {
     shown: HashSet<(&'static str, String)>,
 }
 
-struct Folder {
-    root: PathBuf,
-    entries: Box<dyn Iterator<Item = walkdir::Result<DirEntry>> + Send>,
-    /// How many files of each unknown extension there have been.
-    passed_over: BTreeMap<String, u64>,
-}
-
 impl Corpus {
     /// Opens a file, or every file of a known format in and under a folder, in order of name.
     pub fn open(
@@ -68,18 +61,10 @@ impl Corpus {
     ) -> Result<Self, CorpusError> {
         let mut corpus = Self::new(name_of(path), options, notify);
         if path.is_dir() {
-            // Excel keeps a file named `~$…` beside each workbook that is open.
-            let is_hidden = |entry: &DirEntry| {
-                matches!(entry.file_name().as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..])
-            };
-            let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-            let entries =
-                Box::new(walk.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry)));
-            corpus.folder =
-                Some(Folder { root: path.into(), entries, passed_over: BTreeMap::new() });
+            corpus.folder = Some(Folder::open(path));
         } else {
             let id = path.file_name().unwrap_or_default().to_string_lossy();
-            corpus.start(&name_of(path), Origin::File { path, id: &id }, Format::of(path))?;
+            corpus.start(&name_of(path), ByteSource::File { path, id: &id }, Format::of(path))?;
         }
         Ok(corpus)
     }
@@ -92,7 +77,7 @@ impl Corpus {
         notify: impl FnMut(Note) + Send + 'static,
     ) -> Result<Self, CorpusError> {
         let mut corpus = Self::new(name.into(), options, notify);
-        corpus.start(name, Origin::Pipe(Box::new(reader)), None)?;
+        corpus.start(name, ByteSource::Pipe(Box::new(reader)), None)?;
         Ok(corpus)
     }
 
@@ -110,27 +95,29 @@ impl Corpus {
         }
     }
 
+    /// Opens and vets one file. `by_name` is the format that its extension suggests.
     fn start(
         &mut self,
         name: &str,
-        origin: Origin,
+        origin: ByteSource,
         by_name: Option<Format>,
     ) -> Result<(), CorpusError> {
-        if let Origin::File { path, .. } = origin
+        if let ByteSource::File { path, .. } = origin
             && !self.keeps_file(path)
         {
             self.passed_over.files += 1;
             return Ok(());
         }
         let format = self.options.format.or(by_name).unwrap_or(Format::JsonLines);
-        let is_pipe = matches!(origin, Origin::Pipe(_));
-        let records = formats::open(origin, format, &self.options);
-        let records = records.map_err(|error| CorpusError::new(name, error))?;
+        let is_pipe = matches!(origin, ByteSource::Pipe(_));
+        let records = formats::open(origin, format, &self.options)
+            .map_err(|error| CorpusError::new(name, error))?;
         let mut reader = self.options.reader();
         if format == Format::Text {
             reader.map.clear();
         }
-        let mut file = OpenFile::new(name.into(), records, reader, is_pipe);
+        let mut file = OpenFile::new(name.into(), records, reader);
+        file.is_pipe = is_pipe;
         file.is_text = format == Format::Text;
         file.vet(self.options.needs_no_evidence)?;
         for message in file.notes() {
@@ -140,6 +127,7 @@ impl Corpus {
         Ok(())
     }
 
+    /// Whether the names of the file's folders meet `--where`.
     fn keeps_file(&mut self, path: &Path) -> bool {
         let partition = Partition::of(path);
         let of_folders = || partition.take_conditions(&mut self.options.conditions);
@@ -147,55 +135,39 @@ impl Corpus {
     }
 
     /// Shows each mapping that uses a column for the first time.
-    fn show_mapping(&mut self, file: &str, ReadRecord { record, reading, .. }: &ReadRecord) {
+    fn show_mapping(&mut self, file: &str, read: &ReadRecord) {
+        let ReadRecord { record, reading, .. } = read;
         if record.fault.is_some() || !reading.has_text {
             return;
         }
-        let news = reading.used.iter().filter(|pair| !self.shown.contains(pair)).cloned();
-        let news: Vec<_> = news.collect();
-        if news.is_empty() {
+        let new_pairs: Vec<_> =
+            reading.used.iter().filter(|pair| !self.shown.contains(pair)).cloned().collect();
+        if new_pairs.is_empty() {
             return;
         }
-        self.shown.extend(news);
+        self.shown.extend(new_pairs);
         let pair = |(field, name): &(&str, String)| {
             if field == name { name.clone() } else { format!("{field}={}", name.escape_debug()) }
         };
         let mut message =
             format!("reading {}", Vec::from_iter(reading.used.iter().map(pair)).join(", "));
         let exported = record.object.exported_job();
-        let others = exported.as_ref().unwrap_or(&record.object).other_columns(&reading.used);
-        message.extend(others.map(|it| format!("; not checking {it}")));
+        let object = exported.as_ref().unwrap_or(&record.object);
+        if let Some(others) = object.other_columns(&reading.used) {
+            message += &format!("; not checking {others}");
+        }
         (self.notify)(Note { file: file.into(), message });
     }
 
     /// Opens the folder's next file, and says whether there was one.
     fn start_next_file(&mut self) -> Result<bool, CorpusError> {
-        let Some(Folder { root, entries, passed_over }) = &mut self.folder else {
-            return Ok(false);
-        };
-        for entry in entries {
-            let entry = entry.map_err(|error| CorpusError::new(&name_of(root), error))?;
-            let path = entry.path();
-            if !entry.file_type().is_file() || is_same_file(path, self.options.exclude.as_deref()) {
-                continue;
-            }
-            let (name, format) = (name_of(path), Format::of(path));
-            if format.or(self.options.format).is_none() {
-                let extension = name_of(path.extension().unwrap_or_default().as_ref());
-                *passed_over.entry(extension).or_default() += 1;
-                continue;
-            }
-            let id = path.strip_prefix(&*root).unwrap_or(path).to_string_lossy();
-            return self.start(&name, Origin::File { path, id: &id }, format).map(|()| true);
+        let Some(folder) = &mut self.folder else { return Ok(false) };
+        if let Some(FolderFile { path, id, format }) = folder.next_file(&self.options)? {
+            self.start(&name_of(&path), ByteSource::File { path: &path, id: &id }, format)?;
+            return Ok(true);
         }
-        if !passed_over.is_empty() {
-            let count = |(extension, count): (String, u64)| match &*extension {
-                "" => format!("{count} with no extension"),
-                _ => format!("{count} .{extension}"),
-            };
-            let counts: Vec<_> = std::mem::take(passed_over).into_iter().map(count).collect();
-            let message = format!("passed over files of other kinds: {}", counts.join(", "));
-            (self.notify)(Note { file: name_of(root), message });
+        if let Some(message) = folder.take_note() {
+            (self.notify)(Note { file: folder.name(), message });
         }
         Ok(false)
     }
@@ -203,8 +175,9 @@ impl Corpus {
     /// Opens the next rows that were joined from spans or messages, and says whether there were any.
     fn start_joined(&mut self) -> Result<bool, CorpusError> {
         let next = self.joiner.next_file(&self.options.reader(), &mut self.passed_over);
-        let Some((mut file, message)) = next else { return Ok(false) };
-        (self.notify)(Note { file: file.name.to_string(), message });
+        let Some(JoinedFile { name, records, reader, note }) = next else { return Ok(false) };
+        (self.notify)(Note { file: name.to_string(), message: note });
+        let mut file = OpenFile::new(name, records, reader);
         file.vet(self.options.needs_no_evidence)?;
         self.file = Some(file);
         Ok(true)
@@ -236,6 +209,7 @@ impl Corpus {
         Ok(None)
     }
 
+    /// The one bad row that stands for a folder's file that cannot be read.
     fn unreadable_file(&self, error: CorpusError) -> Row {
         let raw = error.to_string().into_bytes();
         let fault = Some(invalid(error.cause));
@@ -274,14 +248,4 @@ pub fn read_text(path: &Path, options: &Options) -> Result<String, CorpusError> 
         Some(fault) => Err(CorpusError::new(&place.to_string(), fault.message)),
         None => Ok(String::from_utf8_lossy(&record.raw).into_owned()),
     }
-}
-
-/// A file's name ends up on terminals, where a control character would be obeyed.
-fn name_of(path: &Path) -> String {
-    path.to_string_lossy().replace(char::is_control, "\u{fffd}")
-}
-
-fn is_same_file(path: &Path, other: Option<&Path>) -> bool {
-    let other = other.and_then(|other| fs::canonicalize(other).ok());
-    other.is_some() && other == fs::canonicalize(path).ok()
 }

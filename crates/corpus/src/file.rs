@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 
-use veriqueue_input::{Neighbours, Reader, Reading, UNSURE, Whole};
+use veriqueue_input::{JoinKey, Neighbours, Reader, Reading, UNSURE};
 use veriqueue_model::{Job, Reason, Rejection};
 
 use crate::error::unreadable;
@@ -23,10 +23,10 @@ pub(crate) struct OpenFile {
     pub name: Arc<str>,
     /// Whether the whole file is one text, which has no columns to speak of.
     pub is_text: bool,
+    pub is_pipe: bool,
     pub partition: Partition,
     records: Box<dyn Records>,
     reader: Reader,
-    is_pipe: bool,
     /// Whether its rows are the messages of conversations.
     holds_messages: bool,
     ahead: VecDeque<ReadRecord>,
@@ -34,6 +34,7 @@ pub(crate) struct OpenFile {
     neighbours: Neighbours,
 }
 
+/// A record, and what the reader made of it.
 pub(crate) struct ReadRecord {
     pub record: Record,
     pub reading: Reading,
@@ -42,14 +43,14 @@ pub(crate) struct ReadRecord {
 }
 
 impl OpenFile {
-    pub fn new(name: Arc<str>, records: Box<dyn Records>, reader: Reader, is_pipe: bool) -> Self {
+    pub fn new(name: Arc<str>, records: Box<dyn Records>, reader: Reader) -> Self {
         Self {
             partition: Partition::of((*name).as_ref()),
             name,
             is_text: false,
             records,
             reader,
-            is_pipe,
+            is_pipe: false,
             holds_messages: false,
             ahead: VecDeque::new(),
             bytes_ahead: 0,
@@ -74,7 +75,10 @@ impl OpenFile {
             vetting.add(&read.record, &read.reading, has_header, &self.reader);
         }
         self.holds_messages = vetting.found_messages();
-        vetting.fault().map_or(Ok(()), |fault| Err(CorpusError::new(&self.name, unreadable(fault))))
+        match vetting.fault() {
+            Some(fault) => Err(CorpusError::new(&self.name, unreadable(fault))),
+            None => Ok(()),
+        }
     }
 
     /// A pipe's next row may be long in coming.
@@ -110,24 +114,25 @@ impl OpenFile {
     fn advance(
         &mut self,
         joiner: &mut Joiner,
-        passed: &mut PassedOver,
+        passed_over: &mut PassedOver,
     ) -> Result<bool, CorpusError> {
         while !self.ahead.is_empty() || self.read_ahead()? {
             let ReadRecord { record, reading, next } = &mut self.ahead[0];
             if next.is_none() {
                 self.pop();
                 continue;
-            } else if record.fault.is_some() {
+            }
+            if record.fault.is_some() {
                 return Ok(true);
             }
-            passed.columns.add(&reading.filter);
-            let is_joined = |whole: &Whole| self.holds_messages || matches!(whole, Whole::Trace(_));
-            if let Some(piece) = reading.piece.take_if(|piece| is_joined(&piece.whole)) {
-                joiner.add(&self.name, &record.position, piece, &reading.filter)?;
+            passed_over.columns.add(&reading.filter);
+            let is_joined = |key: &JoinKey| self.holds_messages || matches!(key, JoinKey::Trace(_));
+            if let Some(fragment) = reading.fragment.take_if(|fragment| is_joined(&fragment.key)) {
+                joiner.add(&self.name, &record.position, fragment, &reading.filter)?;
             } else if !reading.filter.keeps(&self.reader.conditions) {
-                passed.filtered += 1;
+                passed_over.filtered += 1;
             } else if reading.is_only_a_step || (self.holds_messages && !reading.has_text) {
-                passed.answerless += 1;
+                passed_over.answerless += 1;
             } else {
                 return Ok(true);
             }
@@ -137,7 +142,7 @@ impl OpenFile {
     }
 
     /// Reads on until it is known whether the next row lacks evidence that its neighbours have.
-    fn meet_neighbours(&mut self) -> Result<(), CorpusError> {
+    fn read_neighbours(&mut self) -> Result<(), CorpusError> {
         let sourcing = self.ahead[0].reading.sourcing;
         while self.neighbours.are_undecided(sourcing)
             && (sourcing.names_evidence || !self.would_wait())
@@ -151,12 +156,12 @@ impl OpenFile {
     pub fn next(
         &mut self,
         joiner: &mut Joiner,
-        passed: &mut PassedOver,
+        passed_over: &mut PassedOver,
     ) -> Result<Option<(Row, &ReadRecord)>, CorpusError> {
-        if !self.advance(joiner, passed)? {
+        if !self.advance(joiner, passed_over)? {
             return Ok(None);
         }
-        self.meet_neighbours()?;
+        self.read_neighbours()?;
         let read = &mut self.ahead[0];
         // Whatever could be read of a broken record, it is one bad row.
         let following = read.reading.jobs.next().filter(|_| read.record.fault.is_none());
@@ -165,24 +170,30 @@ impl OpenFile {
             self.neighbours.hold_back(read.reading.sourcing, job);
         }
         let mut row = Row::new(self.name.clone(), &read.record, job, read.reading.has_id);
-        let Record { object, fault, raw, .. } = &read.record;
-        let is_whole = fault.as_ref().is_none_or(|fault| {
-            self.records.has_header()
-                && fault.reason != Reason::TooLarge
-                && str::from_utf8(raw).is_ok()
-        });
-        // Restated, one turn of many would stand for the last.
-        if row.job.is_err() && is_whole && !self.reader.every_turn {
-            row.restated = self.reader.restate(object).map(|mut message| {
-                if fault.is_some() {
-                    message[UNSURE[0]] = UNSURE[1].into();
-                }
-                message.to_string()
-            });
-        }
+        let read = &self.ahead[0];
         if row.job.is_err() {
+            row.restated = self.restate(&read.record);
             row.read_with = Some(self.reader.save(&self.neighbours, row.restated.is_some()));
         }
         Ok(Some((row, read)))
+    }
+
+    /// A bad record as a JSON message for a person to mend, if its columns can be told apart.
+    fn restate(&self, record: &Record) -> Option<String> {
+        let has_its_columns = record.fault.as_ref().is_none_or(|fault| {
+            self.records.has_header()
+                && fault.reason != Reason::TooLarge
+                && str::from_utf8(&record.raw).is_ok()
+        });
+        // With `--every-turn`, the message would be read as its last answer, whichever one was bad.
+        if !has_its_columns || self.reader.every_turn {
+            return None;
+        }
+        let mut message = self.reader.restate(&record.object)?;
+        if record.fault.is_some() {
+            let [marker, advice] = UNSURE;
+            message[marker] = advice.into();
+        }
+        Some(message.to_string())
     }
 }

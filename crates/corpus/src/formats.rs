@@ -21,6 +21,10 @@ use crate::record::Record;
 use crate::stream::{Bytes, Capped, Stream};
 use crate::{Format, Options};
 
+/// So much of a file's start is searched for signs that it is binary.
+const SNIFFED_BYTES: usize = 4096;
+
+/// The records of one file, in any format.
 pub(crate) trait Records: Send {
     fn next(&mut self) -> io::Result<Option<Record>>;
 
@@ -41,7 +45,7 @@ pub(crate) trait Records: Send {
 }
 
 /// Where bytes come from.
-pub(crate) enum Origin<'a> {
+pub(crate) enum ByteSource<'a> {
     /// `id` names the job if the whole file is one text.
     File {
         path: &'a Path,
@@ -51,22 +55,22 @@ pub(crate) enum Origin<'a> {
 }
 
 pub(crate) fn open(
-    origin: Origin,
+    origin: ByteSource,
     format: Format,
     options: &Options,
 ) -> io::Result<Box<dyn Records>> {
     let (mut bytes, id): (Bytes, _) = match (origin, format) {
-        (Origin::File { path, .. }, Format::Parquet) => {
+        (ByteSource::File { path, .. }, Format::Parquet) => {
             return Ok(Box::new(parquet::Parquet::open(File::open(path)?, options.limits)?));
         }
-        (Origin::Pipe(_), Format::Parquet) => {
+        (ByteSource::Pipe(_), Format::Parquet) => {
             return Err(unreadable("Parquet cannot be read from a pipe; name the file"));
         }
-        (Origin::File { path, id }, _) => (Box::new(File::open(path)?), Some(id)),
-        (Origin::Pipe(bytes), _) => (bytes, None),
+        (ByteSource::File { path, id }, _) => (Box::new(File::open(path)?), Some(id)),
+        (ByteSource::Pipe(bytes), _) => (bytes, None),
     };
     let mut magic = Vec::new();
-    bytes.by_ref().take(4).read_to_end(&mut magic)?;
+    bytes.by_ref().take(workbook::MAGIC[0].len() as u64).read_to_end(&mut magic)?;
     let is_workbook = workbook::MAGIC.contains(&&*magic);
     let mut bytes: Bytes = Box::new(io::Cursor::new(magic).chain(bytes));
     if is_workbook {
@@ -84,18 +88,19 @@ pub(crate) fn open(
             return Err(unreadable("this is no workbook; name its format with --format"));
         }
         _ => {
-            let json = json::Json::open(stream, format, options.limits)?;
-            Box::new(pages::Pages::new(json, options.reader()))
+            let json = json::JsonSplitter::open(stream, format, options.limits)?;
+            Box::new(pages::PagedJson::new(json, options.reader()))
         }
     })
 }
 
-/// Or each stretch between two chance line ends would be a dead job. One byte in nine of compressed
-/// data is a control character, and text has next to none.
+/// Without this, each stretch between two chance line ends would be a dead job. One byte in nine of
+/// compressed data is a control character, and text has next to none.
 fn refuse_binary(stream: &mut Stream) -> io::Result<()> {
     // JSON on a pipe may come a row at a time, and must not be waited for.
-    let head = stream
-        .peek_until(|head| head.len() >= 4096 || head.trim_ascii_start().starts_with(b"{\""))?;
+    let head = stream.peek_until(|head| {
+        head.len() >= SNIFFED_BYTES || head.trim_ascii_start().starts_with(b"{\"")
+    })?;
     let controls = head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
     if head.starts_with(b"%PDF-") || controls > 2 + head.len() / 50 {
         return Err(unreadable(
@@ -112,6 +117,7 @@ impl Records for Option<Record> {
     }
 }
 
+/// One record, whose `text` is all that the stream holds.
 pub(crate) fn whole_text(
     mut stream: Stream,
     id: Option<&str>,
@@ -120,8 +126,11 @@ pub(crate) fn whole_text(
     let mut raw = Capped::new(options.limits.job_bytes);
     stream.take_until(&mut raw, |_| false)?;
     let mut record = Record::new(Position::WholeFile, raw, &options.limits);
-    let id = id.filter(|id| JobKey::validate_name(id).is_ok());
-    record.object.0.extend(id.map(|id| ("id".into(), Content::json(&id))));
+    if let Some(id) = id
+        && JobKey::validate_name(id).is_ok()
+    {
+        record.object.0.push(("id".into(), Content::json(&id)));
+    }
     match str::from_utf8(&record.raw) {
         Ok(text) => record.object.0.push(("text".into(), Content::json(&text))),
         Err(error) if !record.is_legible() => {

@@ -1,6 +1,6 @@
 //! Reads jobs from files as people save them, one row at a time.
 //!
-//! No row is dropped unheard: each becomes a job, a piece of one, or a rejection that names its
+//! No row is dropped silently: each becomes a job, a piece of one, or a rejection that names its
 //! place, or else it is counted in a note. Memory holds a few rows, however large the corpus.
 
 mod cells;
@@ -8,6 +8,7 @@ mod corpus;
 mod draw;
 mod error;
 mod file;
+mod folder;
 mod formats;
 mod joiner;
 mod options;

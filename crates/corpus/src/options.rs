@@ -57,7 +57,8 @@ impl Format {
     /// By the file's extension.
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        name.trim_end_matches(".gz").rsplit_once('.')?.1.parse().ok()
+        let (_, extension) = name.trim_end_matches(".gz").rsplit_once('.')?;
+        extension.parse().ok()
     }
 }
 

@@ -19,7 +19,8 @@ impl Partition {
         let mut columns = Map::new();
         for folder in file.parent().into_iter().flatten() {
             let folder = folder.to_string_lossy();
-            if let Some((name, value)) = folder.split_once('=').filter(|(name, _)| !name.is_empty())
+            if let Some((name, value)) = folder.split_once('=')
+                && !name.is_empty()
             {
                 let value = if value == NULL { Value::Null } else { decoded(value).into() };
                 columns.insert(decoded(name), value);

@@ -15,7 +15,7 @@ pub(crate) struct PassedOver {
 }
 
 impl PassedOver {
-    /// A column that no row has is a slip, and would otherwise look like an empty result.
+    /// A column that no row has is probably mistyped, and would otherwise look like an empty result.
     pub fn fault(&self, conditions: &[Condition]) -> Option<String> {
         let mut seen = conditions.iter().zip(&self.columns.has_column);
         let (missing, _) = seen.find(|(_, is_there)| !**is_there)?;

@@ -1,6 +1,7 @@
 //! Where in a corpus a row is.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 /// Where a row starts.
@@ -47,4 +48,9 @@ impl fmt::Display for Place {
             Position::InSheet { sheet, row } => write!(f, ", sheet {sheet}, row {row}"),
         }
     }
+}
+
+/// A file's name ends up on terminals, where a control character would be obeyed.
+pub(crate) fn name_of(path: &Path) -> String {
+    path.to_string_lossy().replace(char::is_control, "\u{fffd}")
 }

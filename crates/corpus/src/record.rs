@@ -26,13 +26,13 @@ impl Record {
         Self { position, raw: raw.kept, object: Object::default(), fault }
     }
 
-    /// For a record that was let grow in case it held many rows, and did not.
+    /// Applies the size limit to a record that was allowed past it in case it held many rows.
     pub fn keep_within(&mut self, limits: &Limits) {
         if self.raw.len() > limits.job_bytes {
             self.fault.get_or_insert(Rejection::too_large(self.raw.len(), limits).failure);
             self.raw.truncate(limits.job_bytes);
             self.object = Object::default();
-            // It ends in the middle, and gives the members before that.
+            // The JSON is now cut off, but the members before the cut are still read.
             let _ = self.object.extend_from(&self.raw);
         }
     }

@@ -41,37 +41,41 @@ impl Row {
         has_id: bool,
     ) -> Self {
         let place = Place { file, position: record.position.clone() };
-        let (failure, read) = match (job, record.fault.clone()) {
-            (Ok(job), None) => {
-                return Self {
-                    place,
-                    raw: record.raw.clone(),
-                    job: Ok(job),
-                    restated: None,
-                    read_with: None,
-                    sample_weight: None,
-                };
+        let job = match (job, record.fault.clone()) {
+            (Ok(job), None) => Ok(job),
+            (Err(Rejection { failure, remains }), None) => {
+                Err(rejection_at(&place, record, failure, remains.map(|job| *job)))
             }
-            (Err(Rejection { failure, remains }), None) => (failure, remains.map(|job| *job)),
             (job, Some(fault)) => {
-                let read = job.map_or_else(|rejection| rejection.remains.map(|job| *job), Some);
-                (fault, read.filter(|_| record.is_legible()).map(|job| key_of(job, record, has_id)))
+                let read = match job {
+                    _ if !record.is_legible() => None,
+                    Ok(job) => Some(job),
+                    Err(rejection) => rejection.remains.map(|job| *job),
+                };
+                let remains = read.map(|job| key_of(job, record, has_id));
+                Err(rejection_at(&place, record, fault, remains))
             }
         };
-        let keyless =
-            || Job { id: id_of_bytes(&record.raw), batch: DEFAULT_BATCH.into(), ..Job::default() };
-        let rejection = Rejection {
-            failure: Failure::new(failure.reason, format!("{place}: {}", failure.message)),
-            remains: Some(Box::new(read.unwrap_or_else(keyless))),
-        };
-        Self {
-            place,
-            raw: record.raw.clone(),
-            job: Err(rejection),
-            restated: None,
-            read_with: None,
-            sample_weight: None,
-        }
+        Self::at(place, record.raw.clone(), job)
+    }
+
+    pub(crate) fn at(place: Place, raw: Vec<u8>, job: Result<Job, Rejection>) -> Self {
+        Self { place, raw, job, restated: None, read_with: None, sample_weight: None }
+    }
+}
+
+/// A rejection that names the place. With no `remains`, the record's bytes give it a key.
+fn rejection_at(
+    place: &Place,
+    record: &Record,
+    failure: Failure,
+    remains: Option<Job>,
+) -> Rejection {
+    let keyless =
+        || Job { id: id_of_bytes(&record.raw), batch: DEFAULT_BATCH.into(), ..Job::default() };
+    Rejection {
+        failure: Failure::new(failure.reason, format!("{place}: {}", failure.message)),
+        remains: Some(Box::new(remains.unwrap_or_else(keyless))),
     }
 }
 

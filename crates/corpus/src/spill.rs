@@ -14,7 +14,7 @@ pub(crate) struct Spill {
 
 /// Where some bytes are in the file.
 #[derive(Clone, Copy)]
-pub(crate) struct Stretch {
+pub(crate) struct SpillRange {
     offset: u64,
     pub length: usize,
 }
@@ -23,10 +23,10 @@ pub(crate) struct Stretch {
 pub(crate) enum SpilledRow {
     InFile {
         place: Place,
-        job: Stretch,
-        raw: Stretch,
+        job: SpillRange,
+        raw: SpillRange,
     },
-    /// A bad row has no form that reads back the same.
+    /// A bad row stays in memory, since it would not read back the same.
     Held(Box<Row>),
 }
 
@@ -35,17 +35,17 @@ impl Spill {
         Ok(Self { file: BufWriter::new(tempfile::tempfile()?), length: 0 })
     }
 
-    pub fn put(&mut self, bytes: &[u8]) -> io::Result<Stretch> {
-        let stretch = Stretch { offset: self.length, length: bytes.len() };
+    pub fn put(&mut self, bytes: &[u8]) -> io::Result<SpillRange> {
+        let range = SpillRange { offset: self.length, length: bytes.len() };
         self.file.write_all(bytes)?;
         self.length += bytes.len() as u64;
-        Ok(stretch)
+        Ok(range)
     }
 
     /// Nothing may be put after this.
-    pub fn take(&mut self, stretch: Stretch) -> io::Result<Vec<u8>> {
-        self.file.seek(SeekFrom::Start(stretch.offset))?;
-        let mut bytes = vec![0; stretch.length];
+    pub fn take(&mut self, range: SpillRange) -> io::Result<Vec<u8>> {
+        self.file.seek(SeekFrom::Start(range.offset))?;
+        let mut bytes = vec![0; range.length];
         self.file.get_mut().read_exact(&mut bytes)?;
         Ok(bytes)
     }
@@ -61,14 +61,7 @@ impl Spill {
             SpilledRow::Held(row) => Ok(*row),
             SpilledRow::InFile { place, job, raw } => {
                 let job = Job::stored(&self.take(job)?).map_err(io::Error::other)?;
-                Ok(Row {
-                    place,
-                    raw: self.take(raw)?,
-                    job: Ok(job),
-                    restated: None,
-                    read_with: None,
-                    sample_weight: None,
-                })
+                Ok(Row::at(place, self.take(raw)?, Ok(job)))
             }
         }
     }

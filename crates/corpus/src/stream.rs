@@ -28,7 +28,7 @@ pub(crate) fn is_line_end(byte: u8) -> bool {
 impl Stream {
     pub fn open(mut source: Bytes, encoding: Option<Encoding>) -> io::Result<Self> {
         let mut magic = Vec::new();
-        source.by_ref().take(2).read_to_end(&mut magic)?;
+        source.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
         let is_gzip = magic == GZIP_MAGIC;
         let mut source: Bytes = Box::new(io::Cursor::new(magic).chain(source));
         if is_gzip {
@@ -107,7 +107,8 @@ impl Stream {
     /// Puts back `bytes`, which began on `line`.
     pub fn unread(&mut self, bytes: &[u8], line: u64) {
         self.buffer.splice(..std::mem::take(&mut self.consumed), bytes.iter().copied());
-        (self.line, self.after_cr) = (line, false);
+        self.line = line;
+        self.after_cr = false;
     }
 }
 

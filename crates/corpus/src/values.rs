@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use veriqueue_model::Limits;
 
-use crate::formats::json::Json;
+use crate::formats::json::JsonSplitter;
 use crate::stream::Stream;
 use crate::{CorpusError, Format, Place};
 
@@ -18,15 +18,15 @@ pub fn json_values(
 ) -> Result<impl Iterator<Item = Result<(Place, Vec<u8>), CorpusError>>, CorpusError> {
     let limits = Limits { job_bytes: LARGEST, ..Limits::default() };
     let mut json = Stream::open(Box::new(bytes), None)
-        .and_then(|stream| Json::open(stream, Format::JsonLines, limits))
+        .and_then(|stream| JsonSplitter::open(stream, Format::JsonLines, limits))
         .map_err(|error| CorpusError::new(name, error))?;
     let file: Arc<str> = name.into();
     Ok(std::iter::from_fn(move || {
-        Some(match json.next_unparsed(|_| false).transpose()? {
-            Ok((record, _)) => {
-                Ok((Place { file: file.clone(), position: record.position }, record.raw))
-            }
-            Err(error) => Err(CorpusError::new(&file, error)),
-        })
+        let place = |position| Place { file: file.clone(), position };
+        match json.next_unparsed(|_| false) {
+            Ok(Some((record, _))) => Some(Ok((place(record.position), record.raw))),
+            Ok(None) => None,
+            Err(error) => Some(Err(CorpusError::new(&file, error))),
+        }
     }))
 }

@@ -1,6 +1,6 @@
 //! What a file's first rows show: whether it can be read as it is, and what its rows are.
 
-use veriqueue_input::{ColumnChoice, Reader, Reading, Whole};
+use veriqueue_input::{ColumnChoice, JoinKey, Reader, Reading};
 
 use crate::place::Position;
 use crate::record::Record;
@@ -47,14 +47,16 @@ impl Vetting {
         self.columns.get_or_insert_with(|| record.object.list_columns());
         self.has_inner_rows |= matches!(record.position, Position::Inner { .. });
         self.unmet.retain(|choice| !choice.is_met_by(&record.object, &reader.limits));
-        self.unmet_format.take_if(|_| reading.is_in_format);
-        if let Some(piece) = &reading.piece {
-            self.has_users_message |= piece.is_users;
-            self.has_assistants_message |= piece.is_assistants;
-            self.suspects_messages |= piece.is_users
-                || piece.is_opening
-                || matches!(piece.whole, Whole::Conversation(Some(_)));
-            if matches!(piece.whole, Whole::Trace(_)) {
+        if reading.is_in_format {
+            self.unmet_format = None;
+        }
+        if let Some(fragment) = &reading.fragment {
+            self.has_users_message |= fragment.is_from_user;
+            self.has_assistants_message |= fragment.is_from_assistant;
+            self.suspects_messages |= fragment.is_from_user
+                || fragment.is_system_prompt
+                || matches!(fragment.key, JoinKey::Conversation(Some(_)));
+            if matches!(fragment.key, JoinKey::Trace(_)) {
                 // Its trace is vetted once it has been joined.
                 self.unmet.clear();
                 self.any_usable = true;
@@ -64,8 +66,12 @@ impl Vetting {
         if reading.filter.keeps(&reader.conditions) {
             self.any_usable |= reading.has_text;
             self.has_evidence |= reading.has_evidence;
-            self.unclear = self.unclear.take().or_else(|| reading.unclear.clone());
-            self.unread = self.unread.take().or_else(|| reading.unread.clone());
+            if self.unclear.is_none() {
+                self.unclear = reading.unclear.clone();
+            }
+            if self.unread.is_none() {
+                self.unread = reading.unread.clone();
+            }
         }
     }
 
@@ -74,8 +80,8 @@ impl Vetting {
         self.has_users_message && self.has_assistants_message
     }
 
-    /// Whether more rows would change nothing. A row that has yet to come through a pipe is only
-    /// waited for on a suspicion.
+    /// Whether more rows would change nothing. If the next has yet to come through a pipe, it is
+    /// waited for only when the rows so far raise a doubt.
     pub fn is_settled(&self, would_wait: bool) -> bool {
         if !self.unmet.is_empty() || self.unmet_format.is_some() {
             return false;
@@ -86,16 +92,19 @@ impl Vetting {
         self.found_messages() || (self.any_usable && is_clear && !may_be_messages)
     }
 
+    /// Why the file cannot be read as it is.
     pub fn fault(self) -> Option<String> {
         let columns = self.columns.as_ref()?;
         if let Some(choice) = self.unmet.first() {
-            let hint = match choice.column.rsplit_once(".*.").filter(|_| self.has_inner_rows) {
-                Some((_, rest)) => format!(
+            let mut hint = String::new();
+            if self.has_inner_rows
+                && let Some((_, rest)) = choice.column.rsplit_once(".*.")
+            {
+                hint = format!(
                     "; each item of that list is a row, so write --map {}={rest}",
                     choice.field
-                ),
-                None => String::new(),
-            };
+                );
+            }
             Some(format!(
                 "there is no column `{}` for --map {choice}{hint}. {columns}",
                 choice.column

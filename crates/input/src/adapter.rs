@@ -6,18 +6,18 @@
 use serde_json::Value;
 
 use crate::role::Role;
-use crate::span::{Span, Step};
+use crate::span::{SpanStep, TraceSpan};
 use crate::transcript::Part;
 
 pub struct Adapter {
     /// What `--from` calls it.
     pub name: &'static str,
-    /// What its rows, requests, replies and messages keep under which name, in plain form.
+    /// What each member of its rows, requests, replies and messages holds, by normalised name.
     pub members: &'static [(&'static str, Holds)],
     /// Names that other formats use otherwise, and so count only with `--from`.
     pub members_if_chosen: &'static [(&'static str, Holds)],
     /// Its documents that hold many rows.
-    pub pages: &'static [Page],
+    pub pages: &'static [PageLayout],
     /// Rewrites one of its messages as plain ones, each with a `role` and a `content`.
     pub messages: fn(&Value) -> Option<Vec<Value>>,
     /// Reads one of its blocks of content. One that holds no words and no source gives no part.
@@ -27,11 +27,11 @@ pub struct Adapter {
     /// Reads an item of a list of sources that is more than one plain document.
     pub source: fn(&Value) -> Option<Vec<Part>>,
     /// Reads a row that is one span.
-    pub span: fn(&Value) -> Option<Span>,
+    pub span: fn(&Value) -> Option<TraceSpan>,
     /// Finds the spans of a row that is a whole trace.
     pub trace: fn(&Value) -> Option<TraceRow>,
     /// Says what a span did, from its attributes.
-    pub step: fn(&Span) -> Option<Step>,
+    pub step: fn(&TraceSpan) -> Option<SpanStep>,
     /// Whether `--from` it asks for traces.
     pub is_tracing: bool,
     /// Whether a row is one of a log of every call to a model, where many hold no answer.
@@ -39,7 +39,7 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    /// Knows nothing.
+    /// Recognises nothing. An adapter takes from it the parts that its format lacks.
     pub const EMPTY: Self = Self {
         name: "",
         members: &[],
@@ -57,7 +57,7 @@ impl Adapter {
     };
 }
 
-/// What a member holds. Unless it says "surely", the value must also have that shape.
+/// What a member holds. The value must also have that shape, unless the variant says "surely".
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holds {
     /// Surely the answer, as a string or as a model's reply.
@@ -90,8 +90,8 @@ pub enum Holds {
     /// Calls to tools, each of which may have its result.
     Calls,
     Results,
-    /// An object in which a library keeps what it has no member for.
-    Pocket,
+    /// An object in which a library keeps extra data, such as `metadata`.
+    Extras,
     /// The values that were filled into a prompt's template.
     Variables,
     /// What a person expects of the answer, which the model never saw.
@@ -99,13 +99,14 @@ pub enum Holds {
 }
 
 /// An object whose rows are in an inner list.
-pub struct Page {
-    /// The members by which it is known.
+pub struct PageLayout {
+    /// The members that identify it. The last is the one that holds the rows.
     pub marks: &'static [&'static str],
     /// Where the rows are. `*` stands for every item of a list.
     pub path: &'static str,
 }
 
+/// A row that holds a whole trace.
 pub struct TraceRow {
     pub id: Option<String>,
     /// Rows that some adapter reads as one span each.

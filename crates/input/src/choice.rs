@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde_json::Value;
 use veriqueue_model::{JOB_FIELDS, Limits};
 
-use crate::json::{members, opened, plain};
+use crate::json::{members, normalise_name, parse_embedded};
 use crate::object::Object;
 
 /// No path is followed for more steps than this.
@@ -55,19 +55,22 @@ impl ColumnChoice {
         self.column.is_empty() || find(&object.to_value(limits), &self.column).is_some()
     }
 
+    /// Whether it names exactly this column, in any spelling.
     pub(crate) fn names(&self, column: &str) -> bool {
-        !column.is_empty() && plain(&self.column) == plain(column)
+        !column.is_empty() && normalise_name(&self.column) == normalise_name(column)
     }
 
+    /// Whether it names this column, or a place inside it.
     pub(crate) fn starts_at(&self, column: &str) -> bool {
-        cuts(&self.column).any(|(first, _)| plain(first) == plain(column))
+        cuts(&self.column).any(|(first, _)| normalise_name(first) == normalise_name(column))
     }
 }
 
 /// What a column's name, or a dotted path into a column, leads to.
 pub fn find(row: &Value, path: &str) -> Option<Value> {
     cuts(path).find_map(|(first, rest)| {
-        let (_, column) = members(row).find(|(name, _)| plain(name) == plain(first))?;
+        let (_, column) =
+            members(row).find(|(name, _)| normalise_name(name) == normalise_name(first))?;
         descend(column, rest, MOST_STEPS)
     })
 }
@@ -85,15 +88,16 @@ fn descend(value: &Value, path: &str, steps_left: usize) -> Option<Value> {
         return Some(value.clone());
     }
     let steps_left = steps_left.checked_sub(1)?;
-    let value = opened(value);
+    let value = parse_embedded(value);
     cuts(path).find_map(|(step, rest)| match &*value {
         Value::Object(members) => descend(members.get(step)?, rest, steps_left),
         Value::Array(items) if step == "*" => {
             Some(items.iter().filter_map(|item| descend(item, rest, steps_left)).collect())
         }
         Value::Array(items) => {
-            let at: isize = step.parse().ok()?;
-            let at = if at < 0 { items.len().checked_add_signed(at)? } else { at as usize };
+            let index: isize = step.parse().ok()?;
+            let at =
+                if index < 0 { items.len().checked_add_signed(index)? } else { index as usize };
             descend(items.get(at)?, rest, steps_left)
         }
         _ => None,

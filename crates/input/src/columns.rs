@@ -7,6 +7,7 @@ use crate::choice::{self, ColumnChoice};
 use crate::object::{Content, Object};
 use crate::reader::{Reader, field_named_like};
 
+/// One member of an object, or one cell of a row.
 pub struct Column<'a> {
     pub name: &'a str,
     /// Null if it could not be parsed, which `fault` then explains.
@@ -27,7 +28,39 @@ pub struct Columns<'a> {
     map: &'a [ColumnChoice],
 }
 
-impl Column<'_> {
+impl<'a> Column<'a> {
+    fn of_member(name: &'a str, content: &'a Content, reader: &Reader) -> Self {
+        let parsed = content.value(&reader.limits);
+        let named_like = field_named_like(name);
+        Column {
+            name,
+            fault: parsed.as_ref().err().cloned(),
+            value: parsed.unwrap_or_default(),
+            content: Some(content),
+            field: None,
+            holds: if named_like.is_some() { Vec::new() } else { reader.format.holds(name) },
+            named_like,
+        }
+    }
+
+    /// A place inside a member, to which a dotted path in `--map` leads.
+    fn at_path(path: &'a str, value: Value) -> Self {
+        Self {
+            name: path,
+            value,
+            fault: None,
+            content: None,
+            field: None,
+            holds: Vec::new(),
+            named_like: None,
+        }
+    }
+
+    /// Whether it is a member that no field has taken.
+    pub fn is_unused(&self) -> bool {
+        self.field.is_none() && self.content.is_some()
+    }
+
     pub fn is_cell(&self) -> bool {
         matches!(self.content, Some(Content::Cell(_)))
     }
@@ -36,7 +69,7 @@ impl Column<'_> {
         self.content.is_some_and(Content::is_blank_cell)
     }
 
-    /// OpenAI's Responses object has its settings under `text`.
+    /// Whether it holds anything. Settings do not count: OpenAI's Responses has them under `text`.
     fn is_filled(&self) -> bool {
         let is_settings = self.value.get("format").or(self.value.get("verbosity")).is_some();
         (!self.value.is_null() || self.fault.is_some()) && !(self.name == "text" && is_settings)
@@ -45,28 +78,14 @@ impl Column<'_> {
 
 impl<'a> Columns<'a> {
     pub fn new(object: &'a Object, reader: &'a Reader) -> Self {
-        let member = |(name, content): &'a (String, Content)| {
-            let parsed = content.value(&reader.limits);
-            let named_like = field_named_like(name);
-            Column {
-                name,
-                fault: parsed.as_ref().err().cloned(),
-                value: parsed.unwrap_or_default(),
-                content: Some(content),
-                field: None,
-                holds: if named_like.is_some() { Vec::new() } else { reader.format.holds(name) },
-                named_like,
-            }
-        };
-        let mut columns = Self { all: object.0.iter().map(member).collect(), map: &reader.map };
+        let members =
+            object.0.iter().map(|(name, content)| Column::of_member(name, content, reader));
+        let mut columns = Self { all: members.collect(), map: &reader.map };
         for choice in reader.map.iter().filter(|choice| !choice.column.is_empty()) {
             if !columns.all.iter().any(|column| choice.names(column.name))
                 && let Some(value) = choice::find(&columns.to_value(), &choice.column)
             {
-                let name = &*choice.column;
-                let holds = Vec::new();
-                let (fault, content, field, named_like) = (None, None, None, None);
-                columns.all.push(Column { name, value, fault, content, field, holds, named_like });
+                columns.all.push(Column::at_path(&choice.column, value));
             }
         }
         // A column that `--map` gives to one field is not also guessed to be another.
@@ -80,10 +99,11 @@ impl<'a> Columns<'a> {
     }
 
     pub fn to_value(&self) -> Value {
-        Map::from_iter(self.all.iter().map(|it| (it.name.to_owned(), it.value.clone()))).into()
+        Map::from_iter(self.all.iter().map(|column| (column.name.to_owned(), column.value.clone())))
+            .into()
     }
 
-    /// Whether `--map` speaks for the field, which then takes no other column.
+    /// Whether `--map` names the field, which then takes no other column.
     pub fn is_mapped(&self, field: &str) -> bool {
         self.map.iter().any(|choice| choice.field == field && choice.key.is_none())
     }
@@ -96,12 +116,15 @@ impl<'a> Columns<'a> {
     /// The columns that `--map` gives to the field, or else those of its own name. Of several, the
     /// filled ones come before the empty, and the exact spelling before another.
     pub fn named(&self, field: &str) -> Vec<usize> {
-        let choices = || self.map.iter().filter(|it| it.field == field && it.key.is_none());
+        let choices =
+            || self.map.iter().filter(|choice| choice.field == field && choice.key.is_none());
         let rank = |column: &Column| {
-            let is_exact = match self.is_mapped(field) {
-                true => choices().find(|it| it.names(column.name))?.column == column.name,
-                false => column.named_like.filter(|like| *like == field)? == column.name,
+            let exact_name = if self.is_mapped(field) {
+                choices().find(|choice| choice.names(column.name))?.column.as_str()
+            } else {
+                column.named_like.filter(|like| *like == field)?
             };
+            let is_exact = exact_name == column.name;
             Some((column.is_filled(), is_exact))
         };
         let best = self.all.iter().filter_map(rank).max();
@@ -117,21 +140,24 @@ impl<'a> Columns<'a> {
 
     /// The columns not yet given to a field whose names say that they may hold this.
     pub fn likely(&self, holds: Holds) -> Vec<usize> {
-        let fits = |it: &Column| it.field.is_none() && it.holds.contains(&holds) && it.is_filled();
+        let fits = |column: &Column| {
+            column.field.is_none() && column.holds.contains(&holds) && column.is_filled()
+        };
         (0..self.all.len()).filter(|at| fits(&self.all[*at])).collect()
     }
 
-    pub fn give(&mut self, at: usize, field: &'static str) {
+    /// Records that the column at `at` holds `field`.
+    pub fn assign(&mut self, at: usize, field: &'static str) {
         self.all[at].field = Some(field);
     }
 
     /// Each field that has a column, and the name of that column.
     pub fn used(&self) -> Vec<(&'static str, String)> {
-        self.all.iter().filter_map(|it| Some((it.field?, it.name.to_owned()))).collect()
+        self.all.iter().filter_map(|column| Some((column.field?, column.name.to_owned()))).collect()
     }
 
     pub fn unused(&self) -> impl Iterator<Item = &Column<'a>> {
-        self.all.iter().filter(|column| column.field.is_none() && column.content.is_some())
+        self.all.iter().filter(|column| column.is_unused())
     }
 }
 

@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 use veriqueue_model::{Evidence, SourceKind};
 
 use crate::json::{
-    as_text, first_label, first_of, is_empty, is_one_of, items, members, mentions, opened,
-    structure,
+    as_text, first_label, first_of, is_empty, is_one_of, items, members, mentions, parse_embedded,
+    parse_structure,
 };
 use crate::prose;
 
@@ -58,7 +58,7 @@ const LONGEST_METADATA: usize = 300;
 /// The list that was written into a string. A source can itself be JSON or be `[1]`, and stays whole.
 pub fn list_in(value: &Value) -> Option<Value> {
     let is_list = |list: &Value| list.is_array() && !items(list).iter().any(Value::is_number);
-    value.as_str().and_then(structure).filter(is_list)
+    value.as_str().and_then(parse_structure).filter(is_list)
 }
 
 /// Whether a value holds a sentence or a document's words, which no count or list of titles does.
@@ -89,6 +89,7 @@ pub fn has_facts(value: &Value) -> bool {
     }
 }
 
+/// Reads any value as one document, with its id, title, address and metadata.
 pub fn read(value: &Value) -> Evidence {
     if let Some(source) = own_form(value) {
         return source;
@@ -106,7 +107,8 @@ pub fn read(value: &Value) -> Evidence {
         _ => words_of(value).unwrap_or_else(|| as_text(value)),
     };
     let label = |names: &[&str]| {
-        let mut holders = layers(value).flat_map(|it| [it, &it["metadata"], &it["meta"]]);
+        let mut holders =
+            layers(value).flat_map(|layer| [layer, &layer["metadata"], &layer["meta"]]);
         holders.find_map(|holder| first_label(holder, names))
     };
     // What LangChain calls a `source` is an address or a file's name.
@@ -125,7 +127,7 @@ pub fn read(value: &Value) -> Evidence {
     }
 }
 
-/// A source as a job has it, which its `kind` or its place in a conversation gives away.
+/// A source that is already in a job's own form, as a `kind` or a `turn` shows.
 fn own_form(value: &Value) -> Option<Evidence> {
     let has_kind = value["kind"].as_str().is_some_and(|kind| kind.parse::<SourceKind>().is_ok());
     if !has_kind && !value["turn"].is_u64() {
@@ -149,11 +151,12 @@ fn metadata(document: &Value, text: &str) -> Map<String, Value> {
         return found;
     }
     for holder in layers(document).flat_map(|layer| [&layer["metadata"], &layer["meta"]]) {
-        let holder = opened(holder);
+        let holder = parse_embedded(holder);
         if split(&holder).is_some_and(|(words, _)| text.starts_with(&words)) {
             continue;
         }
-        let labels = facts(&holder, "").filter(|(_, it)| it.to_string().len() <= LONGEST_METADATA);
+        let labels =
+            facts(&holder, "").filter(|(_, label)| label.to_string().len() <= LONGEST_METADATA);
         found.extend(labels.map(|(name, label)| (name.clone(), label.clone())));
     }
     found
@@ -175,25 +178,39 @@ pub fn words_of(value: &Value) -> Option<String> {
 
 /// A document's words, and the facts beside them.
 fn split(document: &Value) -> Option<(String, Map<String, Value>)> {
-    let own_words = |name| {
-        let words = match &document[name] {
-            Value::Array(blocks) => {
-                let read = |it: &Value| it.as_str().map(Into::into).or_else(|| words_of(it));
-                blocks.iter().map(read).collect::<Option<Vec<_>>>()?.join("\n")
-            }
-            words => words.as_str()?.into(),
-        };
-        Some((name, (words, Map::new())))
-    };
-    let wrapped = |name| Some((name, split(document.get(name)?)?));
+    for member in WORDS {
+        if let Some(words) = words_in_member(&document[member]) {
+            return Some((words, with_facts(Map::new(), document, member)));
+        }
+    }
     let others = WORDS.into_iter().filter(|name| !WRAPPERS.contains(name));
-    let mut wrappers = WRAPPERS.into_iter().chain(others).chain(["metadata"]);
-    let (name, (words, mut found)) =
-        WORDS.into_iter().find_map(own_words).or_else(|| wrappers.find_map(wrapped))?;
-    for (name, fact) in facts(document, name) {
+    for member in WRAPPERS.into_iter().chain(others).chain(["metadata"]) {
+        if let Some((words, inner_facts)) = document.get(member).and_then(split) {
+            return Some((words, with_facts(inner_facts, document, member)));
+        }
+    }
+    None
+}
+
+/// A string, or a list in which every block has words.
+fn words_in_member(member: &Value) -> Option<String> {
+    let Value::Array(blocks) = member else { return member.as_str().map(Into::into) };
+    let mut lines = Vec::new();
+    for block in blocks {
+        lines.push(match block {
+            Value::String(line) => line.clone(),
+            _ => words_of(block)?,
+        });
+    }
+    Some(lines.join("\n"))
+}
+
+/// Adds the facts that a document has beside one member. Those already `found` win.
+fn with_facts(mut found: Map<String, Value>, document: &Value, beside: &str) -> Map<String, Value> {
+    for (name, fact) in facts(document, beside) {
         found.entry(name).or_insert_with(|| fact.clone());
     }
-    Some((words, found))
+    found
 }
 
 /// What an object says beside one member, leaving out what retrievers note of any document.

@@ -7,11 +7,15 @@ use veriqueue_model::{Check, DEFAULT_BATCH, JOB_FIELDS, Job, JobKey, Rejection, 
 
 use crate::choice::ColumnChoice;
 use crate::columns::{Column, Columns};
-use crate::json::{opened, wrong_type};
+use crate::json::{parse_embedded, wrong_type};
 use crate::object::quoted;
 
 /// The fields that are read from the transcript too, and so not here.
 const CONTENT: [&str; 3] = ["text", "evidence", "history"];
+/// An id that is made from a hash has this many hexadecimal digits.
+const ID_DIGITS: usize = 32;
+/// An error repeats no more of a wrong word than this, since it could be megabytes of text.
+const LONGEST_ECHO: usize = 65;
 
 #[derive(Clone)]
 pub struct Draft {
@@ -28,8 +32,9 @@ impl Draft {
         Self { job, fault: None, has_unusable_key: false, unclear: None }
     }
 
-    /// Notes that `column`, which holds `field`, could not be read.
-    pub fn note(&mut self, field: &str, column: &str, fault: &str) {
+    /// Notes that `column`, which holds `field`, could not be read. The first fault is kept, unless
+    /// a later one is the first in the job's key.
+    pub fn note_fault(&mut self, field: &str, column: &str, fault: &str) {
         let is_key = matches!(field, "id" | "batch");
         if self.fault.is_none() || (is_key && !self.has_unusable_key) {
             self.fault = Some(format!("`{}` {fault}", column.escape_debug()));
@@ -46,7 +51,12 @@ impl Draft {
     }
 
     /// The one of these columns that holds the field. If there are several, the user must choose.
-    pub fn only(&mut self, field: &str, found: &[usize], columns: &Columns) -> Option<usize> {
+    pub fn choose_column(
+        &mut self,
+        field: &str,
+        found: &[usize],
+        columns: &Columns,
+    ) -> Option<usize> {
         if found.len() > 1 && !columns[found[0]].value.is_null() {
             let names = quoted(found.iter().map(|at| columns[*at].name));
             let advice = format!("choose one with --map {field}=COLUMN");
@@ -58,24 +68,29 @@ impl Draft {
     /// Reads the fields that are no more than one column's value.
     pub fn read_labels(&mut self, columns: &mut Columns, checks: &Registry) {
         for field in JOB_FIELDS.into_iter().filter(|field| !CONTENT.contains(field)) {
-            let Some(at) = self.only(field, &columns.named(field), columns) else { continue };
+            let Some(at) = self.choose_column(field, &columns.named(field), columns) else {
+                continue;
+            };
             let column = &columns[at];
-            let read = column.fault.clone().map_or_else(|| self.set(field, column), Err);
-            // `Priority: P1` is somebody's own column. A mistyped `Stakes` must not go unheard.
+            let read = match &column.fault {
+                Some(fault) => Err(fault.clone()),
+                None => self.set(field, column),
+            };
+            // `Priority: P1` is somebody's own column, but a wrong value under `Stakes` is a fault.
             let is_guess = column.name != field
                 && !columns.is_mapped(field)
                 && !matches!(field, "stakes" | "checks");
             match read {
                 Err(_) if is_guess => continue,
-                Err(fault) => self.note(field, column.name, &fault),
+                Err(fault) => self.note_fault(field, column.name, &fault),
                 Ok(()) => {}
             }
-            columns.give(at, field);
+            columns.assign(at, field);
         }
         let unknown = self.job.checks.iter().flatten().find_map(|check| checks.get(*check).err());
         if let Some(fault) = unknown {
             self.job.checks = None;
-            self.note("checks", "checks", &format!("has an item that is wrong: {fault}"));
+            self.note_fault("checks", "checks", &format!("has an item that is wrong: {fault}"));
         }
     }
 
@@ -111,31 +126,39 @@ impl Draft {
 
     /// Carries out `--map metadata.KEY=COLUMN`, and keeps the columns that no field took.
     pub fn keep_the_rest(&mut self, columns: &mut Columns, map: &[ColumnChoice]) {
-        for (choice, key) in map.iter().filter_map(|it| Some((it, it.key.as_ref()?))) {
+        for choice in map {
+            let Some(key) = &choice.key else { continue };
             for column in columns.all.iter_mut().filter(|column| choice.names(column.name)) {
                 column.field.get_or_insert("metadata");
-                match self.job.metadata.get_or_insert_with(|| Map::new().into()) {
-                    Value::Object(_) if column.value.is_null() => {}
-                    Value::Object(members) => drop(members.insert(key.clone(), typed(column))),
-                    _ => self.note(
-                        "metadata",
-                        column.name,
-                        "cannot join a `metadata` that is no object",
-                    ),
-                }
+                self.add_to_metadata(key, column);
             }
         }
         for column in columns.unused().filter(|column| !column.is_blank_cell()) {
             if let Some(fault) = &column.fault {
-                self.note("", column.name, fault);
+                self.note_fault("", column.name, fault);
                 continue;
             }
             // Under its own name it would pass for the field when the job is read back.
-            let name = match JOB_FIELDS.contains(&column.name) {
-                true => format!("{} (unused)", column.name),
-                false => column.name.into(),
+            let name = if JOB_FIELDS.contains(&column.name) {
+                format!("{} (unused)", column.name)
+            } else {
+                column.name.into()
             };
             self.job.ignored.insert(name, typed(column));
+        }
+    }
+
+    fn add_to_metadata(&mut self, key: &str, column: &Column) {
+        let metadata = self.job.metadata.get_or_insert_with(|| Map::new().into());
+        let Value::Object(members) = metadata else {
+            return self.note_fault(
+                "metadata",
+                column.name,
+                "cannot join a `metadata` that is no object",
+            );
+        };
+        if !column.value.is_null() {
+            members.insert(key.into(), typed(column));
         }
     }
 
@@ -154,7 +177,7 @@ impl Draft {
 
 /// The id of something that has none of its own.
 pub fn id_of_bytes(bytes: &[u8]) -> String {
-    sha256_hex(bytes)[..32].into()
+    sha256_hex(bytes)[..ID_DIGITS].into()
 }
 
 /// Leaving the batch out gives a text the same id in each batch, so that two can be compared.
@@ -169,7 +192,7 @@ fn id_by_content(job: &mut Job) -> String {
 
 /// A cell has no type of its own, so a list or an object that is written in one is taken as that.
 pub fn typed(column: &Column) -> Value {
-    if column.is_cell() { opened(&column.value).into_owned() } else { column.value.clone() }
+    if column.is_cell() { parse_embedded(&column.value).into_owned() } else { column.value.clone() }
 }
 
 fn string(value: &Value) -> Result<String, String> {
@@ -181,8 +204,7 @@ fn key_part(name: String) -> Result<String, String> {
 }
 
 fn word<T: std::str::FromStr<Err = String>>(value: &Value) -> Result<T, String> {
-    // Only the start is echoed: the value could be megabytes of somebody's text.
-    let word: String = string(value)?.trim().chars().take(65).collect();
+    let word: String = string(value)?.trim().chars().take(LONGEST_ECHO).collect();
     word.to_lowercase().parse().map_err(|error| format!("is wrong: {error}"))
 }
 
@@ -191,12 +213,15 @@ fn time(value: &Value) -> Result<DateTime<Utc>, String> {
     string(value)?.trim().parse().map_err(|_| format!("must be {example}"))
 }
 
+/// The names in a cell that lists checks.
+pub fn check_names(cell: &str) -> impl Iterator<Item = &str> {
+    cell.split([',', ';', '|', ' ']).filter(|name| !name.is_empty())
+}
+
 fn checks(column: &Column) -> Result<Vec<Check>, String> {
     let names = match typed(column) {
         Value::Array(names) => names,
-        Value::String(cell) if column.is_cell() => {
-            cell.split([',', ';', '|', ' ']).filter(|it| !it.is_empty()).map(Into::into).collect()
-        }
+        Value::String(cell) if column.is_cell() => check_names(&cell).map(Into::into).collect(),
         other => return Err(wrong_type("a list", &other)),
     };
     let read = |(index, name)| word(name).map_err(|fault| format!("item {index} {fault}"));

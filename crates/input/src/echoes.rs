@@ -7,7 +7,7 @@ use serde_json::Value;
 use veriqueue_model::Evidence;
 use veriqueue_text::sentences;
 
-use crate::json::{as_text, members, mentions, strings, structure};
+use crate::json::{as_text, escape_non_ascii, members, mentions, parse_structure, strings};
 use crate::prose::{is_sentence, keywords};
 use crate::role::Role;
 use crate::transcript::{Call, Part, Transcript};
@@ -29,18 +29,21 @@ impl Echoes {
     pub fn remember(&mut self, call: &Call, is_sourced: impl Fn(&str) -> bool) {
         // A search may well find the very sentence that it was given.
         let is_query = |name: &str| name == "q" || mentions(name, "quer search");
-        let named = members(&call.arguments).filter(|(name, _)| !is_query(name));
-        let named = named.flat_map(|(_, value)| strings(value));
-        let passed = named.chain(call.arguments.as_str()).filter(|_| !is_query(&call.name));
-        let passed = passed.filter(|words| is_sentence(words));
-        for words in passed.take(MOST_REMEMBERED) {
+        if is_query(&call.name) {
+            return;
+        }
+        let passed = members(&call.arguments)
+            .filter(|(name, _)| !is_query(name))
+            .flat_map(|(_, value)| strings(value))
+            .chain(call.arguments.as_str());
+        for words in passed.filter(|words| is_sentence(words)).take(MOST_REMEMBERED) {
             self.remember_words(words, &is_sourced);
         }
     }
 
     pub fn remember_words(&mut self, words: &str, is_sourced: impl Fn(&str) -> bool) {
-        let each = sentences(words).into_iter().map(|it| it.text(words));
-        for sentence in each.filter(|it| is_sentence(it)).take(MOST_REMEMBERED) {
+        let each = sentences(words).into_iter().map(|sentence| sentence.text(words));
+        for sentence in each.filter(|sentence| is_sentence(sentence)).take(MOST_REMEMBERED) {
             let sentence = sentence.trim_end_matches(['.', '!', '。']);
             if !sentence.is_empty() && !is_sourced(sentence) {
                 self.0.push_front(sentence.into());
@@ -52,7 +55,9 @@ impl Echoes {
     /// Cuts the model's words out of the result of `call`.
     pub fn cut(&self, result: &mut String, call: Option<&Call>) {
         let arguments = call.map(|call| strings(&call.arguments)).unwrap_or_default();
-        for argument in arguments.into_iter().filter(|it| is_long(it)).take(MOST_REMEMBERED) {
+        for argument in
+            arguments.into_iter().filter(|argument| is_long(argument)).take(MOST_REMEMBERED)
+        {
             if result.trim() == argument.trim() {
                 result.clear();
             }
@@ -71,8 +76,10 @@ pub fn without_earlier_turns(prompt: &str) -> Cow<'_, str> {
         r"(?im)^\W*(?:(?:chat|conversation)[ _]history|(?:current|previous) conversation|conversation so far)\W*$"
     );
     let is_loop = prompt.contains("\nObservation:");
-    let Some(start) = heading.find(prompt).map(|it| it.end()).or(is_loop.then_some(0)) else {
-        return prompt.into();
+    let start = match heading.find(prompt) {
+        Some(heading) => heading.end(),
+        None if is_loop => 0,
+        None => return prompt.into(),
     };
     let label = pattern!(
         r"^(?:(?<own>AI|Assistant|Bot|Thought)|Human|User|Question|Action|Observation):|^\s*$|^</"
@@ -80,7 +87,9 @@ pub fn without_earlier_turns(prompt: &str) -> Cow<'_, str> {
     let mut kept = String::from(&prompt[..start]);
     let mut is_own = false;
     for line in prompt[start..].split_inclusive('\n') {
-        is_own = label.captures(line).map_or(is_own, |label| label.name("own").is_some());
+        if let Some(label) = label.captures(line) {
+            is_own = label.name("own").is_some();
+        }
         if !is_own {
             kept += line;
         }
@@ -96,8 +105,10 @@ pub fn cut_draft(request: &mut Transcript, draft: &str) -> bool {
         cut_words(text, draft);
         was_there |= text.len() != length;
     };
-    request.instructions.iter_mut().for_each(&mut cut);
-    for message in request.messages.iter_mut().filter(|it| it.role != Role::Assistant) {
+    for instructions in &mut request.instructions {
+        cut(instructions);
+    }
+    for message in request.messages.iter_mut().filter(|message| message.role != Role::Assistant) {
         cut(&mut message.words);
         for part in &mut message.parts {
             let Part::Result(result) = part else { continue };
@@ -116,8 +127,11 @@ pub fn cut_draft(request: &mut Transcript, draft: &str) -> bool {
 /// A citation holds a piece of the answer beside the passage that it cites. This cuts the piece.
 pub fn cut_cited_piece(source: &mut Evidence, answer: &str) {
     // The facts beside a document's words are its last line.
-    let (words, facts) = source.text.rsplit_once('\n').unwrap_or(("", &source.text));
-    let Some(facts) = facts.starts_with('{').then(|| structure(facts)).flatten() else { return };
+    let (words, last_line) = source.text.rsplit_once('\n').unwrap_or(("", &source.text));
+    if !last_line.starts_with('{') {
+        return;
+    }
+    let Some(facts) = parse_structure(last_line) else { return };
     let mut passages = strings(&facts);
     passages.push(words);
     // A name that the answer repeats is a fact of the source, however long it is.
@@ -125,10 +139,12 @@ pub fn cut_cited_piece(source: &mut Evidence, answer: &str) {
     passages.truncate(MOST_REMEMBERED);
     let (pieces, cited): (Vec<&str>, Vec<&str>) =
         passages.into_iter().partition(|passage| answer.contains(passage.trim()));
-    // With nothing like it beside it, the answer is a true copy of this source.
+    // With no similar passage beside it, a piece is the source itself, which the answer copied.
     let is_cited = |piece: &&str| {
         let terms = keywords(piece);
-        cited.iter().any(|it| 2 * keywords(it).intersection(&terms).count() >= terms.len())
+        cited
+            .iter()
+            .any(|passage| 2 * keywords(passage).intersection(&terms).count() >= terms.len())
     };
     let pieces: Vec<String> = pieces.into_iter().filter(is_cited).map(Into::into).collect();
     for piece in pieces {
@@ -139,18 +155,14 @@ pub fn cut_cited_piece(source: &mut Evidence, answer: &str) {
     }
 }
 
-/// As they are, as JSON has them, and as Python's JSON has them.
+/// Cuts the words out wherever they stand: as they are, escaped as JSON, or escaped to ASCII.
 fn cut_words(text: &mut String, words: &str) {
     let quoted = Value::from(words).to_string();
     let in_json = &quoted[1..quoted.len() - 1];
-    let escape = |unit: u16| match u8::try_from(unit) {
-        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
     replace(text, words, CUT);
     replace(text, in_json, CUT);
     if !words.is_ascii() {
-        replace(text, &String::from_iter(in_json.encode_utf16().map(escape)), CUT);
+        replace(text, &escape_non_ascii(in_json), CUT);
     }
 }
 

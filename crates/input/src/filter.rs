@@ -33,7 +33,8 @@ pub struct Filter {
 
 impl Filter {
     pub fn of(row: &Value, conditions: &[Condition]) -> Self {
-        let found: Vec<_> = conditions.iter().map(|it| find(row, &it.column)).collect();
+        let found: Vec<_> =
+            conditions.iter().map(|condition| find(row, &condition.column)).collect();
         let meets = |(condition, value): (&Condition, &Option<Value>)| {
             condition.is_met_by(value.as_ref().unwrap_or(&Value::Null))
         };
@@ -45,11 +46,8 @@ impl Filter {
 
     /// A trace or a conversation meets each condition that any of its rows meets, and is kept whole.
     pub fn add(&mut self, other: &Self) {
-        for (own, more) in [(&mut self.met, &other.met), (&mut self.has_column, &other.has_column)]
-        {
-            own.resize(more.len().max(own.len()), false);
-            own.iter_mut().zip(more).for_each(|(own, more)| *own |= more);
-        }
+        merge_flags(&mut self.met, &other.met);
+        merge_flags(&mut self.has_column, &other.has_column);
     }
 
     /// Every column that is named must have one of the values that are given for it.
@@ -61,14 +59,21 @@ impl Filter {
     }
 }
 
+fn merge_flags(flags: &mut Vec<bool>, others: &[bool]) {
+    flags.resize(others.len().max(flags.len()), false);
+    for (flag, other) in flags.iter_mut().zip(others) {
+        *flag |= other;
+    }
+}
+
 impl Condition {
     fn is_met_by(&self, value: &Value) -> bool {
-        let is_it = |value: &Value| {
+        let is_equal = |value: &Value| {
             let text = if value.is_null() { String::new() } else { as_text(value) };
             // pandas writes 17 as `17.0`, and true as `True`.
             let text = text.trim();
             text.eq_ignore_ascii_case(&self.value) || text.strip_suffix(".0") == Some(&self.value)
         };
-        is_it(value) || items(value).iter().any(is_it)
+        is_equal(value) || items(value).iter().any(is_equal)
     }
 }

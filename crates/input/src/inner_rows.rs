@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use veriqueue_model::Limits;
 
-use crate::adapter::{Holds, Page};
+use crate::adapter::{Holds, PageLayout};
 use crate::carried::sounds_like_sources;
 use crate::choice::ColumnChoice;
 use crate::json::{is_one_of, items, members};
@@ -20,12 +20,13 @@ const MOST_STEPS: usize = 16;
 /// A larger list or object is not handed down to rows, unless its name says that it is a source.
 const LONGEST_HANDED_DOWN: usize = 4096;
 
+/// The rows that one object holds, and the path to them.
 pub struct InnerRows {
     pub path: String,
     pub rows: Vec<InnerRow>,
 }
 
-/// It is not parsed yet, so that a bad one costs only itself.
+/// One row, not yet parsed, so that a bad one does not spoil the others.
 pub struct InnerRow {
     json: String,
     /// The members that the objects around it hand down, from the nearest.
@@ -35,8 +36,10 @@ pub struct InnerRow {
 impl InnerRow {
     /// The row with the outer members that it lacks, such as the passage that its question is on.
     pub fn into_json(self) -> String {
-        let parse = || Object::parse(self.json.as_bytes(), &Limits::NONE).ok();
-        let Some(mut row) = (!self.outer.0.is_empty()).then(parse).flatten() else {
+        if self.outer.0.is_empty() {
+            return self.json;
+        }
+        let Ok(mut row) = Object::parse(self.json.as_bytes(), &Limits::NONE) else {
             return self.json;
         };
         row.add_missing(&self.outer);
@@ -59,7 +62,7 @@ impl Reader {
     /// Whether an object that begins like this holds rows, and so may be larger than a job.
     pub fn may_hold_rows(&self, beginning: &Object) -> bool {
         let last = beginning.0.last().map(|(name, _)| name.as_str());
-        let is_cut_in_rows = |page: &&Page| page.path.split('.').next() == last;
+        let is_cut_in_rows = |page: &&PageLayout| page.path.split('.').next() == last;
         self.rows.is_some()
             || self.format.ask(|adapter| adapter.pages.iter().find(is_cut_in_rows)).is_some()
     }
@@ -68,7 +71,7 @@ impl Reader {
         if self.rows.is_some() {
             return self.rows.as_deref();
         }
-        let fits = |page: &&Page| page.marks.iter().all(|mark| object.get(mark).is_some());
+        let fits = |page: &&PageLayout| page.marks.iter().all(|mark| object.get(mark).is_some());
         let page = self.format.ask(|adapter| adapter.pages.iter().find(fits))?;
         // One item of a list may be chosen as the text, which makes the object itself the row.
         let list = page.marks[page.marks.len() - 1];
@@ -103,13 +106,14 @@ impl Reader {
     }
 
     fn is_row(&self, item: &Value) -> bool {
-        let has_sentence =
-            |(_, value): (_, &Value)| value.as_str().is_some_and(crate::prose::is_sentence);
-        members(item).any(|(name, value)| self.may_name_text(name) || has_sentence((name, value)))
-            || crate::span::Span::read(item, self.format).is_some()
+        let may_be_text = |(name, value): (&String, &Value)| {
+            self.may_name_text(name) || value.as_str().is_some_and(crate::prose::is_sentence)
+        };
+        members(item).any(may_be_text) || self.format.span(item).is_some()
     }
 }
 
+/// Follows a path through an object, and gathers the rows at its end.
 struct Collector<'a> {
     rows: Vec<InnerRow>,
     reader: &'a Reader,
@@ -135,8 +139,11 @@ impl Collector<'_> {
                 true
             }
             ["*", rest @ ..] => {
-                let inner = list.into_iter().filter_map(parse);
-                inner.filter(|inner| self.collect(inner, rest, &outer)).count() > 0
+                let mut is_there = false;
+                for inner in list.into_iter().filter_map(parse) {
+                    is_there |= self.collect(&inner, rest, &outer);
+                }
+                is_there
             }
             [index, rest @ ..] => {
                 let inner = index.parse().ok().and_then(|at: usize| parse(list.get(at)?));
@@ -145,7 +152,7 @@ impl Collector<'_> {
         }
     }
 
-    /// What an object says of all the rows in its member `list`.
+    /// The members of an object that each row in its member `list` inherits.
     fn handed_down(&self, object: &Object, list: &str) -> Object {
         let reader = self.reader;
         // In a known export, only an option can ask for what a span's resource says.

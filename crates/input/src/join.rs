@@ -9,64 +9,71 @@ use veriqueue_model::{JOB_FIELDS, JobKey};
 use crate::choice::find;
 use crate::json::{is_empty, is_one_of, members};
 use crate::reader::Reader;
-use crate::span::Span;
+use crate::span::TraceSpan;
 
 /// What is kept of a trace's spans for grouping its report by, beside a job's own fields.
 const TRACE_LABELS: &str = "name environment release userid sessionid expected";
 
-/// What a row is a piece of.
+/// The trace or conversation that a row belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Whole {
+pub enum JoinKey {
     Trace(String),
     /// With its id, if the rows have one.
     Conversation(Option<String>),
 }
 
+/// A row that is one span or one message.
 #[derive(Debug, Clone)]
-pub struct Piece {
-    pub whole: Whole,
+pub struct Fragment {
+    pub key: JoinKey,
     /// The row as JSON, for [`Reader::join`].
     pub json: String,
-    pub is_users: bool,
-    pub is_assistants: bool,
+    /// Whether the user speaks in it.
+    pub is_from_user: bool,
+    /// Whether the assistant speaks in it.
+    pub is_from_assistant: bool,
     /// Whether it is a system prompt, with which a conversation begins.
-    pub is_opening: bool,
+    pub is_system_prompt: bool,
 }
 
 impl Reader {
     /// One row, as JSON, of all the pieces of a trace or a conversation.
-    pub fn join(&self, whole: &Whole, pieces: &[String]) -> String {
-        let mut pieces: Vec<Value> =
-            pieces.iter().flat_map(|json| serde_json::from_str(json)).collect();
-        let (id, mut row, name) = match whole {
-            Whole::Trace(id) => (Some(id), self.trace_labels(&pieces), "spans"),
-            Whole::Conversation(id) => {
-                put_in_order(&mut pieces);
-                let labels = self.conversation_labels(&pieces);
-                drop_labels_from_results(&mut pieces);
-                (id.as_ref(), labels, "messages")
+    pub fn join(&self, key: &JoinKey, fragments: &[String]) -> String {
+        let mut fragments: Vec<Value> =
+            fragments.iter().flat_map(|json| serde_json::from_str(json)).collect();
+        let (mut row, name) = match key {
+            JoinKey::Trace(_) => (self.trace_labels(&fragments), "spans"),
+            JoinKey::Conversation(_) => {
+                put_in_order(&mut fragments);
+                let labels = self.conversation_labels(&fragments);
+                drop_labels_from_results(&mut fragments);
+                (labels, "messages")
             }
         };
         row.shift_remove("id");
-        if let Some(id) = id.filter(|id| JobKey::validate_name(id).is_ok()) {
+        if let JoinKey::Trace(id) | JoinKey::Conversation(Some(id)) = key
+            && JobKey::validate_name(id).is_ok()
+        {
             row.insert("id".into(), id.clone().into());
         }
-        row.insert(name.into(), pieces.into());
+        row.insert(name.into(), fragments.into());
         Value::from(row).to_string()
     }
 
     fn trace_labels(&self, rows: &[Value]) -> Map<String, Value> {
         let mut spans: Vec<_> =
-            rows.iter().filter_map(|row| Some((Span::read(row, self.format)?, row))).collect();
-        // The outermost speaks for the trace, and after it the latest.
+            rows.iter().filter_map(|row| Some((self.format.span(row)?, row))).collect();
+        // Labels come from the outermost span, or else from the latest.
         spans.sort_by_key(|(span, _)| (span.parent_id.is_none(), span.start));
         let views: Vec<_> = spans.iter().rev().map(|(span, row)| span.view(row)).collect();
         let is_label = |(name, value): &(&String, &Value)| {
             let is_field = JOB_FIELDS.contains(&name.as_str()) && *name != "text";
             (is_field || is_one_of(name, TRACE_LABELS)) && !is_empty(value)
         };
-        let labels = views.first().into_iter().flat_map(members).filter(is_label);
-        let mut labels: Map<_, _> = labels.map(|(name, it)| (name.clone(), it.clone())).collect();
+        let mut labels: Map<_, _> = members(views.first().unwrap_or(&Value::Null))
+            .filter(is_label)
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
         if let Some(owner) = spans.iter().rev().find_map(|(span, _)| span.owner())
             && !self.map.iter().any(|choice| choice.field == "owner")
         {
@@ -82,23 +89,28 @@ impl Reader {
         rows: impl Iterator<Item = &'a Value> + Clone,
         is_wanted: fn(&str) -> bool,
     ) -> Vec<(String, Value)> {
-        let choices = self.map.iter().filter(|it| is_wanted(it.field) && !it.column.is_empty());
-        let found = choices.filter_map(|choice| {
+        let mut found = Vec::new();
+        for choice in &self.map {
+            if !is_wanted(choice.field) || choice.column.is_empty() {
+                continue;
+            }
             let mut values = rows.clone().filter_map(|row| find(row, &choice.column));
-            Some((choice.column.clone(), values.find(|value| !value.is_null())?))
-        });
-        found.collect()
+            if let Some(value) = values.find(|value| !value.is_null()) {
+                found.push((choice.column.clone(), value));
+            }
+        }
+        found
     }
 }
 
-impl Span {
-    pub(crate) fn piece(&self, row: &Value) -> Option<Piece> {
-        Some(Piece {
-            whole: Whole::Trace(self.trace_id.clone()?),
+impl TraceSpan {
+    pub(crate) fn fragment(&self, row: &Value) -> Option<Fragment> {
+        Some(Fragment {
+            key: JoinKey::Trace(self.trace_id.clone()?),
             json: row.to_string(),
-            is_users: false,
-            is_assistants: false,
-            is_opening: false,
+            is_from_user: false,
+            is_from_assistant: false,
+            is_system_prompt: false,
         })
     }
 

@@ -12,28 +12,32 @@ pub const DEEPEST: usize = 64;
 /// How many sources or turns one list may have. Each takes far more memory than its bytes.
 pub const MOST_ITEMS: usize = 100_000;
 
-/// `Actual Output` and `actualOutput` are both `actualoutput`. A leading underscore stays: `_id`
-/// and `_text` are a database's own, and stand beside the real ones.
-pub fn plain(name: &str) -> String {
+/// A name without its case and separators: `Actual Output` and `actualOutput` are `actualoutput`.
+/// A leading underscore stays, since a database's own `_id` may stand beside the real `id`.
+pub fn normalise_name(name: &str) -> String {
     let letters = name.trim().chars().filter(|c| !matches!(c, ' ' | '-' | '_'));
-    let lead = name.starts_with('_').then_some('_');
-    lead.into_iter().chain(letters.flat_map(char::to_lowercase)).collect()
+    let mut normalised = String::new();
+    if name.starts_with('_') {
+        normalised.push('_');
+    }
+    normalised.extend(letters.flat_map(char::to_lowercase));
+    normalised
 }
 
-/// Whether the plain form of `name` is one of these words, which spaces separate.
+/// Whether `name`, once normalised, is one of these words, which spaces separate.
 pub fn is_one_of(name: &str, words: &str) -> bool {
-    let name = plain(name);
+    let name = normalise_name(name);
     words.split(' ').any(|word| word == name)
 }
 
-/// Whether the plain form of `name` contains one of these words, which spaces separate.
+/// Whether `name`, once normalised, contains one of these words, which spaces separate.
 pub fn mentions(name: &str, words: &str) -> bool {
-    let name = plain(name);
+    let name = normalise_name(name);
     words.split(' ').any(|word| name.contains(word))
 }
 
 /// A list or an object that was written into a string, as JSON or by Python.
-pub fn structure(written: &str) -> Option<Value> {
+pub fn parse_structure(written: &str) -> Option<Value> {
     let written = written.trim();
     if !written.starts_with(['[', '{', '(']) || nests_deeper(written, DEEPEST) {
         return None;
@@ -42,20 +46,30 @@ pub fn structure(written: &str) -> Option<Value> {
 }
 
 /// The structure that a string holds, as after a trip through a CSV file; else the value itself.
-pub fn opened(value: &Value) -> Cow<'_, Value> {
-    value.as_str().and_then(structure).map_or(Cow::Borrowed(value), Cow::Owned)
+pub fn parse_embedded(value: &Value) -> Cow<'_, Value> {
+    value.as_str().and_then(parse_structure).map_or(Cow::Borrowed(value), Cow::Owned)
 }
 
-/// Like [`opened`], for tracers that write even a plain string as JSON.
+/// Like [`parse_embedded`], for tracers that write even a plain string as JSON.
 pub fn decoded(value: &Value) -> Value {
     let is_quoted = |text: &&str| text.starts_with('"') || *text == "null";
-    let unquoted = value.as_str().filter(is_quoted).and_then(|it| serde_json::from_str(it).ok());
-    opened(unquoted.as_ref().unwrap_or(value)).into_owned()
+    let unquoted =
+        value.as_str().filter(is_quoted).and_then(|text| serde_json::from_str(text).ok());
+    parse_embedded(unquoted.as_ref().unwrap_or(value)).into_owned()
 }
 
 /// A string as itself, and anything else as JSON.
 pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
+}
+
+/// Writes each character outside ASCII as `\uXXXX`, as Python's JSON does.
+pub fn escape_non_ascii(json: &str) -> String {
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    json.encode_utf16().map(escape).collect()
 }
 
 pub fn is_empty(value: &Value) -> bool {
@@ -74,7 +88,8 @@ pub fn first_of<'a>(object: &'a Value, names: &[&str]) -> Option<&'a Value> {
 
 /// The first of these members that is a number, or a string that is not blank.
 pub fn first_label(object: &Value, names: &[&str]) -> Option<String> {
-    let is_label = |it: &&Value| it.is_number() || (it.is_string() && !is_empty(it));
+    let is_label =
+        |member: &&Value| member.is_number() || (member.is_string() && !is_empty(member));
     names.iter().map(|name| &object[name]).find(is_label).map(as_text)
 }
 
@@ -98,7 +113,7 @@ pub fn type_of(value: &Value) -> &str {
     value["type"].as_str().unwrap_or_default()
 }
 
-/// The members of `inner`, and those of `outer` that it lacks, but for `wrapper` itself.
+/// Lifts the members of `outer[wrapper]` into `outer`. They win over those of the same name.
 pub fn unwrapped(outer: &Value, wrapper: &str) -> Value {
     let others = members(outer).filter(|(name, _)| *name != wrapper);
     let all = others.chain(members(&outer[wrapper]));
@@ -120,7 +135,7 @@ pub fn strings(value: &Value) -> Vec<&str> {
     found
 }
 
-pub fn ensure_few(list: &[Value]) -> Result<(), String> {
+pub fn ensure_within_limit(list: &[Value]) -> Result<(), String> {
     match list.len() {
         ..=MOST_ITEMS => Ok(()),
         count => Err(format!("has {count} items; the limit is {MOST_ITEMS}")),
@@ -139,6 +154,7 @@ pub fn wrong_type(wanted: &str, found: &Value) -> String {
     format!("must be {wanted}, not {found}")
 }
 
+/// Whether JSON text nests deeper than `limit`, found without parsing it.
 pub fn nests_deeper(json: &str, limit: usize) -> bool {
     if !json.starts_with(['[', '{']) {
         return false;
@@ -146,7 +162,7 @@ pub fn nests_deeper(json: &str, limit: usize) -> bool {
     let mut depth = 0_usize;
     let mut in_string = false;
     let mut escaped = false;
-    json.bytes().any(|byte| {
+    for byte in json.bytes() {
         match byte {
             _ if escaped => escaped = false,
             b'\\' => escaped = true,
@@ -155,6 +171,9 @@ pub fn nests_deeper(json: &str, limit: usize) -> bool {
             b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > limit
-    })
+        if depth > limit {
+            return true;
+        }
+    }
+    false
 }

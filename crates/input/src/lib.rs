@@ -61,7 +61,7 @@ pub use filter::{Condition, Filter};
 pub use formats::LogFormat;
 pub use gzip::inflate;
 pub use inner_rows::{InnerRow, InnerRows};
-pub use join::{Piece, Whole};
+pub use join::{Fragment, JoinKey};
 pub use live::{JoinedTrace, SpanHeader};
 pub use mended::{Mended, holds_text};
 pub use neighbours::{Neighbours, Sourcing};

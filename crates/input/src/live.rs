@@ -3,10 +3,10 @@
 use serde_json::Value;
 use veriqueue_model::{Job, Limits, Rejection};
 
-use crate::join::Whole;
+use crate::join::JoinKey;
 use crate::object::Object;
 use crate::reader::Reader;
-use crate::span::Span;
+use crate::reading::{Sender, job_or_remains};
 
 const TRACE_ID_DIGITS: usize = 32;
 const SPAN_ID_DIGITS: usize = 16;
@@ -33,7 +33,7 @@ impl Reader {
     pub fn span_header(&self, json: &str) -> Result<SpanHeader, String> {
         let row: Value =
             serde_json::from_str(json).map_err(|error| format!("it cannot be read: {error}"))?;
-        let span = Span::read(&row, self.format).ok_or("it has no attributes and no times")?;
+        let span = self.format.span(&row).ok_or("it has no attributes and no times")?;
         let trace_id = valid_id(span.trace_id.as_deref(), TRACE_ID_DIGITS)
             .ok_or("its trace id is not 16 bytes, or is all zeros")?;
         let span_id = valid_id(span.id.as_deref(), SPAN_ID_DIGITS)
@@ -44,18 +44,17 @@ impl Reader {
 
     /// Joins the spans of one trace. A trace past the size limit is a bad job, as it is in a file.
     pub fn trace(&self, trace_id: &str, spans: &[String]) -> JoinedTrace {
-        let raw = self.join(&Whole::Trace(trace_id.into()), spans).into_bytes();
+        let raw = self.join(&JoinKey::Trace(trace_id.into()), spans).into_bytes();
         let object = match Object::parse(&raw, &Limits::NONE) {
             Ok(object) => object,
             Err(rejection) => return JoinedTrace { raw, job: Some(Err(rejection)) },
         };
-        let mut reading = self.read(&object, &raw, false);
-        let job = reading.jobs.next().expect("a row has a job");
+        let mut reading = self.read(&object, &raw, Sender::Program);
+        let mut job = reading.jobs.next().expect("a row has a job");
 
         let size: usize = spans.iter().map(String::len).sum();
         if size > self.limits.trace_bytes() {
-            let read = job.map_or_else(|rejection| rejection.remains.map(|job| *job), Some);
-            let owner = read.and_then(|job| job.owner);
+            let owner = job_or_remains(&mut job).and_then(|job| job.owner.take());
             let remains = Job { id: trace_id.into(), owner, ..Job::default() };
             let mut rejection = Rejection::trace_too_large(size, &self.limits);
             rejection.remains = Some(Box::new(remains));

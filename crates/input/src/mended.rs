@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use veriqueue_model::{Job, Rejection};
 
 use crate::choice::ColumnChoice;
+use crate::json::escape_non_ascii;
 use crate::neighbours::Neighbours;
 use crate::object::Object;
 use crate::reader::Reader;
@@ -11,13 +12,14 @@ use crate::reader::Reader;
 /// What is kept with a bad row: the options of its file, and what the other rows had.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Saved {
+struct SavedOptions {
     map: Vec<String>,
     from: Option<String>,
     every_turn: bool,
     neighbours: Neighbours,
 }
 
+/// The job that a mended row makes.
 pub struct Mended {
     pub job: Job,
     /// Whether the row gives its id. If not, one was made from its content.
@@ -25,10 +27,11 @@ pub struct Mended {
 }
 
 impl Reader {
-    /// How to read a bad row once it is mended. A row that `is_restated` has its columns renamed already.
+    /// The options with which to read a bad row once it is mended, as JSON. A row that
+    /// `is_restated` has its columns renamed already.
     pub fn save(&self, neighbours: &Neighbours, is_restated: bool) -> String {
         let map = self.map.iter().filter(|choice| !is_restated || choice.column.is_empty());
-        let saved = Saved {
+        let saved = SavedOptions {
             map: map.map(ToString::to_string).collect(),
             from: self.format.name().filter(|_| !is_restated).map(Into::into),
             every_turn: self.every_turn,
@@ -41,14 +44,19 @@ impl Reader {
     pub fn mended(&self, bytes: &[u8], saved: Option<&str>) -> Result<Mended, Rejection> {
         let unknown =
             |_| Rejection::invalid("its file's options are not known; submit the file again");
-        let saved: Saved =
-            serde_json::from_str(saved.unwrap_or("{}")).map_err(|it| unknown(it.to_string()))?;
+        let saved: SavedOptions = serde_json::from_str(saved.unwrap_or("{}"))
+            .map_err(|error| unknown(error.to_string()))?;
         let object = self.only_row(Object::parse(bytes, &self.limits)?)?;
-        let map: Result<Vec<ColumnChoice>, _> = saved.map.iter().map(|it| it.parse()).collect();
-        let mut map = map.map_err(unknown)?;
+        let mut map = Vec::new();
+        for choice in &saved.map {
+            map.push(choice.parse::<ColumnChoice>().map_err(unknown)?);
+        }
         // The person may have put a mapped column under its field's own name.
         map.retain(|choice| choice.is_met_by(&object, &self.limits));
-        let format = saved.from.map_or(Ok(self.format), |name| name.parse()).map_err(unknown)?;
+        let format = match saved.from {
+            Some(name) => name.parse().map_err(unknown)?,
+            None => self.format,
+        };
         let reader = Reader { map, format, every_turn: saved.every_turn, ..self.clone() };
 
         let mut reading = reader.row(&object, bytes);
@@ -74,9 +82,15 @@ pub fn holds_text(row: &[u8], text: &str) -> bool {
     let mut edges = vec![0];
     for c in String::from_utf8_lossy(row).chars() {
         let is_edge = "\"',;|\t\n{}".contains(c);
-        edges.extend(is_edge.then_some(bare.len()));
-        bare.extend(counts(c).then_some(c));
-        edges.extend(is_edge.then_some(bare.len()));
+        if is_edge {
+            edges.push(bare.len());
+        }
+        if counts(c) {
+            bare.push(c);
+        }
+        if is_edge {
+            edges.push(bare.len());
+        }
     }
     edges.push(bare.len());
 
@@ -84,18 +98,16 @@ pub fn holds_text(row: &[u8], text: &str) -> bool {
     spellings(text).into_iter().any(|mut spelt| {
         spelt.retain(counts);
         !spelt.is_empty()
-            && bare.match_indices(&spelt).any(|(at, it)| is_edge(at) && is_edge(at + it.len()))
+            && bare
+                .match_indices(&spelt)
+                .any(|(at, found)| is_edge(at) && is_edge(at + found.len()))
     })
 }
 
 /// A text as it is, as JSON, and as the JSON of a writer that keeps to ASCII.
 fn spellings(text: &str) -> [String; 3] {
     let json = serde_json::Value::from(text).to_string();
-    let escape = |unit: u16| match u8::try_from(unit) {
-        Ok(ascii @ ..0x80) => char::from(ascii).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    let ascii = json.encode_utf16().map(escape).collect();
+    let ascii = escape_non_ascii(&json);
     [text.into(), json, ascii]
 }
 

@@ -7,7 +7,7 @@ use veriqueue_model::Turn;
 
 use crate::formats::LogFormat;
 use crate::json::{first_of, is_empty, items, members, mentions, type_of};
-use crate::prose::letters;
+use crate::prose::without_spaces;
 use crate::role::{self, Role};
 use crate::transcript::{Message, Part};
 use crate::{carried, reasoning, tools};
@@ -53,10 +53,10 @@ pub fn read(plain: &Value, format: LogFormat) -> Result<Message, String> {
     message.is_chunk = name.ends_with("Chunk");
     match message.role {
         Role::Tool => message.parts = results_in(plain, format),
-        Role::Aside => message.parts = block(plain, format).unwrap_or_default(),
+        Role::Aside => message.parts = format.block(plain).unwrap_or_default(),
         _ => add_content(&mut message, plain, format)?,
     }
-    message.parts.extend(carried::by(plain, format));
+    message.parts.extend(carried::parts_of(plain, format));
     let has_results = message.parts.iter().any(|part| matches!(part, Part::Result(_)));
     let words = message.words.trim();
     let is_note = words.starts_with('<') && words.ends_with('>');
@@ -84,7 +84,8 @@ pub fn answer(text: &str, format: LogFormat) -> Message {
 fn results_in(message: &Value, format: LogFormat) -> Vec<Part> {
     let whole = tools::result(message);
     let blocks = first_of(message, &WORDS).map_or(&[][..], items);
-    let mut parts: Vec<_> = blocks.iter().filter_map(|it| block(it, format)).flatten().collect();
+    let mut parts: Vec<_> =
+        blocks.iter().filter_map(|block| format.block(block)).flatten().collect();
     let mut has_results = false;
     for part in &mut parts {
         if let Part::Result(result) = part {
@@ -100,9 +101,9 @@ fn results_in(message: &Value, format: LogFormat) -> Vec<Part> {
 fn add_content(message: &mut Message, plain: &Value, format: LogFormat) -> Result<(), String> {
     let first = WORDS.iter().map(|name| &plain[name]).find(|words| !is_empty(words));
     let others = [&plain["parts"], &plain["refusal"], &plain["audio"]["transcript"]];
-    let others = others.into_iter().filter(|it| !it.is_null() && Some(*it) != first);
+    let others = others.into_iter().filter(|words| !words.is_null() && Some(*words) != first);
     let contents: Vec<_> = first.into_iter().chain(others).collect();
-    if contents.is_empty() && first_of(plain, &WORDS).is_none() && !does_other_work(plain) {
+    if contents.is_empty() && first_of(plain, &WORDS).is_none() && !has_calls_or_reasoning(plain) {
         return Err("has no `content`".into());
     }
     // A piece of a stream may be a single space.
@@ -117,21 +118,25 @@ fn add_content(message: &mut Message, plain: &Value, format: LogFormat) -> Resul
             Value::Object(_) => add_blocks(message, std::slice::from_ref(content), format)?,
             _ => return Err("has a `content` that is not text".into()),
         };
-        if message.words == words || letters(&message.words).contains(&letters(&words)) {
+        if message.words == words
+            || without_spaces(&message.words).contains(&without_spaces(&words))
+        {
             continue;
         }
-        if letters(&words).contains(&letters(&message.words)) {
+        if without_spaces(&words).contains(&without_spaces(&message.words)) {
             message.words.clear();
         }
-        join(&mut message.words, &words, false);
+        append_paragraph(&mut message.words, &words);
     }
     take_out_markup(message, format);
     Ok(())
 }
 
-fn does_other_work(message: &Value) -> bool {
+/// Whether a message has calls or reasoning, and so needs no content.
+fn has_calls_or_reasoning(message: &Value) -> bool {
     members(message).any(|(name, value)| {
-        !value.is_null() && (mentions(name, "call invocation") || reasoning::is_name_for_it(name))
+        !value.is_null()
+            && (mentions(name, "call invocation") || reasoning::is_reasoning_name(name))
     })
 }
 
@@ -147,14 +152,18 @@ fn add_blocks(
     for item in blocks {
         // A file of text is a source when it is sent, and words when the assistant wrote it.
         let is_shown = message.role == Role::Assistant && type_of(item) == "text-plain";
-        let known = block(item, format).filter(|_| !is_shown);
+        let known = if is_shown { None } else { format.block(item) };
         let parts = known.or_else(|| plain_block(item, format));
         has_unknown |= parts.is_none();
         let mut has_words = false;
-        for part in parts.into_iter().flatten() {
+        for part in parts.unwrap_or_default() {
             match part {
                 Part::Words(more) => {
-                    join(&mut words, &more, follows_words);
+                    if follows_words {
+                        append_adjacent(&mut words, &more);
+                    } else {
+                        append_paragraph(&mut words, &more);
+                    }
                     has_words = true;
                 }
                 other => message.parts.push(other),
@@ -169,32 +178,31 @@ fn add_blocks(
     Ok(words)
 }
 
-pub fn block(block: &Value, format: LogFormat) -> Option<Vec<Part>> {
-    format.ask(|adapter| (adapter.block)(block))
-}
-
 /// Words, or a block that plainly has none. `None` if it may hide some.
 fn plain_block(block: &Value, format: LogFormat) -> Option<Vec<Part>> {
-    let written = first_of(block, &["text", "content", "refusal", "code"]).unwrap_or(block);
-    let written = written.as_str().or(written["value"].as_str()).filter(|_| !is_wordless(block));
+    let is_wordless = is_wordless(block);
+    let content = first_of(block, &["text", "content", "refusal", "code"]).unwrap_or(block);
+    let written = if is_wordless { None } else { content.as_str().or(content["value"].as_str()) };
     let spoken = [
         &block["transcript"],
         &block["audio"]["transcript"],
         &block["audio_transcription"]["text"],
     ];
-    let words = written.or_else(|| spoken.into_iter().find_map(Value::as_str));
-    if words.is_none() && !is_wordless(block) {
-        return None;
+    let mut parts = Vec::new();
+    match written.or_else(|| spoken.into_iter().find_map(Value::as_str)) {
+        Some(words) => parts.push(Part::Words(words.into())),
+        None if is_wordless => {}
+        None => return None,
     }
-    let words = words.map(|words| Part::Words(words.into()));
-    Some(words.into_iter().chain(carried::by(block, format)).collect())
+    parts.extend(carried::parts_of(block, format));
+    Some(parts)
 }
 
-/// A block with no type is told by the name of its one member.
+/// For a block with no type, the names of its members decide.
 fn is_wordless(block: &Value) -> bool {
     match type_of(block) {
         "" if block["text"].is_string() => false,
-        "" => members(block).any(|(name, it)| !it.is_null() && mentions(name, WORDLESS)),
+        "" => members(block).any(|(name, value)| !value.is_null() && mentions(name, WORDLESS)),
         kind => mentions(kind, WORDLESS),
     }
 }
@@ -211,20 +219,25 @@ fn take_out_markup(message: &mut Message, format: LogFormat) {
     message.words.clear();
     for part in parts {
         match part {
-            Part::Words(words) => join(&mut message.words, words.trim(), false),
+            Part::Words(words) => append_paragraph(&mut message.words, words.trim()),
             other => message.parts.push(other),
         }
     }
 }
 
+/// Appends `more` after a blank line.
+pub fn append_paragraph(words: &mut String, more: &str) {
+    if !words.is_empty() && !more.is_empty() {
+        words.push_str("\n\n");
+    }
+    words.push_str(more);
+}
+
 /// A citation cuts a sentence into blocks, which a reader sees with nothing between them.
-pub fn join(words: &mut String, more: &str, is_adjacent: bool) {
-    let starts_anew = words.ends_with(['.', '!', '?']) && more.starts_with(char::is_uppercase);
-    let gap = match is_adjacent {
-        _ if words.is_empty() || more.is_empty() => "",
-        true if starts_anew => "\n",
-        true => "",
-        false => "\n\n",
-    };
-    words.extend([gap, more]);
+fn append_adjacent(words: &mut String, more: &str) {
+    let starts_sentence = words.ends_with(['.', '!', '?']) && more.starts_with(char::is_uppercase);
+    if starts_sentence {
+        words.push('\n');
+    }
+    words.push_str(more);
 }

@@ -4,9 +4,9 @@
 use serde::{Deserialize, Serialize};
 use veriqueue_model::{Evidence, Job};
 
-use crate::row::{OwnSources, Row};
+use crate::row::{OwnSources, ParsedRow};
 
-/// How a row stands for sources, as far as its neighbours care.
+/// What a row has of evidence, for comparing it with the rows around it.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Sourcing {
     /// False for a chat, which may rightly use no source, and where evidence was left out on purpose.
@@ -19,8 +19,8 @@ pub struct Sourcing {
 }
 
 impl Sourcing {
-    pub(crate) fn of(row: &Row, has_evidence: bool) -> Self {
-        let is_left_out = row.sourcing == OwnSources::AreAll && !has_evidence;
+    pub(crate) fn of(row: &ParsedRow, has_evidence: bool) -> Self {
+        let is_left_out = row.own_sources == OwnSources::AreAll && !has_evidence;
         Self {
             is_comparable: row.log.is_none() && !is_left_out,
             has_evidence,
@@ -50,9 +50,10 @@ impl Neighbours {
     }
 
     fn expect_evidence_of(&self, row: Sourcing) -> bool {
-        match row.has_history && !row.names_evidence {
-            true => self.any_with_history_has_evidence,
-            false => self.any_has_evidence,
+        if row.has_history && !row.names_evidence {
+            self.any_with_history_has_evidence
+        } else {
+            self.any_has_evidence
         }
     }
 

@@ -9,10 +9,12 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use veriqueue_model::{Limits, Rejection};
 
-use crate::json::{nests_deeper, plain};
+use crate::json::{nests_deeper, normalise_name};
 
 /// An error lists no more columns than this.
 const MOST_LISTED: usize = 40;
+/// An error shows no more characters of a name than this.
+pub(crate) const LONGEST_NAME: usize = 40;
 
 /// The members of a JSON object, or the cells of a row, in order.
 #[derive(Debug, Clone, Default)]
@@ -38,8 +40,10 @@ impl Object {
             return Err(Rejection::invalid("not a JSON object"));
         }
         let mut object = Self::default();
-        let read = object.extend_from(json.as_bytes());
-        read.map(|()| object).map_err(|error| Rejection::invalid(format!("not JSON: {error}")))
+        object
+            .extend_from(json.as_bytes())
+            .map_err(|error| Rejection::invalid(format!("not JSON: {error}")))?;
+        Ok(object)
     }
 
     /// Adds the members of a JSON object as they come, so that those before a fault are not lost.
@@ -55,8 +59,9 @@ impl Object {
 
     /// Adds the members of `other` whose names are new.
     pub(crate) fn add_missing(&mut self, other: &Self) {
-        let mut names: HashSet<_> = self.0.iter().map(|(name, _)| plain(name)).collect();
-        self.0.extend(other.0.iter().filter(|(name, _)| names.insert(plain(name))).cloned());
+        let mut names: HashSet<_> = self.0.iter().map(|(name, _)| normalise_name(name)).collect();
+        self.0
+            .extend(other.0.iter().filter(|(name, _)| names.insert(normalise_name(name))).cloned());
     }
 
     /// Each member as it was written.
@@ -73,7 +78,10 @@ impl Object {
     /// The job in a line of `export --with-jobs`.
     pub fn exported_job(&self) -> Option<Self> {
         let is_report = self.get("schema_version").is_some() && self.get("text_sha256").is_some();
-        match self.get("job").filter(|_| is_report && self.get("text").is_none())? {
+        if !is_report || self.get("text").is_some() {
+            return None;
+        }
+        match self.get("job")? {
             Content::Json(job) => Self::parse(job.get().as_bytes(), &Limits::NONE).ok(),
             Content::Cell(_) => None,
         }
@@ -104,16 +112,18 @@ impl Object {
     /// The names of the columns that are not among `used`, quoted; `None` if there are none.
     pub fn other_columns(&self, used: &[(&str, String)]) -> Option<String> {
         // `expected` is no field of a job, but `eval` reads it.
-        let is_other = |name: &&str| *name != "expected" && used.iter().all(|(_, it)| it != name);
-        let others = self.0.iter().map(|(name, _)| name.as_str()).filter(is_other);
-        Some(quoted(others)).filter(|others| !others.is_empty())
+        let is_other =
+            |name: &&str| *name != "expected" && used.iter().all(|(_, column)| column != name);
+        let others = quoted(self.0.iter().map(|(name, _)| name.as_str()).filter(is_other));
+        (!others.is_empty()).then_some(others)
     }
 }
 
 /// Names are cut short: without a header row they would be somebody's text.
 pub(crate) fn quoted<'a>(mut names: impl Iterator<Item = &'a str>) -> String {
-    let quote =
-        |name: &str| format!("`{}`", name.chars().take(40).collect::<String>().escape_debug());
+    let quote = |name: &str| {
+        format!("`{}`", name.chars().take(LONGEST_NAME).collect::<String>().escape_debug())
+    };
     let listed: Vec<_> = names.by_ref().take(MOST_LISTED).map(quote).collect();
     match names.count() {
         0 => listed.join(", "),
@@ -170,7 +180,10 @@ impl Content {
         let written = match self {
             Self::Json(json) => json.get(),
             Self::Cell(cell) => {
-                return cell.trim().strip_suffix(".0").filter(|it| it.parse::<i128>().is_ok());
+                return cell
+                    .trim()
+                    .strip_suffix(".0")
+                    .filter(|digits| digits.parse::<i128>().is_ok());
             }
         };
         let is_number = written.starts_with(|c: char| c.is_ascii_digit() || c == '-');

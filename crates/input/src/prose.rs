@@ -17,9 +17,13 @@ static COMMON: LazyLock<HashSet<String>> = LazyLock::new(|| {
     )
 });
 
+/// This many words make a sentence even without a full stop.
+const SENTENCE_WORDS: usize = 8;
+
 pub fn is_sentence(text: &str) -> bool {
-    let words = text.split_whitespace().take(8).count();
-    words == 8 || (words > 2 && text.trim_end().ends_with(['.', '!'])) || text.contains('。')
+    let words = text.split_whitespace().take(SENTENCE_WORDS).count();
+    let has_full_stop = text.trim_end().ends_with(['.', '!']);
+    words == SENTENCE_WORDS || (words > 2 && has_full_stop) || text.contains('。')
 }
 
 /// A word or two, an address, or a file's name.
@@ -61,6 +65,6 @@ pub fn keywords(text: &str) -> HashSet<String> {
 }
 
 /// A text without its white space, to compare two copies of it.
-pub fn letters(text: &str) -> String {
+pub fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
 }

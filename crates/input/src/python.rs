@@ -45,7 +45,9 @@ impl Parser<'_> {
         let mut members = Map::new();
         while !self.eat('}') {
             let key = self.value(depth + 1)?;
-            self.eat(':').then_some(())?;
+            if !self.eat(':') {
+                return None;
+            }
             let key = key.as_str().map_or_else(|| key.to_string(), Into::into);
             members.insert(key, self.value(depth + 1)?);
             self.eat(',');
@@ -98,8 +100,11 @@ impl Parser<'_> {
         Some(next)
     }
 
+    /// Skips white space, and then `wanted` if it comes next. Says whether it did.
     fn eat(&mut self, wanted: char) -> bool {
         self.rest = self.rest.trim_start();
-        self.rest.strip_prefix(wanted).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(wanted) else { return false };
+        self.rest = rest;
+        true
     }
 }

@@ -9,7 +9,7 @@ use crate::adapter::Holds;
 use crate::choice::ColumnChoice;
 use crate::filter::Condition;
 use crate::formats::LogFormat;
-use crate::json::plain;
+use crate::json::normalise_name;
 
 /// How objects are read.
 #[derive(Debug, Clone, Default)]
@@ -30,7 +30,7 @@ impl Reader {
     /// Whether a column of this name surely holds an answer or a conversation.
     pub(crate) fn may_name_text(&self, name: &str) -> bool {
         let is_text = |holds: &Holds| matches!(holds, Holds::Answer | Holds::Messages);
-        plain(name) == "text" || self.format.holds(name).iter().any(is_text)
+        normalise_name(name) == "text" || self.format.holds(name).iter().any(is_text)
     }
 
     /// Whether a header's cell surely names something that the reader looks for.
@@ -49,13 +49,13 @@ impl Reader {
         // `--map evidence=` names no column, and so not a blank cell.
         self.map.iter().any(|choice| !choice.column.is_empty() && choice.starts_at(name))
             || field_named_like(name).is_some()
-            || plain(name) == "query"
+            || normalise_name(name) == "query"
             || self.format.holds(name).iter().any(is_sure)
     }
 }
 
 /// The field of a job that has this name, in any spelling.
 pub fn field_named_like(name: &str) -> Option<&'static str> {
-    let name = plain(name);
+    let name = normalise_name(name);
     JOB_FIELDS.into_iter().find(|field| field.split('_').flat_map(str::chars).eq(name.chars()))
 }

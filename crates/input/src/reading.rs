@@ -8,14 +8,22 @@ use crate::columns::Columns;
 use crate::draft::id_of_bytes;
 use crate::filter::Filter;
 use crate::inner_rows::{InnerRow, InnerRows};
-use crate::jobs::Jobs;
-use crate::join::{Piece, Whole};
+use crate::jobs::JobBuilder;
+use crate::join::{Fragment, JoinKey};
 use crate::neighbours::Sourcing;
 use crate::object::Object;
 use crate::reader::Reader;
-use crate::row::Row;
-use crate::span::Span;
+use crate::row::ParsedRow;
 use crate::unread::Unread;
+
+/// Who gave us an object, which decides whether advice about options is of any use.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sender {
+    /// A person who named a file, and can add options such as `--map`.
+    User,
+    /// A producer or an exporter, which cannot.
+    Program,
+}
 
 /// What one object stands for.
 pub struct Reading {
@@ -34,7 +42,7 @@ pub struct Reading {
     pub sourcing: Sourcing,
     pub filter: Filter,
     /// The row as a piece of a trace or a conversation, if it may be one.
-    pub piece: Option<Piece>,
+    pub fragment: Option<Fragment>,
     /// A trace or a logged call with no answer. A file passes over it.
     pub is_only_a_step: bool,
     /// At least one. They are made as they are taken.
@@ -43,7 +51,10 @@ pub struct Reading {
 
 /// The job, or what could be read of an invalid one.
 pub fn job_or_remains(read: &mut Result<Job, Rejection>) -> Option<&mut Job> {
-    read.as_mut().map_or_else(|rejection| rejection.remains.as_deref_mut(), Some)
+    match read {
+        Ok(job) => Some(job),
+        Err(rejection) => rejection.remains.as_deref_mut(),
+    }
 }
 
 impl Reader {
@@ -54,10 +65,10 @@ impl Reader {
 
     /// The same, for a line among others.
     pub fn message_with_sourcing(&self, bytes: &[u8]) -> (Result<Job, Rejection>, Sourcing) {
-        let object = Object::parse(bytes, &self.limits).and_then(|it| self.only_row(it));
+        let object = Object::parse(bytes, &self.limits).and_then(|object| self.only_row(object));
         match object {
             Ok(object) => {
-                let mut reading = self.read(&object, bytes, false);
+                let mut reading = self.read(&object, bytes, Sender::Program);
                 (reading.jobs.next().expect("a row has a job"), reading.sourcing)
             }
             Err(rejection) => (Err(rejection), Sourcing::default()),
@@ -73,11 +84,11 @@ impl Reader {
             return parse(only);
         }
         let trace_of =
-            |json: &String| Span::read(&serde_json::from_str(json).ok()?, self.format)?.trace_id;
+            |json: &String| self.format.span(&serde_json::from_str(json).ok()?)?.trace_id;
         let mut traces: Vec<_> = rows.iter().map(trace_of).collect();
         traces.dedup();
         match traces.as_slice() {
-            [Some(id)] => parse(&self.join(&Whole::Trace(id.clone()), &rows)),
+            [Some(id)] => parse(&self.join(&JoinKey::Trace(id.clone()), &rows)),
             _ => Err(Rejection::invalid(format!(
                 "`{path}` holds {} rows; send each job, or the spans of each trace, on its own",
                 rows.len()
@@ -87,24 +98,28 @@ impl Reader {
 
     /// Reads a row of a file. `raw` is what came, which names a bad row that has no id.
     pub fn row(&self, object: &Object, raw: &[u8]) -> Reading {
-        self.read(object, raw, true)
+        self.read(object, raw, Sender::User)
     }
 
-    /// `can_map` says whether advice about options is of any use to the sender.
-    pub(crate) fn read(&self, object: &Object, raw: &[u8], can_map: bool) -> Reading {
+    pub(crate) fn read(&self, object: &Object, raw: &[u8], sender: Sender) -> Reading {
         let exported = object.exported_job();
         let object = exported.as_ref().unwrap_or(object);
         let mut columns = Columns::new(object, self);
         let whole = self.whole(object, &columns);
-        let (piece, filter) = self.place_in_file(&whole, &columns);
+        let (fragment, filter) = self.place_in_file(&whole, &columns);
 
-        let mut row = Row::read(object, &mut columns, &whole, self);
+        let mut row = ParsedRow::read(object, &mut columns, &whole, self);
         row.draft.keep_the_rest(&mut columns, &self.map);
-        let has_text = row.log.is_some() || columns.all.iter().any(|it| it.field == Some("text"));
+        let has_text =
+            row.log.is_some() || columns.all.iter().any(|column| column.field == Some("text"));
         let is_mendable = row.draft.unclear.is_some() || columns.unused().next().is_some();
-        let no_text = || (can_map && !has_text).then(|| self.no_text(&whole));
-        let unclear = row.draft.unclear.take().or_else(no_text);
-        let unclear = unclear.map(|fault| format!("{fault}. {}", object.list_columns()));
+        let mut unclear = row.draft.unclear.take();
+        if unclear.is_none() && !has_text && sender == Sender::User {
+            unclear = Some(self.no_text(&whole));
+        }
+        if let Some(fault) = &mut unclear {
+            *fault = format!("{fault}. {}", object.list_columns());
+        }
         if row.is_only_a_step {
             row.draft.refuse("there is no answer to a user in it".into());
         } else if let Some(fault) = &unclear {
@@ -114,10 +129,10 @@ impl Reader {
         let has_id = !row.draft.job.id.is_empty();
         let faulty_id = if has_id { String::new() } else { id_of_bytes(raw) };
 
-        let mut jobs = Jobs::new(row);
+        let mut jobs = JobBuilder::new(row);
         let has_evidence = jobs.has_retrieval();
         let unread =
-            (!has_evidence).then(|| Unread::find(&jobs.row, &columns, self.format)).flatten();
+            if has_evidence { None } else { Unread::find(&jobs.row, &columns, self.format) };
         jobs.unread = unread.as_ref().map(|unread| unread.place.clone());
         Reading {
             used: columns.used(),
@@ -129,7 +144,7 @@ impl Reader {
             is_in_format: (is_trace && self.format.is_tracing()) || self.format.is_in(&whole),
             sourcing: Sourcing::of(&jobs.row, has_evidence),
             filter,
-            piece,
+            fragment,
             is_only_a_step: jobs.row.is_only_a_step,
             jobs: Box::new(jobs.drafts(self.every_turn).map(move |draft| draft.finish(&faulty_id))),
         }
@@ -143,17 +158,18 @@ impl Reader {
     }
 
     /// What the row may be a piece of, and which conditions of `--where` it meets.
-    fn place_in_file(&self, row: &Value, columns: &Columns) -> (Option<Piece>, Filter) {
+    fn place_in_file(&self, row: &Value, columns: &Columns) -> (Option<Fragment>, Filter) {
         let is_job = row["text"].is_string()
             || !columns.likely(Holds::Answer).is_empty()
             || columns.is_mapped("messages");
-        match Span::read(row, self.format).filter(|_| !is_job) {
-            Some(span) if self.conditions.is_empty() => (span.piece(row), Filter::default()),
-            Some(span) => (span.piece(row), Filter::of(&span.view(row), &self.conditions)),
-            None => (self.message_piece(row), Filter::of(row, &self.conditions)),
+        match self.format.span(row).filter(|_| !is_job) {
+            Some(span) if self.conditions.is_empty() => (span.fragment(row), Filter::default()),
+            Some(span) => (span.fragment(row), Filter::of(&span.view(row), &self.conditions)),
+            None => (self.message_fragment(row), Filter::of(row, &self.conditions)),
         }
     }
 
+    /// The advice for a row in which no text was found.
     fn no_text(&self, row: &Value) -> String {
         match self.suggest_rows(row) {
             Some(path) => {

@@ -8,7 +8,7 @@ use crate::json::is_one_of;
 const TAGS: &str = "think|thinking|thought|reasoning|reflection|scratchpad|seed:think";
 
 /// Whether a member, a block or a tool of this name holds reasoning.
-pub fn is_name_for_it(name: &str) -> bool {
+pub fn is_reasoning_name(name: &str) -> bool {
     is_one_of(
         name,
         "think thinking thought thoughts reasoning reasoningcontent reasoningdetails reflect \
@@ -60,7 +60,8 @@ fn opening() -> &'static regex::Regex {
 /// OpenAI's open models write in channels, of which the user sees only the one named `final`.
 fn final_channel(text: &str) -> Option<String> {
     let message = pattern!(r"(?s)<\|channel\|>\s*(\w+).*?<\|message\|>(.*?)(?:<\|\w+\|>|\z)");
-    let messages: Vec<_> = message.captures_iter(text).map(|it| it.extract::<2>().1).collect();
+    let messages: Vec<_> =
+        message.captures_iter(text).map(|found| found.extract::<2>().1).collect();
     if messages.is_empty() || text.contains("`<|channel|>") {
         return None;
     }
@@ -86,8 +87,9 @@ fn marked(text: &str) -> Vec<Range<usize>> {
             opened_at.get_or_insert(range.start);
         } else if found.name("close").is_some() {
             // A chat template may have written the opening tag itself, ahead of the reply.
-            let start = opened_at.take().or(hidden.is_empty().then_some(0));
-            hidden.push(start.unwrap_or(range.start)..range.end);
+            let unopened_start = if hidden.is_empty() { 0 } else { range.start };
+            let start = opened_at.take().unwrap_or(unopened_start);
+            hidden.push(start..range.end);
         } else if found.name("whole").is_some() && opened_at.is_none() {
             hidden.push(range);
         }

@@ -3,12 +3,13 @@
 use serde_json::{Map, Value, json};
 use veriqueue_model::JOB_FIELDS;
 
+use crate::adapter::Holds;
 use crate::columns::{Column, Columns};
 use crate::documents::list_in;
-use crate::draft::typed;
+use crate::draft::{check_names, typed};
 use crate::object::Object;
 use crate::reader::Reader;
-use crate::row::Row;
+use crate::row::ParsedRow;
 
 /// The member that marks a restated row whose cells may be misplaced or missing, and its value.
 pub const UNSURE: [&str; 2] =
@@ -23,17 +24,17 @@ impl Reader {
             return None;
         }
         let whole = columns.to_value();
-        Row::read(row, &mut columns, &whole, self);
+        // Reading the row is what gives each column to its field.
+        ParsedRow::read(row, &mut columns, &whole, self);
         let mut message = Map::new();
         let mut evidence = Vec::new();
         let mut metadata = Map::new();
         for column in &columns.all {
-            let keys =
-                self.map.iter().filter(|it| it.names(column.name)).filter_map(|it| it.key.clone());
-            let keys: Vec<_> = keys.collect();
+            let choices = self.map.iter().filter(|choice| choice.names(column.name));
+            let keys: Vec<_> = choices.filter_map(|choice| choice.key.clone()).collect();
             metadata.extend(keys.iter().map(|key| (key.clone(), typed(column))));
             let name = match column.field {
-                Some("evidence") if !self.is_calls(column) => {
+                Some("evidence") if !column.holds.contains(&Holds::Calls) => {
                     let list = list_in(&column.value).unwrap_or_else(|| column.value.clone());
                     evidence.push(if column.is_blank_cell() { json!([]) } else { list });
                     continue;
@@ -50,15 +51,13 @@ impl Reader {
         }
         let listed = |value| if let Value::Array(items) = value { items } else { vec![value] };
         let joined = |first, more| [listed(first), listed(more)].concat().into();
-        message.extend(evidence.into_iter().reduce(joined).map(|all| ("evidence".into(), all)));
+        if let Some(all) = evidence.into_iter().reduce(joined) {
+            message.insert("evidence".into(), all);
+        }
         if !metadata.is_empty() {
             message.entry("metadata").or_insert(json!({})).as_object_mut()?.extend(metadata);
         }
         Some(message.into())
-    }
-
-    fn is_calls(&self, column: &Column) -> bool {
-        column.holds.contains(&crate::adapter::Holds::Calls)
     }
 }
 
@@ -76,9 +75,7 @@ fn restated_value(column: &Column) -> Value {
     let digits = column.content.filter(|_| column.is_cell()).and_then(|cell| cell.digits());
     match (column.field, typed(column)) {
         (Some("text" | "question"), _) => column.value.clone(),
-        (Some("checks"), Value::String(cell)) if column.is_cell() => {
-            cell.split([',', ';', '|', ' ']).filter(|word| !word.is_empty()).collect()
-        }
+        (Some("checks"), Value::String(cell)) if column.is_cell() => check_names(&cell).collect(),
         (Some(_), Value::String(cell)) if column.is_cell() => digits.unwrap_or(cell.trim()).into(),
         (_, value) => value,
     }

@@ -4,7 +4,7 @@
 use serde_json::Value;
 use veriqueue_model::Evidence;
 
-use crate::json::{as_text, first_of, is_empty, is_one_of, members, opened, type_of};
+use crate::json::{as_text, first_of, is_empty, is_one_of, members, parse_embedded, type_of};
 use crate::transcript::ToolResult;
 use crate::{documents, prose, tools};
 
@@ -12,10 +12,12 @@ use crate::{documents, prose, tools};
 const DEEPEST: usize = 8;
 /// A longer list stays one source.
 const MOST_DOCUMENTS: usize = 1000;
+/// An object with more members than this is a record, and not just an error.
+const MOST_ERROR_MEMBERS: usize = 3;
 
 /// At least one, which is empty if nothing came back.
 pub fn sources(result: &ToolResult) -> Vec<Evidence> {
-    let mut found: Vec<_> = result.values.iter().flat_map(|it| read(it, DEEPEST)).collect();
+    let mut found: Vec<_> = result.values.iter().flat_map(|value| read(value, DEEPEST)).collect();
     if found.iter().any(|source| !source.is_blank()) {
         found.retain(|source| !source.is_blank());
     } else {
@@ -48,14 +50,18 @@ fn read(value: &Value, depth: usize) -> Vec<Evidence> {
 /// What an object holds, if it says nothing itself.
 fn wrapped(object: &Value) -> Option<&Value> {
     let is_marker = |name: &str| matches!(name, "type" | "isError" | "is_error" | "annotations");
-    let mut said = members(object).filter(|(name, it)| !it.is_null() && !is_marker(name));
-    let (name, inner) = said.next().filter(|_| said.next().is_none())?;
+    let mut said = members(object).filter(|(name, value)| !value.is_null() && !is_marker(name));
+    let (name, inner) = said.next()?;
+    if said.next().is_some() {
+        return None;
+    }
     let is_wrapper = matches!(&**name, "result" | "output" | "content" | "text" | "json")
         || (name == "value"
-            && ["text", "json", "content"].iter().any(|it| type_of(object).ends_with(it)));
+            && ["text", "json", "content"].iter().any(|kind| type_of(object).ends_with(kind)));
     is_wrapper.then_some(inner)
 }
 
+/// Whether an item of a list makes a source by itself.
 fn stands_alone(item: &Value) -> bool {
     item.as_str().is_some_and(prose::is_sentence)
         || wrapped(item).is_some()
@@ -63,7 +69,7 @@ fn stands_alone(item: &Value) -> bool {
         || is_document(item)
 }
 
-/// Neither a picture nor a sealed page can be read, and their bytes are no words.
+/// A picture or an encrypted page, whose bytes are no words.
 fn is_unreadable(block: &Value) -> bool {
     let is_picture = matches!(type_of(block), "image" | "image_url" | "input_image");
     is_picture || block.get("encrypted_content").is_some()
@@ -78,7 +84,7 @@ fn is_document(block: &Value) -> bool {
 /// Many tools have no flag for it, and return an error as they would anything else.
 pub fn tells_of_failure(result: &ToolResult) -> bool {
     let Some(returned) = result.values.first() else { return false };
-    let returned = opened(returned);
+    let returned = parse_embedded(returned);
     let error = pattern!(
         r"(?ix)^\W*(?: \w*(?:error|exception)\s*[:!>] | (?:an\ )?error\ (?:execut|call|invok|occurr|while)
             | traceback\ \( | (?:failed|unable)\ to\b | http\ (?:error\ )?[45]\d\d\b
@@ -88,7 +94,7 @@ pub fn tells_of_failure(result: &ToolResult) -> bool {
     let has_bad_code = number(&["status_code", "statusCode"]).is_some_and(|code| code >= 400)
         || number(&["exit_code", "exitCode", "returncode"]).is_some_and(|code| code != 0);
     // A longer record may tell of some other thing's error, and have been fetched without one.
-    let is_brief = members(&returned).count() <= 3;
+    let is_brief = members(&returned).count() <= MOST_ERROR_MEMBERS;
     let has_error = tools::names_error(&returned["error"])
         || (tools::names_error(&returned["errors"]) && is_empty(&returned["data"]));
     // Beside an id, a status of `failed` is that of a payment or a build that was looked up.

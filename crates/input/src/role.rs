@@ -3,7 +3,7 @@
 use serde_json::Value;
 use veriqueue_model::Turn;
 
-use crate::json::{mentions, plain};
+use crate::json::{mentions, normalise_name};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {
@@ -18,7 +18,7 @@ pub enum Role {
 
 impl Role {
     pub fn named(name: &str) -> Self {
-        let name = plain(name);
+        let name = normalise_name(name);
         let name = name.trim_end_matches("chunk").trim_end_matches("message");
         let endings = ["response", "output", "result", "answer", "reply", "input"];
         let stem = endings.iter().find_map(|end| name.strip_suffix(end)).unwrap_or(name);

@@ -16,7 +16,7 @@ use crate::object::Object;
 use crate::reader::Reader;
 use crate::transcript::Transcript;
 
-pub struct Row {
+pub struct ParsedRow {
     /// Its `text` is set only if the row has one beside its conversation.
     pub draft: Draft,
     pub transcript: Transcript,
@@ -27,7 +27,7 @@ pub struct Row {
     pub is_only_a_step: bool,
     /// The sources that the row lists itself.
     pub documents: Option<Vec<Evidence>>,
-    pub sourcing: OwnSources,
+    pub own_sources: OwnSources,
     /// The row has a member for evidence, which is null.
     pub names_evidence: bool,
     /// What a trace holds that is neither an answer nor a known kind of source.
@@ -35,17 +35,18 @@ pub struct Row {
     format: LogFormat,
 }
 
-/// How a row's own sources stand to those of its transcript.
+/// How the sources that a row lists itself combine with those of its transcript.
 #[derive(Clone, Copy, PartialEq)]
 pub enum OwnSources {
-    AddToThem,
+    /// Both count.
+    AddToTranscript,
     /// `evidence` stands in for what the transcript retrieved, but not for its prompts.
     ReplaceResults,
-    /// They were read from a transcript before, or `--map evidence=` wants none.
+    /// Only the row's count: they came from a transcript before, or `--map evidence=` wants none.
     AreAll,
 }
 
-impl Row {
+impl ParsedRow {
     pub fn read(object: &Object, columns: &mut Columns, whole: &Value, reader: &Reader) -> Self {
         let mut row = Self {
             draft: Draft::new(),
@@ -54,13 +55,13 @@ impl Row {
             has_history: false,
             is_only_a_step: false,
             documents: None,
-            sourcing: OwnSources::AddToThem,
+            own_sources: OwnSources::AddToTranscript,
             names_evidence: false,
             unread_spans: None,
             format: reader.format,
         };
         if let Some(name) = object.repeated_name() {
-            row.draft.note(name, name, "appears twice");
+            row.draft.note_fault(name, name, "appears twice");
         }
         row.draft.read_labels(columns, &reader.checks);
         row.read_history(columns);
@@ -71,10 +72,8 @@ impl Row {
         }
         row.read_answer(columns);
         row.read_evidence(columns);
-        if !row.has_own_text()
-            && reader.format.ask(|it| (it.logs_each_call)(whole).then_some(())).is_some()
-        {
-            row.is_only_a_step |= row.transcript.ends_in_work() && !row.draft.has_fault();
+        if !row.has_own_text() && reader.format.logs_each_call(whole) {
+            row.is_only_a_step |= row.transcript.ends_in_tool_use() && !row.draft.has_fault();
         }
         row
     }

@@ -6,21 +6,21 @@ use serde_json::Value;
 use veriqueue_model::{Evidence, SourceKind, ToolCall};
 
 use crate::echoes::{self, Echoes};
-use crate::pasted::{self, Signs};
+use crate::pasted::{self, PasteSigns};
 use crate::role::Role;
 use crate::transcript::{Call, Message, Part, ToolResult, Transcript};
 use crate::{reasoning, results};
 
-/// So many calls may wait for their results at once, and so many sources are searched for a
-/// sentence. Both keep a long log quick to read.
+/// At most this many calls wait for their results at once, which keeps a long log quick to read.
 const MOST_PENDING: usize = 256;
+/// A sentence is looked for in this many of the latest sources, if they are not too long.
 const MOST_SEARCHED: usize = 16;
 const LONGEST_SEARCHED: usize = 64 << 10;
 /// Each document in a result has its own copy of the call. Past this many bytes they become one.
 const MOST_COPIED_BYTES: usize = 256 << 10;
 
 /// A source with its place in the transcript.
-pub struct Placed {
+pub struct PlacedSource {
     pub source: Evidence,
     /// The position of its message. What is attached comes after the last.
     pub message: usize,
@@ -31,18 +31,19 @@ pub struct Placed {
 }
 
 #[derive(Default)]
-pub struct Sources {
+pub struct TranscriptSources {
     /// In the order of their messages.
-    pub placed: Vec<Placed>,
+    pub placed: Vec<PlacedSource>,
     /// The names of the tools that were called.
     pub called: Vec<String>,
+    /// The calls that have had no result yet.
     pending: VecDeque<Call>,
     echoes: Echoes,
     /// For each call that has been made, where its latest results are among `placed`.
     latest: HashMap<String, Vec<usize>>,
 }
 
-impl Sources {
+impl TranscriptSources {
     /// `has_others` says whether the row has sources beside its conversation.
     pub fn of(transcript: &Transcript, has_others: bool) -> Self {
         let parts = transcript.messages.iter().flat_map(|message| &message.parts);
@@ -72,16 +73,20 @@ impl Sources {
         if found.iter().any(Evidence::is_retrieved) {
             // A user may quote an earlier answer, which does not make it a document.
             let mut said = Echoes::default();
-            for answer in earlier.iter().rev().take(MOST_SEARCHED).filter(|it| it.is_answer()) {
+            for answer in
+                earlier.iter().rev().take(MOST_SEARCHED).filter(|message| message.is_answer())
+            {
                 said.remember_words(&answer.words, |sentence| has_sentence(&self.placed, sentence));
             }
             for passage in found.iter_mut().filter(|source| source.is_retrieved()) {
                 said.cut(&mut passage.text, None);
             }
-            found.retain(|it| !it.is_retrieved() || it.text.contains(char::is_alphanumeric));
+            found.retain(|source| {
+                !source.is_retrieved() || source.text.contains(char::is_alphanumeric)
+            });
         }
         for source in found {
-            self.placed.push(Placed {
+            self.placed.push(PlacedSource {
                 source,
                 message: earlier.len(),
                 replaced_at: None,
@@ -102,7 +107,12 @@ impl Sources {
     }
 
     fn add(&mut self, source: Evidence, message: usize) {
-        self.placed.push(Placed { source, message, replaced_at: None, is_from_prompt: false });
+        self.placed.push(PlacedSource {
+            source,
+            message,
+            replaced_at: None,
+            is_from_prompt: false,
+        });
     }
 
     fn add_call(&mut self, call: &Call) {
@@ -127,7 +137,7 @@ impl Sources {
         let first = self.placed.len();
         let mut found = results::sources(result);
         let call_bytes =
-            shown.as_ref().map_or(0, |it| it.name.len() + it.arguments.to_string().len());
+            shown.as_ref().map_or(0, |call| call.name.len() + call.arguments.to_string().len());
         if (found.len() - 1) * call_bytes > MOST_COPIED_BYTES {
             let texts = Vec::from_iter(found.iter().map(|source| source.text.as_str()));
             found = vec![Evidence::document(texts.join("\n\n"))];
@@ -140,17 +150,21 @@ impl Sources {
             );
         }
         // Without its arguments, a call may have been about something else.
-        if let Some(mut call) = shown.filter(|call| !failed && !call.arguments.is_null()) {
-            call.arguments.sort_all_objects();
-            let these = Vec::from_iter(first..self.placed.len());
-            for older in self
-                .latest
-                .insert(format!("{} {}", call.name, call.arguments), these)
-                .into_iter()
-                .flatten()
-            {
-                self.placed[older].replaced_at = Some(at);
-            }
+        if let Some(call) = shown
+            && !failed
+            && !call.arguments.is_null()
+        {
+            self.replace_earlier_results(call, first, at);
+        }
+    }
+
+    /// Marks the results that the same call had before. Its new ones begin at `first` in `placed`.
+    fn replace_earlier_results(&mut self, mut call: ToolCall, first: usize, at: usize) {
+        call.arguments.sort_all_objects();
+        let key = format!("{} {}", call.name, call.arguments);
+        let newest = Vec::from_iter(first..self.placed.len());
+        for older in self.latest.insert(key, newest).unwrap_or_default() {
+            self.placed[older].replaced_at = Some(at);
         }
     }
 
@@ -180,27 +194,31 @@ impl Sources {
 pub fn of_prompt(words: &str, kind: SourceKind, has_retrieval: bool) -> Vec<Evidence> {
     // Beside real sources, a user's mere claims must not be raised to a document's rank.
     let signs = match kind {
-        _ if !has_retrieval && kind == SourceKind::User => Signs::Any,
-        SourceKind::Instructions if has_retrieval => Signs::Marked,
-        _ => Signs::Long,
+        _ if !has_retrieval && kind == SourceKind::User => PasteSigns::Any,
+        SourceKind::Instructions if has_retrieval => PasteSigns::Marked,
+        _ => PasteSigns::Long,
     };
     let prompt = pasted::split(&echoes::without_earlier_turns(words), signs);
     let own = Evidence { kind, ..Evidence::document(prompt.own_words) };
-    let own = Some(own).filter(|own| !own.is_blank());
-    own.into_iter().chain(prompt.passages).collect()
+    let mut sources = prompt.passages;
+    if !own.is_blank() {
+        sources.insert(0, own);
+    }
+    sources
 }
 
 /// Whether one of the latest documents or results has the sentence.
-fn has_sentence(placed: &[Placed], sentence: &str) -> bool {
+fn has_sentence(placed: &[PlacedSource], sentence: &str) -> bool {
     let recent = placed.iter().rev().take(MOST_SEARCHED).map(|placed| &placed.source);
-    let mut recent = recent.filter(|it| it.is_retrieved() && it.text.len() <= LONGEST_SEARCHED);
+    let mut recent =
+        recent.filter(|source| source.is_retrieved() && source.text.len() <= LONGEST_SEARCHED);
     recent.any(|source| source.text.contains(sentence))
 }
 
 fn without_reasoning(call: &Call) -> ToolCall {
     let mut arguments = call.arguments.clone();
     if let Value::Object(members) = &mut arguments {
-        members.retain(|name, _| !reasoning::is_name_for_it(name));
+        members.retain(|name, _| !reasoning::is_reasoning_name(name));
     }
     ToolCall { name: call.name.clone(), arguments }
 }

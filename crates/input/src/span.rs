@@ -8,11 +8,13 @@ use chrono::{DateTime, NaiveDateTime};
 use serde_json::{Map, Value};
 
 use crate::choice;
-use crate::formats::LogFormat;
-use crate::json::{decoded, first_label, first_of, items, members, mentions, opened, plain};
+use crate::json::{decoded, first_label, first_of, items, members, normalise_name, parse_embedded};
 
 /// An attribute's name is cut at no more dots than this.
 const DEEPEST: usize = 12;
+
+/// OpenTelemetry's status code for an error.
+const STATUS_ERROR: i32 = 2;
 
 /// Times as a spreadsheet saves them.
 const SHOWN_TIMES: [&str; 5] = [
@@ -24,7 +26,7 @@ const SHOWN_TIMES: [&str; 5] = [
 ];
 
 #[derive(Debug, Clone)]
-pub struct Span {
+pub struct TraceSpan {
     pub trace_id: Option<String>,
     pub id: Option<String>,
     pub parent_id: Option<String>,
@@ -41,7 +43,7 @@ pub struct Span {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum StepKind {
     Model,
     Tool,
     Retrieval,
@@ -50,9 +52,10 @@ pub enum Kind {
     Other,
 }
 
+/// What a span did: its kind, what went in and what came out.
 #[derive(Debug, Clone)]
-pub struct Step {
-    pub kind: Kind,
+pub struct SpanStep {
+    pub kind: StepKind,
     pub input: Value,
     pub output: Value,
     /// Where the output is, as `--map` would name it.
@@ -62,24 +65,22 @@ pub struct Step {
     pub call_id: Option<String>,
 }
 
-impl Span {
-    pub fn read(row: &Value, format: LogFormat) -> Option<Self> {
-        format.allows_traces().then(|| format.ask(|adapter| (adapter.span)(row)))?
-    }
-
+impl TraceSpan {
     /// Takes what every tracer has from a row, under any of its usual names.
     pub fn new(row: &Value, attributes: Value) -> Self {
-        let context = opened(&row["context"]);
+        let context = parse_embedded(&row["context"]);
         let id = |names: &[&str]| {
             let written = first_label(row, names).or_else(|| first_label(&context, names));
             written.map(|id| in_hexadecimal(&id))
         };
-        let status = opened(&row["status"]);
+        let status = parse_embedded(&row["status"]);
         let code = first_of(&status, &["code", "status_code"]).or(row.get("status_code"));
-        let is_error =
-            |code: &Value| *code == 2 || code.as_str().is_some_and(|it| it.ends_with("ERROR"));
+        let is_error = |code: &Value| {
+            *code == STATUS_ERROR || code.as_str().is_some_and(|name| name.ends_with("ERROR"))
+        };
         let time = |names: &[&str]| first_of(row, names).and_then(instant);
-        let event = |it: &Value| Some((first_label(it, &["name"])?, it["attributes"].clone()));
+        let event =
+            |event: &Value| Some((first_label(event, &["name"])?, event["attributes"].clone()));
         Self {
             trace_id: id(&["trace_id", "traceId", "context.trace_id"]),
             id: id(&["span_id", "spanId", "context.span_id"]),
@@ -91,7 +92,7 @@ impl Span {
             error: first_label(&status, &["message", "description"])
                 .or_else(|| first_label(row, &["status_message", "statusMessage", "error"])),
             attributes,
-            events: items(&opened(&row["events"])).iter().filter_map(event).collect(),
+            events: items(&parse_embedded(&row["events"])).iter().filter_map(event).collect(),
         }
     }
 
@@ -110,8 +111,9 @@ impl Span {
         if let Some(whole) = self.attributes.get(name) {
             return decoded(whole);
         }
-        let is_within =
-            |key: &String| name.strip_prefix(key.as_str()).is_some_and(|it| it.starts_with('.'));
+        let is_within = |key: &String| {
+            name.strip_prefix(key.as_str()).is_some_and(|rest| rest.starts_with('.'))
+        };
         if members(&self.attributes).any(|(key, _)| is_within(key))
             && let Some(inside) = choice::find(&self.attributes, name)
         {
@@ -119,7 +121,7 @@ impl Span {
         }
         let rest = |key: &'_ String| Some(key.strip_prefix(name)?.strip_prefix('.')?.to_owned());
         let spread: Map<_, _> = members(&self.attributes)
-            .filter_map(|(key, it)| Some((rest(key)?, it.clone())))
+            .filter_map(|(key, value)| Some((rest(key)?, value.clone())))
             .collect();
         if spread.is_empty() { Value::Null } else { nested(spread.iter()) }
     }
@@ -128,21 +130,11 @@ impl Span {
     pub fn first(&self, names: &[&str]) -> Value {
         names.iter().map(|name| self.get(name)).find(|value| !value.is_null()).unwrap_or_default()
     }
-
-    pub fn step(&self, format: LogFormat) -> Option<Step> {
-        let mut step = format.ask(|adapter| (adapter.step)(self))?;
-        // People trace their own functions without saying of what kind each is.
-        if step.kind == Kind::Other && mentions(&self.name, "retriev search lookup rerank") {
-            let is_found = step.output.is_array() || step.output.get("documents").is_some();
-            step.kind = if is_found { Kind::Retrieval } else { Kind::Other };
-        }
-        Some(step)
-    }
 }
 
-impl Kind {
+impl StepKind {
     pub fn named(name: &str) -> Self {
-        match &*plain(name) {
+        match &*normalise_name(name) {
             "llm" | "generation" | "chatmodel" => Self::Model,
             "tool" => Self::Tool,
             "retriever" | "reranker" => Self::Retrieval,
@@ -152,8 +144,8 @@ impl Kind {
     }
 }
 
-impl Step {
-    pub fn new(kind: Kind, input: Value, output: Value) -> Self {
+impl SpanStep {
+    pub fn new(kind: StepKind, input: Value, output: Value) -> Self {
         Self { kind, input, output, output_path: "output", tool: None, call_id: None }
     }
 }
@@ -166,6 +158,7 @@ pub fn nested<'a>(flat: impl Iterator<Item = (&'a String, &'a Value)>) -> Value 
     if whole.is_null() { Map::new().into() } else { whole }
 }
 
+/// Builds the value that has these leaves at these paths. Numbered steps make a list.
 fn gather(paths: Vec<(&[&str], &Value)>) -> Value {
     let mut groups = BTreeMap::<(Option<usize>, &str), Vec<_>>::new();
     for (steps, value) in paths {
@@ -184,16 +177,20 @@ fn gather(paths: Vec<(&[&str], &Value)>) -> Value {
 /// Tracers write one id as `0x1f…`, as `1f…` and in Base64.
 fn in_hexadecimal(id: &str) -> String {
     let is_base64 = matches!(id.len(), 12 | 24) && id.ends_with('=');
-    let bytes = is_base64.then(|| STANDARD.decode(id).ok()).flatten();
-    bytes.map_or_else(|| id.trim_start_matches("0x").into(), hex::encode)
+    if is_base64 && let Ok(bytes) = STANDARD.decode(id) {
+        return hex::encode(bytes);
+    }
+    id.trim_start_matches("0x").into()
 }
 
 /// A time as a number that sorts.
 pub fn instant(time: &Value) -> Option<i128> {
     let Some(text) = time.as_str() else { return Some((time.as_f64()? * 1e3) as i128) };
-    let with_zone = || text.parse::<DateTime<chrono::FixedOffset>>().ok().map(|it| it.naive_utc());
+    let with_zone =
+        || text.parse::<DateTime<chrono::FixedOffset>>().ok().map(|time| time.naive_utc());
     let bare = || text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok();
-    let shown = || SHOWN_TIMES.iter().find_map(|it| NaiveDateTime::parse_from_str(text, it).ok());
+    let shown =
+        || SHOWN_TIMES.iter().find_map(|format| NaiveDateTime::parse_from_str(text, format).ok());
     let nanoseconds = || with_zone().or_else(bare).or_else(shown)?.and_utc().timestamp_nanos_opt();
     text.parse().ok().or_else(|| nanoseconds().map(i128::from))
 }

@@ -1,5 +1,6 @@
 mod answers;
 mod calls;
+mod common;
 mod labels;
 mod mutations;
 mod prompts;

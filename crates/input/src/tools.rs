@@ -3,7 +3,9 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::json::{first_label, first_of, is_empty, is_one_of, items, members, opened, type_of};
+use crate::json::{
+    first_label, first_of, is_empty, is_one_of, items, members, parse_embedded, type_of,
+};
 use crate::transcript::{Call, Part, Tool, ToolResult};
 
 /// One step of an agent makes no more calls than this.
@@ -39,33 +41,41 @@ const PLUMBING: &str = "role from speaker sender author source type id name tool
     sessionid conversationid threadid chatid messageid lc userid input args arguments state";
 
 pub fn call(value: &Value) -> Call {
-    let function = Some(&value["function"]).filter(|it| it.is_object()).unwrap_or(value);
-    let arguments = first_of(function, &ARGUMENTS).filter(|it| *it != "");
+    let function = if value["function"].is_object() { &value["function"] } else { value };
+    let arguments = first_of(function, &ARGUMENTS).filter(|arguments| *arguments != "");
     Call {
         id: first_label(value, &CALL_ID),
         name: first_label(function, &TOOL_NAME).unwrap_or_else(|| type_of(value).into()),
-        arguments: arguments.map(|it| opened(it).into_owned()).unwrap_or_default(),
+        arguments: arguments
+            .map(|arguments| parse_embedded(arguments).into_owned())
+            .unwrap_or_default(),
     }
 }
 
 /// Members under unknown names are read too, since any of them may be what came back.
 pub fn result(value: &Value) -> ToolResult {
     let names = || RETURNED.into_iter().chain(SAID);
-    let main = names().find(|name| !is_empty(&value[name]));
-    let main = main.or_else(|| names().find(|name| !value[name].is_null()));
+    let main = names()
+        .find(|name| !is_empty(&value[name]))
+        .or_else(|| names().find(|name| !value[name].is_null()));
     let is_fact = |(name, fact): &(&String, &Value)| {
         let is_usual = *name == "status"
             && ["success", "completed", "error"].iter().any(|status| *fact == status);
         Some(name.as_str()) != main && !is_empty(fact) && !is_usual && !is_one_of(name, PLUMBING)
     };
-    let facts = members(value).filter(is_fact).map(|(name, fact)| (name.clone(), fact.clone()));
-    let facts = Value::from(Map::from_iter(facts));
-    let returned = main.map(|name| &value[name]).into_iter().chain([&facts, &value["artifact"]]);
-    let is_kept = |it: &&Value| !is_empty(it) || main.is_some_and(|name| value[name] == **it);
+    let facts: Map<_, _> =
+        members(value).filter(is_fact).map(|(name, fact)| (name.clone(), fact.clone())).collect();
+    let returned = main.map(|name| &value[name]);
+    let mut values = Vec::from_iter(returned.cloned());
+    for extra in [&Value::from(facts), &value["artifact"]] {
+        if !is_empty(extra) || returned == Some(extra) {
+            values.push(extra.clone());
+        }
+    }
     ToolResult {
         id: first_label(value, &CALL_ID),
         name: first_label(value, &TOOL_NAME),
-        values: returned.filter(is_kept).take(3).cloned().collect(),
+        values,
         failed: is_marked_failed(value),
     }
 }
@@ -112,20 +122,25 @@ pub fn bare_result(returned: impl Into<Value>) -> Part {
 
 /// The tools in a request's list of them, however it wraps each.
 pub fn definitions(list: &Value) -> Vec<Tool> {
-    let list = opened(list);
+    let list = parse_embedded(list);
     let list = list.get("tools").unwrap_or(&list);
     let mut found = Vec::new();
     for item in items(list) {
         let declared = first_of(item, &["functionDeclarations", "function_declarations"]);
         for tool in declared.map_or(std::slice::from_ref(item), items) {
-            let tool = opened(tool);
-            let named = json!({"name": tool.as_str()});
-            let wrapped = first_of(&tool, &["function", "toolSpec"]);
-            let tool = if tool.is_string() { &named } else { wrapped.unwrap_or(&tool) };
-            let description = first_label(tool, &["description"]).unwrap_or_default();
-            let name = first_label(tool, &["name", "type"]);
-            found.extend(name.map(|name| Tool { name, description }));
+            found.extend(definition(&parse_embedded(tool)));
         }
     }
     found
+}
+
+/// One tool, which may be given by its name alone.
+fn definition(tool: &Value) -> Option<Tool> {
+    let named = json!({"name": tool.as_str()});
+    let wrapped = first_of(tool, &["function", "toolSpec"]);
+    let details = if tool.is_string() { &named } else { wrapped.unwrap_or(tool) };
+    Some(Tool {
+        name: first_label(details, &["name", "type"])?,
+        description: first_label(details, &["description"]).unwrap_or_default(),
+    })
 }

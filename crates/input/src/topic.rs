@@ -6,15 +6,21 @@ use serde_json::Value;
 use veriqueue_text::sentences;
 
 use crate::json::{as_text, is_one_of, members};
-use crate::prose::{is_file_name, is_question, is_sentence, keywords, letters};
+use crate::prose::{is_file_name, is_question, is_sentence, keywords, without_spaces};
 use crate::reasoning;
 use crate::role::Role;
-use crate::row::Row;
+use crate::row::ParsedRow;
 
 /// With fewer words than this, and no figure or full stop, a string is a label.
 const LEAST_WORDS: usize = 4;
 /// A word this long is rare enough to tie two texts together on its own.
 const RARE_LETTERS: usize = 10;
+/// An answer with fewer keywords than this is too short to show a topic by itself.
+const FEWEST_KEYWORDS: usize = 3;
+/// In a script without spaces, a text with more keywords than this is no label.
+const MOST_UNSPACED_LABEL_WORDS: usize = 6;
+/// A longer string is more than a figure, even if it has digits.
+const LONGEST_FIGURE: usize = 40;
 /// Members that logs have about any answer, whatever it says.
 const BOOKKEEPING: &str = "cost time date duration score rating number count total temperature seed \
     version turn round step index page length size rank position epoch year month week day hour \
@@ -33,34 +39,30 @@ pub struct Topic {
 }
 
 impl Topic {
-    pub fn of(row: &Row) -> Self {
+    pub fn of(row: &ParsedRow) -> Self {
         let transcript = &row.transcript;
         let job = &row.draft.job;
-        let answer = match row.has_own_text() {
-            true => job.text.clone(),
-            false => transcript.words(0..transcript.messages.len()),
+        let answer = if row.has_own_text() {
+            job.text.clone()
+        } else {
+            transcript.words(0..transcript.messages.len())
         };
         let question = job.question.as_deref().or(transcript.questions().next_back());
         let mut found = keywords(&answer);
-        // "Yes." speaks of what its question does.
-        if found.len() < 3 {
+        // A short answer such as "Yes." takes its topic from its question.
+        if found.len() < FEWEST_KEYWORDS {
             found.extend(keywords(question.unwrap_or_default()));
         }
-        let is_rare = |word: &&str| {
-            let is_figure = word.len() > 1 && word.starts_with(char::is_numeric);
-            is_figure || word.chars().count() >= RARE_LETTERS
-        };
-        let names = pattern!(r"[\p{Ll},] (\p{Lu}\w+)")
-            .captures_iter(&answer)
-            .map(|it| it.extract::<1>().1[0]);
-        let words = answer.split(|c: char| !c.is_alphanumeric()).filter(is_rare).chain(names);
-        let rare = if found.len() < 3 { found.clone() } else { words.flat_map(keywords).collect() };
+        let rare =
+            if found.len() < FEWEST_KEYWORDS { found.clone() } else { rare_keywords(&answer) };
 
-        let said =
-            transcript.messages.iter().filter(|it| it.role != Role::Unknown).map(|it| &*it.words);
-        let read = said.chain(transcript.instructions.iter().map(String::as_str));
-        let read = read.chain(job.question.as_deref()).chain([&*answer]).map(letters);
-        let read: Vec<_> = read.collect();
+        let mut read = Vec::new();
+        for message in transcript.messages.iter().filter(|message| message.role != Role::Unknown) {
+            read.push(without_spaces(&message.words));
+        }
+        read.extend(transcript.instructions.iter().map(|prompt| without_spaces(prompt)));
+        read.extend(job.question.as_deref().map(without_spaces));
+        read.push(without_spaces(&answer));
         Self {
             all_read: read.concat(),
             read: read.into_iter().collect(),
@@ -74,33 +76,40 @@ impl Topic {
     /// Whether the text is the answer, perhaps with other marks.
     pub fn is_copy(&self, text: &str) -> bool {
         let own = keywords(text);
-        letters(text) == letters(&self.answer) || (!own.is_empty() && own == keywords(&self.answer))
+        without_spaces(text) == without_spaces(&self.answer)
+            || (!own.is_empty() && own == keywords(&self.answer))
     }
 
-    /// `is_named_so` says that its name suggests a source, so that any sentence counts.
-    pub fn is_passage(&self, text: &str, is_named_so: bool) -> bool {
+    /// Whether the text is an unread passage on the topic. If its name suggests a source, any
+    /// sentence counts.
+    pub fn is_passage(&self, text: &str, is_named_like_source: bool) -> bool {
         if is_file_name(text) {
             return false;
         }
         let text = reasoning::remove(text);
-        let stated =
-            sentences(&text).into_iter().map(|it| it.text(&text)).filter(|it| !is_question(it));
-        let stated = Vec::from_iter(stated).join(" ");
+        let statements: Vec<_> = sentences(&text)
+            .into_iter()
+            .map(|sentence| sentence.text(&text))
+            .filter(|sentence| !is_question(sentence))
+            .collect();
+        let stated = statements.join(" ");
         let own = keywords(&stated);
         let words = own.iter().filter(|word| !word.starts_with(char::is_numeric)).count();
         let spaced = stated.split_whitespace().count();
-        let has_figures = words < own.len() && words + usize::from(is_named_so) > 1 && spaced > 1;
+        let has_figures =
+            words < own.len() && words + usize::from(is_named_like_source) > 1 && spaced > 1;
         // Some scripts put no spaces between their words.
-        let is_unspaced = !stated.is_ascii() && words > 6;
-        let says_more =
-            spaced + usize::from(is_named_so) >= LEAST_WORDS && !own.is_subset(&self.keywords);
+        let is_unspaced = !stated.is_ascii() && words > MOST_UNSPACED_LABEL_WORDS;
+        let says_more = spaced + usize::from(is_named_like_source) >= LEAST_WORDS
+            && !own.is_subset(&self.keywords);
         if !is_sentence(&stated) && !has_figures && !is_unspaced && !says_more {
             return false;
         }
         let shared = own.intersection(&self.keywords).count();
-        let is_related = match is_named_so {
-            true => is_sentence(&stated) || shared > 0,
-            false => shared > 1 || !own.is_disjoint(&self.rare),
+        let is_related = if is_named_like_source {
+            is_sentence(&stated) || shared > 0
+        } else {
+            shared > 1 || !own.is_disjoint(&self.rare)
         };
         is_related && !self.was_read(&text)
     }
@@ -111,8 +120,9 @@ impl Topic {
         cells.iter().any(Value::is_number) && cells.iter().filter_map(Value::as_str).any(is_subject)
     }
 
+    /// Whether the text was read already, or is the answer with next to nothing added.
     fn was_read(&self, text: &str) -> bool {
-        let bare = letters(text);
+        let bare = without_spaces(text);
         let beside_answer = text.replacen(self.answer.trim(), "", 1);
         self.read.contains(&bare)
             || self.all_read.contains(&bare)
@@ -121,7 +131,8 @@ impl Topic {
 
     /// A fact such as `"delivery_days": 3`, whose name the answer speaks of.
     pub fn is_fact(&self, name: &str, value: &Value, is_column: bool) -> bool {
-        let is_figure = |text: &str| text.len() <= 40 && text.contains(char::is_numeric);
+        let is_figure =
+            |text: &str| text.len() <= LONGEST_FIGURE && text.contains(char::is_numeric);
         let has_value =
             value.is_number() || value.is_boolean() || value.as_str().is_some_and(is_figure);
         let words = pattern!(r"\p{Lu}?\p{Ll}+|\p{Lu}+").find_iter(name).map(|word| word.as_str());
@@ -151,4 +162,17 @@ impl Topic {
         named > 1
             || (named == 1 && facts.any(|(name, value)| is_spoken_of(name) && !is_named(value)))
     }
+}
+
+/// The keywords of an answer's figures, long words and names.
+fn rare_keywords(answer: &str) -> HashSet<String> {
+    let is_rare = |word: &&str| {
+        let is_figure = word.len() > 1 && word.starts_with(char::is_numeric);
+        is_figure || word.chars().count() >= RARE_LETTERS
+    };
+    let rare_words = answer.split(|c: char| !c.is_alphanumeric()).filter(is_rare);
+    let name = pattern!(r"[\p{Ll},] (\p{Lu}\w+)");
+    let names =
+        name.captures_iter(answer).filter_map(|found| found.get(1)).map(|name| name.as_str());
+    rare_words.chain(names).flat_map(keywords).collect()
 }

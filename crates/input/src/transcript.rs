@@ -38,7 +38,7 @@ pub struct Message {
 
 #[derive(Debug, Clone)]
 pub enum Part {
-    /// Only while a message is being read; they then join its `words`.
+    /// Exists only while a message is being read, and is then added to its `words`.
     Words(String),
     Call(Call),
     Result(ToolResult),

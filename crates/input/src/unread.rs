@@ -6,21 +6,22 @@
 mod search;
 
 pub use search::search;
-use search::{Key, Place};
+use search::{PathStep, UnreadPlace};
 
 use crate::carried::sounds_like_sources;
 use crate::choice;
 use crate::columns::{Column, Columns};
-use crate::exchange::{self, Side};
+use crate::exchange::{self, Direction};
 use crate::formats::LogFormat;
 use crate::json::{mentions, strings};
-use crate::row::{OwnSources, Row};
+use crate::row::{OwnSources, ParsedRow};
 use crate::topic::Topic;
 
 /// Under such a name is another answer, or a grader's words on this one.
 const ABOUT_THE_ANSWER: &str = "draft reject chosen candidate answer completion prediction \
     feedback score grade critique comment explanation";
 
+/// Something that looks like a source and was not read.
 pub struct Unread {
     /// The path to it.
     pub place: String,
@@ -29,8 +30,8 @@ pub struct Unread {
 }
 
 impl Unread {
-    pub fn find(row: &Row, columns: &Columns, format: LogFormat) -> Option<Self> {
-        if row.sourcing == OwnSources::AreAll || row.draft.job.checks.is_some() {
+    pub fn find(row: &ParsedRow, columns: &Columns, format: LogFormat) -> Option<Self> {
+        if row.own_sources == OwnSources::AreAll || row.draft.job.checks.is_some() {
             return None;
         }
         // A conversation or a reply may have members that no adapter knows.
@@ -40,40 +41,44 @@ impl Unread {
             Some("text") => row.log.is_some() || !column.value.is_string(),
             Some(_) => false,
         };
-        let searched = columns.all.iter().filter(may_hide_some).map(|it| (it.name, &it.value));
+        let searched =
+            columns.all.iter().filter(may_hide_some).map(|column| (column.name, &column.value));
         let spans = row.unread_spans.as_ref().map(|spans| ("spans", spans));
         let mut searched = searched.chain(spans).peekable();
+        // Working out the topic is costly, and most rows have nothing to search.
         searched.peek()?;
         let topic = Topic::of(row);
         let place = search(searched, &topic, format)?;
-        let option = option_for(&place, &topic, columns, format).filter(|_| spans.is_none());
+        // No option can name a place in a trace's spans.
+        let option =
+            if spans.is_none() { option_for(&place, &topic, columns, format) } else { None };
         let advice = option.map(|option| {
-            let path = place.to_path(true);
+            let path = place.path_to_all();
             format!(
                 "`{}` looks like sources; to check the texts against it add {option}",
                 path.escape_debug()
             )
         });
-        Some(Self { place: place.to_path(false), advice })
+        Some(Self { place: place.exact_path(), advice })
     }
 }
 
 /// The option that reads a place, unless that would let the answer support itself.
 fn option_for(
-    place: &Place,
+    place: &UnreadPlace,
     topic: &Topic,
     columns: &Columns,
     format: LogFormat,
 ) -> Option<String> {
-    let Some(Key::Name(name)) = place.path.first() else { return None };
+    let Some(PathStep::Name(name)) = place.path.first() else { return None };
     let column = columns.all.iter().find(|column| column.name == name)?;
-    let read = exchange::read(name, &column.value, Side::Request, format);
+    let read = exchange::read(name, &column.value, Direction::Request, format);
     if column.field.is_none() && read.is_ok_and(|log| log.is_some_and(|log| log.has_speaker())) {
         let text = columns.all.iter().find(|column| column.field == Some("text"));
         let text = text.map(|column| format!(" --map text={}", column.name.escape_debug()));
         return Some(format!("--map messages={}{}", name.escape_debug(), text.unwrap_or_default()));
     }
-    let path = place.to_path(true);
+    let path = place.path_to_all();
     let found = choice::find(&columns.to_value(), &path)?;
     let has_copy = strings(&found).into_iter().any(|text| topic.is_copy(text));
     let is_safe = !has_copy && (sounds_like_sources(&path) || !mentions(&path, ABOUT_THE_ANSWER));

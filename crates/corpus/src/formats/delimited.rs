@@ -15,16 +15,17 @@ pub(super) struct Splitter {
     pub spaced: bool,
 }
 
-pub(super) struct Cells {
+/// One row of delimited text.
+pub(super) struct DelimitedRow {
     pub line: u64,
     pub raw: Capped,
     /// Those that ended within the size limit.
     pub cells: Vec<String>,
-    /// A quote was opened and not rightly closed. Only the row's first line was taken.
+    /// A quote was opened and not properly closed. Only the row's first line was taken.
     pub stray_quote: bool,
 }
 
-impl Cells {
+impl DelimitedRow {
     pub fn is_blank(&self) -> bool {
         !self.raw.is_cut()
             && !self.stray_quote
@@ -37,13 +38,14 @@ impl Splitter {
         Self { parser: csv_core::ReaderBuilder::new().delimiter(separator).build(), spaced: false }
     }
 
-    pub fn next(&mut self, stream: &mut Stream, limit: usize) -> io::Result<Option<Cells>> {
+    pub fn next(&mut self, stream: &mut Stream, limit: usize) -> io::Result<Option<DelimitedRow>> {
         if stream.skip_while(is_line_end)?.is_none() {
             return Ok(None);
         }
         self.parser.reset();
-        let (line, raw) = (stream.line(), Capped::new(limit));
-        let mut row = Cells { line, raw, cells: Vec::new(), stray_quote: false };
+        let line = stream.line();
+        let mut row =
+            DelimitedRow { line, raw: Capped::new(limit), cells: Vec::new(), stray_quote: false };
         while !self.read_cell(stream, &mut row)? {
             if row.stray_quote {
                 stream.take_until(&mut row.raw, is_line_end)?;
@@ -54,6 +56,7 @@ impl Splitter {
             }
         }
         if row.stray_quote && !row.raw.is_cut() {
+            // The lines that the quote swallowed go back to be read as rows of their own.
             let end = row.raw.kept.iter().position(|&byte| is_line_end(byte));
             let rest = row.raw.kept.split_off(end.unwrap_or(row.raw.size));
             row.raw.size -= rest.len();
@@ -63,9 +66,10 @@ impl Splitter {
     }
 
     /// Adds one cell to `row`, and says whether it was the last.
-    fn read_cell(&mut self, stream: &mut Stream, row: &mut Cells) -> io::Result<bool> {
+    fn read_cell(&mut self, stream: &mut Stream, row: &mut DelimitedRow) -> io::Result<bool> {
         let start = row.raw.size;
-        let (mut cell, mut chunk) = (Vec::new(), [0; 1024]);
+        let mut cell = Vec::new();
+        let mut chunk = [0; 1024];
         let is_last = loop {
             let input = stream.peek()?;
             let (result, read, written) = self.parser.read_field(input, &mut chunk);

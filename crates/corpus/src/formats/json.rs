@@ -1,6 +1,6 @@
 //! JSON Lines, and JSON documents: an array of rows, or objects one after another.
 //!
-//! Rows are cut apart before any is parsed, so that a broken or huge one costs only itself.
+//! Rows are cut apart before any is parsed, so that a broken or huge one does not spoil the others.
 
 use std::io;
 
@@ -20,7 +20,8 @@ const HEAD: usize = 64 << 10;
 /// An object that holds many rows is parsed whole, and may be this large.
 const LARGEST_PAGE: usize = 512 << 20;
 
-pub(crate) struct Json {
+/// Cuts a stream of JSON into rows.
+pub(crate) struct JsonSplitter {
     stream: Stream,
     limits: Limits,
     one_row_a_line: bool,
@@ -28,11 +29,7 @@ pub(crate) struct Json {
     items: Option<u64>,
 }
 
-fn is_space(byte: u8) -> bool {
-    byte.is_ascii_whitespace()
-}
-
-impl Json {
+impl JsonSplitter {
     pub fn open(mut stream: Stream, format: Format, limits: Limits) -> io::Result<Self> {
         stream.skip_while(is_space)?;
         let head =
@@ -55,26 +52,7 @@ impl Json {
             self.stream.consume(1);
         }
     }
-}
 
-/// Extensions mislead (pandas writes lines to `.json`, and jq writes documents to `.jsonl`), so the
-/// first lines decide where they can.
-fn is_one_row_a_line(head: &[u8]) -> Option<bool> {
-    let (first, rest) = head.split_first()?;
-    match first {
-        b'[' => matches!(rest.trim_ascii_start().first()?, b'{' | b']').then_some(false),
-        b'{' => {
-            let (line, rest) = head.split_at(head.iter().position(|&byte| is_line_end(byte))?);
-            if serde_json::from_slice::<IgnoredAny>(line).is_ok() {
-                return Some(true);
-            }
-            Some(*rest.iter().find(|&&byte| !is_line_end(byte))? == b'{')
-        }
-        _ => None,
-    }
-}
-
-impl Json {
     /// The next row with no columns yet, and the line that it starts on. One that reaches the limit
     /// of a job's size is read on if `holds_rows` says so of its beginning.
     pub fn next_unparsed(
@@ -85,16 +63,17 @@ impl Json {
         let line = self.stream.line();
         let mut raw = Capped::new(self.limits.job_bytes);
         let Some(first) = first else {
-            return Ok(self.items.take().map(|_| {
-                let mut record = Record::new(Position::Line(line), raw, &self.limits);
-                record.reject("the array is never closed, so the file may have been cut short");
-                (record, line)
-            }));
+            if self.items.take().is_none() {
+                return Ok(None);
+            }
+            let mut record = Record::new(Position::Line(line), raw, &self.limits);
+            record.reject("the array is never closed, so the file may have been cut short");
+            return Ok(Some((record, line)));
         };
         let is_line = self.one_row_a_line || (self.items.is_none() && first != b'{');
-        let mut extent = Extent::default();
+        let mut scanner = ValueScanner::default();
         let mut ends_before =
-            |byte| if is_line { is_line_end(byte) } else { extent.ends_before(byte) };
+            |byte| if is_line { is_line_end(byte) } else { scanner.ends_before(byte) };
         let mut room = self.limits.job_bytes;
         let mut is_full = false;
         self.stream.take_until(&mut raw, |byte| {
@@ -119,7 +98,7 @@ impl Json {
         Ok(Some((Record::new(position, raw, &self.limits), line)))
     }
 
-    /// The same with its columns.
+    /// Like [`Self::next_unparsed`], but the record has its columns.
     pub fn next_record(
         &mut self,
         holds_rows: impl Fn(&Object) -> bool,
@@ -127,21 +106,44 @@ impl Json {
         let Some((mut record, line)) = self.next_unparsed(holds_rows)? else { return Ok(None) };
         read_columns(&mut record, line);
         if record.fault.is_some() && self.items.is_some() && self.stream.peek()?.is_empty() {
-            // This row has told of the cut already.
+            // This row's fault already shows that the file is cut short.
             self.items = None;
         }
         Ok(Some((record, line)))
     }
 
-    /// Whether a whole line more has come.
+    /// Whether another whole line has arrived.
     pub fn has_arrived(&self) -> bool {
         self.stream.arrived().trim_ascii_start().iter().any(|&byte| is_line_end(byte))
     }
 }
 
+fn is_space(byte: u8) -> bool {
+    byte.is_ascii_whitespace()
+}
+
+/// Extensions mislead (pandas writes lines to `.json`, and jq writes documents to `.jsonl`), so the
+/// first lines decide where they can.
+fn is_one_row_a_line(head: &[u8]) -> Option<bool> {
+    let (first, rest) = head.split_first()?;
+    match first {
+        b'[' => matches!(rest.trim_ascii_start().first()?, b'{' | b']').then_some(false),
+        b'{' => {
+            let line_end = head.iter().position(|&byte| is_line_end(byte))?;
+            let (line, later) = head.split_at(line_end);
+            if serde_json::from_slice::<IgnoredAny>(line).is_ok() {
+                return Some(true);
+            }
+            let next_line_start = later.iter().find(|&&byte| !is_line_end(byte))?;
+            Some(*next_line_start == b'{')
+        }
+        _ => None,
+    }
+}
+
 /// Finds where a JSON value ends, without judging what is in it.
 #[derive(Default)]
-struct Extent {
+struct ValueScanner {
     depth: usize,
     in_string: bool,
     escaped: bool,
@@ -151,7 +153,8 @@ struct Extent {
     in_object: bool,
 }
 
-impl Extent {
+impl ValueScanner {
+    /// Takes the next byte, and says whether the value ended before it.
     fn ends_before(&mut self, byte: u8) -> bool {
         if self.in_string {
             // No string spans lines, so a lost quote spoils no more than its line.
@@ -179,6 +182,7 @@ impl Extent {
     }
 }
 
+/// Parses a record's bytes into its columns, or rejects it with the likeliest cause.
 pub(super) fn read_columns(record: &mut Record, first_line: u64) {
     // Files joined by `cat` have a byte-order mark in the middle.
     let json = record.raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&record.raw);

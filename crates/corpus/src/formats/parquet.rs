@@ -42,6 +42,7 @@ pub(super) struct Parquet {
     groups_begun: usize,
     rows: Option<ReaderIter>,
     limits: Limits,
+    /// The number of the row that is being read, from 1.
     count: u64,
 }
 
@@ -49,8 +50,8 @@ impl Parquet {
     pub fn open(file: File, limits: Limits) -> io::Result<Self> {
         footer::check(&file)?;
         let copy = file.try_clone()?;
-        let reader = catch_unwind(|| SerializedFileReader::new(copy));
-        let reader = reader.map_err(|_| thrift::damaged())??;
+        let reader =
+            catch_unwind(|| SerializedFileReader::new(copy)).map_err(|_| thrift::damaged())??;
         Ok(Self { file, reader, groups_begun: 0, rows: None, limits, count: 0 })
     }
 
@@ -58,7 +59,8 @@ impl Parquet {
         loop {
             if let Some(row) = self.rows.as_mut().and_then(Iterator::next) {
                 return Ok(Some(row?));
-            } else if self.groups_begun == self.reader.num_row_groups() {
+            }
+            if self.groups_begun == self.reader.num_row_groups() {
                 return Ok(None);
             }
             self.rows = None;

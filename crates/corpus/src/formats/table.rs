@@ -6,7 +6,7 @@ use std::io;
 use veriqueue_input::Content;
 use veriqueue_model::Limits;
 
-use super::delimited::{Cells, Splitter};
+use super::delimited::{DelimitedRow, Splitter};
 use super::{Records, header};
 use crate::Options;
 use crate::error::{ENCODING_ADVICE, unreadable};
@@ -45,11 +45,12 @@ impl Table {
         Ok(Self { stream, splitter, limits: options.limits, names, header_line })
     }
 
-    fn record(&self, row: Cells) -> Record {
-        let Cells { line, raw, cells, stray_quote } = row;
+    fn record(&self, row: DelimitedRow) -> Record {
+        let DelimitedRow { line, raw, cells, stray_quote } = row;
         let is_cut = raw.is_cut();
         let mut record = Record::new(Position::Line(line), raw, &self.limits);
-        let (wanted, found) = (self.names.len(), cells.len());
+        let wanted = self.names.len();
+        let found = cells.len();
         if stray_quote {
             record.reject(
                 "a quote opens a cell and is not rightly closed; write a cell's own quotes twice",
@@ -61,16 +62,22 @@ impl Table {
                 "the row has {found} cells and the header {wanted}; quote a cell that holds the separator"
             ));
         }
-        if let Some(fault) = record.fault.as_mut().filter(|_| is_cut && self.stream.line() > line) {
+        if is_cut
+            && self.stream.line() > line
+            && let Some(fault) = &mut record.fault
+        {
             fault.message += &format!("; the row runs to line {}", self.stream.line());
         }
-        let named = self.names.iter().zip(cells);
-        record.object.0 =
-            named.filter_map(|(name, cell)| Some((name.clone()?, Content::Cell(cell)))).collect();
+        for (name, cell) in self.names.iter().zip(cells) {
+            if let Some(name) = name {
+                record.object.0.push((name.clone(), Content::Cell(cell)));
+            }
+        }
         record
     }
 }
 
+/// The columns' names, from a header's cells. `None` stands for pandas' index, which is not read.
 pub(super) fn names(mut cells: Vec<String>, options: &Options) -> Vec<Option<String>> {
     while cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}
     let mut seen = HashSet::new();
@@ -102,7 +109,9 @@ impl Records for Table {
     }
 
     fn notes(&self) -> Vec<String> {
-        let note = format!("the header is line {}; what is above it is not read", self.header_line);
-        Vec::from_iter((self.header_line > 1).then_some(note))
+        if self.header_line <= 1 {
+            return Vec::new();
+        }
+        vec![format!("the header is line {}; what is above it is not read", self.header_line)]
     }
 }

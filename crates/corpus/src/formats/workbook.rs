@@ -13,7 +13,7 @@ use std::io;
 use std::panic::catch_unwind;
 use std::sync::Arc;
 
-use grid::{Cells, Grid};
+use grid::{Grid, RowCells};
 use veriqueue_input::{Content, Object};
 use veriqueue_model::Limits;
 
@@ -29,6 +29,8 @@ pub(super) const MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
 /// The fields that programs match or parse, which a display format must not change.
 const EXACT_FIELDS: [&str; 4] = ["id", "generation_id", "owner", "expires_at"];
+/// So many of a sheet's first rows are read to learn which columns hold which fields.
+const SAMPLED_ROWS: usize = 10;
 
 pub(super) struct Workbook {
     records: Box<dyn Iterator<Item = Record> + Send>,
@@ -41,13 +43,13 @@ struct Sheet {
     /// The names of the columns that hold one of `EXACT_FIELDS`.
     exact: BTreeSet<String>,
     has_text: bool,
-    rows: BTreeMap<u32, Cells>,
+    rows: BTreeMap<u32, RowCells>,
 }
 
 impl Workbook {
     pub fn open(bytes: Vec<u8>, options: &Options) -> io::Result<Self> {
-        // The libraries panic on some damaged files.
         let limits = options.limits;
+        // The libraries panic on some damaged files.
         let grids = catch_unwind(|| read_grids(&bytes, limits))
             .map_err(|_| unreadable("the workbook is damaged"))??;
         let mut sheets = Vec::new();
@@ -87,7 +89,8 @@ fn read_grids(bytes: &[u8], limits: Limits) -> io::Result<Vec<Grid>> {
     }
 }
 
-fn in_a_row(cells: &Cells) -> Vec<String> {
+/// What each cell of a row shows, with an empty string for each gap.
+fn shown_texts(cells: &RowCells) -> Vec<String> {
     let width = cells.last_key_value().map_or(0, |(column, _)| column + 1);
     let shown = |column| cells.get(&column).map(|cell| cell.shown.to_string());
     (0..width).map(|column| shown(column).unwrap_or_default()).collect()
@@ -95,17 +98,17 @@ fn in_a_row(cells: &Cells) -> Vec<String> {
 
 impl Sheet {
     fn new(mut grid: Grid, options: &Options) -> Option<Self> {
-        let head = grid.rows.iter().map(|(row, cells)| (u64::from(*row), in_a_row(cells)));
+        let head = grid.rows.iter().map(|(row, cells)| (u64::from(*row), shown_texts(cells)));
         let header = header::among(head, &options.reader())?.line as u32;
         let mut sheet = Self {
             name: grid.name.into(),
-            columns: table::names(in_a_row(grid.rows.get(&header)?), options),
+            columns: table::names(shown_texts(grid.rows.get(&header)?), options),
             exact: BTreeSet::new(),
             has_text: false,
             rows: grid.rows.split_off(&(header + 1)),
         };
         let reader = options.reader();
-        let first_rows = sheet.rows.values().take(10);
+        let first_rows = sheet.rows.values().take(SAMPLED_ROWS);
         let used: Vec<_> =
             first_rows.flat_map(|cells| reader.row(&sheet.object(cells), &[]).used).collect();
         for (field, column) in used {
@@ -117,7 +120,7 @@ impl Sheet {
         Some(sheet)
     }
 
-    fn object(&self, cells: &Cells) -> Object {
+    fn object(&self, cells: &RowCells) -> Object {
         let member = |name: String, at: u32| {
             let text = match cells.get(&at) {
                 Some(cell) if self.exact.contains(&name) => cell.exact(),
@@ -126,12 +129,17 @@ impl Sheet {
             };
             (name, Content::Cell(text.into()))
         };
-        let named =
-            self.columns.iter().zip(0..).filter_map(|(name, at)| Some(member(name.clone()?, at)));
-        let beyond = cells
-            .range(self.columns.len() as u32..)
-            .map(|(at, _)| member(format!("column {}", at + 1), *at));
-        Object(named.chain(beyond).collect())
+        let mut members = Vec::new();
+        for (at, name) in self.columns.iter().enumerate() {
+            if let Some(name) = name {
+                members.push(member(name.clone(), at as u32));
+            }
+        }
+        // A cell may lie to the right of the last heading.
+        for (at, _) in cells.range(self.columns.len() as u32..) {
+            members.push(member(format!("column {}", at + 1), *at));
+        }
+        Object(members)
     }
 
     fn records(mut self, limits: Limits) -> impl Iterator<Item = Record> {

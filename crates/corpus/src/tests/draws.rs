@@ -78,8 +78,9 @@ fn a_shuffle_gives_back_every_row_as_it_was_read() {
     });
     let rows = open(lines.collect::<String>() + "{broken\n", Options::default()).unwrap();
     let shown = |rows: &[Row]| Vec::from_iter(rows.iter().map(|row| format!("{row:?}")));
-    let (mut before, mut after) =
-        (shown(&rows), shown(&drawn(&Draw { shuffle: true, ..Draw::default() }, &rows).unwrap()));
+    let shuffled = drawn(&Draw { shuffle: true, ..Draw::default() }, &rows).unwrap();
+    let mut before = shown(&rows);
+    let mut after = shown(&shuffled);
     assert_ne!(before, after);
     before.sort();
     after.sort();

@@ -19,7 +19,8 @@ fn saved(name: &str, bytes: &str, options: Options) -> Result<Vec<Row>, String> 
 fn outlines(rows: Result<Vec<Row>, String>) -> Value {
     let outline = |row: Row| {
         let job = row.job.unwrap();
-        let sources = job.evidence().iter().filter(|it| it.is_retrieved()).map(|it| &it.text);
+        let sources =
+            job.evidence().iter().filter(|source| source.is_retrieved()).map(|source| &source.text);
         json!([job.id, job.text, Vec::from_iter(sources)])
     };
     rows.unwrap().into_iter().map(outline).collect()
@@ -31,7 +32,7 @@ fn observation(trace: &str, kind: &str, output: &str) -> Value {
 
 fn keeping(conditions: &[&str]) -> Options {
     Options {
-        conditions: conditions.iter().map(|it| it.parse().unwrap()).collect(),
+        conditions: conditions.iter().map(|condition| condition.parse().unwrap()).collect(),
         ..Options::default()
     }
 }
@@ -152,7 +153,7 @@ fn where_keeps_rows_by_their_columns_and_a_trace_whole() {
     let rows = lines([row("a", "prod", 1), row("b", "test", 1), row("c", "demo", 2)]);
     let ids = |conditions| {
         Vec::from_iter(
-            open(&rows, keeping(conditions)).unwrap().into_iter().map(|it| it.job.unwrap().id),
+            open(&rows, keeping(conditions)).unwrap().into_iter().map(|row| row.job.unwrap().id),
         )
     };
     assert_eq!(ids(&["env=prod", "env=demo"]), ["a", "c"]);

@@ -34,7 +34,9 @@ proptest! {
         for separator in *b",;\t" {
             let mut table = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
             table.write_record(["text", "owner"]).unwrap();
-            texts.iter().for_each(|text| table.write_record([text, text]).unwrap());
+            for text in &texts {
+                table.write_record([text, text]).unwrap();
+            }
             prop_assert_eq!(&texts_of(table.into_inner().unwrap(), Format::Csv), &texts);
         }
         let rows: Vec<_> = texts.iter().map(|text| json!({"text": text, "metadata": [{}]})).collect();

@@ -24,8 +24,8 @@ fn block(block: &Value) -> Option<Vec<Part>> {
 
 /// On Your Data puts what it retrieved in a message's `context`, beside its own search terms.
 fn source(context: &Value) -> Option<Vec<Part>> {
-    let is_own = documents::words_of(context).is_none();
-    let citations = context.get("citations").filter(|list| list.is_array() && is_own)?;
+    let is_document = documents::words_of(context).is_some();
+    let citations = context.get("citations").filter(|list| list.is_array() && !is_document)?;
     let mut found: Vec<_> = items(citations).iter().map(documents::read).collect();
     if found.is_empty() {
         found.push(Default::default());

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::adapter::Adapter;
 use crate::adapter::Holds::*;
-use crate::json::{first_label, first_of, items, members};
+use crate::json::{as_text, first_label, first_of, items, members};
 use crate::transcript::Part;
 use crate::{documents, tools};
 
@@ -30,7 +30,7 @@ pub static ADAPTER: Adapter = Adapter {
 
 fn block(block: &Value) -> Option<Vec<Part>> {
     let (name, inner) = members(block).find(|(_, inner)| !inner.is_null())?;
-    let texts = |list| items(list).iter().filter_map(|it: &Value| it["text"].as_str());
+    let texts = |list| items(list).iter().filter_map(|piece: &Value| piece["text"].as_str());
     Some(match &**name {
         _ if block.get("type").is_some() || !inner.is_object() => return None,
         "toolUse" => vec![Part::Call(tools::call(inner))],
@@ -41,8 +41,9 @@ fn block(block: &Value) -> Option<Vec<Part>> {
             vec![Part::document(documents::with_words(&json!({"title": inner["name"]}), words))]
         }
         "citationsContent" => {
-            let cited =
-                |it: &Value| Part::document(documents::with_words(it, &it["sourceContent"]));
+            let cited = |citation: &Value| {
+                Part::document(documents::with_words(citation, &citation["sourceContent"]))
+            };
             let words = Part::Words(texts(&inner["content"]).collect());
             std::iter::once(words).chain(items(&inner["citations"]).iter().map(cited)).collect()
         }
@@ -66,7 +67,7 @@ fn reference(item: &Value) -> Part {
     let url = places.find_map(|place| first_label(place, &["uri", "url"]));
     let content = &item["content"];
     let words = first_of(content, &["text", "row"]).unwrap_or(content);
-    let text = crate::json::as_text(words);
+    let text = as_text(words);
     Part::document(documents::read(
         &json!({"text": text, "url": url, "metadata": item["metadata"]}),
     ))
@@ -86,7 +87,9 @@ fn agent_event(event: &Value) -> Option<Vec<Value>> {
     let seen = &step["observation"];
     let found = &seen["knowledgeBaseLookupOutput"]["retrievedReferences"];
     Some(if action.is_object() {
-        let pair = |it: &Value| Some((it["name"].as_str()?.to_owned(), it["value"].clone()));
+        let pair = |parameter: &Value| {
+            Some((parameter["name"].as_str()?.to_owned(), parameter["value"].clone()))
+        };
         let arguments =
             serde_json::Map::from_iter(items(&action["parameters"]).iter().filter_map(pair));
         let name = first_of(action, &["function", "apiPath", "actionGroupName"]);

@@ -12,7 +12,7 @@ pub static ADAPTER: Adapter = Adapter {
         ("toolscalled", Calls),
         ("mcptoolscalled", Calls),
         ("mcpresourcescalled", Calls),
-        ("additionalmetadata", Pocket),
+        ("additionalmetadata", Extras),
     ],
     members_if_chosen: &[
         ("expectedoutput", Label),

@@ -15,7 +15,7 @@ pub static ADAPTER: Adapter = Adapter {
         ("candidates", Choices),
         ("systeminstruction", Instructions),
         ("tools", Tools),
-        ("config", Pocket),
+        ("config", Extras),
         ("groundingmetadata", Citations),
         ("automaticfunctioncallinghistory", Calls),
     ],
@@ -39,7 +39,7 @@ fn messages(item: &Value) -> Option<Vec<Value>> {
     is_unnamed.then(|| vec![json!({"role": "user", "parts": item["parts"]})])
 }
 
-/// A block has no type, and is told by the name of its one member.
+/// A block has no type, so the name of its one member says what it is.
 fn block(block: &Value) -> Option<Vec<Part>> {
     let calls = ["functionCall", "function_call", "toolCall", "tool_call"];
     let results = [

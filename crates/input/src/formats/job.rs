@@ -54,8 +54,8 @@ pub static ADAPTER: Adapter = Adapter {
         ("toolresults", Results),
         ("toolresponse", Results),
         ("toolresponses", Results),
-        ("metadata", Pocket),
-        ("meta", Pocket),
+        ("metadata", Extras),
+        ("meta", Extras),
     ],
     ..Adapter::EMPTY
 };

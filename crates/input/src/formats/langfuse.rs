@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, Page, TraceRow};
-use crate::json::{first_label, first_of, is_one_of, items, opened, type_of};
-use crate::span::{Kind, Span, Step};
+use crate::adapter::{Adapter, PageLayout, TraceRow};
+use crate::json::{first_label, first_of, is_one_of, items, parse_embedded, type_of};
+use crate::span::{SpanStep, StepKind, TraceSpan};
 
 pub static ADAPTER: Adapter = Adapter {
     name: "langfuse",
-    pages: &[Page { marks: &["meta", "data"], path: "data" }],
+    pages: &[PageLayout { marks: &["meta", "data"], path: "data" }],
     span,
     trace,
     step,
@@ -19,7 +19,7 @@ pub static ADAPTER: Adapter = Adapter {
 const TYPES: &str =
     "span generation event agent tool chain retriever evaluator embedding guardrail";
 
-fn span(row: &Value) -> Option<Span> {
+fn span(row: &Value) -> Option<TraceSpan> {
     if !is_one_of(type_of(row), TYPES) || first_of(row, &["traceId", "trace_id"]).is_none() {
         return None;
     }
@@ -28,7 +28,7 @@ fn span(row: &Value) -> Option<Span> {
         "langfuse.observation.input": row["input"],
         "langfuse.observation.output": row["output"],
     });
-    let mut span = Span::new(row, attributes);
+    let mut span = TraceSpan::new(row, attributes);
     span.id = first_label(row, &["id"]);
     span.parent_id = first_label(row, &["parentObservationId", "parent_observation_id"]);
     span.failed = row["level"] == "ERROR";
@@ -37,9 +37,9 @@ fn span(row: &Value) -> Option<Span> {
 
 /// A trace has an input and an output of its own, as if it were the outermost span.
 fn trace(row: &Value) -> Option<TraceRow> {
-    let observations = opened(row.get("observations")?);
+    let observations = parse_embedded(row.get("observations")?);
     let mut spans: Vec<_> = items(&observations).to_vec();
-    if !spans.iter().any(|it| span(it).is_some()) {
+    if !spans.iter().any(|observation| span(observation).is_some()) {
         return None;
     }
     let outermost = json!({
@@ -49,9 +49,9 @@ fn trace(row: &Value) -> Option<TraceRow> {
     Some(TraceRow { id: None, spans, members: &["observations", "input", "output"] })
 }
 
-fn step(span: &Span) -> Option<Step> {
-    let kind = Kind::named(span.get("langfuse.observation.type").as_str()?);
+fn step(span: &TraceSpan) -> Option<SpanStep> {
+    let kind = StepKind::named(span.get("langfuse.observation.type").as_str()?);
     let input = span.first(&["langfuse.observation.input", "langfuse.trace.input"]);
     let output = span.first(&["langfuse.observation.output", "langfuse.trace.output"]);
-    Some(Step::new(kind, input, output))
+    Some(SpanStep::new(kind, input, output))
 }

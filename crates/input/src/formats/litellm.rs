@@ -7,8 +7,8 @@ pub static ADAPTER: Adapter = Adapter {
     name: "litellm",
     members: &[
         ("proxyserverrequest", Request),
-        ("modelparameters", Pocket),
-        ("providerspecificfields", Pocket),
+        ("modelparameters", Extras),
+        ("providerspecificfields", Extras),
     ],
     logs_each_call: |row| row["call_type"].is_string(),
     ..Adapter::EMPTY

@@ -10,7 +10,7 @@ use crate::tools;
 
 pub static ADAPTER: Adapter = Adapter {
     name: "messages",
-    members_if_chosen: &[("role", Holds::Pocket), ("speaker", Holds::Pocket)],
+    members_if_chosen: &[("role", Holds::Extras), ("speaker", Holds::Extras)],
     messages,
     ..Adapter::EMPTY
 };
@@ -26,8 +26,9 @@ fn messages(item: &Value) -> Option<Vec<Value>> {
 /// A table has a call's tool and arguments in columns, in the assistant's row or in the result's.
 fn with_call_in_columns(row: &Value) -> Option<Vec<Value>> {
     let name = row["tool_name"].as_str()?;
-    let column =
-        tools::ARGUMENTS.into_iter().find(|it| it.starts_with("tool_") && !row[it].is_null())?;
+    let column = tools::ARGUMENTS
+        .into_iter()
+        .find(|column| column.starts_with("tool_") && !row[column].is_null())?;
     let mut rest = row.as_object()?.clone();
     let call =
         json!({"id": row["tool_call_id"], "name": name, "arguments": rest.shift_remove(column)});
@@ -50,7 +51,7 @@ fn wrapped(item: &Value) -> Option<Vec<Value>> {
         return None;
     }
     let mut message = unwrapped(item, "message");
-    if let Some(name) = role::name_in(inner).filter(|it| Role::named(it) != Role::Unknown) {
+    if let Some(name) = role::name_in(inner).filter(|name| Role::named(name) != Role::Unknown) {
         message["role"] = name.into();
     }
     Some(vec![message])

@@ -3,17 +3,17 @@
 use serde_json::Value;
 
 use crate::adapter::{Adapter, TraceRow};
-use crate::json::{first_label, items, opened};
-use crate::span::{Kind, Span, Step};
+use crate::json::{first_label, items, parse_embedded};
+use crate::span::{SpanStep, StepKind, TraceSpan};
 
 pub static ADAPTER: Adapter =
     Adapter { name: "mlflow", trace, step, is_tracing: true, ..Adapter::EMPTY };
 
 fn trace(row: &Value) -> Option<TraceRow> {
     // A search has the whole trace in one column, and parts of it again in others.
-    let searched = opened(&row["trace"]);
+    let searched = parse_embedded(&row["trace"]);
     let whole = if searched.get("data").is_some() { &*searched } else { row };
-    let spans = opened(whole["data"].get("spans").or(row.get("spans"))?);
+    let spans = parse_embedded(whole["data"].get("spans").or(row.get("spans"))?);
     let ids = ["trace_id", "request_id"];
     Some(TraceRow {
         id: first_label(&whole["info"], &ids).or_else(|| first_label(row, &ids)),
@@ -22,7 +22,7 @@ fn trace(row: &Value) -> Option<TraceRow> {
     })
 }
 
-fn step(span: &Span) -> Option<Step> {
-    let kind = Kind::named(span.get("mlflow.spanType").as_str()?);
-    Some(Step::new(kind, span.get("mlflow.spanInputs"), span.get("mlflow.spanOutputs")))
+fn step(span: &TraceSpan) -> Option<SpanStep> {
+    let kind = StepKind::named(span.get("mlflow.spanType").as_str()?);
+    Some(SpanStep::new(kind, span.get("mlflow.spanInputs"), span.get("mlflow.spanOutputs")))
 }

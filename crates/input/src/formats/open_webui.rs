@@ -12,7 +12,7 @@ use crate::{documents, tools};
 
 pub static ADAPTER: Adapter = Adapter {
     name: "open-webui",
-    members: &[("chat", Request), ("params", Pocket)],
+    members: &[("chat", Request), ("params", Extras)],
     messages,
     markup,
     source,
@@ -50,9 +50,11 @@ fn markup(role: Role, words: &str) -> Option<Vec<Part>> {
 
 fn call(attributes: &str, body: &str) -> Vec<Part> {
     let read = |written: &str| decoded(&decode_html_entities(written.trim()).as_ref().into());
-    let pairs = pattern!(r#"(\w+)="([^"]*)""#).captures_iter(attributes);
-    let attributes: Value =
-        pairs.map(|pair| pair.extract().1).map(|[name, value]| (name, read(value))).collect();
+    let mut parsed = serde_json::Map::new();
+    for pair in pattern!(r#"(\w+)="([^"]*)""#).captures_iter(attributes) {
+        parsed.insert(pair[1].into(), read(&pair[2]));
+    }
+    let attributes = Value::from(parsed);
     let call = Call {
         id: first_label(&attributes, &["id"]),
         name: first_label(&attributes, &["name"]).unwrap_or_else(|| "code_interpreter".into()),

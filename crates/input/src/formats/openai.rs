@@ -4,7 +4,7 @@ use serde_json::Value;
 use veriqueue_model::Evidence;
 
 use crate::adapter::Holds::*;
-use crate::adapter::{Adapter, Page};
+use crate::adapter::{Adapter, PageLayout};
 use crate::json::{first_of, mentions, type_of};
 use crate::transcript::Part;
 use crate::{documents, tools};
@@ -22,9 +22,9 @@ pub static ADAPTER: Adapter = Adapter {
         ("toolcalls", Calls),
         ("functioncall", Calls),
         ("annotations", Citations),
-        ("extrabody", Pocket),
+        ("extrabody", Extras),
     ],
-    pages: &[Page { marks: &["object", "data"], path: "data" }],
+    pages: &[PageLayout { marks: &["object", "data"], path: "data" }],
     block,
     source,
     ..Adapter::EMPTY

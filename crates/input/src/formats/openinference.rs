@@ -4,35 +4,31 @@ use serde_json::{Value, json};
 
 use crate::adapter::Adapter;
 use crate::json::{first_label, items, members};
-use crate::span::{Kind, Span, Step, nested};
+use crate::span::{SpanStep, StepKind, TraceSpan, nested};
 
 pub static ADAPTER: Adapter =
     Adapter { name: "openinference", step, is_tracing: true, ..Adapter::EMPTY };
 
-fn step(span: &Span) -> Option<Step> {
-    let kind = Kind::named(span.get("openinference.span.kind").as_str()?);
-    let mut step = Step::new(kind, span.get("input.value"), span.get("output.value"));
-    let list = |name: &str, wrapper: &str| -> Vec<Value> {
-        let each = |item: &Value| nested(members(item))[wrapper].clone();
-        items(&span.get(name)).iter().map(each).collect()
-    };
+fn step(span: &TraceSpan) -> Option<SpanStep> {
+    let kind = StepKind::named(span.get("openinference.span.kind").as_str()?);
+    let mut step = SpanStep::new(kind, span.get("input.value"), span.get("output.value"));
     match kind {
-        Kind::Model => {
-            let sent = list("llm.input_messages", "message");
-            let replied = list("llm.output_messages", "message");
+        StepKind::Model => {
+            let sent = wrapped_items(&span.get("llm.input_messages"), "message");
+            let replied = wrapped_items(&span.get("llm.output_messages"), "message");
             if !sent.is_empty() {
-                let tools = list("llm.tools", "tool");
-                let tools: Value = tools.iter().map(|tool| tool["json_schema"].clone()).collect();
-                step.input =
-                    json!({"messages": Value::from_iter(sent.iter().map(message)), "tools": tools});
+                let tools = wrapped_items(&span.get("llm.tools"), "tool");
+                let schemas: Value = tools.iter().map(|tool| tool["json_schema"].clone()).collect();
+                let messages: Value = sent.iter().map(message).collect();
+                step.input = json!({"messages": messages, "tools": schemas});
             }
             if !replied.is_empty() {
                 step.output = replied.iter().map(message).collect();
             }
         }
-        Kind::Retrieval => {
-            let lists = ["retrieval.documents", "reranker.output_documents"];
-            let found: Vec<_> = lists.iter().flat_map(|name| list(name, "document")).collect();
+        StepKind::Retrieval => {
+            let mut found = wrapped_items(&span.get("retrieval.documents"), "document");
+            found.extend(wrapped_items(&span.get("reranker.output_documents"), "document"));
             if !found.is_empty() {
                 step.output = found.into();
             }
@@ -42,17 +38,18 @@ fn step(span: &Span) -> Option<Step> {
     Some(step)
 }
 
-/// Each item of a message's lists is wrapped in an object of one member.
+/// Each item of a list is wrapped in an object of one member, which is named `wrapper`.
+fn wrapped_items(list: &Value, wrapper: &str) -> Vec<Value> {
+    items(list).iter().map(|item| nested(members(item))[wrapper].clone()).collect()
+}
+
 fn message(message: &Value) -> Value {
-    let unwrapped = |list: &str, wrapper: &str| -> Value {
-        items(&message[list]).iter().map(|item| nested(members(item))[wrapper].clone()).collect()
-    };
-    let blocks = unwrapped("contents", "message_content");
+    let blocks = Value::from(wrapped_items(&message["contents"], "message_content"));
     json!({
         "role": message["role"],
         "name": message["name"],
         "content": if items(&blocks).is_empty() { &message["content"] } else { &blocks },
         "tool_call_id": message["tool_call_id"],
-        "tool_calls": unwrapped("tool_calls", "tool_call"),
+        "tool_calls": wrapped_items(&message["tool_calls"], "tool_call"),
     })
 }

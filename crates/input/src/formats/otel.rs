@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::adapter::Adapter;
 use crate::adapter::Holds::*;
-use crate::json::{decoded, first_label, members, mentions, opened};
-use crate::span::{Kind, Span, Step};
+use crate::json::{decoded, first_label, members, mentions, parse_embedded};
+use crate::span::{SpanStep, StepKind, TraceSpan};
 
 pub static ADAPTER: Adapter = Adapter {
     name: "otel",
@@ -22,21 +22,25 @@ pub static ADAPTER: Adapter = Adapter {
     ..Adapter::EMPTY
 };
 
-fn span(row: &Value) -> Option<Span> {
-    let attributes = opened(row.get("attributes")?).into_owned();
+fn span(row: &Value) -> Option<TraceSpan> {
+    let attributes = parse_embedded(row.get("attributes")?).into_owned();
     let has_gen_ai = members(&attributes).any(|(name, _)| name.starts_with("gen_ai."));
-    let span = Span::new(row, attributes);
+    let span = TraceSpan::new(row, attributes);
     (has_gen_ai || (span.trace_id.is_some() && span.id.is_some())).then_some(span)
 }
 
-fn step(span: &Span) -> Option<Step> {
+fn step(span: &TraceSpan) -> Option<SpanStep> {
     // OpenLLMetry and Vercel's AI SDK have names of their own for some of these.
     let operation = span.first(&["gen_ai.operation.name", "traceloop.span.kind"]);
     let tool = span.first(&["gen_ai.tool.name", "ai.toolCall.name"]);
-    let sent = span.first(&["gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages"]);
-    let replied = span.first(&["gen_ai.output.messages", "gen_ai.completion", "ai.response.text"]);
-    let sent = or(sent, sent_in_events(span));
-    let replied = or(replied, reply_in_events(span));
+    let sent = or(
+        span.first(&["gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages"]),
+        sent_in_events(span),
+    );
+    let replied = or(
+        span.first(&["gen_ai.output.messages", "gen_ai.completion", "ai.response.text"]),
+        reply_in_events(span),
+    );
     let documents = span.get("gen_ai.retrieval.documents");
     let entity_input = || span.first(&["traceloop.entity.input"]);
     let entity_output = || span.first(&["traceloop.entity.output", "final_result"]);
@@ -46,19 +50,20 @@ fn step(span: &Span) -> Option<Step> {
         let results = ["gen_ai.tool.call.result", "tool_response", "ai.toolCall.result"];
         let input = or(or(span.first(&arguments), entity_input()), sent[0]["content"].clone());
         let output = or(or(span.first(&results), entity_output()), replied["content"].clone());
-        return Some(Step {
+        return Some(SpanStep {
             tool: tool.as_str().map(Into::into),
             call_id: first_label(&span.attributes, &["gen_ai.tool.call.id", "ai.toolCall.id"]),
-            ..Step::new(Kind::Tool, input, output)
+            ..SpanStep::new(StepKind::Tool, input, output)
         });
     }
     if sent.is_null() && replied.is_null() {
-        let is_retrieval = operation == "retrieval" || !documents.is_null();
-        return match is_retrieval {
-            true => Some(Step::new(Kind::Retrieval, Value::Null, documents)),
-            false if operation.is_null() => None,
-            false => Some(Step::new(Kind::Other, entity_input(), entity_output())),
-        };
+        if operation == "retrieval" || !documents.is_null() {
+            return Some(SpanStep::new(StepKind::Retrieval, Value::Null, documents));
+        }
+        if operation.is_null() {
+            return None;
+        }
+        return Some(SpanStep::new(StepKind::Other, entity_input(), entity_output()));
     }
     let request = json!({
         "input": sent,
@@ -66,24 +71,25 @@ fn step(span: &Span) -> Option<Step> {
         "tools": span.first(&["gen_ai.tool.definitions", "llm.request.functions"]),
         "contexts": documents,
     });
-    let is_outer = operation.as_str().is_some_and(|it| mentions(it, "invoke execute"));
-    let kind = if is_outer { Kind::Other } else { Kind::Model };
-    Some(Step {
+    let is_outer = operation.as_str().is_some_and(|name| mentions(name, "invoke execute"));
+    let kind = if is_outer { StepKind::Other } else { StepKind::Model };
+    Some(SpanStep {
         output_path: "attributes.gen_ai.output.messages",
-        ..Step::new(kind, request, replied)
+        ..SpanStep::new(kind, request, replied)
     })
 }
 
+/// The first value, unless it is null.
 fn or(first: Value, second: Value) -> Value {
     if first.is_null() { second } else { first }
 }
 
 /// Before they became attributes, messages were events such as `gen_ai.user.message`.
-fn sent_in_events(span: &Span) -> Value {
+fn sent_in_events(span: &TraceSpan) -> Value {
     let message = |(name, attributes): &(String, Value)| {
         let role = name.strip_prefix("gen_ai.")?.strip_suffix(".message")?;
         let body = event_body(attributes);
-        let content = opened(&body["content"]);
+        let content = parse_embedded(&body["content"]);
         Some(
             json!({"role": role, "content": content, "tool_calls": body["tool_calls"], "id": body["id"]}),
         )
@@ -92,10 +98,10 @@ fn sent_in_events(span: &Span) -> Value {
     if messages.is_empty() { Value::Null } else { messages.into() }
 }
 
-fn reply_in_events(span: &Span) -> Value {
+fn reply_in_events(span: &TraceSpan) -> Value {
     let Some(choice) = span.event("gen_ai.choice") else { return Value::Null };
     let body = event_body(choice);
-    let message = opened(&body["message"]);
+    let message = parse_embedded(&body["message"]);
     let content = if message.is_object() { &message["content"] } else { &*message };
     json!({"role": "assistant", "content": content, "tool_calls": message["tool_calls"]})
 }

@@ -2,24 +2,24 @@
 
 use serde_json::{Map, Value};
 
-use crate::adapter::{Adapter, Page};
-use crate::json::{first_of, items, members, plain};
-use crate::span::Span;
+use crate::adapter::{Adapter, PageLayout};
+use crate::json::{first_of, items, members, normalise_name};
+use crate::span::TraceSpan;
 
 pub static ADAPTER: Adapter = Adapter {
     name: "otlp",
     pages: &[
-        Page { marks: &["resourceSpans"], path: "resourceSpans.*.scopeSpans.*.spans" },
-        Page { marks: &["resource_spans"], path: "resource_spans.*.scope_spans.*.spans" },
+        PageLayout { marks: &["resourceSpans"], path: "resourceSpans.*.scopeSpans.*.spans" },
+        PageLayout { marks: &["resource_spans"], path: "resource_spans.*.scope_spans.*.spans" },
         // As Grafana Tempo exports a trace.
-        Page { marks: &["batches"], path: "batches.*.scopeSpans.*.spans" },
+        PageLayout { marks: &["batches"], path: "batches.*.scopeSpans.*.spans" },
     ],
     span,
     is_tracing: true,
     ..Adapter::EMPTY
 };
 
-fn span(row: &Value) -> Option<Span> {
+fn span(row: &Value) -> Option<TraceSpan> {
     let pairs = items(&row["attributes"]);
     let has_pairs = pairs.first().is_some_and(|pair| pair["key"].is_string());
     if !has_pairs && first_of(row, &["startTimeUnixNano"]).is_none() {
@@ -27,7 +27,7 @@ fn span(row: &Value) -> Option<Span> {
     }
     let mut attributes = object(&row["resource"]["attributes"]);
     attributes.extend(object(&row["attributes"]));
-    let mut span = Span::new(row, Value::Null);
+    let mut span = TraceSpan::new(row, Value::Null);
     for (_, pairs) in &mut span.events {
         let own = object(pairs);
         // Some libraries put the same attributes on an event of the span instead.
@@ -36,7 +36,7 @@ fn span(row: &Value) -> Option<Span> {
         }
         *pairs = own.into();
     }
-    Some(Span { attributes: attributes.into(), ..span })
+    Some(TraceSpan { attributes: attributes.into(), ..span })
 }
 
 /// An object is written as a list of keys and values.
@@ -48,7 +48,7 @@ fn object(pairs: &Value) -> Map<String, Value> {
 /// Each value stands under the name of its type.
 fn value(typed: &Value) -> Value {
     let Some((kind, inner)) = members(typed).next() else { return typed.clone() };
-    match &*plain(kind) {
+    match &*normalise_name(kind) {
         "arrayvalue" => items(&inner["values"]).iter().map(value).collect(),
         "kvlistvalue" => object(&inner["values"]).into(),
         kind if kind.ends_with("value") => inner.clone(),

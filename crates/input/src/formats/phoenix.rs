@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use crate::adapter::{Adapter, Holds};
-use crate::json::{members, opened};
-use crate::span::Span;
+use crate::json::{members, parse_embedded};
+use crate::span::TraceSpan;
 
 pub static ADAPTER: Adapter = Adapter {
     name: "phoenix",
@@ -15,14 +15,16 @@ pub static ADAPTER: Adapter = Adapter {
 };
 
 /// The table has a column for each attribute, and one for the span's kind.
-fn span(row: &Value) -> Option<Span> {
+fn span(row: &Value) -> Option<TraceSpan> {
     let kind = row.get("span_kind")?;
     let mut attributes = Map::from_iter([("openinference.span.kind".into(), kind.clone())]);
-    let together = opened(&row["attributes"]);
+    let together = parse_embedded(&row["attributes"]);
     let in_columns =
-        members(row).filter_map(|(name, it)| Some((name.strip_prefix("attributes.")?, it)));
-    let all = members(&together).map(|(name, it)| (name.as_str(), it)).chain(in_columns);
-    attributes
-        .extend(all.filter(|(_, it)| !it.is_null()).map(|(name, it)| (name.into(), it.clone())));
-    Some(Span::new(row, attributes.into())).filter(|span| span.trace_id.is_some())
+        members(row).filter_map(|(name, value)| Some((name.strip_prefix("attributes.")?, value)));
+    let all = members(&together).map(|(name, value)| (name.as_str(), value)).chain(in_columns);
+    attributes.extend(
+        all.filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), value.clone())),
+    );
+    let span = TraceSpan::new(row, attributes.into());
+    span.trace_id.is_some().then_some(span)
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::adapter::Adapter;
-use crate::json::{one_or_many, opened, structure};
+use crate::json::{one_or_many, parse_embedded, parse_structure};
 use crate::role::Role;
 use crate::tools;
 use crate::transcript::{Call, Part, ToolResult};
@@ -40,19 +40,20 @@ fn returned(words: &str) -> Option<Vec<Part>> {
 /// A turn that is nothing but a mark and the calls, as JSON.
 fn prefixed(words: &str) -> Option<Vec<Part>> {
     let written =
-        ["[TOOL_CALLS]", "<functioncall>"].iter().find_map(|it| words.strip_prefix(it))?;
-    let calls = structure(written)?;
+        ["[TOOL_CALLS]", "<functioncall>"].iter().find_map(|mark| words.strip_prefix(mark))?;
+    let calls = parse_structure(written)?;
     Some(one_or_many(&calls).iter().map(|call| Part::Call(tools::call(call))).collect())
 }
 
 /// `<invoke name="track"><parameter name="order">17</parameter></invoke>`.
 fn invoked(name: &str, content: &str) -> Call {
     let parameter = pattern!(r#"(?s)<parameter name="([^"]*)">(.*?)</parameter>"#);
-    let parameters = parameter.captures_iter(content).map(|it| it.extract::<2>().1);
+    let parameters = parameter.captures_iter(content).map(|found| found.extract::<2>().1);
     let arguments = Value::from_iter(parameters.map(|[name, value]| (name, value)));
     Call { id: None, name: name.into(), arguments }
 }
 
+/// Calls and results in tags such as `<tool_call>`. Tags inside backticks are only words.
 fn tagged(words: &str) -> Option<Vec<Part>> {
     if !words.contains("</") {
         return None;
@@ -67,7 +68,7 @@ fn tagged(words: &str) -> Option<Vec<Part>> {
     let mut start = 0;
     for found in element.captures_iter(words) {
         let part = match (found.name("call"), found.name("result")) {
-            (Some(call), _) => Part::Call(match structure(call.as_str()) {
+            (Some(call), _) => Part::Call(match parse_structure(call.as_str()) {
                 Some(call) => tools::call(&call),
                 None => Call { name: first_word(call.as_str()), ..Call::default() },
             }),
@@ -84,6 +85,7 @@ fn tagged(words: &str) -> Option<Vec<Part>> {
     (start > 0).then_some(parts)
 }
 
+/// Lines that begin with `Thought:`, `Action:`, `Observation:` and the like.
 fn labelled(words: &str) -> Option<Vec<Part>> {
     let words = words.trim();
     let is_loop = pattern!(
@@ -103,7 +105,7 @@ fn labelled(words: &str) -> Option<Vec<Part>> {
                 parts.push(Part::Call(Call { name: first_word(content), ..Call::default() }));
             }
             ("Action Input:", Some(Part::Call(call))) => {
-                call.arguments = opened(&Value::from(content)).into_owned();
+                call.arguments = parse_embedded(&Value::from(content)).into_owned();
             }
             ("Observation:", Some(Part::Call(_))) => parts.push(tools::bare_result(content)),
             ("Final Answer:", _) => {

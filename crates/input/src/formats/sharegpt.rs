@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::adapter::{Adapter, Holds};
-use crate::json::opened;
+use crate::json::parse_embedded;
 
 pub static ADAPTER: Adapter = Adapter {
     name: "sharegpt",
@@ -13,6 +13,6 @@ pub static ADAPTER: Adapter = Adapter {
 };
 
 fn messages(turn: &Value) -> Option<Vec<Value>> {
-    let calls = (turn["from"] == "function_call").then(|| opened(&turn["value"]))?;
+    let calls = (turn["from"] == "function_call").then(|| parse_embedded(&turn["value"]))?;
     Some(vec![json!({"role": "assistant", "content": "", "tool_calls": calls})])
 }

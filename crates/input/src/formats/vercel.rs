@@ -25,7 +25,7 @@ fn block(block: &Value) -> Option<Vec<Part>> {
         }
         "tool-invocation" => tools::call_with_result(&block["toolInvocation"]),
         "dynamic-tool" => tools::call_with_result(block),
-        // As opencode, which is built on it, stores a call.
+        // This is how opencode, which is built on the SDK, stores a call.
         "tool" if block["state"].is_object() => tools::call_with_result(&unwrapped(block, "state")),
         "source-url" | "source-document" => {
             vec![Part::document(documents::with_words(block, &block["text"]))]

@@ -3,18 +3,19 @@
 use serde_json::{Map, Value};
 use veriqueue_model::JOB_FIELDS;
 
-use super::{Piece, Whole};
+use super::{Fragment, JoinKey};
 use crate::adapter::Holds;
 use crate::choice::find;
 use crate::json::{
-    first_label, is_empty, is_one_of, items, members, mentions, opened, plain, type_of,
+    first_label, is_empty, is_one_of, items, members, mentions, normalise_name, parse_embedded,
+    type_of,
 };
 use crate::message;
 use crate::reader::Reader;
 use crate::role::Role;
 use crate::span::instant;
 
-/// How the name of the column that ties a conversation's rows together ends, but for `id`.
+/// The endings of the name of a column that identifies a conversation, leaving off any `id`.
 const CONVERSATIONS: &str = "conversation conv session thread chat dialogue dialog ticket";
 /// The name of a column that says who spoke has one of these in it.
 const SPEAKERS: &str = "role from speaker sender author actor type";
@@ -35,38 +36,40 @@ const LONGEST_LABEL: usize = 200;
 
 impl Reader {
     /// The row as a message, if it looks like one. Only a file's other rows can confirm that.
-    pub(crate) fn message_piece(&self, row: &Value) -> Option<Piece> {
+    pub(crate) fn message_fragment(&self, row: &Value) -> Option<Fragment> {
         let may_be_one =
             |(name, _): (&String, _)| mentions(name, SPEAKERS) || is_one_of(name, "message parts");
         let is_job = self.format.members(row, &[Holds::Answer, Holds::Messages]).next().is_some();
         if !self.format.allows_messages() || !members(row).any(may_be_one) || is_job {
             return None;
         }
-        let has_role = members(row).any(|(name, _)| plain(name) == "role");
+        let has_role = members(row).any(|(name, _)| normalise_name(name) == "role");
         let id = self.conversation_id(row);
-        let row = self.as_message(row);
-        let messages = message::unwrap(&row, self.format);
-        let roles: Vec<_> = messages.iter().filter_map(|it| message::role_of(it)).collect();
+        let respelt = self.as_message(row);
+        let messages = message::unwrap(&respelt, self.format);
+        let roles: Vec<_> =
+            messages.iter().filter_map(|message| message::role_of(message)).collect();
         // A corpus may well label its texts by their `author` or `type`, as `human` and `ai`.
-        let is_labelled_text = row.get("text").is_some() && !has_role && id.is_none();
+        let is_labelled_text = respelt.get("text").is_some() && !has_role && id.is_none();
         if is_labelled_text || roles.iter().all(|role| *role == Role::Unknown) {
             return None;
         }
-        Some(Piece {
-            whole: Whole::Conversation(id),
-            json: row.to_string(),
-            is_users: roles.contains(&Role::User),
-            is_assistants: roles.contains(&Role::Assistant),
-            is_opening: roles == [Role::Instructions],
+        Some(Fragment {
+            key: JoinKey::Conversation(id),
+            json: respelt.to_string(),
+            is_from_user: roles.contains(&Role::User),
+            is_from_assistant: roles.contains(&Role::Assistant),
+            is_system_prompt: roles == [Role::Instructions],
         })
     }
 
     fn conversation_id(&self, row: &Value) -> Option<String> {
         let is_key = |name: &&String| {
-            let name = plain(name);
+            let name = normalise_name(name);
             CONVERSATIONS.split(' ').any(|key| name.trim_end_matches("id").ends_with(key))
         };
-        let chosen = self.map.iter().find(|choice| choice.field == "id").map(|it| &it.column);
+        let chosen =
+            self.map.iter().find(|choice| choice.field == "id").map(|choice| &choice.column);
         // A conversation may be one of several in a session, or on a ticket.
         let mut keys: Vec<_> = members(row).map(|(name, _)| name).filter(is_key).collect();
         keys.sort_by_key(|name| mentions(name, "session ticket"));
@@ -85,7 +88,7 @@ impl Reader {
             let speakers = members(row).filter(|(name, _)| mentions(name, SPEAKERS));
             let mut names = speakers.filter_map(|(_, name)| name.as_str());
             if let Some(name) =
-                names.find(|it| !it.contains(' ') && Role::named(it) != Role::Unknown)
+                names.find(|name| !name.contains(' ') && Role::named(name) != Role::Unknown)
             {
                 message["role"] = name.into();
             }
@@ -96,8 +99,10 @@ impl Reader {
         {
             message["content"] = words;
         }
-        let blocks = opened(&message["content"]).into_owned();
-        if message["role"] != "tool" && items(&blocks).iter().any(|it| !type_of(it).is_empty()) {
+        let blocks = parse_embedded(&message["content"]).into_owned();
+        if message["role"] != "tool"
+            && items(&blocks).iter().any(|block| !type_of(block).is_empty())
+        {
             message["content"] = blocks;
         }
         message
@@ -112,8 +117,10 @@ impl Reader {
             let is_short = !value.is_null() && value.to_string().len() <= LONGEST_LABEL;
             !is_own && !value.is_null() && (is_field || (is_short && is_shared()))
         };
-        let labels = rows.last().into_iter().flat_map(members).filter(is_label);
-        let mut labels: Map<_, _> = labels.map(|(name, it)| (name.clone(), it.clone())).collect();
+        let mut labels: Map<_, _> = members(rows.last().unwrap_or(&Value::Null))
+            .filter(is_label)
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
         labels.extend(self.chosen(rows.iter().rev(), |field| field != "text"));
         labels
     }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::common::{ASKED, SAID, assistant, job, rows, user};
 use super::parse;
-use super::shapes::{ASKED, SAID, assistant, job, rows, user};
 
 fn after_a_greeting(last: Value) -> Value {
     json!({"messages": [user("Hi"), assistant("Hello!"), user(ASKED), last]})
@@ -44,10 +44,8 @@ fn a_response_hides_nothing_that_the_assistant_said_before_it() {
 
 #[test]
 fn a_row_with_two_possible_answers_is_refused_until_one_is_chosen() {
-    let (open, closed) = (
-        json!([user("Hi"), assistant("Hello!"), user(ASKED)]),
-        json!([user("Hi"), assistant("Hello!")]),
-    );
+    let open = json!([user("Hi"), assistant("Hello!"), user(ASKED)]);
+    let closed = json!([user("Hi"), assistant("Hello!")]);
     let choices = json!([{"message": assistant(SAID)}, {"message": assistant("Soon.")}]);
     for (row, advice, map, text) in [
         (

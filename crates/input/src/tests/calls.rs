@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use veriqueue_model::{Job, SourceKind};
 
-use super::shapes::{ASKED, SAID, SOURCE, assistant, job, rows, sources, user};
+use super::common::{ASKED, SAID, SOURCE, assistant, job, rows, sources, user};
 
 fn calling(id: &str, name: &str, arguments: Value) -> Value {
     let function = json!({"name": name, "arguments": arguments.to_string()});

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::shapes::{ASKED, SAID, SOURCE, assistant, job, sources, user};
+use super::common::{ASKED, SAID, SOURCE, assistant, job, sources, user};
 
 #[test]
 fn beside_a_text_what_does_not_suit_its_name_is_only_kept() {

@@ -15,7 +15,8 @@ use crate::{Object, Reader};
 /// The rows of the files that the real libraries wrote, with the spans of each file as one trace.
 static LOGS: LazyLock<Vec<Value>> = LazyLock::new(|| {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/data/written");
-    let mut files = Vec::from_iter(std::fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()));
+    let mut files =
+        Vec::from_iter(std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()));
     files.sort();
     let mut logs = Vec::new();
     for file in files.iter().filter(|file| file.to_string_lossy().contains(".json")) {
@@ -28,11 +29,13 @@ static LOGS: LazyLock<Vec<Value>> = LazyLock::new(|| {
         if let Some(inner) = Reader::default().inner_rows(&object(&rows[0])) {
             rows = inner.rows.into_iter().map(|row| row.into_json().parse().unwrap()).collect();
         }
-        let piece = Reader::default().row(&object(&rows[0]), b"").piece;
-        let pieces = Vec::from_iter(rows.iter().take(5).map(Value::to_string));
-        let joined =
-            piece.map(|piece| Reader::default().join(&piece.whole, &pieces).parse().unwrap());
-        logs.push(joined.unwrap_or_else(|| rows.pop().unwrap()));
+        let reader = Reader::default();
+        if let Some(fragment) = reader.row(&object(&rows[0]), b"").fragment {
+            let fragments = Vec::from_iter(rows.iter().take(5).map(Value::to_string));
+            logs.push(reader.join(&fragment.key, &fragments).parse().unwrap());
+        } else {
+            logs.push(rows.pop().unwrap());
+        }
     }
     logs
 });
@@ -60,8 +63,11 @@ fn places(value: &Value, pointer: String, found: &mut Vec<String>, names: &mut V
     found.push(pointer);
 }
 
+/// Damages the value at one `place` in the log. `other` is a log to borrow names and values from.
 fn mutate(log: &mut Value, other: &Value, (kind, place, choice): &(u8, Index, Index)) {
-    let (mut own, mut others, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut others = Vec::new();
+    let mut names = Vec::new();
     places(log, String::new(), &mut own, &mut names);
     places(other, String::new(), &mut others, &mut names);
     let name = choice.get(&names);
@@ -95,7 +101,8 @@ fn mutate(log: &mut Value, other: &Value, (kind, place, choice): &(u8, Index, In
 }
 
 fn config() -> ProptestConfig {
-    let number = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
+    let number =
+        |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let rng_seed = RngSeed::Fixed(number("MUTATION_SEED", 1).into());
     ProptestConfig { cases: number("MUTATIONS", 500), rng_seed, ..super::seeded() }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use veriqueue_model::SourceKind;
 
-use super::shapes::{ASKED, SAID, SOURCE, assistant, job, sources, user};
+use super::common::{ASKED, SAID, SOURCE, assistant, job, sources, user};
 
 fn system(words: &str) -> Value {
     json!({"role": "system", "content": words})

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::shapes::{ASKED, SAID, SOURCE, assistant, job, rows, sources, user};
+use super::common::{ASKED, SAID, SOURCE, assistant, job, rows, sources, user};
 
 fn answer_with(name: &str, value: Value) -> Value {
     json!({"messages": [user(ASKED), {"role": "assistant", "content": SAID, name: value}]})
@@ -24,7 +24,8 @@ fn gives(row: Value, expected: &[&str]) {
 
 #[test]
 fn sources_are_found_inside_turns_requests_and_responses() {
-    let (sent, replied) = (json!([user(ASKED)]), json!([assistant(SAID)]));
+    let sent = json!([user(ASKED)]);
+    let replied = json!([assistant(SAID)]);
     let choices = json!([{"message": assistant(SAID)}]);
     let documents = json!([{"id": "1", "content": SOURCE}]);
     let cited = json!([{"content": SOURCE, "filepath": "faq.md", "chunk_id": "0", "url": null}]);
@@ -211,7 +212,8 @@ fn an_agents_loop_gives_its_answer_and_its_results_under_whatever_role() {
         let function = json!({"name": name, "arguments": json!({"words": words}).to_string()});
         json!({"role": "assistant", "content": null, "tool_calls": [{"function": function}]})
     };
-    let (result, asked) = (json!({"role": "tool", "content": SOURCE}), user(ASKED));
+    let result = json!({"role": "tool", "content": SOURCE});
+    let asked = user(ASKED);
     let noted = json!([{"type": "tool_result", "content": SOURCE}, {"type": "text", "text": "<note>Be brief.</note>"}]);
     let answering =
         json!({"type": "tool_use", "name": "attempt_completion", "input": {"result": SAID}});

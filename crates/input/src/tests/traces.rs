@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::common::{ASKED, SAID, SOURCE, assistant, job, sources, user};
 use super::parse;
-use super::shapes::{ASKED, SAID, SOURCE, assistant, job, sources, user};
 
 /// A span with OpenInference's attributes, which begins and ends at `second`.
 fn span(
@@ -90,7 +90,7 @@ fn several_outputs_of_one_call_are_alternatives() {
         let fault = parse(&row.to_string()).unwrap_err().to_string();
         assert!(fault.contains("several answers"), "{fault}");
         let map = fault.rsplit_once("--map ").unwrap().1;
-        assert_eq!(super::shapes::rows(&row, &[map], false).remove(0).unwrap().text, SAID);
+        assert_eq!(super::common::rows(&row, &[map], false).remove(0).unwrap().text, SAID);
     }
 }
 

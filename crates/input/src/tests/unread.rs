@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::shapes::{assistant, job, rows, sources, user};
+use super::common::{assistant, job, rows, sources, user};
 use crate::{Object, Reader};
 
 const SAID: &str = "The Holm ferry takes 90 minutes.";

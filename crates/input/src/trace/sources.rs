@@ -5,24 +5,24 @@ use std::collections::HashMap;
 use serde_json::Value;
 use veriqueue_model::Evidence;
 
-use super::{Node, Tree};
+use super::{Node, SpanTree};
 use crate::adapter::Holds;
-use crate::json::{as_text, first_of, is_empty, opened};
-use crate::prose::{is_question, is_sentence, letters};
-use crate::span::{Kind, Span, Step};
+use crate::json::{as_text, first_of, is_empty, parse_embedded};
+use crate::prose::{is_question, is_sentence, without_spaces};
+use crate::span::{SpanStep, StepKind, TraceSpan};
 use crate::transcript::{Call, Part, Transcript};
 use crate::{carried, echoes, tools};
 
 /// So many earlier calls to a model are looked for in the prompt of the one that answered.
 const MOST_DRAFTS: usize = 16;
 
-impl Tree {
+impl SpanTree {
     /// Where a prompt holds what a model wrote earlier, what that model saw takes its place.
-    pub(super) fn look_behind_drafts(&self, sent: &mut Transcript, asked: usize) {
+    pub(super) fn replace_drafts_with_their_input(&self, sent: &mut Transcript, asked: usize) {
         let earlier: Vec<_> = self.models().filter(|at| *at < asked).collect();
         for at in earlier.into_iter().rev().take(MOST_DRAFTS) {
             let Ok(Some(reply)) = self.reply(at) else { continue };
-            let draft = reply.open_answer();
+            let draft = reply.current_answer();
             // A rewritten question claims nothing.
             if !is_sentence(&draft) || is_question(&draft) || !echoes::cut_draft(sent, draft.trim())
             {
@@ -38,17 +38,22 @@ impl Tree {
     /// Adds the retrievals and tools' results that the request does not hold already.
     pub(super) fn add_sources(&self, transcript: &mut Transcript, answered: Option<i128>) {
         let mut steps: Vec<_> =
-            self.in_view(Kind::Tool).chain(self.in_view(Kind::Retrieval)).collect();
+            self.visible(StepKind::Tool).chain(self.visible(StepKind::Retrieval)).collect();
         steps.sort_unstable();
         let mut known = KnownResults::of(transcript);
         for Node { span, step, .. } in steps.into_iter().map(|at| &self.nodes[at]) {
-            if span.start.zip(answered).is_some_and(|(start, answered)| start > answered) {
+            if let Some(start) = span.start
+                && answered.is_some_and(|answered| start > answered)
+            {
                 continue;
             }
-            if step.kind == Kind::Retrieval {
-                let found = first_of(&step.output, &["documents", "nodes", "results", "output"]);
-                let found =
-                    carried::under(Holds::Retrieved, found.unwrap_or(&step.output), self.format);
+            if step.kind == StepKind::Retrieval {
+                let list = first_of(&step.output, &["documents", "nodes", "results", "output"]);
+                let found = carried::parts_under(
+                    Holds::Retrieved,
+                    list.unwrap_or(&step.output),
+                    self.format,
+                );
                 transcript.attached.extend(found.unwrap_or_default());
             } else if !known.absorb(transcript, span, step) {
                 transcript.attached.extend(tool_parts(span, step));
@@ -57,13 +62,13 @@ impl Tree {
     }
 }
 
-/// LangChain's tools return a whole message.
-pub(super) fn returned(step: &Step) -> &Value {
+/// What a tool returned. LangChain's tools wrap that in a whole message.
+pub(super) fn returned(step: &SpanStep) -> &Value {
     let output = step.output.get("output").unwrap_or(&step.output);
     output.get("content").filter(|_| output["type"] == "tool").unwrap_or(output)
 }
 
-fn tool_parts(span: &Span, step: &Step) -> Vec<Part> {
+fn tool_parts(span: &TraceSpan, step: &SpanStep) -> Vec<Part> {
     let name = step.tool.clone().unwrap_or_else(|| span.name.clone());
     let call = Call { id: step.call_id.clone(), name, arguments: step.input.clone() };
     let thrown = span.event("exception").map(|event| &event["exception.message"]);
@@ -87,8 +92,8 @@ impl KnownResults {
         for (at, message) in transcript.messages.iter().enumerate() {
             for (index, part) in message.parts.iter().enumerate() {
                 let Part::Result(result) = part else { continue };
-                for key in result.id.clone().into_iter().chain(result.values.first().map(Self::key))
-                {
+                let keys = [result.id.clone(), result.values.first().map(Self::key)];
+                for key in keys.into_iter().flatten() {
                     places.entry(key).or_default().push((at, index));
                 }
             }
@@ -97,11 +102,11 @@ impl KnownResults {
     }
 
     fn key(returned: &Value) -> String {
-        letters(&as_text(&opened(returned)))
+        without_spaces(&as_text(&parse_embedded(returned)))
     }
 
     /// Says whether the request has this span's result. Only the span may know that it failed.
-    fn absorb(&mut self, transcript: &mut Transcript, span: &Span, step: &Step) -> bool {
+    fn absorb(&mut self, transcript: &mut Transcript, span: &TraceSpan, step: &SpanStep) -> bool {
         let mut keys = step.call_id.clone().into_iter().chain([Self::key(returned(step))]);
         let Some((at, index)) = keys.find_map(|key| self.0.get_mut(&key)?.pop()) else {
             return false;

@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::adapter::Holds;
 use crate::carried::sounds_like_sources;
 use crate::formats::LogFormat;
-use crate::json::{is_empty, is_one_of, items, members, mentions, opened, type_of};
+use crate::json::{is_empty, is_one_of, items, members, mentions, parse_embedded, type_of};
+use crate::object::LONGEST_NAME;
 use crate::role::Role;
 use crate::topic::Topic;
 use crate::{documents, message, reasoning};
@@ -17,14 +18,14 @@ const MOST_PLACES: usize = 20;
 
 /// A step into a value: a member's name, or an item's index.
 #[derive(Clone, PartialEq)]
-pub enum Key {
+pub enum PathStep {
     Name(String),
     Index(usize),
 }
 
 /// Where something unread is.
-pub struct Place {
-    pub path: Vec<Key>,
+pub struct UnreadPlace {
+    pub path: Vec<PathStep>,
     is_named_like_source: bool,
     size: usize,
 }
@@ -34,27 +35,27 @@ pub fn search<'a>(
     columns: impl IntoIterator<Item = (&'a str, &'a Value)>,
     topic: &Topic,
     format: LogFormat,
-) -> Option<Place> {
-    let mut search = Search { topic, format, path: Vec::new(), found: Vec::new() };
+) -> Option<UnreadPlace> {
+    let mut search = SourceSearch { topic, format, path: Vec::new(), found: Vec::new() };
     for (name, value) in columns {
         search.visit_member(name, value, false);
     }
     search.found.into_iter().rev().max_by_key(|place| (place.is_named_like_source, place.size))
 }
 
-struct Search<'a> {
+struct SourceSearch<'a> {
     topic: &'a Topic,
     format: LogFormat,
-    path: Vec<Key>,
-    found: Vec<Place>,
+    path: Vec<PathStep>,
+    found: Vec<UnreadPlace>,
 }
 
-impl Search<'_> {
+impl SourceSearch<'_> {
     fn note(&mut self, is_named_like_source: bool, size: usize) {
-        self.found.push(Place { path: self.path.clone(), is_named_like_source, size });
+        self.found.push(UnreadPlace { path: self.path.clone(), is_named_like_source, size });
     }
 
-    fn visit_member(&mut self, name: &str, value: &Value, is_named_so: bool) {
+    fn visit_member(&mut self, name: &str, value: &Value, is_named_like_source: bool) {
         if self.is_no_source(name, value) {
             return;
         }
@@ -62,22 +63,22 @@ impl Search<'_> {
         let is_column = self.path.is_empty();
         let is_fact = self.topic.is_fact(name, value, is_column);
         if is_fact && !is_column {
-            self.note(is_named_so, 0);
+            self.note(is_named_like_source, 0);
         }
-        self.path.push(Key::Name(name.into()));
+        self.path.push(PathStep::Name(name.into()));
         let is_result = mentions(name, "tool function call step")
             && mentions(name, "result output response return")
             && documents::has_facts(value);
         if is_result || (is_fact && is_column) {
             self.note(is_result, 0);
         }
-        self.visit(value, is_named_so || sounds_like_sources(name));
+        self.visit(value, is_named_like_source || sounds_like_sources(name));
         self.path.pop();
     }
 
     fn is_no_source(&self, name: &str, value: &Value) -> bool {
         let holds = self.format.holds(name);
-        let is_models_own = reasoning::is_name_for_it(name)
+        let is_models_own = reasoning::is_reasoning_name(name)
             || name == "arguments"
             || holds.contains(&Holds::Choices);
         // `expected` is a label for `eval`.
@@ -91,50 +92,50 @@ impl Search<'_> {
             || (holds.contains(&Holds::Tools) && are_definitions(value))
     }
 
-    fn visit(&mut self, value: &Value, is_named_so: bool) {
+    fn visit(&mut self, value: &Value, is_named_like_source: bool) {
         if self.path.len() > DEEPEST || self.found.len() >= MOST_PLACES || is_empty(value) {
             return;
         }
-        match &*opened(value) {
-            Value::String(text) if self.topic.is_passage(text, is_named_so) => {
-                self.note(is_named_so, text.len())
+        match &*parse_embedded(value) {
+            Value::String(text) if self.topic.is_passage(text, is_named_like_source) => {
+                self.note(is_named_like_source, text.len())
             }
-            Value::Array(items) => self.visit_list(items, is_named_so),
-            object @ Value::Object(_) => self.visit_object(object, is_named_so),
+            Value::Array(items) => self.visit_list(items, is_named_like_source),
+            object @ Value::Object(_) => self.visit_object(object, is_named_like_source),
             _ => {}
         }
     }
 
-    fn visit_list(&mut self, items: &[Value], is_named_so: bool) {
+    fn visit_list(&mut self, items: &[Value], is_named_like_source: bool) {
         if self.topic.is_table_row(items) {
-            self.note(is_named_so, 0);
+            self.note(is_named_like_source, 0);
         }
         for (index, item) in items.iter().enumerate() {
-            self.path.push(Key::Index(index));
-            self.visit(item, is_named_so);
+            self.path.push(PathStep::Index(index));
+            self.visit(item, is_named_like_source);
             self.path.pop();
         }
     }
 
-    fn visit_object(&mut self, object: &Value, is_named_so: bool) {
-        if reasoning::is_name_for_it(type_of(object)) || object["thought"] == true {
+    fn visit_object(&mut self, object: &Value, is_named_like_source: bool) {
+        if reasoning::is_reasoning_name(type_of(object)) || object["thought"] == true {
             return;
         }
         // A job's metadata is there for labels, which may well name what the answer is about.
-        let is_metadata = self.path == [Key::Name("metadata".into())];
+        let is_metadata = self.path == [PathStep::Name("metadata".into())];
         if !is_metadata && self.topic.is_record(object) {
-            self.note(is_named_so, 0);
+            self.note(is_named_like_source, 0);
         }
         let role = message::role_of(object);
         // However short it is, a tool's turn is a source.
         if role == Some(Role::Tool) && !self.topic.has_read_log && !is_empty(&object["content"]) {
             self.note(true, 0);
         }
-        let is_assistants = role == Some(Role::Assistant);
+        let is_from_assistant = role == Some(Role::Assistant);
         for (name, inner) in members(object) {
-            let is_said = is_assistants && name == "content" && inner.is_string();
+            let is_said = is_from_assistant && name == "content" && inner.is_string();
             if !is_said {
-                self.visit_member(name, inner, is_named_so);
+                self.visit_member(name, inner, is_named_like_source);
             }
         }
     }
@@ -144,19 +145,27 @@ impl Search<'_> {
 fn are_definitions(tools: &Value) -> bool {
     let is_result =
         |name: &str| mentions(name, "result output return observ") && !mentions(name, "schema");
-    items(&opened(tools)).iter().all(|tool| !members(tool).any(|(name, _)| is_result(name)))
+    items(&parse_embedded(tools)).iter().all(|tool| !members(tool).any(|(name, _)| is_result(name)))
 }
 
-impl Place {
-    /// The path as `--map` takes it. With `any_item`, it leads to every item of each list on the way.
-    pub fn to_path(&self, any_item: bool) -> String {
-        let step = |key: &Key| match key {
-            Key::Name(name) => name.chars().take(40).collect(),
-            Key::Index(_) if any_item => "*".into(),
-            Key::Index(index) => index.to_string(),
-        };
-        let mut steps: Vec<String> = self.path.iter().map(step).collect();
-        while any_item && steps.pop_if(|last| last == "*").is_some() {}
+impl UnreadPlace {
+    /// The path as `--map` takes it.
+    pub fn exact_path(&self) -> String {
+        self.steps(|index| index.to_string()).join(".")
+    }
+
+    /// The path that leads to every item of each list on the way.
+    pub fn path_to_all(&self) -> String {
+        let mut steps = self.steps(|_| "*".into());
+        while steps.pop_if(|last| last == "*").is_some() {}
         steps.join(".")
+    }
+
+    fn steps(&self, write_index: fn(usize) -> String) -> Vec<String> {
+        let step = |key: &PathStep| match key {
+            PathStep::Name(name) => name.chars().take(LONGEST_NAME).collect(),
+            PathStep::Index(index) => write_index(*index),
+        };
+        self.path.iter().map(step).collect()
     }
 }

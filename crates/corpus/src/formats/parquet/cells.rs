@@ -14,13 +14,13 @@ use super::thrift::{byte, damaged, varint};
 use crate::error::unreadable;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Largest {
+pub(super) struct LargestCell {
     /// Counts from 0 in the row group.
     pub row: u64,
     pub size: u64,
 }
 
-impl Largest {
+impl LargestCell {
     fn note(&mut self, row: u64, size: u64) {
         if size > self.size {
             *self = Self { row, size };
@@ -29,16 +29,20 @@ impl Largest {
 }
 
 /// The cell that takes the most memory, or else one that takes more than `limit` bytes.
-pub(super) fn largest(group: &dyn RowGroupReader, at: usize, limit: u64) -> io::Result<Largest> {
+pub(super) fn largest(
+    group: &dyn RowGroupReader,
+    at: usize,
+    limit: u64,
+) -> io::Result<LargestCell> {
     let column = group.metadata().column(at).column_descr();
     // Each value in a list of structures gets its own copy of the names.
     let value_bytes =
         VALUE_BYTES + column.path().string().len() as u64 + column.type_length().max(0) as u64;
     let longest = match column.max_rep_level() {
-        0 => Largest { row: 0, size: 1 },
+        0 => LargestCell { row: 0, size: 1 },
         deepest => longest_list(group, at, deepest.ilog2() + 1)?,
     };
-    let mut largest = Largest { size: longest.size.saturating_mul(value_bytes), ..longest };
+    let mut largest = LargestCell { size: longest.size.saturating_mul(value_bytes), ..longest };
     let ColumnReader::ByteArrayColumnReader(mut strings) = group.get_column_reader(at)? else {
         return Ok(largest);
     };
@@ -59,7 +63,7 @@ pub(super) fn largest(group: &dyn RowGroupReader, at: usize, limit: u64) -> io::
 }
 
 /// Counts values by their repetition levels, of `width` bits each. Level 0 begins a row.
-fn longest_list(group: &dyn RowGroupReader, at: usize, width: u32) -> io::Result<Largest> {
+fn longest_list(group: &dyn RowGroupReader, at: usize, width: u32) -> io::Result<LargestCell> {
     let mut lists = Lists::default();
     for page in group.get_column_page_reader(at)? {
         let page = page?;
@@ -83,7 +87,7 @@ struct Lists {
     rows: u64,
     /// The values so far of the last row, which may go on in the next page.
     length: u64,
-    longest: Largest,
+    longest: LargestCell,
 }
 
 impl Lists {

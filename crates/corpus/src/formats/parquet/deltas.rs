@@ -1,6 +1,6 @@
 //! Checks pages whose strings have their lengths in delta encoding.
 //!
-//! Such a page says how many lengths it has, and the library makes room for that many unread.
+//! Such a page says how many lengths it has, and the library allocates for that many unchecked.
 
 use std::io;
 

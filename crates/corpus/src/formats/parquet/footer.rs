@@ -11,6 +11,7 @@ const DEEPEST: usize = 100;
 const MOST_BYTES: u32 = 64 << 20;
 const MOST_COLUMNS: usize = 10_000;
 
+// The ids of the Thrift fields that lead to an element of the schema, and to its count of children.
 const SCHEMA_ELEMENT: &[i64] = &[2];
 const CHILDREN: &[i64] = &[2, 5];
 
@@ -29,7 +30,7 @@ pub(super) fn check(mut file: &File) -> io::Result<()> {
     }
     file.seek(SeekFrom::End(-8 - i64::from(length))).map_err(|_| damaged())?;
 
-    let mut schema = Schema::default();
+    let mut schema = SchemaSize::default();
     let mut children = 0;
     read_numbers(&mut BufReader::new(file), &mut |path, number| match path {
         CHILDREN => children = number as i32,
@@ -38,7 +39,8 @@ pub(super) fn check(mut file: &File) -> io::Result<()> {
     })?;
     if schema.depth > DEEPEST {
         return Err(unreadable(format!("the schema nests more than {DEEPEST} levels deep")));
-    } else if schema.columns > MOST_COLUMNS {
+    }
+    if schema.columns > MOST_COLUMNS {
         return Err(unreadable(format!("the schema has more than {MOST_COLUMNS} columns")));
     }
     Ok(())
@@ -46,14 +48,14 @@ pub(super) fn check(mut file: &File) -> io::Result<()> {
 
 /// Measures a schema, whose elements come depth first.
 #[derive(Default)]
-struct Schema {
+struct SchemaSize {
     /// For each group that is open, how many of its children are still to come.
     open: Vec<i32>,
     depth: usize,
     columns: usize,
 }
 
-impl Schema {
+impl SchemaSize {
     fn add(&mut self, children: i32) {
         while self.open.pop_if(|left| *left == 0).is_some() {}
         if let Some(left) = self.open.last_mut() {

@@ -10,8 +10,15 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use super::VALUE_BYTES;
 use super::thrift::{damaged, read_numbers};
 
+// The ids of the Thrift fields that lead to each number in a page's header.
+const UNPACKED_SIZE: &[i64] = &[2];
+const PACKED_SIZE: &[i64] = &[3];
+const DICTIONARY_ENTRIES: &[i64] = &[7, 1];
+const DEFINITION_LEVELS_SIZE: &[i64] = &[8, 5];
+const REPETITION_LEVELS_SIZE: &[i64] = &[8, 6];
+
 #[derive(Default)]
-struct Header {
+struct PageHeader {
     unpacked: u64,
     packed: u64,
     dictionary_entries: Option<u64>,
@@ -19,16 +26,16 @@ struct Header {
     levels: u64,
 }
 
-impl Header {
+impl PageHeader {
     fn read(input: &mut impl Read) -> io::Result<Self> {
         let mut header = Self::default();
         read_numbers(input, &mut |path, number| {
             let number = u64::from(number as u32);
             match path {
-                [2] => header.unpacked = number,
-                [3] => header.packed = number,
-                [7, 1] => header.dictionary_entries = Some(number),
-                [8, 5 | 6] => header.levels += number,
+                UNPACKED_SIZE => header.unpacked = number,
+                PACKED_SIZE => header.packed = number,
+                DICTIONARY_ENTRIES => header.dictionary_entries = Some(number),
+                DEFINITION_LEVELS_SIZE | REPETITION_LEVELS_SIZE => header.levels += number,
                 _ => {}
             }
         })?;
@@ -45,7 +52,7 @@ pub(super) fn memory(file: &File, column: &ColumnChunkMetaData, limit: u64) -> i
     let mut offset = start;
     while offset < start.saturating_add(length) && dictionary + largest <= limit {
         input.seek(SeekFrom::Start(offset))?;
-        let header = Header::read(&mut input)?;
+        let header = PageHeader::read(&mut input)?;
         offset = input.stream_position()? + header.packed;
         let bytes = header.unpacked.max(header.packed);
         if bytes <= limit && matches!(column.compression(), Compression::GZIP(_)) {
@@ -60,7 +67,7 @@ pub(super) fn memory(file: &File, column: &ColumnChunkMetaData, limit: u64) -> i
 }
 
 /// The library holds other codecs to the size in the header, but unpacks gzip to its end.
-fn check_gzip(input: &mut BufReader<&File>, header: &Header) -> io::Result<()> {
+fn check_gzip(input: &mut BufReader<&File>, header: &PageHeader) -> io::Result<()> {
     input.seek_relative(header.levels as i64)?;
     let packed = input.take(header.packed.saturating_sub(header.levels));
     let mut unpacked = MultiGzDecoder::new(packed).take(header.unpacked + 1);

@@ -14,9 +14,10 @@ pub(super) fn read_numbers(
     input: &mut impl Read,
     visit: &mut impl FnMut(&[i64], i64),
 ) -> io::Result<()> {
-    Walk { input, visit, path: Vec::new() }.structure(0)
+    ThriftReader { input, visit, path: Vec::new() }.structure(0)
 }
 
+/// An unsigned number of seven bits to a byte, with the lowest bits first.
 pub(super) fn varint(input: &mut impl Read) -> io::Result<u64> {
     let mut number = 0;
     for shift in (0..64).step_by(7) {
@@ -39,7 +40,7 @@ pub(super) fn damaged() -> io::Error {
     unreadable("the Parquet file is damaged")
 }
 
-struct Walk<'a, R, V> {
+struct ThriftReader<'a, R, V> {
     input: &'a mut R,
     visit: &'a mut V,
     path: Vec<i64>,
@@ -57,7 +58,10 @@ const LIST: u8 = 9;
 const SET: u8 = 10;
 const STRUCT: u8 = 12;
 
-impl<R: Read, V: FnMut(&[i64], i64)> Walk<'_, R, V> {
+/// In place of a list's length, this says that the length follows.
+const LONG_LIST: u8 = 15;
+
+impl<R: Read, V: FnMut(&[i64], i64)> ThriftReader<'_, R, V> {
     fn structure(&mut self, depth: usize) -> io::Result<()> {
         let mut field: i64 = 0;
         loop {
@@ -98,13 +102,14 @@ impl<R: Read, V: FnMut(&[i64], i64)> Walk<'_, R, V> {
 
     fn list(&mut self, depth: usize) -> io::Result<()> {
         let head = byte(self.input)?;
+        let item_kind = head & 0xf;
         let length = match head >> 4 {
-            15 => varint(self.input)?,
+            LONG_LIST => varint(self.input)?,
             short => short.into(),
         };
         for _ in 0..length {
-            self.value(head & 0xf, depth + 1)?;
-            if head & 0xf == STRUCT {
+            self.value(item_kind, depth + 1)?;
+            if item_kind == STRUCT {
                 (self.visit)(&self.path, 0);
             }
         }

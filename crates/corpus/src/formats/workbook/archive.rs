@@ -8,6 +8,7 @@ use crate::error::unreadable;
 
 /// A sheet usually packs to a tenth or a twentieth of its size, and a zip bomb to a thousandth.
 const MOST_GROWTH: u64 = 200;
+// The bounds of the limit on the unpacked size, whatever the archive's own size.
 const ALWAYS_ALLOWED: u64 = 64 << 20;
 const NEVER_ALLOWED: u64 = 1 << 30;
 

@@ -8,10 +8,10 @@ use calamine::{Data, DataRef, Reader, SheetType, SheetVisible, Sheets};
 use veriqueue_model::Limits;
 
 use super::grid::{Cell, Grid};
-use super::shown::Formats;
+use super::shown::NumberFormats;
 use crate::error::unreadable;
 
-type Book<'a> = Sheets<Cursor<&'a [u8]>>;
+type ExcelBook<'a> = Sheets<Cursor<&'a [u8]>>;
 
 pub(super) fn read(bytes: &[u8], limits: Limits) -> io::Result<Vec<Grid>> {
     let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| {
@@ -34,31 +34,36 @@ pub(super) fn read(bytes: &[u8], limits: Limits) -> io::Result<Vec<Grid>> {
 }
 
 /// Goes cell by cell, since one stray cell in a far corner would make a whole range billions wide.
-fn fill(grid: &mut Grid, book: &mut Book, sheet: &str, shared: &mut SharedTexts) -> io::Result<()> {
+fn fill(
+    grid: &mut Grid,
+    book: &mut ExcelBook,
+    sheet: &str,
+    shared: &mut SharedTexts,
+) -> io::Result<()> {
     let name = grid.name.clone();
     let failed = |error: &dyn Display| unreadable(format!("sheet {name}: {error}"));
-    let no_formats = Formats::default();
+    let no_formats = NumberFormats::default();
     match book {
         Sheets::Xlsx(book) => {
             let counts_from_1904 = book.has_1904_epoch();
-            let mut cells = book.worksheet_cells_reader(sheet).map_err(|it| failed(&it))?;
-            let formats = Formats::new(cells.styles(), counts_from_1904);
+            let mut cells = book.worksheet_cells_reader(sheet).map_err(|error| failed(&error))?;
+            let formats = NumberFormats::new(cells.styles(), counts_from_1904);
             while let Some((cell, style)) =
-                cells.next_cell_with_style_id().map_err(|it| failed(&it))?
+                cells.next_cell_with_style_id().map_err(|error| failed(&error))?
             {
                 let (row, column) = cell.get_position();
                 grid.add(row, column, shared.cell(cell.get_value(), &formats, style))?;
             }
         }
         Sheets::Xlsb(book) => {
-            let mut cells = book.worksheet_cells_reader(sheet).map_err(|it| failed(&it))?;
-            while let Some(cell) = cells.next_cell().map_err(|it| failed(&it))? {
+            let mut cells = book.worksheet_cells_reader(sheet).map_err(|error| failed(&error))?;
+            while let Some(cell) = cells.next_cell().map_err(|error| failed(&error))? {
                 let (row, column) = cell.get_position();
                 grid.add(row, column, shared.cell(cell.get_value(), &no_formats, 0))?;
             }
         }
         _ => {
-            let range = book.worksheet_range(sheet).map_err(|it| failed(&it))?;
+            let range = book.worksheet_range(sheet).map_err(|error| failed(&error))?;
             let (top, left) = range.start().unwrap_or_default();
             for (row, column, data) in range.used_cells() {
                 let cell = match data {
@@ -77,7 +82,7 @@ fn fill(grid: &mut Grid, book: &mut Book, sheet: &str, shared: &mut SharedTexts)
 struct SharedTexts(HashMap<*const str, Cell>);
 
 impl SharedTexts {
-    fn cell(&mut self, data: &DataRef, formats: &Formats, style: usize) -> Cell {
+    fn cell(&mut self, data: &DataRef, formats: &NumberFormats, style: usize) -> Cell {
         match data {
             DataRef::SharedString(text) => {
                 self.0.entry(*text).or_insert_with(|| Cell::text(text)).clone()

@@ -38,12 +38,13 @@ impl Cell {
 }
 
 /// The cells of a row that hold something, by column.
-pub(super) type Cells = BTreeMap<u32, Cell>;
+pub(super) type RowCells = BTreeMap<u32, Cell>;
 
+/// The cells of one sheet.
 pub(super) struct Grid {
     pub name: String,
     pub is_visible: bool,
-    pub rows: BTreeMap<u32, Cells>,
+    pub rows: BTreeMap<u32, RowCells>,
     row_bytes: BTreeMap<u32, usize>,
     most_row_bytes: usize,
     /// In this sheet and those before it.

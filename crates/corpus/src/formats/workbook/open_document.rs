@@ -18,7 +18,7 @@ const MOST_SPACES: u32 = 100;
 pub(super) fn read(content: impl Read, limits: Limits) -> io::Result<Vec<Grid>> {
     let mut xml = quick_xml::Reader::from_reader(BufReader::new(content));
     xml.config_mut().expand_empty_elements = true;
-    let mut book = Book { limits, ..Book::default() };
+    let mut book = OpenDocument { limits, ..OpenDocument::default() };
     let mut buffer = Vec::new();
     loop {
         buffer.clear();
@@ -41,15 +41,17 @@ pub(super) fn read(content: impl Read, limits: Limits) -> io::Result<Vec<Grid>> 
     }
 }
 
+/// The sheets so far, and where in them the XML has got to.
 #[derive(Default)]
-struct Book {
+struct OpenDocument {
     limits: Limits,
     grids: Vec<Grid>,
-    /// The style that is being defined, and those that hide a sheet.
+    /// The style that is being defined.
     style: String,
+    /// The styles that hide a sheet.
     hidden_styles: HashSet<String>,
-    row: Span,
-    column: Span,
+    row: Repeat,
+    column: Repeat,
     is_in_paragraph: bool,
     shown: String,
     value: Option<String>,
@@ -57,18 +59,18 @@ struct Book {
 
 /// The rows or columns that an element stands for.
 #[derive(Default)]
-struct Span {
+struct Repeat {
     start: u32,
     end: u32,
 }
 
-impl Span {
+impl Repeat {
     fn advance(&mut self, count: u32) {
         *self = Self { start: self.end, end: self.end.saturating_add(count) };
     }
 }
 
-impl Book {
+impl OpenDocument {
     fn start(&mut self, tag: &BytesStart) {
         let text = |name| attribute(tag, name).unwrap_or_default();
         let count = |name| text(name).parse().unwrap_or(1u32).max(1);
@@ -81,17 +83,18 @@ impl Book {
                 let is_visible = !self.hidden_styles.contains(&text("table:style-name"));
                 let previous = self.grids.last();
                 self.grids.push(Grid::new(&text("table:name"), is_visible, previous, self.limits));
-                self.row = Span::default();
+                self.row = Repeat::default();
             }
             "table-row" => {
                 self.row.advance(count("table:number-rows-repeated"));
-                self.column = Span::default();
+                self.column = Repeat::default();
             }
             "table-cell" | "covered-table-cell" => {
                 self.column.advance(count("table:number-columns-repeated"));
                 self.shown.clear();
                 let values = ["value", "date-value", "boolean-value", "string-value"];
-                self.value = values.iter().find_map(|it| attribute(tag, &format!("office:{it}")));
+                self.value =
+                    values.iter().find_map(|name| attribute(tag, &format!("office:{name}")));
             }
             "p" => {
                 self.is_in_paragraph = true;
@@ -127,9 +130,10 @@ impl Book {
             value => Cell { shown: self.shown.as_str().into(), value: value.map(Into::into) },
         };
         // Empty cells are repeated to the edge of the sheet.
-        let Some(grid) = self.grids.last_mut().filter(|_| !cell.shown.trim().is_empty()) else {
+        if cell.shown.trim().is_empty() {
             return Ok(());
-        };
+        }
+        let Some(grid) = self.grids.last_mut() else { return Ok(()) };
         for row in self.row.start.min(MOST_ROWS)..self.row.end {
             for column in self.column.start.min(MOST_COLUMNS)..self.column.end {
                 grid.add(row, column, cell.clone())?;
@@ -140,7 +144,9 @@ impl Book {
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
-    Some(unescape(&tag.try_get_attribute(name).ok()??.value).ok()?.into())
+    let attribute = tag.try_get_attribute(name).ok()??;
+    let value = unescape(&attribute.value).ok()?;
+    Some(value.into())
 }
 
 fn damaged(error: impl std::fmt::Display) -> io::Error {

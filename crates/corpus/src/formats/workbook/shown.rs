@@ -7,15 +7,18 @@ use super::grid::Cell;
 
 /// Excel's own limit.
 const LONGEST_CODE: usize = 255;
+// The ids of Excel's built-in formats for a short date, and for a short date with a time.
+const SHORT_DATE: u32 = 14;
+const SHORT_DATE_AND_TIME: u32 = 22;
 
 /// The number formats of a workbook, by the id of their style.
 #[derive(Default)]
-pub(super) struct Formats {
+pub(super) struct NumberFormats {
     by_style: Vec<Option<NumberFormat>>,
     options: FormatOptions,
 }
 
-impl Formats {
+impl NumberFormats {
     pub fn new(styles: &[Style], counts_from_1904: bool) -> Self {
         let date_system =
             if counts_from_1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
@@ -50,9 +53,9 @@ impl Formats {
 fn number_format(style: &Style) -> Option<NumberFormat> {
     let format = style.number_format.as_ref()?;
     let code = match format.format_id {
-        // These two follow the reader's country, so they are written in the way that all can read.
-        Some(14) => "yyyy-mm-dd",
-        Some(22) => "yyyy-mm-dd hh:mm",
+        // These two vary with the reader's country, so they are written in ISO form.
+        Some(SHORT_DATE) => "yyyy-mm-dd",
+        Some(SHORT_DATE_AND_TIME) => "yyyy-mm-dd hh:mm",
         _ => &format.format_code,
     };
     // `General` shows as many digits as the column has room for, and we have room for all.
