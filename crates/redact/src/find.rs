@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::rule::Kind;
+use crate::pattern::regex;
+use crate::rule::RuleKind;
 
 /// Other scripts put no space before an address, so their letters are not taken for a part of it.
 static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
@@ -16,11 +17,8 @@ static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
     regex(&format!(r"[{letter}][{letter}._+'-]*@[{letter}-]+(?:\.[{letter}-]*[{letter}])+"))
 });
 
-pub(crate) fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
-
-pub(crate) struct Found {
+/// The place of a value that has the shape of its kind.
+pub(crate) struct ShapeMatch {
     pub bytes: Range<usize>,
     /// It has the shape of a card number or an IBAN, but not its checksum.
     pub fails_checksum: bool,
@@ -28,21 +26,22 @@ pub(crate) struct Found {
     pub other_forms: Vec<String>,
 }
 
-impl Found {
+impl ShapeMatch {
     fn at(bytes: Range<usize>) -> Self {
         Self { bytes, fails_checksum: false, other_forms: Vec::new() }
     }
 }
 
-pub(crate) fn by_shape(kind: &Kind, text: &str) -> Vec<Found> {
-    let matches = |regex: &Regex| regex.find_iter(text).map(|it| Found::at(it.range())).collect();
+pub(crate) fn by_shape(kind: &RuleKind, text: &str) -> Vec<ShapeMatch> {
+    let matches =
+        |regex: &Regex| regex.find_iter(text).map(|found| ShapeMatch::at(found.range())).collect();
     match kind {
-        Kind::Email => matches(&EMAIL),
-        Kind::Phone => phone::numbers(text),
-        Kind::Iban => account::ibans(text),
-        Kind::Card => account::cards(text),
-        Kind::Pattern(pattern) => matches(pattern),
-        Kind::Key(_) => Vec::new(),
+        RuleKind::Email => matches(&EMAIL),
+        RuleKind::Phone => phone::numbers(text),
+        RuleKind::Iban => account::ibans(text),
+        RuleKind::Card => account::cards(text),
+        RuleKind::Pattern(pattern) => matches(pattern),
+        RuleKind::Key(_) => Vec::new(),
     }
 }
 
@@ -53,6 +52,7 @@ fn groups(text: &str, bytes: Range<usize>) -> Vec<Range<usize>> {
     GROUP.find_iter(&text[bytes.clone()]).map(in_text).collect()
 }
 
+/// A text's ASCII letters and digits alone.
 fn compact(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).collect()
 }

@@ -9,10 +9,12 @@ use veriqueue_model::{Against, Evidence, Finding, Job, Source, ToolCall, Turn};
 use crate::known::{skeleton, words};
 use crate::placeholders::Placeholders;
 use crate::redacted::RedactedText;
-use crate::redactor::{Redactor, Survey};
+use crate::redactor::Redactor;
 use crate::rule::Rule;
+use crate::survey::Survey;
 use crate::view::View;
 
+/// A job with placeholders for its values, and all that is needed to put them back.
 pub struct RedactedJob {
     /// It has only what requests are made from: the text, the question, the history and the evidence.
     pub job: Job,
@@ -23,6 +25,14 @@ pub struct RedactedJob {
     redactor: Redactor,
     /// A mended text may bring values of its own.
     placeholders: Mutex<Placeholders>,
+}
+
+/// Where a text to redact comes from.
+#[derive(Clone, Copy, PartialEq)]
+enum TextOrigin {
+    Job,
+    /// The user's rules and examples, whose values are never put back into a reply.
+    Settings,
 }
 
 impl RedactedJob {
@@ -38,15 +48,18 @@ impl RedactedJob {
             placeholders: placeholders.into(),
         };
         // What jobs have in common is numbered first, so that providers can still cache it.
-        redacted.own_words = own_words.iter().map(|it| redacted.replace(it, false).text).collect();
-        redacted.job.evidence = job
-            .evidence
-            .as_ref()
-            .map(|sources| sources.iter().map(|source| redacted.add_source(source)).collect());
-        redacted.job.history = job
-            .history
-            .as_ref()
-            .map(|turns| turns.iter().map(|turn| redacted.add_turn(turn)).collect());
+        redacted.own_words = own_words
+            .iter()
+            .map(|words| redacted.replace(words, TextOrigin::Settings).text)
+            .collect();
+        if let Some(sources) = &job.evidence {
+            let sources = sources.iter().map(|source| redacted.add_source(source)).collect();
+            redacted.job.evidence = Some(sources);
+        }
+        if let Some(turns) = &job.history {
+            let turns = turns.iter().map(|turn| redacted.add_turn(turn)).collect();
+            redacted.job.history = Some(turns);
+        }
         redacted.job.question = job.question.as_deref().map(|question| redacted.string(question));
         redacted.job.text = redacted.string(&job.text);
         redacted
@@ -54,17 +67,17 @@ impl RedactedJob {
 
     /// Redacts the job's text, or a mended one.
     pub fn text(&self, text: &str) -> RedactedText {
-        self.replace(text, true)
+        self.replace(text, TextOrigin::Job)
     }
 
-    fn replace(&self, text: &str, is_of_the_job: bool) -> RedactedText {
+    fn replace(&self, text: &str, origin: TextOrigin) -> RedactedText {
         let mut placeholders = self.placeholders();
         let mut values = Vec::new();
         for found in self.redactor.occurrences(text) {
             let label = self.redactor.rules[found.rule].kind.label();
             let name = placeholders.name_for(label, found.identity);
-            if is_of_the_job {
-                placeholders.remember(&name, || View::new(&text[found.bytes.clone()], true).text);
+            if origin == TextOrigin::Job {
+                placeholders.remember(&name, || View::unescaped(&text[found.bytes.clone()]).text);
             }
             values.push((found.bytes, name));
         }
@@ -107,7 +120,7 @@ impl RedactedJob {
             id: label(&source.id),
             title: label(&source.title),
             url: label(&source.url),
-            reliability: source.reliability.as_ref().map(|it| self.json(it)),
+            reliability: source.reliability.as_ref().map(|value| self.json(value)),
             metadata: self.members(&source.metadata),
             call: source.call.as_ref().map(|call| ToolCall {
                 name: self.string(&call.name),
@@ -162,8 +175,8 @@ impl RedactedJob {
     /// The skeletons of the words that occur only inside values. The local judge reads the original,
     /// and its explanation may name such a part of a value.
     fn hidden_words(&self) -> HashSet<String> {
-        let shown = json!(self.job).to_string();
-        let shown: HashSet<_> = words(&shown).map(skeleton).collect();
+        let redacted = json!(self.job).to_string();
+        let shown: HashSet<_> = words(&redacted).map(skeleton).collect();
         let placeholders = self.placeholders();
         let hidden = placeholders.values().flat_map(|value| words(value)).map(skeleton);
         hidden.filter(|word| word.len() > 2 && !shown.contains(word)).collect()
@@ -172,8 +185,8 @@ impl RedactedJob {
 
 fn without_words(text: &str, hidden: &HashSet<String>) -> String {
     let mut kept = String::new();
-    for piece in text.split_inclusive(|it: char| !it.is_alphanumeric()) {
-        let word = piece.trim_end_matches(|it: char| !it.is_alphanumeric());
+    for piece in text.split_inclusive(|character: char| !character.is_alphanumeric()) {
+        let word = piece.trim_end_matches(|character: char| !character.is_alphanumeric());
         kept.push_str(if hidden.contains(&skeleton(word)) { "…" } else { word });
         kept.push_str(&piece[word.len()..]);
     }
@@ -186,7 +199,8 @@ fn survey(job: &Job, own_words: &[&str], rules: &[Rule]) -> Redactor {
     for words in own_words {
         survey.read_text(words);
     }
-    // Lists have no names, so the key `id` or `text` does not take a job's own field for its member.
+    // Fields are passed in lists, without their names, so that a rule for the key `id` or `text`
+    // does not match the job's own fields.
     for source in job.evidence() {
         let arguments = source.call.as_ref().map(|call| &call.arguments);
         survey.read_json(&json!([source.text, source.id, source.title, source.url]));

@@ -9,17 +9,19 @@ use aho_corasick::AhoCorasick;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-/// A value of this many characters is itself however it is spaced, and inside a longer word. A
+/// A value of this many characters is recognised however it is spaced, and inside a longer word. A
 /// shorter one could be there by chance, as `Isa` is in "is a" and in "visa".
 const DISTINCTIVE: usize = 7;
+/// The most characters that may stand between two parts of a value that is spaced in a new way.
 const WIDEST_GAP: usize = 3;
 
 fn folded(character: char) -> impl Iterator<Item = char> {
     // Going through upper case makes `ß` match `SS`.
     let lower = character.to_uppercase().flat_map(char::to_lowercase);
-    lower.nfkd().filter(|it| it.is_alphanumeric() && !is_combining_mark(*it))
+    lower.nfkd().filter(|character| character.is_alphanumeric() && !is_combining_mark(*character))
 }
 
+/// A text's letters and digits, without case or accents.
 pub(crate) fn skeleton(text: &str) -> String {
     text.chars().flat_map(folded).collect()
 }
@@ -39,6 +41,7 @@ pub(crate) struct KnownValue {
     pub rule: usize,
     /// The same for all the forms of one value.
     pub identity: String,
+    /// How many words it was written in.
     pub words: usize,
 }
 
@@ -88,18 +91,18 @@ impl KnownValues {
 /// Where the letter at `start` ends, with its accents.
 fn end_of_letter(text: &str, start: usize) -> usize {
     let mut later = text[start..].char_indices().skip(1);
-    later.find(|(_, it)| !is_combining_mark(*it)).map_or(text.len(), |(at, _)| start + at)
+    later
+        .find(|(_, character)| !is_combining_mark(*character))
+        .map_or(text.len(), |(at, _)| start + at)
 }
 
 /// Whether a word can begin or end here, as one does in the middle of `annSmith` and `smith42`.
 fn is_boundary(text: &str, at: usize) -> bool {
-    let (Some(before), Some(after)) = (text[..at].chars().next_back(), text[at..].chars().next())
-    else {
-        return true;
-    };
+    let Some(before) = text[..at].chars().next_back() else { return true };
+    let Some(after) = text[at..].chars().next() else { return true };
     // Thai, Chinese, Japanese and Korean set a name apart by no space.
-    let is_unspaced = |it: char| matches!(it, '\u{e00}'..='\u{11ff}' | '\u{2e80}'..);
-    [before, after].into_iter().any(|it| is_gap(it) || is_unspaced(it))
+    let is_unspaced = |character: char| matches!(character, '\u{e00}'..='\u{11ff}' | '\u{2e80}'..);
+    [before, after].into_iter().any(|character| is_gap(character) || is_unspaced(character))
         || before.is_numeric() != after.is_numeric()
         || (before.is_lowercase() && after.is_uppercase())
 }
@@ -112,6 +115,6 @@ fn is_the_value(text: &str, bytes: Range<usize>, skeleton: &str, value: &KnownVa
     if skeleton.chars().count() < DISTINCTIVE {
         return stands_alone && !has_more_gaps;
     }
-    let mut gaps = written.split(|it| !is_gap(it));
+    let mut gaps = written.split(|character| !is_gap(character));
     !has_more_gaps || (stands_alone && gaps.all(|gap| gap.chars().count() <= WIDEST_GAP))
 }

@@ -7,11 +7,13 @@ mod find;
 mod job;
 mod known;
 mod members;
+mod pattern;
 mod placeholders;
 mod redacted;
 mod redactor;
 mod restore;
 mod rule;
+mod survey;
 mod view;
 
 #[cfg(test)]

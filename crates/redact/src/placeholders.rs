@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use regex::{Captures, Regex};
 
+use crate::pattern::regex;
 use crate::rule::Rule;
 
 pub(crate) struct Placeholders {
@@ -22,9 +23,9 @@ impl Placeholders {
     pub fn new(rules: &[Rule], whole_job: &str) -> Self {
         let labels: Vec<_> = rules.iter().map(|rule| rule.kind.label()).collect();
         let name = format!("((?:{})_[0-9]+)", labels.join("|"));
-        let pattern = format!(r"<{name}>|&lt;{name}&gt;|\[{name}\]|{name}");
-        let pattern = crate::find::regex(&pattern);
-        let literal = pattern.captures_iter(whole_job).map(|it| name_in(&it).to_owned()).collect();
+        let pattern = regex(&format!(r"<{name}>|&lt;{name}&gt;|\[{name}\]|{name}"));
+        let literal =
+            pattern.captures_iter(whole_job).map(|found| name_in(&found).to_owned()).collect();
         Self {
             pattern,
             literal,
@@ -34,6 +35,7 @@ impl Placeholders {
         }
     }
 
+    /// The name, such as `EMAIL_1`, of the value with this identity.
     pub fn name_for(&mut self, label: &str, identity: String) -> String {
         let next_name = || loop {
             let number = self.last_numbers.entry(label.into()).or_default();
@@ -55,9 +57,10 @@ impl Placeholders {
     }
 
     pub fn names_in<'t>(&self, text: &'t str) -> Vec<&'t str> {
-        self.pattern.captures_iter(text).map(|it| name_in(&it)).collect()
+        self.pattern.captures_iter(text).map(|found| name_in(&found)).collect()
     }
 
+    /// Whether a model made the name up.
     pub fn is_unknown(&self, name: &str) -> bool {
         !self.values.contains_key(name) && !self.literal.contains(name)
     }

@@ -5,13 +5,14 @@ use std::ops::Range;
 use veriqueue_model::Span;
 
 /// A long text has thousands of spans, so none is found by counting from the start.
-const CHARACTERS_A_MARK: usize = 256;
+const CHARACTERS_PER_MARK: usize = 256;
 
+/// A text with placeholders for its values.
 #[derive(Debug, Clone, Default)]
 pub struct RedactedText {
     pub text: String,
     original: String,
-    /// The byte at which each stretch of [`CHARACTERS_A_MARK`] begins in the original.
+    /// The byte at which each stretch of [`CHARACTERS_PER_MARK`] begins in the original.
     marks: Vec<usize>,
     replacements: Vec<Replacement>,
 }
@@ -25,10 +26,11 @@ struct Replacement {
     redacted: Range<usize>,
 }
 
-type Side = fn(&Replacement) -> &Range<usize>;
+/// Picks one of a replacement's two ranges.
+type RangeOf = fn(&Replacement) -> &Range<usize>;
 
-const ORIGINAL: Side = |replacement| &replacement.original;
-const REDACTED: Side = |replacement| &replacement.redacted;
+const ORIGINAL: RangeOf = |replacement| &replacement.original;
+const REDACTED: RangeOf = |replacement| &replacement.redacted;
 
 impl RedactedText {
     /// Takes the bytes of each value, in order, with the name of its placeholder.
@@ -42,8 +44,9 @@ impl RedactedText {
             let kept = &original[copied_bytes..bytes.start];
             let value = &original[bytes.clone()];
             let placeholder = format!("<{name}>");
+            let kept_length = kept.chars().count();
             let after = |last: Range<usize>, words: &str| {
-                let start = last.end + kept.chars().count();
+                let start = last.end + kept_length;
                 start..start + words.chars().count()
             };
             in_original = after(in_original, value);
@@ -58,16 +61,16 @@ impl RedactedText {
             });
         }
         text.push_str(&original[copied_bytes..]);
-        let marks = original.char_indices().step_by(CHARACTERS_A_MARK).map(|(byte, _)| byte);
+        let marks = original.char_indices().step_by(CHARACTERS_PER_MARK).map(|(byte, _)| byte);
         Self { text, original: original.into(), marks: marks.collect(), replacements }
     }
 
     /// The original's passage for one of the redacted text.
     pub(crate) fn restore_span(&self, span: &Span) -> Span {
         let Range { start, end } = self.translate(span, REDACTED, ORIGINAL);
-        let mark = self.marks.get(start / CHARACTERS_A_MARK);
+        let mark = self.marks.get(start / CHARACTERS_PER_MARK);
         let from_mark = mark.map_or("", |byte| &self.original[*byte..]);
-        let text = from_mark.chars().skip(start % CHARACTERS_A_MARK).take(end - start).collect();
+        let text = from_mark.chars().skip(start % CHARACTERS_PER_MARK).take(end - start).collect();
         Span { start, end, text }
     }
 
@@ -77,9 +80,10 @@ impl RedactedText {
     }
 
     /// A span that takes a part of a value grows to take all of it.
-    fn translate(&self, span: &Span, from: Side, to: Side) -> Range<usize> {
+    fn translate(&self, span: &Span, from: RangeOf, to: RangeOf) -> Range<usize> {
         let last_before = |offset: usize| {
-            let count = self.replacements.partition_point(|it| from(it).start < offset);
+            let count =
+                self.replacements.partition_point(|replacement| from(replacement).start < offset);
             self.replacements[..count].last()
         };
         let start = match last_before(span.start) {
@@ -96,7 +100,7 @@ impl RedactedText {
 
     /// How the original spells a placeholder's value, each time that it has it.
     pub(crate) fn spellings(&self, name: &str) -> Vec<&str> {
-        let of_name = self.replacements.iter().filter(|it| it.name == name);
-        of_name.map(|it| it.value.as_str()).collect()
+        let of_name = self.replacements.iter().filter(|replacement| replacement.name == name);
+        of_name.map(|replacement| replacement.value.as_str()).collect()
     }
 }

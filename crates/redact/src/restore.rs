@@ -8,7 +8,8 @@ use veriqueue_model::Span;
 
 use crate::{RedactedJob, RedactedText};
 
-/// Has a check's plan, made for `text` and the redacted job, give the original's quotes and offsets.
+/// Wraps a plan that was made for `text` and the redacted job, so that its conclusion has the
+/// original's quotes and offsets.
 struct Restoring<'a> {
     plan: Box<dyn CheckPlan + 'a>,
     job: &'a RedactedJob,
@@ -46,7 +47,7 @@ impl RedactedJob {
             let spellings = text.spellings(name);
             let seen = times_seen.entry(name.into()).or_default();
             *seen += 1;
-            spellings.get(*seen - 1).or(spellings.first()).map(|it| it.to_string())
+            spellings.get(*seen - 1).or(spellings.first()).map(|spelling| spelling.to_string())
         })
     }
 }
@@ -66,14 +67,7 @@ impl CheckPlan for Restoring<'_> {
 
     fn accept(&mut self, request: usize, json: &str) -> Result<(), Flaw> {
         if self.is_rewrite {
-            // A reader must never be shown a placeholder.
-            let placeholders = self.job.placeholders();
-            let names = placeholders.names_in(json);
-            if let Some(name) = names.iter().find(|name| placeholders.is_unknown(name)) {
-                let error =
-                    format!("<{name}> stands for nothing; use only those that you were given");
-                return Err(Flaw::new(FlawKind::Quote, error));
-            }
+            self.refuse_unknown_placeholders(json)?;
         }
         self.plan.accept(request, json)
     }
@@ -84,12 +78,28 @@ impl CheckPlan for Restoring<'_> {
 
     fn conclude(&self) -> Conclusion {
         let mut conclusion = self.plan.conclude();
-        if self.is_rewrite {
-            if let Value::String(rewritten) = &mut conclusion.result {
-                *rewritten = self.job.restore_rewritten(rewritten, self.text);
-            }
-            return conclusion;
+        if !self.is_rewrite {
+            self.restore_findings(&mut conclusion);
+        } else if let Value::String(rewritten) = &mut conclusion.result {
+            *rewritten = self.job.restore_rewritten(rewritten, self.text);
         }
+        conclusion
+    }
+}
+
+impl Restoring<'_> {
+    /// A reader must never be shown a placeholder.
+    fn refuse_unknown_placeholders(&self, json: &str) -> Result<(), Flaw> {
+        let placeholders = self.job.placeholders();
+        let names = placeholders.names_in(json);
+        if let Some(name) = names.iter().find(|name| placeholders.is_unknown(name)) {
+            let error = format!("<{name}> stands for nothing; use only those that you were given");
+            return Err(Flaw::new(FlawKind::Quote, error));
+        }
+        Ok(())
+    }
+
+    fn restore_findings(&self, conclusion: &mut Conclusion) {
         // The check's own report repeats the findings' quotes, without their offsets.
         let mut quotes = HashMap::new();
         let mut restore = |span: &mut Span, source: &RedactedText| {
@@ -106,11 +116,9 @@ impl CheckPlan for Restoring<'_> {
             }
         }
         self.restore_result(&mut conclusion.result, &quotes);
-        conclusion
     }
-}
 
-impl Restoring<'_> {
+    /// Restores each string and each span in a check's own report.
     fn restore_result(&self, value: &mut Value, quotes: &HashMap<String, String>) {
         let segment = serde_json::from_value::<Span>(value.clone()).ok();
         match value {
@@ -118,10 +126,14 @@ impl Restoring<'_> {
                 *words = quotes.get(words).cloned().unwrap_or_else(|| self.job.restore(words));
             }
             Value::Array(items) => {
-                items.iter_mut().for_each(|item| self.restore_result(item, quotes));
+                for item in items {
+                    self.restore_result(item, quotes);
+                }
             }
             Value::Object(members) => {
-                members.values_mut().for_each(|member| self.restore_result(member, quotes));
+                for member in members.values_mut() {
+                    self.restore_result(member, quotes);
+                }
             }
             _ => {}
         }

@@ -6,9 +6,14 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::pattern::regex;
+
+/// The characters with which an escape begins.
+const ESCAPE_STARTS: [char; 3] = ['\\', '%', '&'];
+
 /// An escape of JSON or Python at any depth of quoting, of a web address, or of HTML.
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    crate::find::regex(
+    regex(
         r"(?x)^(?:
             \\{1,16}u(?<high>[dD][89abAB][[:xdigit:]]{2})\\{1,16}u(?<low>[[:xdigit:]]{4})
           | \\{1,16}(?:u(?<unit>[[:xdigit:]]{4}) | x(?<byte>[[:xdigit:]]{2}) | (?<short>[nrt[:punct:]]))
@@ -28,25 +33,39 @@ impl View {
     /// The view with the escapes read, and then the one without, if that is another. Either may be
     /// the right one: `CORP\nguyen` holds no line break.
     pub fn all(source: &str) -> Vec<Self> {
-        let unescaped = Self::new(source, true);
-        if !source.contains(['\\', '%', '&']) {
+        let unescaped = Self::unescaped(source);
+        if !source.contains(ESCAPE_STARTS) {
             return vec![unescaped];
         }
-        let literal = Self::new(source, false);
+        let literal = Self::literal(source);
         if literal.text == unescaped.text { vec![unescaped] } else { vec![unescaped, literal] }
     }
 
-    pub fn new(source: &str, reads_escapes: bool) -> Self {
-        let mut view = Self { text: String::new(), origins: Vec::with_capacity(source.len()) };
+    /// The view in which each escape is the character that it stands for.
+    pub fn unescaped(source: &str) -> Self {
+        let mut view = Self::empty_for(source);
         let mut start = 0;
         while let Some(character) = source[start..].chars().next() {
-            let may_be_escape = reads_escapes && matches!(character, '\\' | '%' | '&');
+            let may_be_escape = ESCAPE_STARTS.contains(&character);
             let escape = if may_be_escape { read_escape(&source[start..]) } else { None };
             let (character, length) = escape.unwrap_or((character, character.len_utf8()));
             view.push(character, start..start + length);
             start += length;
         }
         view
+    }
+
+    /// The view in which escapes stay as they are written.
+    fn literal(source: &str) -> Self {
+        let mut view = Self::empty_for(source);
+        for (start, character) in source.char_indices() {
+            view.push(character, start..start + character.len_utf8());
+        }
+        view
+    }
+
+    fn empty_for(source: &str) -> Self {
+        Self { text: String::new(), origins: Vec::with_capacity(source.len()) }
     }
 
     fn push(&mut self, character: char, origin: Range<usize>) {
@@ -64,6 +83,7 @@ impl View {
     }
 }
 
+/// Any dash becomes a hyphen, and an invisible character becomes nothing.
 fn plain(character: char) -> Option<char> {
     match character {
         '‐'..='―' | '−' => Some('-'),
@@ -73,7 +93,7 @@ fn plain(character: char) -> Option<char> {
     }
 }
 
-/// The character that `text` begins with an escape for, and the length of that escape.
+/// If `text` begins with an escape, the character that it stands for, and the escape's length.
 fn read_escape(text: &str) -> Option<(char, usize)> {
     let escape = ESCAPE.captures(text)?;
     let whole = escape.get_match().as_str();

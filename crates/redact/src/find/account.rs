@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use iban::Iban;
 use regex::Regex;
 
-use super::{Found, compact, groups, regex};
+use super::{ShapeMatch, compact, groups};
+use crate::pattern::regex;
 
 const CARD_DIGITS: Range<usize> = 13..20;
 const IBAN_CHARACTERS: Range<usize> = 15..35;
@@ -18,7 +19,7 @@ static IBAN_SHAPE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"^[A-Za-z]{2} ?[0-9]{2}(?:[ \t\r\n.-]{0,2}[[:alnum:]]){11,31}"));
 
 /// A number may have others beside it, such as its expiry date, so each stretch of groups is tried.
-pub fn cards(text: &str) -> Vec<Found> {
+pub fn cards(text: &str) -> Vec<ShapeMatch> {
     let mut found = Vec::new();
     for run in DIGIT_GROUPS.find_iter(text).filter(|run| run.len() >= CARD_DIGITS.start) {
         let groups = groups(text, run.range());
@@ -45,12 +46,12 @@ fn is_card_shaped(text: &str, groups: &[Range<usize>], is_whole_run: bool) -> bo
     let is_read_out = is_whole_run && earlier.iter().all(|group| group.len() == groups[0].len());
     let before_last = text[..last.start].strip_suffix('.');
     let is_decimal =
-        groups.len() <= 2 && before_last.is_some_and(|it| it.ends_with(char::is_numeric));
+        groups.len() <= 2 && before_last.is_some_and(|before| before.ends_with(char::is_numeric));
     CARD_DIGITS.contains(&digits) && has_issuer && (is_in_fours || is_read_out) && !is_decimal
 }
 
 /// The words after an IBAN look like more of it, so each place where it could end is tried.
-pub fn ibans(text: &str) -> Vec<Found> {
+pub fn ibans(text: &str) -> Vec<ShapeMatch> {
     let mut found = Vec::new();
     for start in IBAN_START.find_iter(text).map(|start| start.start()) {
         let Some(shape) = IBAN_SHAPE.find(&text[start..]) else { continue };
@@ -74,9 +75,12 @@ pub fn ibans(text: &str) -> Vec<Found> {
 fn first_valid(
     stretches: Vec<Range<usize>>,
     is_valid: impl Fn(&Range<usize>) -> bool,
-) -> Vec<Found> {
+) -> Vec<ShapeMatch> {
     if let Some(bytes) = stretches.iter().find(|bytes| is_valid(bytes)) {
-        return vec![Found::at(bytes.clone())];
+        return vec![ShapeMatch::at(bytes.clone())];
     }
-    stretches.into_iter().map(|bytes| Found { fails_checksum: true, ..Found::at(bytes) }).collect()
+    stretches
+        .into_iter()
+        .map(|bytes| ShapeMatch { fails_checksum: true, ..ShapeMatch::at(bytes) })
+        .collect()
 }

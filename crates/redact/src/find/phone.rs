@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use phonenumber::PhoneNumber;
 use regex::Regex;
 
-use super::{Found, compact, groups, regex};
+use super::{ShapeMatch, compact, groups};
+use crate::pattern::regex;
 
 const INTERNATIONAL_DIGITS: Range<usize> = 8..16;
 const NATIONAL_DIGITS: Range<usize> = 9..13;
@@ -38,22 +39,27 @@ static DATE_OR_DECIMAL: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub fn numbers(text: &str) -> Vec<Found> {
+pub fn numbers(text: &str) -> Vec<ShapeMatch> {
     let mut found = Vec::new();
     for captures in INTERNATIONAL.captures_iter(text) {
         let digits = captures.name("digits").expect("the pattern has it");
         found.extend(international(text, captures.get_match().start(), digits.range()));
     }
     let with_code: Vec<_> = found.iter().map(|number| number.bytes.clone()).collect();
-    let named = NAMED.captures_iter(text).filter_map(|captures| captures.name("digits"));
-    let named = named.filter_map(|it| longest(text, it.range(), NAMED_DIGITS));
-    let national = NATIONAL.find_iter(text).filter(|it| !continues_a_number(text, it.start()));
-    let national = national.filter_map(|it| longest(text, it.range(), NATIONAL_DIGITS));
-    let north_american = NORTH_AMERICAN.find_iter(text).map(|it| it.range());
+    let named = NAMED
+        .captures_iter(text)
+        .filter_map(|captures| captures.name("digits"))
+        .filter_map(|digits| longest(text, digits.range(), NAMED_DIGITS));
+    let national = NATIONAL
+        .find_iter(text)
+        .filter(|number| !continues_a_number(text, number.start()))
+        .filter_map(|number| longest(text, number.range(), NATIONAL_DIGITS));
+    let north_american = NORTH_AMERICAN.find_iter(text).map(|number| number.range());
     for bytes in named.chain(national).chain(north_american) {
+        // One that overlaps a number with a country's code is a part of that.
         let next = with_code.partition_point(|number| number.end <= bytes.start);
         if with_code.get(next).is_none_or(|number| number.start >= bytes.end) {
-            found.push(Found::at(bytes));
+            found.push(ShapeMatch::at(bytes));
         }
     }
     found
@@ -61,18 +67,19 @@ pub fn numbers(text: &str) -> Vec<Found> {
 
 /// Ends the number where its country's plan does. One that fits no plan may only be mistyped, so it
 /// is taken too.
-fn international(text: &str, start: usize, digits: Range<usize>) -> Option<Found> {
+fn international(text: &str, start: usize, digits: Range<usize>) -> Option<ShapeMatch> {
     for end in ends(text, digits.clone(), INTERNATIONAL_DIGITS).into_iter().rev() {
         let written = format!("+{}", compact(&text[digits.start..end]));
         let number = phonenumber::parse(None, written).ok().filter(PhoneNumber::is_valid);
         if let Some(number) = number {
-            return Some(Found { other_forms: forms(&number), ..Found::at(start..end) });
+            return Some(ShapeMatch { other_forms: forms(&number), ..ShapeMatch::at(start..end) });
         }
     }
     let bytes = longest(text, digits, INTERNATIONAL_DIGITS)?;
-    text[start..].starts_with('+').then(|| Found::at(start..bytes.end))
+    text[start..].starts_with('+').then(|| ShapeMatch::at(start..bytes.end))
 }
 
+/// The digits of each way to write the number. The first is its identity.
 fn forms(number: &PhoneNumber) -> Vec<String> {
     let code = number.code().value();
     let national = number.national();
@@ -98,12 +105,13 @@ fn ends(text: &str, bytes: Range<usize>, digits: Range<usize>) -> Vec<usize> {
     ends
 }
 
+/// The longest beginning of `bytes` that has so many digits, unless it is a date or a decimal.
 fn longest(text: &str, bytes: Range<usize>, digits: Range<usize>) -> Option<Range<usize>> {
     let number = bytes.start..ends(text, bytes, digits).pop()?;
     (!DATE_OR_DECIMAL.is_match(&text[number.clone()])).then_some(number)
 }
 
-/// As the `05` of `2030-05-17` does, or the `0532` of an IBAN.
+/// Whether digits go on from an earlier number, like the `05` of `2030-05-17` or an IBAN's `0532`.
 fn continues_a_number(text: &str, start: usize) -> bool {
     let before = &text[..start];
     let digits_before = |rest: &str| rest.chars().rev().take_while(char::is_ascii_digit).count();
