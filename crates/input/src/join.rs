@@ -1,4 +1,4 @@
-//! Rows that are only pieces: the spans of a trace, or the messages of a conversation.
+//! Rows that are only fragments: the spans of a trace, or the messages of a conversation.
 
 mod messages;
 
@@ -37,7 +37,7 @@ pub struct Fragment {
 }
 
 impl Reader {
-    /// One row, as JSON, of all the pieces of a trace or a conversation.
+    /// One row, as JSON, of all the fragments of a trace or a conversation.
     pub fn join(&self, key: &JoinKey, fragments: &[String]) -> String {
         let mut fragments: Vec<Value> =
             fragments.iter().flat_map(|json| serde_json::from_str(json)).collect();

@@ -41,7 +41,7 @@ pub struct Reading {
     pub is_in_format: bool,
     pub sourcing: Sourcing,
     pub filter: Filter,
-    /// The row as a piece of a trace or a conversation, if it may be one.
+    /// The row as a fragment of a trace or a conversation, if it may be one.
     pub fragment: Option<Fragment>,
     /// A trace or a logged call with no answer. A file passes over it.
     pub is_only_a_step: bool,
@@ -157,7 +157,7 @@ impl Reader {
         if is_plain && !has_options { Value::Null } else { columns.to_value() }
     }
 
-    /// What the row may be a piece of, and which conditions of `--where` it meets.
+    /// What the row may be a fragment of, and which conditions of `--where` it meets.
     fn place_in_file(&self, row: &Value, columns: &Columns) -> (Option<Fragment>, Filter) {
         let is_job = row["text"].is_string()
             || !columns.likely(Holds::Answer).is_empty()

@@ -7,6 +7,7 @@ use crate::adapter::Holds;
 use crate::columns::{Column, Columns};
 use crate::documents::list_in;
 use crate::draft::{check_names, typed};
+use crate::json::one_or_many;
 use crate::object::Object;
 use crate::reader::Reader;
 use crate::row::ParsedRow;
@@ -49,9 +50,7 @@ impl Reader {
             let name = if message.contains_key(&name) { column.name.into() } else { name };
             message.insert(name, restated_value(column));
         }
-        let listed = |value| if let Value::Array(items) = value { items } else { vec![value] };
-        let joined = |first, more| [listed(first), listed(more)].concat().into();
-        if let Some(all) = evidence.into_iter().reduce(joined) {
+        if let Some(all) = evidence.into_iter().reduce(concatenated) {
             message.insert("evidence".into(), all);
         }
         if !metadata.is_empty() {
@@ -61,7 +60,13 @@ impl Reader {
     }
 }
 
-/// A model's reply, a trace and a list of calls are known again only under their own names.
+/// One list of the items of both. A value that is no list counts as one item.
+fn concatenated(first: Value, second: Value) -> Value {
+    [one_or_many(&first), one_or_many(&second)].concat().into()
+}
+
+/// Whether the column takes its field's name. A model's reply, a trace and a list of calls are
+/// recognised only under their own names, so they keep those.
 fn is_renamed(field: &str, column: &Column) -> bool {
     match field {
         "text" => column.value.is_string() || column.holds.is_empty(),

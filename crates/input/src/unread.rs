@@ -45,7 +45,7 @@ impl Unread {
             columns.all.iter().filter(may_hide_some).map(|column| (column.name, &column.value));
         let spans = row.unread_spans.as_ref().map(|spans| ("spans", spans));
         let mut searched = searched.chain(spans).peekable();
-        // Working out the topic is costly, and most rows have nothing to search.
+        // The topic is costly to work out, so stop here if there is nothing to search.
         searched.peek()?;
         let topic = Topic::of(row);
         let place = search(searched, &topic, format)?;

@@ -42,19 +42,9 @@ fn step(span: &TraceSpan) -> Option<SpanStep> {
         reply_in_events(span),
     );
     let documents = span.get("gen_ai.retrieval.documents");
-    let entity_input = || span.first(&["traceloop.entity.input"]);
-    let entity_output = || span.first(&["traceloop.entity.output", "final_result"]);
 
     if operation == "execute_tool" || operation == "tool" || !tool.is_null() {
-        let arguments = ["gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args"];
-        let results = ["gen_ai.tool.call.result", "tool_response", "ai.toolCall.result"];
-        let input = or(or(span.first(&arguments), entity_input()), sent[0]["content"].clone());
-        let output = or(or(span.first(&results), entity_output()), replied["content"].clone());
-        return Some(SpanStep {
-            tool: tool.as_str().map(Into::into),
-            call_id: first_label(&span.attributes, &["gen_ai.tool.call.id", "ai.toolCall.id"]),
-            ..SpanStep::new(StepKind::Tool, input, output)
-        });
+        return Some(tool_step(span, &tool, &sent, &replied));
     }
     if sent.is_null() && replied.is_null() {
         if operation == "retrieval" || !documents.is_null() {
@@ -63,7 +53,7 @@ fn step(span: &TraceSpan) -> Option<SpanStep> {
         if operation.is_null() {
             return None;
         }
-        return Some(SpanStep::new(StepKind::Other, entity_input(), entity_output()));
+        return Some(SpanStep::new(StepKind::Other, entity_input(span), entity_output(span)));
     }
     let request = json!({
         "input": sent,
@@ -77,6 +67,27 @@ fn step(span: &TraceSpan) -> Option<SpanStep> {
         output_path: "attributes.gen_ai.output.messages",
         ..SpanStep::new(kind, request, replied)
     })
+}
+
+fn tool_step(span: &TraceSpan, tool: &Value, sent: &Value, replied: &Value) -> SpanStep {
+    let arguments =
+        span.first(&["gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args"]);
+    let result = span.first(&["gen_ai.tool.call.result", "tool_response", "ai.toolCall.result"]);
+    let input = or(or(arguments, entity_input(span)), sent[0]["content"].clone());
+    let output = or(or(result, entity_output(span)), replied["content"].clone());
+    SpanStep {
+        tool: tool.as_str().map(Into::into),
+        call_id: first_label(&span.attributes, &["gen_ai.tool.call.id", "ai.toolCall.id"]),
+        ..SpanStep::new(StepKind::Tool, input, output)
+    }
+}
+
+fn entity_input(span: &TraceSpan) -> Value {
+    span.get("traceloop.entity.input")
+}
+
+fn entity_output(span: &TraceSpan) -> Value {
+    span.first(&["traceloop.entity.output", "final_result"])
 }
 
 /// The first value, unless it is null.
