@@ -21,4 +21,5 @@ mod tests;
 
 pub use job::RedactedJob;
 pub use redacted::RedactedText;
+pub use restore::PlanOutput;
 pub use rule::Rule;

@@ -8,31 +8,32 @@ use veriqueue_model::Span;
 
 use crate::{RedactedJob, RedactedText};
 
-/// Wraps a plan that was made for `text` and the redacted job, so that its conclusion has the
-/// original's quotes and offsets.
+/// What a plan concludes with, which decides how the values are put back.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum PlanOutput {
+    /// A check's findings and its own report.
+    Findings,
+    /// A mended text.
+    Rewrite,
+}
+
 struct Restoring<'a> {
     plan: Box<dyn CheckPlan + 'a>,
     job: &'a RedactedJob,
     text: &'a RedactedText,
-    /// Whether the conclusion's result is a mended text, and not a check's report.
-    is_rewrite: bool,
+    output: PlanOutput,
 }
 
 impl RedactedJob {
-    pub fn restoring_check<'a>(
+    /// Wraps a plan that was made for `text` and the redacted job, so that its conclusion has the
+    /// original's values, quotes and offsets.
+    pub fn restoring<'a>(
         &'a self,
         plan: Box<dyn CheckPlan + 'a>,
         text: &'a RedactedText,
+        output: PlanOutput,
     ) -> Box<dyn CheckPlan + 'a> {
-        Box::new(Restoring { plan, job: self, text, is_rewrite: false })
-    }
-
-    pub fn restoring_rewrite<'a>(
-        &'a self,
-        plan: Box<dyn CheckPlan + 'a>,
-        text: &'a RedactedText,
-    ) -> Box<dyn CheckPlan + 'a> {
-        Box::new(Restoring { plan, job: self, text, is_rewrite: true })
+        Box::new(Restoring { plan, job: self, text, output })
     }
 
     /// Puts the values back in a model's own words.
@@ -66,7 +67,7 @@ impl CheckPlan for Restoring<'_> {
     }
 
     fn accept(&mut self, request: usize, json: &str) -> Result<(), Flaw> {
-        if self.is_rewrite {
+        if self.output == PlanOutput::Rewrite {
             self.refuse_unknown_placeholders(json)?;
         }
         self.plan.accept(request, json)
@@ -78,7 +79,7 @@ impl CheckPlan for Restoring<'_> {
 
     fn conclude(&self) -> Conclusion {
         let mut conclusion = self.plan.conclude();
-        if !self.is_rewrite {
+        if self.output == PlanOutput::Findings {
             self.restore_findings(&mut conclusion);
         } else if let Value::String(rewritten) = &mut conclusion.result {
             *rewritten = self.job.restore_rewritten(rewritten, self.text);

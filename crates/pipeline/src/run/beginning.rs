@@ -3,7 +3,7 @@
 use veriqueue_checks::remedy::Rewrite;
 use veriqueue_checks::{Definition, Subject, Wording};
 use veriqueue_model::sha256_hex;
-use veriqueue_redact::RedactedText;
+use veriqueue_redact::{PlanOutput, RedactedText};
 
 use super::check_run::{Begin, CallSettings, CheckRun};
 use super::check_state::CheckState;
@@ -48,7 +48,8 @@ impl<'a> Run<'a> {
                 settings.prompt = redaction.prompt(task);
                 let subject = Subject { job: &redaction.job.job, text: &text.text, ..subject };
                 Box::new(move |room| {
-                    Ok(redaction.job.restoring_check(check.begin(subject, room)?, text))
+                    let plan = check.begin(subject, room)?;
+                    Ok(redaction.job.restoring(plan, text, PlanOutput::Findings))
                 })
             }
         };
@@ -77,7 +78,8 @@ impl<'a> Run<'a> {
                     round: rewrite.round,
                 };
                 Box::new(move |room| {
-                    Ok(redaction.job.restoring_rewrite(rewrite.clone().begin(room)?, text))
+                    let plan = rewrite.clone().begin(room)?;
+                    Ok(redaction.job.restoring(plan, text, PlanOutput::Rewrite))
                 })
             }
         };
