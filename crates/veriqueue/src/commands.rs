@@ -110,8 +110,11 @@ mod tests {
 
     fn lacks_example(command: &clap::Command) -> Vec<String> {
         let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-        let own = (!help.contains("veriqueue ")).then(|| command.get_name().to_owned());
-        own.into_iter().chain(command.get_subcommands().flat_map(lacks_example)).collect()
+        let mut names: Vec<_> = command.get_subcommands().flat_map(lacks_example).collect();
+        if !help.contains("veriqueue ") {
+            names.push(command.get_name().to_owned());
+        }
+        names
     }
 
     #[test]

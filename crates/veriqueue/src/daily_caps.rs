@@ -7,15 +7,15 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Context;
-use chrono::{NaiveDate, Utc};
+use chrono::NaiveDate;
 use tokio::sync::watch;
 use tokio::time::Instant;
 use veriqueue_model::CallRecord;
 use veriqueue_pipeline::{Delay, Engine, JudgeClient, Origin, PlannedCall};
 
-use self::ledger::Ledger;
+use self::ledger::{Ledger, today};
 
-/// By judge.
+/// The cap of each judge that has one, by its name.
 pub struct DailyCaps(HashMap<String, Cap>);
 
 struct Cap {
@@ -25,10 +25,6 @@ struct Cap {
     calls_in_flight: watch::Sender<usize>,
     /// The day on which this process last found the cap reached.
     reached_on: Mutex<Option<NaiveDate>>,
-}
-
-fn today() -> NaiveDate {
-    Utc::now().date_naive()
 }
 
 impl DailyCaps {
@@ -72,20 +68,21 @@ impl Cap {
         loop {
             let day = today();
             let mut fits = false;
-            let mut may_get_change = false;
+            let mut may_get_refund = false;
             // The count is locked meanwhile, so it agrees with the ledger.
             self.calls_in_flight.send_if_modified(|calls| {
                 fits = self.ledger.add(day, usd, self.usd).unwrap_or_else(|error| {
                     tracing::error!(judge = self.client.name(), "cannot count its cost: {error:#}");
                     false
                 });
-                may_get_change = *calls > 0;
+                may_get_refund = *calls > 0;
                 *calls += usize::from(fits);
+                // Only the end of a call wakes those that wait.
                 false
             });
             if fits {
                 return Ok(Reservation { cap: self, day, usd });
-            } else if !may_get_change || calls_in_flight.changed().await.is_err() {
+            } else if !may_get_refund || calls_in_flight.changed().await.is_err() {
                 *self.reached_on() = Some(day);
                 return Err(Delay::Paused(self.client.pause_at_daily_cap()));
             }
@@ -129,13 +126,14 @@ impl<'a> CappedCalls<'a> {
         Ok(())
     }
 
-    /// Hears how a call came out, as a supervisor does.
+    /// Replaces the money that was set aside for a call with its real cost.
     pub fn record(&self, origin: Origin, record: &CallRecord) {
         let Some(most_usd) = origin.max_cost_usd() else { return };
         let mut in_flight = self.in_flight();
-        let is_for_it =
-            |it: &Reservation| it.cap.client.name() == record.judge && it.usd == most_usd;
-        if let Some(at) = in_flight.iter().position(is_for_it) {
+        let is_for_call = |reservation: &Reservation| {
+            reservation.cap.client.name() == record.judge && reservation.usd == most_usd
+        };
+        if let Some(at) = in_flight.iter().position(is_for_call) {
             in_flight.swap_remove(at).settle(record.cost_usd.unwrap_or(most_usd));
         }
     }

@@ -17,7 +17,7 @@ const PAGE_JOBS: usize = 200;
 const PAGE_BYTES: usize = 4 << 20;
 
 #[derive(Default, Serialize)]
-pub struct Total {
+pub struct CorpusEstimate {
     jobs: u64,
     bad_rows: u64,
     /// Repeated rows, and those whose report is already in the `--out` file.
@@ -36,7 +36,7 @@ pub struct Estimator<'a> {
     repeats: Repeats,
     page: Vec<Job>,
     page_bytes: usize,
-    total: Total,
+    total: CorpusEstimate,
 }
 
 impl<'a> Estimator<'a> {
@@ -46,7 +46,7 @@ impl<'a> Estimator<'a> {
         batch_api: bool,
         cache: Option<&'a Store>,
     ) -> Self {
-        let total = Total { batch_api, ..Total::default() };
+        let total = CorpusEstimate { batch_api, ..CorpusEstimate::default() };
         Self {
             engine,
             choice,
@@ -58,12 +58,8 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// A bad row is told on stderr. One that `is_settled` has its report already.
-    pub async fn add(
-        &mut self,
-        row: Result<Job, Rejection>,
-        is_settled: bool,
-    ) -> anyhow::Result<()> {
+    /// A bad row is told on stderr.
+    pub async fn add(&mut self, row: Result<Job, Rejection>) -> anyhow::Result<()> {
         let job = match row {
             Ok(job) => job,
             Err(rejection) => {
@@ -74,12 +70,13 @@ impl<'a> Estimator<'a> {
         };
         match self.repeats.note(&job) {
             Some(Repeat::Conflicting) => self.total.bad_rows += 1,
-            None if !is_settled => {
-                self.page_bytes +=
-                    job.text.len() + job.evidence().iter().map(|it| it.text.len()).sum::<usize>();
+            Some(_) => self.total.free_rows += 1,
+            None => {
+                let evidence_bytes: usize =
+                    job.evidence().iter().map(|source| source.text.len()).sum();
+                self.page_bytes += job.text.len() + evidence_bytes;
                 self.page.push(job);
             }
-            _ => self.total.free_rows += 1,
         }
         if self.page.len() == PAGE_JOBS || self.page_bytes > PAGE_BYTES {
             self.price_page().await?;
@@ -87,43 +84,63 @@ impl<'a> Estimator<'a> {
         Ok(())
     }
 
-    pub async fn finish(mut self) -> anyhow::Result<Total> {
+    /// Counts a job that has its report already, and so costs nothing.
+    pub fn add_checked(&mut self, job: &Job) {
+        match self.repeats.note(job) {
+            Some(Repeat::Conflicting) => self.total.bad_rows += 1,
+            _ => self.total.free_rows += 1,
+        }
+    }
+
+    pub async fn finish(mut self) -> anyhow::Result<CorpusEstimate> {
         self.price_page().await?;
         Ok(self.total)
     }
 
-    /// A cached reply can lead to further requests, so the page is priced until none is new.
     async fn price_page(&mut self) -> anyhow::Result<()> {
-        let (page, mut cached) = (std::mem::take(&mut self.page), HashMap::new());
-        self.total.estimate += loop {
-            let (mut sum, mut unknown) = (Estimate::default(), Vec::new());
-            for job in &page {
+        let page = std::mem::take(&mut self.page);
+        self.page_bytes = 0;
+        let estimate = self.price(&page).await?;
+        self.total.estimate += estimate;
+        self.total.jobs += page.len() as u64;
+        for job in &page {
+            if let Ok(terms) = self.engine.terms(job, self.choice) {
+                self.total.judges.insert(terms.first_judge().name().into());
+            }
+        }
+        Ok(())
+    }
+
+    /// A cached reply can lead to further requests, so the jobs are priced until none is new.
+    async fn price(&self, jobs: &[Job]) -> anyhow::Result<Estimate> {
+        // Each request that the cache has been asked about, with its reply if it had one.
+        let mut looked_up: HashMap<_, Option<String>> = HashMap::new();
+        loop {
+            let mut sum = Estimate::default();
+            let mut unknown = Vec::new();
+            for job in jobs {
                 let mut recall = |key| {
                     let request = (job.batch.clone(), key);
-                    let reply = cached.get(&request).cloned();
-                    if reply.is_none() {
-                        unknown.push(request);
+                    if let Some(reply) = looked_up.get(&request) {
+                        return reply.clone();
                     }
-                    reply.flatten()
+                    unknown.push(request);
+                    None
                 };
                 sum +=
                     self.engine.estimate_with(job, self.choice, self.total.batch_api, &mut recall);
             }
-            let Some(cache) = self.cache else { break sum };
+            let Some(cache) = self.cache else { return Ok(sum) };
             let replies = cache.recall(&unknown).await?;
             if replies.iter().all(Option::is_none) {
-                break sum;
+                return Ok(sum);
             }
-            cached.extend(unknown.into_iter().zip(replies));
-        };
-        let terms = page.iter().filter_map(|job| self.engine.terms(job, self.choice).ok());
-        self.total.judges.extend(terms.map(|terms| terms.first_judge().name().into()));
-        (self.total.jobs, self.page_bytes) = (self.total.jobs + page.len() as u64, 0);
-        Ok(())
+            looked_up.extend(unknown.into_iter().zip(replies));
+        }
     }
 }
 
-impl fmt::Display for Total {
+impl fmt::Display for CorpusEstimate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Estimate {
             calls,
@@ -155,9 +172,11 @@ impl fmt::Display for Total {
             (self.free_rows, "rows checked already"),
             (self.bad_rows, "bad rows"),
         ];
-        others
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-            .try_for_each(|(count, what)| write!(f, "; {count} {what}"))
+        for (count, what) in others {
+            if count > 0 {
+                write!(f, "; {count} {what}")?;
+            }
+        }
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use veriqueue_model::{Check, Severity};
 use veriqueue_store::{EndedAs, JobFilter};
 
 #[derive(clap::Args)]
-pub struct Filter {
+pub struct JobFilterArgs {
     /// Only the jobs that ended so: any of pass, warn, review, block, dead and cancelled
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     verdict: Vec<EndedAs>,
@@ -16,7 +16,7 @@ pub struct Filter {
     severity: Option<Severity>,
 }
 
-impl Filter {
+impl JobFilterArgs {
     pub fn within(self, batch: Option<&str>) -> JobFilter {
         let Self { verdict, check, severity } = self;
         JobFilter { verdict, check, severity, ..JobFilter::of_batch(batch) }

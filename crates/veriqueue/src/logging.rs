@@ -7,6 +7,8 @@ use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::fmt::format::FmtSpan;
 
+use crate::settings::variable;
+
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum LogFormat {
     Text,
@@ -21,7 +23,7 @@ const SILENCED: &str = "lapin=off,amq_protocol=off,amq_protocol_tcp=off,sqlx=off
 
 pub fn start(format: LogFormat) {
     FORMAT.get_or_init(|| format);
-    let wanted = std::env::var("RUST_LOG").ok().filter(|wanted| !wanted.is_empty());
+    let wanted = variable("RUST_LOG");
     let filter = EnvFilter::new(format!("{},{SILENCED}", wanted.as_deref().unwrap_or("info")));
     // The steps of a job are spans at the debug level. Each then logs its time as it closes.
     let shows_steps = filter.max_level_hint() >= Some(LevelFilter::DEBUG);

@@ -1,14 +1,18 @@
 //! The command line: it reads the settings, and hands over to one command.
 
+mod batch_text;
 mod commands;
 mod coverage;
 mod daily_caps;
 mod estimate;
+mod exit;
 mod filter;
 mod input;
 mod logging;
 mod output;
+mod parse;
 mod plan;
+mod queues;
 mod render;
 mod repeats;
 mod sampling;
@@ -63,7 +67,7 @@ fn main() -> ExitCode {
         if !output::is_closed_pipe(&error) {
             logging::fatal(&error);
         }
-        ExitCode::from(2)
+        ExitCode::from(exit::COULD_NOT_RUN)
     })
 }
 

@@ -1,9 +1,11 @@
-//! What the commands share in reading arguments and writing listings.
+//! What the commands share in writing their output.
 
 use std::io::{self, Write};
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, Utc};
 use serde::Serialize;
+
+use crate::settings::variable;
 
 /// Prints items as lines for a person, or with `--json` as one object a line.
 #[derive(Debug, Clone, Copy, clap::Args)]
@@ -34,21 +36,10 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// Who the audit says did something from a terminal.
 pub fn actor() -> String {
-    let named = std::env::var("VERIQUEUE_ACTOR").ok().filter(|name| !name.is_empty());
-    named.or_else(|| whoami::username().ok()).unwrap_or_else(|| "command line".into())
-}
-
-/// Reads a time, a date, or an age such as `2h`.
-pub fn parse_time(text: &str) -> Result<DateTime<Utc>, String> {
-    let date = || Some(text.parse::<NaiveDate>().ok()?.and_hms_opt(0, 0, 0)?.and_utc());
-    let age = || {
-        let age = chrono::Duration::from_std(humantime::parse_duration(text).ok()?).ok()?;
-        Utc::now().checked_sub_signed(age)
-    };
-    let time = text.parse().ok().or_else(date).or_else(age);
-    time.ok_or_else(|| {
-        "give an age such as 2h, a date, or a time such as 2030-01-31T18:00:00Z".into()
-    })
+    match variable("VERIQUEUE_ACTOR") {
+        Some(name) => name,
+        None => whoami::username().unwrap_or_else(|_| "command line".into()),
+    }
 }
 
 pub fn show_time(time: DateTime<Utc>) -> String {

@@ -1,7 +1,8 @@
 //! The arguments that choose a batch's judge, profile and budget.
 
-use veriqueue_model::JobKey;
 use veriqueue_store::BatchPlan;
+
+use crate::parse::parse_budget;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct PlanArgs {
@@ -27,14 +28,4 @@ impl From<PlanArgs> for BatchPlan {
     fn from(PlanArgs { judge, profile, budget, batch_api, no_review }: PlanArgs) -> Self {
         Self { judge, profile, budget_usd: budget, batch_api, no_review }
     }
-}
-
-pub fn parse_budget(text: &str) -> Result<f64, String> {
-    let usd = text.trim_start_matches('$').parse().ok();
-    usd.filter(|usd: &f64| usd.is_finite() && *usd >= 0.0)
-        .ok_or_else(|| "give an amount of US dollars, such as 25 or 0.50".into())
-}
-
-pub fn parse_batch(name: &str) -> Result<String, String> {
-    JobKey::validate_name(name).map(|()| name.into()).map_err(|fault| format!("the name {fault}"))
 }

@@ -1,6 +1,4 @@
-//! Reports as a person reads them on a terminal, and as a script reads an exit code.
-
-use std::process::ExitCode;
+//! Reports as a person reads them on a terminal.
 
 use console::{Style, style};
 use veriqueue_model::{
@@ -9,15 +7,6 @@ use veriqueue_model::{
 
 /// How many characters are shown on each side of a passage.
 const CONTEXT: usize = 30;
-
-/// 3 if any job is dead or unfinished, else 1 if any is `review` or `block`, else 0.
-pub fn exit_code(flagged: u64, dead_or_unfinished: u64) -> ExitCode {
-    match (flagged, dead_or_unfinished) {
-        (0, 0) => ExitCode::SUCCESS,
-        (_, 0) => ExitCode::from(1),
-        _ => ExitCode::from(3),
-    }
-}
 
 /// One line with the verdict and the job's name.
 pub fn headline(report: &Report) -> String {
@@ -35,7 +24,8 @@ pub fn headline(report: &Report) -> String {
 /// Indented lines for all that kept a job from passing: each finding with its passages marked,
 /// skipped checks, and the cause of death. Empty for a clean job.
 pub fn findings(job: &Job, report: &Report) -> String {
-    let mut lines: Vec<_> = report.findings.iter().flat_map(|found| finding(job, found)).collect();
+    let mut lines: Vec<_> =
+        report.findings.iter().flat_map(|finding| finding_lines(job, finding)).collect();
     for skipped in &report.skipped {
         lines.push(format!("{} skipped: {}", skipped.check, harmless(&skipped.reason)));
     }
@@ -48,7 +38,7 @@ pub fn findings(job: &Job, report: &Report) -> String {
     lines.iter().map(|line| format!("  {line}\n")).collect()
 }
 
-pub fn finding(job: &Job, finding: &Finding) -> Vec<String> {
+pub fn finding_lines(job: &Job, finding: &Finding) -> Vec<String> {
     let Finding { check, kind, severity, explanation, span, against, .. } = finding;
     let colour =
         if *severity == Severity::Critical { Style::new().red() } else { Style::new().yellow() };
@@ -79,16 +69,12 @@ fn passage(label: &str, whole: &str, span: &Span, colour: &Style) -> String {
     let mut before: String = whole.chars().take(span.start).skip(from).collect();
     let mut after: String = whole.chars().skip(span.end).take(CONTEXT + 1).collect();
     if from > 0 && !before.is_empty() {
-        before = format!(
-            "…{}",
-            before.split_once(char::is_whitespace).map_or(&*before, |(_, words)| words)
-        );
+        let whole_words = before.split_once(char::is_whitespace).map_or(&*before, |(_, rest)| rest);
+        before = format!("…{whole_words}");
     }
     if after.chars().count() > CONTEXT {
-        after = format!(
-            "{}…",
-            after.rsplit_once(char::is_whitespace).map_or(&*after, |(words, _)| words)
-        );
+        let whole_words = after.rsplit_once(char::is_whitespace).map_or(&*after, |(rest, _)| rest);
+        after = format!("{whole_words}…");
     }
     let marked = colour.clone().bold().apply_to(format!("«{}»", harmless(&span.text)));
     format!(
@@ -100,12 +86,12 @@ fn passage(label: &str, whole: &str, span: &Span, colour: &Style) -> String {
 
 /// Somebody's text on one line, with nothing left in it that a terminal would obey.
 pub fn harmless(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let changes_direction = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         match c {
             '\n' | '\r' | '\t' | '\u{2028}' | '\u{2029}' => shown.push(' '),
-            _ if c.is_control() || reorders(c) => shown.extend(c.escape_unicode()),
+            _ if c.is_control() || changes_direction(c) => shown.extend(c.escape_unicode()),
             _ => shown.push(c),
         }
     }

@@ -10,11 +10,12 @@ use veriqueue_model::{Fingerprint, Job, Repeat};
 pub struct Repeats(HashMap<u64, Fingerprint>);
 
 impl Repeats {
-    /// Remembers the job, and says how it stands to an earlier one with its key.
+    /// Remembers the job, and says how it compares with an earlier one that has its key.
     pub fn note(&mut self, job: &Job) -> Option<Repeat> {
-        let (key, this) = (short_hash((&job.batch, &job.id)), Fingerprint::of(job));
-        let repeat = self.0.get(&key).map(|first| first.compare(this));
-        self.0.entry(key).or_insert(this);
+        let key = short_hash((&job.batch, &job.id));
+        let fingerprint = Fingerprint::of(job);
+        let repeat = self.0.get(&key).map(|first| first.compare(fingerprint));
+        self.0.entry(key).or_insert(fingerprint);
         repeat
     }
 }

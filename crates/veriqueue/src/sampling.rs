@@ -30,7 +30,8 @@ impl SamplingArgs {
         if sample.is_none() && !shuffle {
             return Ok(Box::new(corpus));
         }
-        let (name, seed) = (input.file.clone().unwrap_or_default(), seed.unwrap_or(0));
+        let name = input.file.clone().unwrap_or_default();
+        let seed = seed.unwrap_or(0);
         let draw = Draw { sample, stratify, seed, shuffle };
         let Drawn { rows, count, out_of, strata } = draw.from(&name.to_string_lossy(), corpus)?;
         if sample.is_some() {

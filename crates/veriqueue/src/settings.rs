@@ -41,8 +41,12 @@ pub struct Settings {
 
 impl Settings {
     pub fn read(path: Option<&Path>) -> anyhow::Result<Self> {
-        let path = path.or(Some(Path::new(DEFAULT_FILE)).filter(|path| path.exists()));
-        let mut settings = path.map(Self::from_file).transpose()?.unwrap_or_default();
+        let default_file = Path::new(DEFAULT_FILE);
+        let mut settings = match path {
+            Some(path) => Self::from_file(path)?,
+            None if default_file.exists() => Self::from_file(default_file)?,
+            None => Self::default(),
+        };
         settings.judge = variable("VERIQUEUE_JUDGE").or(settings.judge);
         Ok(settings)
     }
@@ -107,6 +111,7 @@ impl Settings {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+/// An environment variable. An empty one counts as unset.
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }

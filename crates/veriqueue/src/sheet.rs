@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 /// A spreadsheet's cell holds no more UTF-16 units than this; a longer one spills into other rows.
 const CELL_LIMIT: usize = 32_767;
+/// A spreadsheet rounds a longer number.
+const MOST_EXACT_DIGITS: usize = 15;
 
 pub struct Sheet<W: Write>(csv::Writer<W>);
 
@@ -28,11 +30,12 @@ impl<W: Write> Sheet<W> {
 /// Whether a spreadsheet would run the value as a formula, or turn a long or zero-led id into another number.
 fn needs_guard(value: &str) -> bool {
     let is_plain_number =
-        value.parse::<f64>().is_ok_and(|it| it.is_finite() && it.to_string() == value);
+        value.parse::<f64>().is_ok_and(|number| number.is_finite() && number.to_string() == value);
     let formula = value.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
         || value.starts_with(['\t', '\r']);
     let digits = value.bytes().all(|byte| byte.is_ascii_digit());
-    let mangled = digits && (value.len() > 15 || (value.len() > 1 && value.starts_with('0')));
+    let mangled =
+        digits && (value.len() > MOST_EXACT_DIGITS || (value.len() > 1 && value.starts_with('0')));
     (formula && !is_plain_number) || mangled
 }
 
@@ -47,6 +50,7 @@ fn cell(value: String) -> String {
     let mut units = 0;
     for character in value.chars() {
         units += character.len_utf16();
+        // This leaves room for the guard and the ellipsis.
         if units > CELL_LIMIT - 2 {
             cell.push('…');
             break;

@@ -10,10 +10,12 @@ use veriqueue_ops::plan::choice_of;
 use veriqueue_pipeline::Engine;
 use veriqueue_store::{EndedAs, Resumption, Store, VerdictChange};
 
-use super::status::{describe_batch, untaken};
-use crate::estimate::{Estimator, Total};
+use crate::batch_text::describe_batch;
+use crate::estimate::{CorpusEstimate, Estimator};
 use crate::output::{Listing, actor};
-use crate::plan::{PlanArgs, parse_batch, parse_budget};
+use crate::parse::{parse_batch, parse_budget};
+use crate::plan::PlanArgs;
+use crate::queues::waiting_messages;
 use crate::render::harmless;
 use crate::settings::Settings;
 
@@ -98,13 +100,13 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             name
         }
         Action::Resume { name, budget, judge, no_batch_api } => {
-            let how = Resumption {
+            let resumption = Resumption {
                 judge: judge.as_deref(),
                 budget_usd: budget,
                 no_batch_api,
                 only_if_it_can_go_on: false,
             };
-            batches::resume(&store, &settings.engine()?, &name, how, &actor()).await?;
+            batches::resume(&store, &settings.engine()?, &name, resumption, &actor()).await?;
             name
         }
         Action::Recheck { old, new, verdict, estimate, plan } => {
@@ -128,7 +130,7 @@ async fn estimate_recheck(
     store: &Store,
     engine: &Engine,
     recheck: &Recheck<'_>,
-) -> anyhow::Result<Total> {
+) -> anyhow::Result<CorpusEstimate> {
     let plan = recheck.plan(store, engine).await?;
     let choice = choice_of(&plan);
     engine.validate(&choice)?;
@@ -136,7 +138,7 @@ async fn estimate_recheck(
     let mut after = String::new();
     while let Some(page) = store.jobs_to_recheck(recheck.old, recheck.endings, &mut after).await? {
         for original in page {
-            estimator.add(original.job, false).await?;
+            estimator.add(original.job).await?;
         }
     }
     estimator.finish().await
@@ -149,7 +151,11 @@ async fn seal(
     name: &str,
     total: Option<u32>,
 ) -> anyhow::Result<()> {
-    if total.is_none() && store.batch(name).await.is_err() && untaken(settings).await.is_empty() {
+    if total.is_none()
+        && store.batch(name).await.is_err()
+        && waiting_messages(settings).await.is_empty()
+    {
+        // A worker may have taken the first message, and not have stored it yet.
         tokio::time::sleep(Duration::from_secs(1)).await;
         store.batch(name).await?;
     }
@@ -157,14 +163,16 @@ async fn seal(
 }
 
 async fn diff(store: &Store, a: &str, b: &str, listing: Listing) -> anyhow::Result<ExitCode> {
-    let totals = (store.batch(a).await?.counts.total, store.batch(b).await?.counts.total);
-    let (mut changes, mut changed) = (pin!(store.diff(a, b, "")), 0);
+    let jobs_in_a = store.batch(a).await?.counts.total;
+    let jobs_in_b = store.batch(b).await?.counts.total;
+    let mut changes = pin!(store.diff(a, b, ""));
+    let mut changed = 0;
     while let Some(change) = changes.try_next().await? {
         changed += 1;
         listing.print(&change, |VerdictChange { id, a, b }| {
             format!("{a:>10} -> {b:<10} {}", harmless(id))
         })?;
     }
-    eprintln!("{changed} differ, between batches of {} and {} jobs.", totals.0, totals.1);
+    eprintln!("{changed} differ, between batches of {jobs_in_a} and {jobs_in_b} jobs.");
     Ok(ExitCode::SUCCESS)
 }

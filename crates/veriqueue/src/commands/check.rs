@@ -21,15 +21,15 @@ use veriqueue_ops::plan::ensure_priced;
 use veriqueue_pipeline::Choice;
 
 use self::budget::Budget;
-use self::console::Console;
+use self::console::{Console, Printing};
 use self::journal::Journal;
 use self::judging::Judging;
 use self::runner::Runner;
 use crate::daily_caps::DailyCaps;
-use crate::estimate::{Estimator, Total};
+use crate::estimate::{CorpusEstimate, Estimator};
 use crate::input::InputArgs;
 use crate::output::Listing;
-use crate::plan::parse_budget;
+use crate::parse::parse_budget;
 use crate::sampling::SamplingArgs;
 use crate::settings::Settings;
 
@@ -81,13 +81,15 @@ pub struct Args {
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let choice = Choice { judge: args.judge.clone(), profile: args.profile.clone() };
     let engine = settings.engine()?;
-    let options = args.input.options(&settings, &engine.validate(&choice)?);
-    let options = Options { exclude: args.out.clone(), ..options };
-    args.budget.map(|_| ensure_priced(&engine, &choice)).transpose()?;
+    let mut options = args.input.options(&settings, &engine.validate(&choice)?);
+    options.exclude = args.out.clone();
+    if args.budget.is_some() {
+        ensure_priced(&engine, &choice)?;
+    }
     let daily_caps = DailyCaps::open(&engine)?;
     let judging = Judging { engine, choice, budget: args.budget.map(Budget::new), daily_caps };
 
-    let mut console = Console::new(args.json, args.out.is_some());
+    let mut console = Console::new(printing(&args));
     let corpus = match &args.text {
         Some(text) => one_text(text, &args.evidence, options)?,
         None => args.input.open_with(options, console.notifier())?,
@@ -96,17 +98,10 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     if args.show_requests {
         return requests::show(&judging, rows).await;
     }
-    let journal = match args.out.as_ref().filter(|path| !args.estimate || path.exists()) {
-        Some(path) => Some(
-            Journal::open(path, &judging)
-                .await
-                .with_context(|| format!("--out {}", path.display()))?,
-        ),
-        None => None,
-    };
+    let journal = open_journal(&args, &judging).await?;
     if args.estimate {
-        Listing { json: args.json }
-            .print(&estimate(&judging, journal, rows).await?, ToString::to_string)?;
+        let estimate = estimate(&judging, journal, rows).await?;
+        Listing { json: args.json }.print(&estimate, ToString::to_string)?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut runner = Runner::new(judging, journal);
@@ -117,30 +112,53 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     Ok(totals.exit_code())
 }
 
+fn printing(args: &Args) -> Printing {
+    if args.json {
+        Printing::Json
+    } else if args.out.is_some() {
+        Printing::NewFaults
+    } else {
+        Printing::Everything
+    }
+}
+
+async fn open_journal(args: &Args, judging: &Judging) -> anyhow::Result<Option<Journal>> {
+    let Some(path) = &args.out else { return Ok(None) };
+    // An estimate reads an earlier run's file, but creates none.
+    if args.estimate && !path.exists() {
+        return Ok(None);
+    }
+    let journal = Journal::open(path, judging).await;
+    journal.map(Some).with_context(|| format!("--out {}", path.display()))
+}
+
 async fn estimate(
     judging: &Judging,
     mut journal: Option<Journal>,
     rows: Rows,
-) -> anyhow::Result<Total> {
+) -> anyhow::Result<CorpusEstimate> {
     let mut estimator = Estimator::new(&judging.engine, &judging.choice, false, None);
     for row in rows {
         let job = row?.job;
-        let is_settled = match (&job, &mut journal) {
-            (Ok(job), Some(journal)) => {
-                journal.recall(job)?.is_some_and(|(_, entry)| entry.settles(job))
-            }
-            _ => false,
-        };
-        estimator.add(job, is_settled).await?;
+        if let Ok(job) = &job
+            && let Some(journal) = &mut journal
+            && let Some((_, entry)) = journal.recall(job)?
+            && entry.can_be_kept_for(job)
+        {
+            estimator.add_checked(job);
+        } else {
+            estimator.add(job).await?;
+        }
     }
     estimator.finish().await
 }
 
+/// The corpus of `--text`.
 fn one_text(text: &str, evidence: &[PathBuf], options: Options) -> anyhow::Result<Corpus> {
-    let source = |path: &PathBuf| {
-        anyhow::Ok(json!({"id": path.to_string_lossy(), "text": read_text(path, &options)?}))
-    };
-    let sources: Vec<_> = evidence.iter().map(source).collect::<Result<_, _>>()?;
+    let mut sources = Vec::new();
+    for path in evidence {
+        sources.push(json!({"id": path.to_string_lossy(), "text": read_text(path, &options)?}));
+    }
     let job = json!({"text": text, "evidence": (!sources.is_empty()).then_some(sources)});
     let options = Options { encoding: None, ..options };
     Ok(Corpus::from_reader("--text", Cursor::new(job.to_string()), options, drop)?)

@@ -11,7 +11,8 @@ use veriqueue_ops::letters::Pages;
 use veriqueue_pipeline::Choice;
 use veriqueue_store::{LetterFilter, LetterStates};
 
-use crate::output::{Listing, parse_time};
+use crate::output::Listing;
+use crate::parse::parse_time;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -30,12 +31,12 @@ pub struct Args {
 enum Action {
     /// Count the open letters by reason and error
     #[command(after_help = "Example: veriqueue dlq summary --batch june")]
-    Summary(Filter),
+    Summary(FilterArgs),
     /// List the open letters, oldest first
     #[command(after_help = "Example: veriqueue dlq list --reason refused --limit 20")]
     List {
         #[command(flatten)]
-        chosen: Chosen,
+        selection: SelectionArgs,
         /// Those that were replayed, discarded or decided too, with who did so and what followed
         #[arg(long)]
         closed: bool,
@@ -61,7 +62,7 @@ enum Action {
     )]
     Replay {
         #[command(flatten)]
-        target: Target,
+        target: TargetArgs,
         /// Run them under this profile; the workers' settings must have it too
         #[arg(long)]
         profile: Option<String>,
@@ -71,11 +72,11 @@ enum Action {
     },
     /// Close the letters; their jobs stay dead
     #[command(after_help = "Example: veriqueue dlq discard --reason expired")]
-    Discard(Target),
+    Discard(TargetArgs),
 }
 
 #[derive(clap::Args)]
-struct Filter {
+struct FilterArgs {
     /// Only letters with this reason, such as invalid_reply
     #[arg(long)]
     reason: Option<Reason>,
@@ -91,9 +92,9 @@ struct Filter {
 }
 
 #[derive(clap::Args)]
-struct Chosen {
+struct SelectionArgs {
     #[command(flatten)]
-    filter: Filter,
+    filter: FilterArgs,
     /// At most this many, oldest first
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
@@ -102,7 +103,7 @@ struct Chosen {
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true)
     .args(["ids", "all", "reason", "cause", "batch", "since"]))]
-struct Target {
+struct TargetArgs {
     /// Letters' ids, or their jobs'
     #[arg(value_name = "ID")]
     ids: Vec<String>,
@@ -110,14 +111,14 @@ struct Target {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    chosen: Chosen,
+    selection: SelectionArgs,
     /// Only say what would happen
     #[arg(long)]
     dry_run: bool,
 }
 
-impl From<Filter> for LetterFilter {
-    fn from(Filter { reason, cause, batch, since }: Filter) -> Self {
+impl From<FilterArgs> for LetterFilter {
+    fn from(FilterArgs { reason, cause, batch, since }: FilterArgs) -> Self {
         Self { reason, cause, batch, since, ..Self::default() }
     }
 }
@@ -127,11 +128,18 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let listing = Listing { json: args.json };
     match args.action {
         Action::Summary(filter) => read::summary(&store, filter.into(), listing).await?,
-        Action::Show { id, batch, raw } => read::show(&store, &id, batch, raw, listing).await?,
-        Action::List { chosen, closed, state } => {
+        Action::Show { id, batch, raw } => {
+            let detail = read::find(&store, &id, batch).await?;
+            if raw {
+                read::print_raw(detail)?;
+            } else {
+                listing.print(&detail, read::describe_whole)?;
+            }
+        }
+        Action::List { selection, closed, state } => {
             let states = if closed { LetterStates::Any } else { state.unwrap_or_default() };
-            let filter = LetterFilter { states, ..chosen.filter.into() };
-            read::list(Pages::new(&store, filter, chosen.limit), listing).await?;
+            let filter = LetterFilter { states, ..selection.filter.into() };
+            read::list(Pages::new(&store, filter, selection.limit), listing).await?;
         }
         Action::Discard(target) => act::discard(&store, target, listing).await?,
         Action::Replay { target, profile, judge } => {

@@ -45,28 +45,35 @@ enum Status {
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let engine = settings.engine()?;
     engine.validate(&Choice { judge: args.judge.clone(), profile: None })?;
-    let judges = args.judge.as_deref().map_or_else(|| engine.judges_in_use(), |one| [one].into());
-    let unheeded = judges.iter().flat_map(|judge| engine.unheeded_rules(judge)).map(|detail| {
-        Diagnosis::new("profile", Status::Warning, detail, "Give the profile a hosted `judge`.")
-    });
-    let judges = futures::future::join_all(judges.iter().map(|name| judge(&engine, name)));
+    let judges = match args.judge.as_deref() {
+        Some(judge) => [judge].into(),
+        None => engine.judges_in_use(),
+    };
+    let probes = futures::future::join_all(judges.iter().map(|name| diagnose_judge(&engine, name)));
     let (mut diagnoses, mut database, mut broker) =
-        tokio::join!(judges, database(&settings), broker(&settings));
-    // With neither address there is no fleet; with only one, the other was forgotten.
-    if (database.status == Status::Skipped) != (broker.status == Status::Skipped) {
-        for part in [&mut database, &mut broker].into_iter().filter(|p| p.status == Status::Skipped)
-        {
-            part.status = Status::Failed;
+        tokio::join!(probes, diagnose_database(&settings), diagnose_broker(&settings));
+    for judge in judges {
+        for detail in engine.unheeded_rules(judge) {
+            let advice = "Give the profile a hosted `judge`.";
+            diagnoses.push(Diagnosis::new("profile", Status::Warning, detail, advice));
         }
     }
-    diagnoses.extend(unheeded.chain([database, broker]));
+    // With neither address there is no fleet; with only one, the other was forgotten.
+    match (database.status, broker.status) {
+        (Status::Skipped, Status::Skipped) => {}
+        (Status::Skipped, _) => database.status = Status::Failed,
+        (_, Status::Skipped) => broker.status = Status::Failed,
+        _ => {}
+    }
+    diagnoses.extend([database, broker]);
     for diagnosis in &diagnoses {
         args.listing.print(diagnosis, Diagnosis::lines)?;
     }
-    Ok(u8::from(diagnoses.iter().any(|diagnosis| diagnosis.status == Status::Failed)).into())
+    let has_failed = diagnoses.iter().any(|diagnosis| diagnosis.status == Status::Failed);
+    Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-async fn judge(engine: &Engine, name: &str) -> Diagnosis {
+async fn diagnose_judge(engine: &Engine, name: &str) -> Diagnosis {
     let started = Instant::now();
     let client = engine.client(name);
     let Err(outage) = client.probe().await else {
@@ -102,7 +109,7 @@ async fn judge(engine: &Engine, name: &str) -> Diagnosis {
     Diagnosis::new("judge", Status::Failed, outage, advice)
 }
 
-async fn database(settings: &Settings) -> Diagnosis {
+async fn diagnose_database(settings: &Settings) -> Diagnosis {
     let url = match settings.database_url() {
         Ok(url) => url,
         Err(unset) => return Diagnosis::unset("database", &unset),
@@ -147,11 +154,13 @@ async fn examine_database(url: &str) -> Result<Diagnosis, StoreError> {
     Ok(Diagnosis::ok("database", format!("PostgreSQL {version}; live workers: {workers}")))
 }
 
-async fn broker(settings: &Settings) -> Diagnosis {
-    let connected = match settings.broker().map_err(anyhow::Error::downcast::<BrokerError>) {
+async fn diagnose_broker(settings: &Settings) -> Diagnosis {
+    let connected = match settings.broker() {
         Ok(broker) => broker.connect("doctor").await,
-        Err(Ok(malformed)) => Err(malformed),
-        Err(Err(unset)) => return Diagnosis::unset("broker", &unset),
+        Err(error) => match error.downcast::<BrokerError>() {
+            Ok(malformed) => Err(malformed),
+            Err(unset) => return Diagnosis::unset("broker", &unset),
+        },
     };
     let link = match connected {
         Ok(link) => link,

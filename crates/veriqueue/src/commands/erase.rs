@@ -41,27 +41,32 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     };
     let erased = settings.store().await?.erase(subject, &actor(), args.dry_run).await?;
     let verb = if args.dry_run { "Would erase" } else { "Erased" };
-    args.listing.print(&erased, |Erased { jobs, messages, traces, provider_batches, unattributed }| {
-        let mut said = format!("{verb}: jobs {jobs}, rejected messages {messages}.");
-        if *traces > 0 {
-            said += &format!("\n{verb} as well: open traces {traces}.");
-        }
-        if *provider_batches > 0 {
-            said += &format!(
-                "\nBatches at a provider that hold this text: {provider_batches}. A worker cancels and \
-                 deletes them after an erasure, and `status` counts them until it has."
-            );
-        }
-        if !unattributed.is_empty() {
-            said += &format!(
-                "\nNot erased: {} unreadable dead letters that could not be attributed to anybody, and \
-                 may hold this text. Read one with `dlq show ID --raw`, and erase it with \
-                 `erase --letter ID`. --json lists them all; the likeliest are:",
-                unattributed.len()
-            );
-            said.extend(unattributed.iter().take(MOST_LISTED).map(|letter| format!("\n  {letter}")));
-        }
-        said
-    })?;
+    args.listing.print(&erased, |erased| describe(erased, verb))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn describe(erased: &Erased, verb: &str) -> String {
+    let Erased { jobs, messages, traces, provider_batches, unattributed } = erased;
+    let mut text = format!("{verb}: jobs {jobs}, rejected messages {messages}.");
+    if *traces > 0 {
+        text += &format!("\n{verb} as well: open traces {traces}.");
+    }
+    if *provider_batches > 0 {
+        text += &format!(
+            "\nBatches at a provider that hold this text: {provider_batches}. A worker cancels and \
+             deletes them after an erasure, and `status` counts them until it has."
+        );
+    }
+    if !unattributed.is_empty() {
+        text += &format!(
+            "\nNot erased: {} unreadable dead letters that could not be attributed to anybody, and \
+             may hold this text. Read one with `dlq show ID --raw`, and erase it with \
+             `erase --letter ID`. --json lists them all; the likeliest are:",
+            unattributed.len()
+        );
+        for letter in unattributed.iter().take(MOST_LISTED) {
+            text += &format!("\n  {letter}");
+        }
+    }
+    text
 }

@@ -11,14 +11,14 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
-use veriqueue_eval::{Comparison, Goal, Run, Saved};
+use veriqueue_eval::{Comparison, Goal, Row, Run, Saved};
 use veriqueue_pipeline::Choice;
 
-use self::labels::Labelled;
+use self::labels::JobWithLabel;
 use self::scorer::Scorer;
-use super::report::parse_share;
+use crate::exit::exit_code;
 use crate::input::InputArgs;
-use crate::render::exit_code;
+use crate::parse::parse_share;
 use crate::settings::Settings;
 
 const ONLY_FLAGGED: &str = "Warning: every label is of a text that was flagged, so these figures \
@@ -62,7 +62,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// How many percentage points recall or balanced accuracy may fall
-    #[arg(long, value_name = "POINTS", default_value = "0", requires = "baseline", value_parser = points)]
+    #[arg(long, value_name = "POINTS", default_value = "0", requires = "baseline", value_parser = parse_points)]
     tolerance: f64,
     /// How many rows are judged at once
     #[arg(long, value_name = "N", default_value = "4")]
@@ -72,8 +72,11 @@ pub struct Args {
     json: bool,
 }
 
-fn points(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|points| (0.0..=100.0).contains(points)).ok_or("give 0 to 100")
+fn parse_points(text: &str) -> Result<f64, &'static str> {
+    match text.parse() {
+        Ok(points) if (0.0..=100.0).contains(&points) => Ok(points),
+        _ => Err("give 0 to 100"),
+    }
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
@@ -82,12 +85,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let scorer = Scorer::new(settings.engine()?, choice, args.rubric)?;
     let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
     if let Some(path) = &args.save {
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        ensure!(
-            folder.is_dir() && !path.is_dir(),
-            "--save {}: no file can be there",
-            path.display()
-        );
+        ensure_can_save(path)?;
     }
     let terms = scorer.engine.validate(&scorer.choice)?;
     let (labelled, unusable) = match &args.labels {
@@ -106,30 +104,50 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     }
     scorer.prepare(&labelled).await?;
 
-    let bar = ProgressBar::new(labelled.len() as u64);
-    let scoring = stream::iter(&labelled).map(|(job, label)| scorer.score(job, label));
-    let rows = scoring.buffered(args.concurrency.get().into()).inspect(|_| bar.inc(1));
-    let rows = rows.try_collect().await;
-    bar.finish_and_clear();
-
-    let terms = |(job, _): &Labelled| scorer.engine.terms(job, &scorer.choice).ok();
-    let escalates = labelled.iter().filter_map(terms).any(|terms| terms.escalates());
-    let mut run = Run::new(rows?, unusable, escalates);
+    let rows = score_all(&scorer, &labelled, args.concurrency).await?;
+    let mut run = Run::new(rows, unusable, scorer.escalates(&labelled));
     run.advice = has_goal.then(|| goal.advice(&run.bounds));
     let compare = |saved: Saved| Comparison::new(&saved.rows, &run.rows, args.tolerance);
     let comparison = baseline.map(compare).transpose();
     run.comparison = comparison.clone().unwrap_or_default();
     let json = serde_json::to_string(&run)? + "\n";
-    let saved = args.save.iter().try_for_each(|path| {
-        std::fs::write(path, &json).with_context(|| format!("--save {}", path.display()))
-    });
-    io::stdout().write_all(if args.json { json } else { run.to_string() }.as_bytes())?;
+    let saved = match &args.save {
+        Some(path) => {
+            std::fs::write(path, &json).with_context(|| format!("--save {}", path.display()))
+        }
+        None => Ok(()),
+    };
+    let output = if args.json { json } else { run.to_string() };
+    io::stdout().write_all(output.as_bytes())?;
     if run.has_only_flagged_rows() || labels::were_all_flagged(&labelled) {
         eprintln!("{ONLY_FLAGGED}");
     }
+    // The run is paid for, so it is printed before these errors end the command.
     saved?;
     comparison.context("--baseline")?;
     Ok(exit_code(run.has_regressed().into(), (!run.is_complete()).into()))
+}
+
+async fn score_all(
+    scorer: &Scorer,
+    labelled: &[JobWithLabel],
+    concurrency: NonZeroU16,
+) -> anyhow::Result<Vec<Row>> {
+    let bar = ProgressBar::new(labelled.len() as u64);
+    let rows = stream::iter(labelled)
+        .map(|(job, label)| scorer.score(job, label))
+        .buffered(concurrency.get().into())
+        .inspect(|_| bar.inc(1))
+        .try_collect()
+        .await;
+    bar.finish_and_clear();
+    rows
+}
+
+fn ensure_can_save(path: &Path) -> anyhow::Result<()> {
+    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    ensure!(folder.is_dir() && !path.is_dir(), "--save {}: no file can be there", path.display());
+    Ok(())
 }
 
 fn read_baseline(path: &Path) -> anyhow::Result<Saved> {

@@ -9,11 +9,13 @@ use serde_json::Value;
 use veriqueue_model::event::CloudEvent;
 use veriqueue_store::{EventFilter, StoreError, StoredEvent};
 
-use crate::output::{Listing, parse_time, show_time};
+use crate::output::{Listing, show_time};
+use crate::parse::parse_time;
 use crate::render::harmless;
 use crate::settings::Settings;
 
 const PAGE: usize = 1000;
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue events --since 2h --follow --json")]
@@ -33,7 +35,8 @@ pub struct Args {
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let store = settings.store().await?;
-    let (filter, mut cursor) = (EventFilter { since: args.since, batch: args.batch }, 0);
+    let filter = EventFilter { since: args.since, batch: args.batch };
+    let mut cursor = 0;
     loop {
         let events = match store.events(&filter, cursor, PAGE as i64).await {
             Ok(page) => {
@@ -50,21 +53,29 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             let line = if args.listing.json { &event.body } else { &describe(event)? };
             writeln!(std::io::stdout(), "{line}")?;
         }
-        match (events.len(), args.follow) {
-            (PAGE, _) => {}
-            (_, true) => tokio::time::sleep(Duration::from_millis(250)).await,
-            (_, false) => return Ok(ExitCode::SUCCESS),
+        let is_caught_up = events.len() != PAGE;
+        if is_caught_up {
+            if !args.follow {
+                return Ok(ExitCode::SUCCESS);
+            }
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 }
 
 fn describe(stored: &StoredEvent) -> serde_json::Result<String> {
     let event: CloudEvent<Value> = serde_json::from_str(&stored.body)?;
-    let batch = stored.batch.as_ref().filter(|_| !stored.routing_key.starts_with("batch."));
-    let name = [batch, event.subject.as_ref()].into_iter().flatten().cloned().collect::<Vec<_>>();
-    let details = ["/error/reason", "/reason", "/message"].into_iter();
-    let detail = details.filter_map(|path| event.data.pointer(path)?.as_str()).next();
-    let detail = detail.map(|detail| format!(" ({detail})")).unwrap_or_default();
-    let (time, key) = (show_time(event.time), &stored.routing_key);
-    Ok(harmless(format!("{time} {key:<28} {}{detail}", name.join("/")).trim_end()))
+    let mut name = Vec::new();
+    // The subject of a batch's event is the batch itself.
+    if !stored.routing_key.starts_with("batch.") {
+        name.extend(stored.batch.as_deref());
+    }
+    name.extend(event.subject.as_deref());
+    let mut line =
+        format!("{} {:<28} {}", show_time(event.time), stored.routing_key, name.join("/"));
+    let paths = ["/error/reason", "/reason", "/message"];
+    if let Some(detail) = paths.into_iter().find_map(|path| event.data.pointer(path)?.as_str()) {
+        line += &format!(" ({detail})");
+    }
+    Ok(harmless(line.trim_end()))
 }

@@ -12,8 +12,10 @@ use table::{CorpusColumns, Exported};
 use veriqueue_model::Job;
 use veriqueue_store::{ExportedReport, JobFilter, ReviewState, Store};
 
-use crate::filter::Filter;
+use crate::filter::JobFilterArgs;
 use crate::settings::Settings;
+
+const OUTPUT_BUFFER_BYTES: usize = 64 * 1024;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue export --batch june --format csv > june.csv")]
@@ -22,7 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     batch: Option<String>,
     #[command(flatten)]
-    filter: Filter,
+    filter: JobFilterArgs,
     /// Only the jobs that are waiting, undecided, approved or rejected
     #[arg(long, value_name = "STATE")]
     decision: Option<ReviewState>,
@@ -31,20 +33,20 @@ pub struct Args {
     with_jobs: bool,
     /// Whole reports, or a row for each that opens in a spreadsheet
     #[arg(long, default_value = "jsonl")]
-    format: Format,
+    format: ExportFormat,
     /// The same as --format jsonl
     #[arg(long, conflicts_with = "format")]
     json: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ExportFormat {
     Jsonl,
     Csv,
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let is_csv = matches!(args.format, Format::Csv);
+    let is_csv = matches!(args.format, ExportFormat::Csv);
     ensure!(
         !(args.with_jobs && is_csv),
         "a spreadsheet cuts long cells, so --with-jobs needs --format jsonl"
@@ -55,10 +57,10 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         None => store.batches("", i64::MAX).await?,
     };
     let filter = JobFilter { decision: args.decision, ..args.filter.within(args.batch.as_deref()) };
-    let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout());
+    let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, std::io::stdout());
     match args.format {
-        Format::Jsonl => write_lines(&store, &filter, args.with_jobs, &mut out).await?,
-        Format::Csv => write_table(&store, &filter, &mut out).await?,
+        ExportFormat::Jsonl => write_lines(&store, &filter, args.with_jobs, &mut out).await?,
+        ExportFormat::Csv => write_table(&store, &filter, &mut out).await?,
     }
     out.flush()?;
     let unfinished: i64 = batches.iter().map(|batch| batch.counts.unfinished()).sum();
@@ -79,7 +81,7 @@ async fn write_lines(
         // Joining the objects as text saves parsing each report.
         write!(out, "{{{},{}", members(&json), members(&serde_json::to_string(&fields)?))?;
         if with_jobs {
-            // What could be read of an invalid job may lack its evidence, and would pass without.
+            // What could be read of an invalid job may lack its evidence, and would pass without it.
             let job = job.filter(|_| is_valid).map(Job::timeless);
             write!(out, r#","job":{}"#, serde_json::to_string(&job)?)?;
         }

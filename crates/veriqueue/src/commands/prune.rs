@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use chrono::{DateTime, Utc};
 use veriqueue_store::{Prune, Pruned};
 
-use crate::output::{Listing, parse_time, show_time};
+use crate::output::{Listing, show_time};
+use crate::parse::parse_time;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -29,16 +30,18 @@ pub struct Args {
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let Args { older_than, batch, include_waiting: waiting_too, dry_run, listing } = args;
-    let (store, batch) = (settings.store().await?, batch.as_deref());
+    let store = settings.store().await?;
+    let batch = batch.as_deref();
     if let Some(name) = batch {
         store.batch(name).await?;
     }
     let before = older_than.unwrap_or(store.now().await?);
     let pruned = store.prune(Prune { before, batch, waiting_too, dry_run }).await?;
-    let (verb, before) = (if dry_run { "Would delete" } else { "Deleted" }, show_time(before));
+    let verb = if dry_run { "Would delete" } else { "Deleted" };
+    let time = show_time(before);
     listing.print(&pruned, |Pruned { jobs, events, messages, batches, traces }| {
         let traces = if *traces > 0 { format!(", open traces {traces}") } else { String::new() };
-        format!("{verb} from before {before}: jobs {jobs}, events {events}, rejected messages {messages}, batches {batches}{traces}.")
+        format!("{verb} from before {time}: jobs {jobs}, events {events}, rejected messages {messages}, batches {batches}{traces}.")
     })?;
     if !waiting_too {
         eprintln!("What waits for review or triage stays; --include-waiting deletes that too.");

@@ -7,9 +7,10 @@ use console::style;
 use serde_json::{Value, json};
 use veriqueue_model::{Job, Origin};
 
+use crate::exit::exit_code;
 use crate::input::InputArgs;
 use crate::output::Listing;
-use crate::render::{exit_code, harmless};
+use crate::render::harmless;
 use crate::settings::Settings;
 
 /// How many characters of a source are shown to a person.
@@ -64,7 +65,9 @@ fn with_kinds(job: &Job) -> Value {
 fn outline(job: &Job) -> String {
     let line = |label: &str, words: &str| format!("  {label:<11} {}", harmless(words));
     let mut lines = vec![style(harmless(&job.id)).bold().to_string()];
-    lines.extend(job.question.iter().map(|question| line("question", question)));
+    if let Some(question) = &job.question {
+        lines.push(line("question", question));
+    }
     lines.push(line("text", &job.text));
     for (index, source) in job.evidence().iter().enumerate() {
         let mut words: String = source.text.chars().take(LONGEST_SOURCE).collect();

@@ -4,6 +4,7 @@ mod file;
 mod gate;
 pub(super) mod labels;
 mod source;
+mod table;
 mod text;
 
 use std::io::{self, Write};
@@ -15,11 +16,10 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use veriqueue_summary::{Counter, Period, Summary};
 
-use crate::output::parse_time;
+use crate::parse::parse_time;
 use crate::settings::Settings;
-use gate::Gate;
-pub(super) use gate::parse_share;
-pub(super) use source::Source;
+use gate::GateArgs;
+pub(super) use source::ReportSource;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue report reports.jsonl --by area --html report.html")]
@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "SHEET")]
     labels: Option<PathBuf>,
     #[command(flatten)]
-    gate: Gate,
+    gate: GateArgs,
     /// How many of the worst texts to quote; with 0, the report quotes no text
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(..=1000))]
     worst: u16,
@@ -54,27 +54,24 @@ pub struct Args {
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let by = args.by.as_deref();
-    if let Some(page) = args.html.as_ref().and_then(|page| page.canonicalize().ok()) {
-        let inputs = args.compare.iter().chain(&args.sources).map(Path::new);
-        let mut inputs = inputs.chain(args.labels.as_deref()).flat_map(std::fs::canonicalize);
-        ensure!(
-            inputs.all(|input| input != page),
-            "--html would write over the reports or the labels; name another file"
-        );
-    }
-    let (plan, labels) = args.labels.as_deref().map(labels::read).transpose()?.unzip();
+    ensure_html_is_no_input(&args)?;
+    let sheet = args.labels.as_deref().map(labels::read).transpose()?;
+    let (plan, labels) = sheet.unzip();
     let counter = Counter::new(by, args.worst.into())
         .within(Period::since(args.since))
         .with_every_column(args.compare.is_some())
         .drawing(plan);
-    let mut summary = Source::open(&args.sources, &settings).await?.summarize(counter).await?;
-    // Or a bound would be met by an empty report.
+    let mut summary =
+        ReportSource::open(&args.sources, &settings).await?.summarize(counter).await?;
+    // An empty report would meet any bound.
     ensure!(args.since.is_none() || summary.whole.jobs > 0, "no job has ended since then");
-    if let Some(Err(cause)) = labels.map(|labels| summary.add_labels(&labels)) {
+    if let Some(labels) = labels
+        && let Err(cause) = summary.add_labels(&labels)
+    {
         bail!("the sheet cannot be used: {cause}");
     }
-    if let Some(other) = &args.compare {
-        let other = Source::open(std::slice::from_ref(other), &settings).await?;
+    if let Some(name) = &args.compare {
+        let other = ReportSource::open(std::slice::from_ref(name), &settings).await?;
         summary.compare(other.summarize(Counter::new(by, 0).with_every_column(true)).await?);
     }
     if let Some(path) = &args.html {
@@ -92,6 +89,18 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let Some(failure) = args.gate.failure(&summary) else { return Ok(ExitCode::SUCCESS) };
     eprintln!("Failed: {failure}.");
     Ok(ExitCode::FAILURE)
+}
+
+fn ensure_html_is_no_input(args: &Args) -> anyhow::Result<()> {
+    let Some(html) = &args.html else { return Ok(()) };
+    // A page that does not exist yet cannot be an input.
+    let Ok(page) = html.canonicalize() else { return Ok(()) };
+    let reports = args.compare.iter().chain(&args.sources).map(Path::new);
+    for input in reports.chain(args.labels.as_deref()) {
+        let is_page = input.canonicalize().is_ok_and(|input| input == page);
+        ensure!(!is_page, "--html would write over the reports or the labels; name another file");
+    }
+    Ok(())
 }
 
 fn write_json(out: &mut impl Write, summary: &Summary) -> io::Result<()> {

@@ -15,7 +15,7 @@ use veriqueue_ops::jobs::key_of;
 use veriqueue_store::{Imported, JobFilter, ReviewOrder, ReviewReason, Ruling, Store, StoreError};
 
 use super::report::labels;
-use crate::filter::Filter;
+use crate::filter::JobFilterArgs;
 use crate::output::{Listing, actor};
 use crate::render::{findings, headline};
 use crate::settings::Settings;
@@ -46,14 +46,14 @@ enum Action {
         #[arg(long, default_value = "oldest")]
         order: ReviewOrder,
         #[command(flatten)]
-        filter: Filter,
+        filter: JobFilterArgs,
     },
     /// Let a finished job's text be served
     #[command(after_help = "Example: veriqueue review approve a-17 --note 'two different plans'")]
-    Approve(Grounds),
+    Approve(DecisionArgs),
     /// Keep a finished job's text from being served; on a pass, this records a missed fault
     #[command(after_help = "Example: veriqueue review reject a-17 --note 'the date is invented'")]
-    Reject(Grounds),
+    Reject(DecisionArgs),
     /// Take back the decision on a job
     #[command(after_help = "Example: veriqueue review undo a-17")]
     Undo {
@@ -75,7 +75,7 @@ enum Action {
     #[command(after_help = "Example: veriqueue review close --batch june --severity major")]
     Close {
         #[command(flatten)]
-        filter: Filter,
+        filter: JobFilterArgs,
         /// Every waiting job
         #[arg(long)]
         all: bool,
@@ -90,14 +90,14 @@ enum Action {
     #[command(after_help = "Example: veriqueue review export > reviewed.jsonl")]
     Export {
         #[command(flatten)]
-        filter: Filter,
+        filter: JobFilterArgs,
         #[command(flatten)]
         examples: examples::Args,
     },
 }
 
 #[derive(clap::Args)]
-struct Grounds {
+struct DecisionArgs {
     /// The job's id
     id: String,
     /// Why; it is kept in the audit
@@ -109,7 +109,8 @@ struct Grounds {
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let (store, listing) = (settings.store().await?, Listing { json: args.json });
+    let store = settings.store().await?;
+    let listing = Listing { json: args.json };
     let batch = args.batch.as_deref();
     if let Some(name) = batch {
         store.batch(name).await?;
@@ -118,19 +119,23 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         Action::List { limit, order, filter } => {
             list(&store, &filter.within(batch), order, limit.unwrap_or(usize::MAX), listing).await?
         }
-        Action::Approve(grounds) => {
-            decide(&store, batch, Decision::Approve, grounds, listing).await?
+        Action::Approve(details) => {
+            decide(&store, batch, Decision::Approve, details, listing).await?
         }
-        Action::Reject(grounds) => {
-            decide(&store, batch, Decision::Reject, grounds, listing).await?
+        Action::Reject(details) => {
+            decide(&store, batch, Decision::Reject, details, listing).await?
         }
         Action::Undo { id } => {
             let key = key_of(&store, batch, &id).await?;
-            tell(&key, &store.undo(&key, None, &actor()).await?, listing)?
+            print_outcome(&key, &store.undo(&key, None, &actor()).await?, listing)?
         }
         Action::Mark { id, finding, mark } => {
-            let (key, right) =
-                (key_of(&store, batch, &id).await?, (mark != "unmarked").then(|| mark == "right"));
+            let key = key_of(&store, batch, &id).await?;
+            let right = match mark.as_str() {
+                "right" => Some(true),
+                "wrong" => Some(false),
+                _ => None,
+            };
             let marks = store.mark(&key, finding as usize - 1, right, None, &actor()).await?;
             listing.print(&json!({ "marks": marks }), |_| {
                 format!("Finding {finding} of {key} is {mark}.")
@@ -143,7 +148,8 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
                 "give a filter such as --batch, or --all"
             );
             let closing = store.close_reviews(&filter, None, store.now().await?, &actor()).await?;
-            listing.print(&closing, |it| format!("Closed {}; their verdicts stand.", it.closed))?
+            listing
+                .print(&closing, |_| format!("Closed {}; their verdicts stand.", closing.closed))?
         }
         Action::Import { sheet } => import(&store, &sheet, batch, listing).await?,
         Action::Export { filter, examples } if examples.as_examples => {
@@ -166,20 +172,31 @@ async fn list(
     limit: usize,
     listing: Listing,
 ) -> anyhow::Result<()> {
-    let (mut after, mut listed) = (0, 0);
+    let mut after = 0;
+    let mut listed = 0;
     loop {
-        let items = store.review_queue(filter, order, after, PAGE.min(limit - listed) as i64);
-        let items: Vec<_> = items.try_collect().await?;
+        let page = store.review_queue(filter, order, after, PAGE.min(limit - listed) as i64);
+        let items: Vec<_> = page.try_collect().await?;
         let Some(last) = items.last() else { break };
-        (after, listed) = (last.job, listed + items.len());
+        after = last.job;
+        listed += items.len();
         for item in &items {
             let job = if listing.json { None } else { store.job(item.job).await? };
             listing.print(item, |item| {
-                let sampled = if item.why == ReviewReason::Sampled { "  (sampled)" } else { "" };
-                let found = job.map(|job| findings(&job, &item.report)).unwrap_or_default();
-                let risk = item.report.risk.filter(|_| order == ReviewOrder::Risk);
-                let risk = risk.map(|risk| format!("  (risk {risk})")).unwrap_or_default();
-                format!("{}{sampled}{risk}\n{found}", headline(&item.report).trim_end())
+                let mut text = headline(&item.report).trim_end().to_owned();
+                if item.why == ReviewReason::Sampled {
+                    text += "  (sampled)";
+                }
+                if order == ReviewOrder::Risk
+                    && let Some(risk) = item.report.risk
+                {
+                    text += &format!("  (risk {risk})");
+                }
+                text += "\n";
+                if let Some(job) = job {
+                    text += &findings(&job, &item.report);
+                }
+                text
             })?;
         }
     }
@@ -205,15 +222,15 @@ async fn import(
     let Imported { labels: imported, overturned, withdrawn } = outcome;
     let waiting = store.draw(rows[0].draw()).await?.waiting;
     let counts = json!({ "imported": imported, "overturned": overturned, "waiting": waiting });
-    listing.print(&counts, |_| {
-        let changed = if overturned > 0 {
-            format!(", of which {overturned} changed an earlier one")
-        } else {
-            String::new()
-        };
-        let taken_back = if withdrawn > 0 { format!(", and withdrew {withdrawn}") } else { String::new() };
-        format!("Imported {imported} labels{changed}{taken_back}. {waiting} drawn texts still wait for one.")
-    })?;
+    let mut line = format!("Imported {imported} labels");
+    if overturned > 0 {
+        line += &format!(", of which {overturned} changed an earlier one");
+    }
+    if withdrawn > 0 {
+        line += &format!(", and withdrew {withdrawn}");
+    }
+    line += &format!(". {waiting} drawn texts still wait for one.");
+    listing.print(&counts, |_| line)?;
     Ok(())
 }
 
@@ -221,15 +238,15 @@ async fn decide(
     store: &Store,
     batch: Option<&str>,
     decision: Decision,
-    Grounds { id, note, revision }: Grounds,
+    DecisionArgs { id, note, revision }: DecisionArgs,
     listing: Listing,
 ) -> anyhow::Result<()> {
     let key = key_of(store, batch, &id).await?;
     let ruling = Ruling { decision, actor: &actor(), note: note.as_deref(), revision };
-    Ok(tell(&key, &store.decide(&key, &ruling).await?, listing)?)
+    Ok(print_outcome(&key, &store.decide(&key, &ruling).await?, listing)?)
 }
 
-fn tell(key: &JobKey, report: &Report, listing: Listing) -> io::Result<()> {
+fn print_outcome(key: &JobKey, report: &Report, listing: Listing) -> io::Result<()> {
     let may = if report.serve { "may" } else { "may not" };
-    listing.print(report, |it| format!("{key} {may} be served, as of revision {}.", it.revision))
+    listing.print(report, |_| format!("{key} {may} be served, as of revision {}.", report.revision))
 }

@@ -12,6 +12,7 @@ use veriqueue_store::Store;
 
 use crate::settings::Settings;
 
+/// How long requests may take to finish after a signal to stop.
 const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
@@ -30,8 +31,8 @@ pub async fn run(
     Args { listen, shift_window }: Args,
     settings: Settings,
 ) -> anyhow::Result<ExitCode> {
-    let (engine, store) =
-        (settings.engine()?, Store::connect_server(&settings.database_url()?).await?);
+    let engine = settings.engine()?;
+    let store = Store::connect_server(&settings.database_url()?).await?;
     store.migrate().await?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use serde::Serialize;
-use veriqueue_model::{DEFAULT_BATCH, Job, JobKey, RemedyRound, Report};
+use veriqueue_model::{DEFAULT_BATCH, Finding, Job, JobKey, RemedyRound, Report};
 use veriqueue_ops::jobs::{self, JobView};
 use veriqueue_store::{AuditRow, Trail};
 
@@ -54,7 +54,8 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
 }
 
 fn describe(shown: &Shown) -> String {
-    let (mut lines, blank) = (Vec::new(), Job::default());
+    let mut lines = Vec::new();
+    let blank = Job::default();
     let job = shown.job.as_ref().unwrap_or(&blank);
     match &shown.view {
         JobView::Unfinished { id, batch, state, .. } => {
@@ -71,29 +72,37 @@ fn describe(shown: &Shown) -> String {
             lines.extend(report.remedy_rounds.iter().map(describe_round));
         }
     }
-    lines.push(format!(
-        "text: {}",
-        if shown.erased { "(erased)".into() } else { harmless(&job.text) }
-    ));
+    let text = if shown.erased { "(erased)".into() } else { harmless(&job.text) };
+    lines.push(format!("text: {text}"));
     lines.extend(shown.trail.calls.iter().map(describe_call));
-    lines.extend(shown.trail.dead_letters.iter().map(|letter| {
-        let at = show_time(letter.created_at);
-        format!("{at} dead letter {} ({}): {}", letter.letter, letter.state, letter.reason)
-    }));
-    lines.extend(shown.trail.actions.iter().map(|action| {
-        let note = action.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-        harmless(&format!("{} {} by {}{note}", show_time(action.at), action.action, action.actor))
-    }));
+    for letter in &shown.trail.dead_letters {
+        let time = show_time(letter.created_at);
+        lines.push(format!(
+            "{time} dead letter {} ({}): {}",
+            letter.letter, letter.state, letter.reason
+        ));
+    }
+    for action in &shown.trail.actions {
+        let mut line = format!("{} {} by {}", show_time(action.at), action.action, action.actor);
+        if let Some(note) = &action.note {
+            line += &format!(": {note}");
+        }
+        lines.push(harmless(&line));
+    }
     lines.join("\n")
 }
 
 fn describe_round(round: &RemedyRound) -> String {
     let mut lines = vec![format!("round {} ({}): {}", round.round, round.remedy, round.verdict)];
-    lines.extend(round.text.as_ref().map(|text| format!("  text: {}", harmless(text))));
-    lines.extend(round.findings.iter().map(|found| {
-        harmless(&format!("  {}: «{}» {}", found.check, found.span.text, found.explanation))
-    }));
-    lines.extend(round.error.as_ref().map(|error| format!("  {}", harmless(&error.message))));
+    if let Some(text) = &round.text {
+        lines.push(format!("  text: {}", harmless(text)));
+    }
+    for Finding { check, span, explanation, .. } in &round.findings {
+        lines.push(harmless(&format!("  {check}: «{}» {explanation}", span.text)));
+    }
+    if let Some(error) = &round.error {
+        lines.push(format!("  {}", harmless(&error.message)));
+    }
     lines.join("\n")
 }
 
@@ -113,7 +122,10 @@ pub fn describe_call(row: &AuditRow) -> String {
         show_cost(call.cost_usd),
     ))];
     lines.extend(call.errors.iter().map(|error| format!("  error: {}", harmless(error))));
-    let reply = call.reply.as_ref().filter(|_| !call.errors.is_empty());
-    lines.extend(reply.map(|reply| format!("  reply: {}", harmless(reply))));
+    if !call.errors.is_empty()
+        && let Some(reply) = &call.reply
+    {
+        lines.push(format!("  reply: {}", harmless(reply)));
+    }
     lines.join("\n")
 }

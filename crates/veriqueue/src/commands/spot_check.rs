@@ -1,25 +1,22 @@
 //! `veriqueue spot-check`
 
+mod sheet;
+
 use std::collections::HashMap;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use veriqueue_corpus::Options;
-use veriqueue_model::{Job, Origin, SourceKind};
 use veriqueue_store::Store;
 use veriqueue_summary::words::shell_word;
 use veriqueue_summary::{Counter, Draw, Drawn, Plan};
 
-use super::report::{Source, parse_share};
+use super::report::ReportSource;
 use crate::input::InputArgs;
+use crate::parse::parse_share;
 use crate::render::harmless;
 use crate::settings::Settings;
-use crate::sheet::Sheet;
-
-const COLUMNS: [&str; 8] =
-    ["batch", "id", "conversation", "text", "sources", "faulty", "labelled_by", "draw"];
 
 #[derive(clap::Args)]
 #[command(
@@ -55,7 +52,7 @@ fn parse_margin(written: &str) -> Result<f64, &'static str> {
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let source = Source::open(&args.sources, &settings).await?;
+    let source = ReportSource::open(&args.sources, &settings).await?;
     match &args.out {
         Some(out) => ensure!(
             !out.exists(),
@@ -63,7 +60,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             out.display()
         ),
         None => ensure!(
-            matches!(source, Source::Batches(..)),
+            matches!(source, ReportSource::Batches(..)),
             "name the sheet to write, with --out FILE"
         ),
     }
@@ -79,35 +76,34 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         eprintln!("{} jobs are unfinished, and the draw says nothing of them.", summary.unfinished);
     }
     if let Some(out) = &args.out {
-        find_texts(&mut draw.texts, &source, &args.texts, &settings).await?;
-        write(&draw.texts, out).with_context(|| format!("cannot write to {}", out.display()))?;
+        find_jobs_for_sheet(&mut draw.texts, &source, &args.texts, &settings).await?;
+        sheet::write(&draw.texts, out)
+            .with_context(|| format!("cannot write to {}", out.display()))?;
         eprintln!("Wrote {} texts to {}.", draw.texts.len(), out.display());
     }
-    let sheet = args.out.map(|out| shell_word(&out.to_string_lossy()));
-    let sources =
-        harmless(&Vec::from_iter(args.sources.iter().map(|name| shell_word(name))).join(" "));
-    if let Source::Batches(store, _) = &source {
-        keep(&draw, store).await?;
+    if let ReportSource::Batches(store, _) = &source {
+        store_draw(&draw, store).await?;
     }
-    match (&source, sheet) {
-        (_, None) => eprintln!("Label them in the console, under Spot check. Then run:"),
-        (Source::Batches(..), Some(sheet)) => {
-            eprintln!(
-                "Write yes or no under `faulty`, then run:\n  veriqueue review import {sheet}"
-            )
-        }
-        (Source::Files(_), Some(sheet)) => {
-            eprintln!(
-                "Write yes or no under `faulty`, then run:\n  veriqueue report {sources} --labels {sheet}"
-            );
-            return Ok(ExitCode::SUCCESS);
-        }
-    }
-    eprintln!("  veriqueue report {sources}");
+    print_next_steps(&args, &source);
     Ok(ExitCode::SUCCESS)
 }
 
-async fn size_for(margin: f64, source: &Source) -> anyhow::Result<u64> {
+fn print_next_steps(args: &Args, source: &ReportSource) {
+    let names: Vec<_> = args.sources.iter().map(|name| shell_word(name)).collect();
+    let report = format!("  veriqueue report {}", harmless(&names.join(" ")));
+    let Some(out) = &args.out else {
+        eprintln!("Label them in the console, under Spot check. Then run:\n{report}");
+        return;
+    };
+    let sheet = shell_word(&out.to_string_lossy());
+    eprintln!("Write yes or no under `faulty`, then run:");
+    match source {
+        ReportSource::Batches(..) => eprintln!("  veriqueue review import {sheet}\n{report}"),
+        ReportSource::Files(_) => eprintln!("{report} --labels {sheet}"),
+    }
+}
+
+async fn size_for(margin: f64, source: &ReportSource) -> anyhow::Result<u64> {
     let summary = source.summarize(Counter::new(None, 0)).await?;
     let size = Plan::size_for(margin, &summary);
     size.with_context(|| match summary.sampled {
@@ -116,7 +112,7 @@ async fn size_for(margin: f64, source: &Source) -> anyhow::Result<u64> {
     })
 }
 
-async fn keep(draw: &Draw, store: &Store) -> anyhow::Result<()> {
+async fn store_draw(draw: &Draw, store: &Store) -> anyhow::Result<()> {
     store.add_draw(draw).await?;
     let status = store.draw(&draw.name).await?;
     eprintln!("Drew {} texts, of which {} wait for a label.", draw.texts.len(), status.waiting);
@@ -126,14 +122,14 @@ async fn keep(draw: &Draw, store: &Store) -> anyhow::Result<()> {
 /// Gives each drawn text its job, where the reports did not come with it. An erased text has none.
 pub(super) async fn find_jobs(
     texts: &mut [Drawn],
-    source: &Source,
+    source: &ReportSource,
     corpus: &InputArgs,
     settings: &Settings,
 ) -> anyhow::Result<()> {
     if corpus.file.is_some() {
         return find_in_corpus(texts, corpus, settings);
     }
-    if let Source::Batches(store, _) = source {
+    if let ReportSource::Batches(store, _) = source {
         for text in texts {
             text.job = store.job_by_key(&text.batch, &text.id).await?;
         }
@@ -141,9 +137,9 @@ pub(super) async fn find_jobs(
     Ok(())
 }
 
-async fn find_texts(
+async fn find_jobs_for_sheet(
     texts: &mut [Drawn],
-    source: &Source,
+    source: &ReportSource,
     corpus: &InputArgs,
     settings: &Settings,
 ) -> anyhow::Result<()> {
@@ -178,44 +174,4 @@ fn find_in_corpus(
         wanted.len(),
         harmless(id)
     )
-}
-
-/// No verdict and no finding is in the sheet, since either would sway its reader.
-fn write(texts: &[Drawn], path: &Path) -> std::io::Result<()> {
-    let mut sheet = Sheet::new(File::create_new(path)?, COLUMNS)?;
-    for Drawn { batch, id, job, ticket, .. } in texts.iter().cloned() {
-        let job = job.unwrap_or_default();
-        let (conversation, sources) = (conversation(&job), sources(&job));
-        let unanswered = String::new;
-        sheet.add_row([
-            batch,
-            id,
-            conversation,
-            job.text,
-            sources,
-            unanswered(),
-            unanswered(),
-            ticket,
-        ])?;
-    }
-    sheet.finish()
-}
-
-fn conversation(job: &Job) -> String {
-    let spoken = job.history.iter().flatten().filter(|turn| !turn.content.trim().is_empty());
-    let turns = spoken.filter(|turn| turn.role == "user" || turn.is_assistant());
-    let mut lines = Vec::from_iter(turns.map(|turn| format!("{}: {}", turn.role, turn.content)));
-    let asked = job.question.as_ref().map(|question| format!("user: {question}"));
-    lines.extend(asked.filter(|asked| lines.last() != Some(asked)));
-    lines.join("\n\n")
-}
-
-/// The instructions come last, so that a cell that is cut short keeps what was retrieved.
-fn sources(job: &Job) -> String {
-    let mut sources =
-        Vec::from_iter(job.evidence().iter().filter(|it| it.kind != SourceKind::User));
-    sources.sort_by_key(|source| !source.is_retrieved());
-    let described =
-        sources.iter().map(|source| format!("[{}] {}", Origin::of(source), source.text));
-    Vec::from_iter(described).join("\n\n")
 }

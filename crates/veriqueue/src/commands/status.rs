@@ -1,15 +1,13 @@
 //! `veriqueue status`
 
 use std::process::ExitCode;
-use std::time::Duration;
 
-use indicatif::HumanDuration;
 use serde::Serialize;
-use veriqueue_broker::Queue;
-use veriqueue_store::{BatchStatus, Counts, DailySpending, JudgeOutage, WorkerStatus};
+use veriqueue_store::{BatchStatus, DailySpending, JudgeOutage, Store, WorkerStatus};
 
-use crate::coverage;
+use crate::batch_text::describe_batch;
 use crate::output::{Listing, show_cost, show_time};
+use crate::queues::waiting_messages;
 use crate::render::harmless;
 use crate::settings::Settings;
 
@@ -29,7 +27,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Line {
+enum Line {
     Batch(Box<BatchStatus>),
     Worker(WorkerStatus),
     Outage(JudgeOutage),
@@ -51,16 +49,12 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         args.listing.remark("There are no batches yet.")?;
     }
     let mut lines: Vec<_> = batches.into_iter().map(|batch| Line::Batch(Box::new(batch))).collect();
-    let mut workers = None;
+    let mut lacks_workers = false;
     if args.batch.is_none() || !args.listing.json {
-        lines.extend(untaken(&settings).await);
-        let events = store.backlog().await?.refused_events;
-        lines.extend((events > 0).then_some(Line::RefusedEvents { events }));
-        lines.extend(store.outages().await?.into_iter().map(Line::Outage));
-        lines.extend(store.daily_spending().await?.into_iter().map(Line::DailyCap));
-        let alive = store.workers().await?;
-        workers = Some(alive.len());
-        lines.extend(alive.into_iter().map(Line::Worker));
+        lines.extend(fleet_lines(&store, &settings).await?);
+        let workers = store.workers().await?;
+        lacks_workers = workers.is_empty();
+        lines.extend(workers.into_iter().map(Line::Worker));
     }
     for line in &lines {
         args.listing.print(line, describe)?;
@@ -68,26 +62,25 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     if unlisted > 0 {
         args.listing.remark(format!("There are {unlisted} more batches; --all lists them."))?;
     }
-    if workers == Some(0) {
+    if lacks_workers {
         args.listing.remark("No worker is alive.")?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Producers' messages are in no batch until a worker takes them. Without a broker they are left out.
-pub async fn untaken(settings: &Settings) -> Vec<Line> {
+/// The lines that are about no one batch, apart from the workers'.
+async fn fleet_lines(store: &Store, settings: &Settings) -> anyhow::Result<Vec<Line>> {
     let mut lines = Vec::new();
-    let asking = async {
-        let link = settings.broker()?.connect("status").await?;
-        for queue in [Queue::Jobs, Queue::Interactive] {
-            let messages = link.depth(queue).await?;
-            lines.extend((messages > 0).then_some(Line::Queue { queue: queue.name(), messages }));
-        }
-        link.close().await;
-        anyhow::Ok(())
-    };
-    tokio::time::timeout(Duration::from_millis(500), asking).await.ok();
-    lines
+    for (queue, messages) in waiting_messages(settings).await {
+        lines.push(Line::Queue { queue: queue.name(), messages });
+    }
+    let events = store.backlog().await?.refused_events;
+    if events > 0 {
+        lines.push(Line::RefusedEvents { events });
+    }
+    lines.extend(store.outages().await?.into_iter().map(Line::Outage));
+    lines.extend(store.daily_spending().await?.into_iter().map(Line::DailyCap));
+    Ok(lines)
 }
 
 fn describe(line: &Line) -> String {
@@ -124,71 +117,4 @@ fn describe_daily_cap(today: &DailySpending) -> String {
         line += ", paused at its daily cap";
     }
     line
-}
-
-pub fn describe_batch(status: &BatchStatus) -> String {
-    let phase = status.phase;
-    let mut notes = vec![
-        status.pause_reason.as_ref().map_or(phase.to_string(), |why| format!("{phase}: {why}")),
-    ];
-    notes.extend((status.awaited > 0).then(|| format!("awaits {} more jobs", status.awaited)));
-    notes.extend(status.held.as_ref().map(|lack| format!("held: {lack}")));
-    notes.extend((!status.sealed).then(|| "not sealed".into()));
-    notes.extend(status.judge.clone());
-    notes.extend(status.profile.as_ref().map(|profile| format!("profile {profile}")));
-    notes.extend(status.batch_api.then(|| "batch interface".into()));
-    notes.extend(status.no_review.then(|| "no review".into()));
-    let heading = harmless(&format!("batch {} ({})", status.batch, notes.join(", ")));
-    let tokens = status.input_tokens + status.output_tokens;
-    let (counts, pace) = (describe_counts(&status.counts), describe_pace(status));
-    let checked = coverage::describe(&status.checked, &format!("{} jobs", status.counts.total));
-    let abroad = describe_wait(status).map_or(String::new(), |wait| format!("\n  {wait}"));
-    format!(
-        "{heading}\n  {counts}{abroad}\n  {} calls, {tokens} tokens, {pace}\n  {checked}",
-        status.calls
-    )
-}
-
-pub fn describe_wait(status: &BatchStatus) -> Option<String> {
-    let BatchStatus { at_provider, provider_batches, .. } = status;
-    let held =
-        format!("{provider_batches} batch{} there", if *provider_batches == 1 { "" } else { "es" });
-    let Some(since) = status.at_provider_since.map(show_time) else {
-        return (*provider_batches > 0)
-            .then(|| format!("no job waits at the provider; {held} still to be deleted"));
-    };
-    let problem =
-        status.provider_problem.as_ref().map_or(String::new(), |it| format!("; {}", harmless(it)));
-    Some(format!("{at_provider} jobs wait at the provider since {since}, with {held}{problem}"))
-}
-
-pub fn describe_counts(counts: &Counts) -> String {
-    let Counts { total, pass, warn, review, block, dead, .. } = counts;
-    let rarer = [
-        (counts.cancelled, "cancelled"),
-        (counts.running, "running"),
-        (counts.retrying, "retrying"),
-        (counts.queued, "queued"),
-    ];
-    let rarer = rarer.into_iter().filter(|(count, _)| *count > 0);
-    let rarer: String = rarer.map(|(count, state)| format!(", {count} {state}")).collect();
-    format!(
-        "{total} jobs: {pass} pass, {warn} warn, {review} review, {block} block, {dead} dead{rarer}"
-    )
-}
-
-/// The cost so far and, while jobs are ending, the rate and the time left.
-pub fn describe_pace(status: &BatchStatus) -> String {
-    let budget = status.budget_usd.map(|usd| format!(" of {}", show_cost(Some(usd))));
-    let motion = status.seconds_left.map(|seconds| {
-        let left = HumanDuration(Duration::from_secs(seconds as u64));
-        format!(", {:.1} jobs/s, {left} left", status.jobs_per_second)
-    });
-    let reserved = (status.reserved_usd > 0.0).then(|| {
-        format!(
-            ", {} reserved for calls that never came back",
-            show_cost(Some(status.reserved_usd))
-        )
-    });
-    [Some(show_cost(status.cost_usd)), budget, reserved, motion].into_iter().flatten().collect()
 }

@@ -1,6 +1,7 @@
 //! `veriqueue submit`
 
 mod enqueue;
+mod submitted;
 mod wait;
 
 use std::process::ExitCode;
@@ -12,14 +13,19 @@ use veriqueue_ops::batches;
 use veriqueue_ops::plan::{self, choice_of};
 use veriqueue_store::{BatchPlan, Store};
 
+use self::submitted::Submitted;
+use crate::batch_text::describe_counts;
 use crate::coverage;
 use crate::estimate::Estimator;
+use crate::exit::exit_code;
 use crate::input::InputArgs;
 use crate::output::Listing;
-use crate::plan::{PlanArgs, parse_batch};
-use crate::render::exit_code;
+use crate::parse::parse_batch;
+use crate::plan::PlanArgs;
 use crate::sampling::SamplingArgs;
 use crate::settings::Settings;
+
+const ESTIMATE_STORE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: veriqueue submit answers.jsonl --batch june --budget 25 --wait")]
@@ -47,9 +53,10 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let engine = settings.engine()?;
     let plan = BatchPlan::from(args.plan);
     let corpus = args.input.open(&settings, &engine.validate(&choice_of(&plan))?)?;
-    let store = match args.estimate {
-        true => reachable_store(&settings).await,
-        false => Some(settings.migrated_store().await?),
+    let store = if args.estimate {
+        reachable_store(&settings).await
+    } else {
+        Some(settings.migrated_store().await?)
     };
     let batch = args.batch.as_deref().unwrap_or(DEFAULT_BATCH);
     let in_force = match &store {
@@ -64,7 +71,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let Some(store) = store.as_ref().filter(|_| !args.estimate) else {
         let mut estimator = Estimator::new(&engine, &choice, in_force.batch_api, store.as_ref());
         for row in rows {
-            estimator.add(row?.job, false).await?;
+            estimator.add(row?.job).await?;
         }
         args.listing.print(&estimator.finish().await?, ToString::to_string)?;
         return Ok(ExitCode::SUCCESS);
@@ -72,26 +79,36 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
 
     let placing = enqueue::Placing { batch: args.batch, is_shuffled: args.sampling.shuffle };
     let submitted = enqueue::enqueue(store, rows, placing, &plan).await?;
-    submitted.remarks().for_each(|remark| eprintln!("{remark}"));
+    for remark in submitted.remarks() {
+        eprintln!("{remark}");
+    }
     if !args.wait {
         args.listing.print(&submitted.rows, ToString::to_string)?;
         return Ok(ExitCode::SUCCESS);
     }
     eprintln!("{}", submitted.rows);
-    let counts = wait::wait(store, &submitted).await?;
+    wait_and_report(store, &submitted, args.listing).await
+}
+
+async fn wait_and_report(
+    store: &Store,
+    submitted: &Submitted,
+    listing: Listing,
+) -> anyhow::Result<ExitCode> {
+    let counts = wait::wait(store, submitted).await?;
     let checked = store.count_checks(&submitted.jobs()).await?;
     let summary = json!({ "rows": submitted.rows, "jobs": counts, "checked": checked });
     eprintln!("{}", coverage::describe(&checked, &format!("{} jobs", counts.total)));
-    args.listing.print(&summary, |_| super::status::describe_counts(&counts))?;
+    listing.print(&summary, |_| describe_counts(&counts))?;
     let unchecked =
         (counts.total - counts.done) as u64 + submitted.rows.rejected + submitted.rows.erased;
     Ok(exit_code((counts.review + counts.block) as u64, unchecked))
 }
 
-/// An estimate needs no server, but is better for the fleet's reply cache.
+/// An estimate needs no server, but with one it can count what the reply cache saves.
 async fn reachable_store(settings: &Settings) -> Option<Store> {
     settings.database_url().ok()?;
-    let reaching = tokio::time::timeout(Duration::from_secs(5), settings.store());
+    let reaching = tokio::time::timeout(ESTIMATE_STORE_TIMEOUT, settings.store());
     let store = reaching.await.ok().and_then(Result::ok);
     if store.is_none() {
         eprintln!("The database cannot be read, so this leaves out what the cache would save.");

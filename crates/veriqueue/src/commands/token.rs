@@ -53,7 +53,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     let (tokens, listing) = match args.action {
         Action::Create { role, name, batches } => {
             let secret = veriqueue_server::new_token();
-            let batches = Some(&*batches).filter(|patterns| !patterns.is_empty());
+            let batches = if batches.is_empty() { None } else { Some(&*batches) };
             let token = store.add_token(&secret, role, name.as_deref(), batches).await?;
             writeln!(io::stdout(), "{secret}")?;
             eprintln!("{}", describe(&token));
@@ -62,18 +62,20 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         Action::List(listing) => (store.tokens().await?, listing),
         Action::Revoke { token, listing } => (store.revoke_tokens(&token).await?, listing),
     };
-    tokens.iter().try_for_each(|token| listing.print(token, describe))?;
+    for token in &tokens {
+        listing.print(token, describe)?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 
 fn describe(token: &Token) -> String {
-    let (what, when) = token.revoked_at.map_or(("created", token.created_at), |at| ("revoked", at));
-    let scope = token.batches.as_ref().map(|patterns| format!("  only {}", patterns.join(", ")));
-    format!(
-        "{}  {:<7}  {what} {}  {}",
-        token.id,
-        token.role,
-        show_time(when),
-        harmless(&(token.name.clone() + &scope.unwrap_or_default()))
-    )
+    let last_change = match token.revoked_at {
+        Some(time) => format!("revoked {}", show_time(time)),
+        None => format!("created {}", show_time(token.created_at)),
+    };
+    let mut holder = token.name.clone();
+    if let Some(patterns) = &token.batches {
+        holder += &format!("  only {}", patterns.join(", "));
+    }
+    format!("{}  {:<7}  {last_change}  {}", token.id, token.role, harmless(&holder))
 }

@@ -13,6 +13,8 @@ use crate::output::{Listing, show_time};
 use crate::render::harmless;
 use crate::settings::Settings;
 
+const PAGE: i64 = 1000;
+
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: veriqueue webhook add http://127.0.0.1:9000/hook --events 'alert.#'"
@@ -66,15 +68,15 @@ enum Action {
     Remove { id: Uuid },
     /// List deliveries, oldest first
     #[command(after_help = "Example: veriqueue webhook deliveries --state failed")]
-    Deliveries(Which),
+    Deliveries(DeliveryArgs),
     /// Send deliveries again, and enable an endpoint that was disabled
     #[command(after_help = "Example: veriqueue webhook resend --state failed")]
     #[command(arg_required_else_help = true)]
-    Resend(Which),
+    Resend(DeliveryArgs),
 }
 
 #[derive(clap::Args)]
-struct Which {
+struct DeliveryArgs {
     /// One delivery's number
     delivery: Option<i64>,
     /// Only this endpoint's
@@ -85,8 +87,8 @@ struct Which {
     state: Option<DeliveryState>,
 }
 
-impl From<Which> for DeliveryFilter {
-    fn from(Which { delivery, webhook, state }: Which) -> Self {
+impl From<DeliveryArgs> for DeliveryFilter {
+    fn from(DeliveryArgs { delivery, webhook, state }: DeliveryArgs) -> Self {
         Self { delivery, webhook, state }
     }
 }
@@ -113,9 +115,9 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
             }
         }
         Action::Remove { id } => store.remove_webhook(id).await?,
-        Action::Deliveries(which) => deliveries(&store, which.into(), listing).await?,
-        Action::Resend(which) => {
-            let filter = DeliveryFilter::from(which);
+        Action::Deliveries(filter) => list_deliveries(&store, filter.into(), listing).await?,
+        Action::Resend(filter) => {
+            let filter = DeliveryFilter::from(filter);
             ensure!(filter != DeliveryFilter::default(), "name a delivery, --webhook or --state");
             let resent = store.resend(filter).await?;
             ensure!(resent > 0, "no delivery matches; `veriqueue webhook deliveries` lists them");
@@ -139,13 +141,19 @@ fn print_secret((webhook, secret): (Webhook, String), listing: Listing) -> anyho
     Ok(())
 }
 
-async fn deliveries(store: &Store, filter: DeliveryFilter, listing: Listing) -> anyhow::Result<()> {
+async fn list_deliveries(
+    store: &Store,
+    filter: DeliveryFilter,
+    listing: Listing,
+) -> anyhow::Result<()> {
     let mut after = 0;
     loop {
-        let page = store.deliveries(filter, after, 1000).await?;
+        let page = store.deliveries(filter, after, PAGE).await?;
         let Some(last) = page.last() else { return Ok(()) };
         after = last.delivery;
-        page.iter().try_for_each(|delivery| listing.print(delivery, describe_delivery))?;
+        for delivery in &page {
+            listing.print(delivery, describe_delivery)?;
+        }
     }
 }
 
@@ -157,7 +165,10 @@ fn describe(webhook: &Webhook) -> String {
 
 fn describe_delivery(delivery: &Delivery) -> String {
     let Delivery { delivery, webhook, routing_key, state, attempts, status, error, .. } = delivery;
-    let answer = status.map(|status| format!("HTTP {status}")).or(error.as_deref().map(harmless));
-    let answer = answer.unwrap_or_default();
+    let answer = match (status, error) {
+        (Some(status), _) => format!("HTTP {status}"),
+        (None, Some(error)) => harmless(error),
+        (None, None) => String::new(),
+    };
     format!("{delivery:>8}  {webhook}  {state:<9}  {routing_key}  attempts: {attempts}  {answer}")
 }

@@ -39,7 +39,8 @@ pub async fn run(args: Args, mut settings: Settings) -> anyhow::Result<ExitCode>
     settings.judge = args.judge.or(settings.judge);
     let worker = &mut settings.worker;
     worker.concurrency = args.concurrency.or(worker.concurrency);
-    (worker.rpm, worker.tpm) = (args.rpm.or(worker.rpm), args.tpm.or(worker.tpm));
+    worker.rpm = args.rpm.or(worker.rpm);
+    worker.tpm = args.tpm.or(worker.tpm);
     let engine = settings.engine()?;
     let servers = Servers { database_url: settings.database_url()?, broker: settings.broker()? };
     let shutdown = on_signals()?;

@@ -5,22 +5,18 @@ use std::io::{Read, Seek, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use chrono::NaiveDate;
+use chrono::{NaiveDate, Utc};
 use veriqueue_model::sha256_hex;
 
 pub struct Ledger(PathBuf);
 
 impl Ledger {
     pub fn open(judge: &str) -> anyhow::Result<Self> {
-        let named = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty());
-        let state = named.map(PathBuf::from);
-        let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-        let folder =
-            state.context("there is no home folder; set XDG_STATE_HOME")?.join("veriqueue");
+        let folder = state_home()?.join("veriqueue");
         std::fs::create_dir_all(&folder).with_context(|| folder.display().to_string())?;
         // A model's name may hold any character.
         let ledger = Self(folder.join(format!("spent-{}", &sha256_hex(judge)[..16])));
-        ledger.add(super::today(), 0.0, f64::INFINITY)?;
+        ledger.add(today(), 0.0, f64::INFINITY)?;
         Ok(ledger)
     }
 
@@ -38,7 +34,7 @@ impl Ledger {
         let damaged = "it is damaged; delete it to count today from 0";
         let (kept_day, kept_usd) =
             if line.is_empty() { (day, 0.0) } else { parse(&line).context(damaged)? };
-        // A call from before midnight gives no change to the new day.
+        // A call from before midnight gives no money back to the new day.
         let sum = match kept_day.cmp(&day) {
             std::cmp::Ordering::Less => usd,
             std::cmp::Ordering::Equal => kept_usd + usd,
@@ -54,7 +50,23 @@ impl Ledger {
     }
 }
 
+pub fn today() -> NaiveDate {
+    Utc::now().date_naive()
+}
+
+fn state_home() -> anyhow::Result<PathBuf> {
+    if let Some(folder) = std::env::var_os("XDG_STATE_HOME")
+        && !folder.is_empty()
+    {
+        return Ok(folder.into());
+    }
+    let home = std::env::home_dir().context("there is no home folder; set XDG_STATE_HOME")?;
+    Ok(home.join(".local/state"))
+}
+
 fn parse(line: &str) -> Option<(NaiveDate, f64)> {
     let (day, usd) = line.split_once(' ')?;
-    Some((day.parse().ok()?, usd.trim().parse().ok().filter(|usd: &f64| usd.is_finite())?))
+    let day = day.parse().ok()?;
+    let usd: f64 = usd.trim().parse().ok()?;
+    usd.is_finite().then_some((day, usd))
 }

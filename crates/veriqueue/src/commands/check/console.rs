@@ -4,25 +4,32 @@ use std::io::{self, Write};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use veriqueue_corpus::{Note, Place};
-use veriqueue_model::{Job, Reason, Repeat, Usage, Verdict};
+use veriqueue_model::{Job, Repeat, Usage, Verdict};
 
 use super::entry::Entry;
-use super::totals::Totals;
+use super::totals::RowTotals;
 use crate::render;
 
-pub struct Console {
-    json: bool,
+/// Which reports are printed, and how.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Printing {
+    Json,
+    Everything,
     /// When reports go to a file, only what needs attention is shown.
-    faults_only: bool,
+    NewFaults,
+}
+
+pub struct Console {
+    printing: Printing,
     progress: ProgressBar,
-    totals: Totals,
+    totals: RowTotals,
 }
 
 impl Console {
-    pub fn new(json: bool, faults_only: bool) -> Self {
+    pub fn new(printing: Printing) -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
         let progress = ProgressBar::hidden().with_style(style.expect("the template is valid"));
-        Self { json, faults_only, progress, totals: Totals::default() }
+        Self { printing, progress, totals: RowTotals::default() }
     }
 
     pub fn notifier(&self) -> impl FnMut(Note) + Send + 'static {
@@ -33,15 +40,13 @@ impl Console {
     pub fn report(&mut self, job: &Job, entry: &Entry, is_resumed: bool) -> io::Result<()> {
         let report = &entry.report;
         self.totals.add(report, is_resumed);
-        if self.json {
-            let is_bad_row = |reason| {
-                matches!(reason, Reason::InvalidJob | Reason::TooLarge | Reason::IdConflict)
-            };
-            if let Some(error) = report.error.as_ref().filter(|error| is_bad_row(error.reason)) {
+        let is_new_fault = !is_resumed && report.verdict != Verdict::Pass;
+        if self.printing == Printing::Json {
+            if let Some(error) = entry.bad_row_error() {
                 self.progress.suspend(|| eprintln!("{}", render::harmless(&error.message)));
             }
             self.print(&entry.to_line())?;
-        } else if !self.faults_only || !(is_resumed || report.verdict == Verdict::Pass) {
+        } else if self.printing == Printing::Everything || is_new_fault {
             self.print(&(render::headline(report) + &render::findings(job, report)))?;
         }
         self.show_progress();
@@ -80,10 +85,12 @@ impl Console {
         }
     }
 
-    pub fn finish(self, is_complete: bool) -> Totals {
+    pub fn finish(self, is_complete: bool) -> RowTotals {
         self.progress.finish_and_clear();
         if self.totals.rows > 0 {
-            self.totals.remarks().for_each(|remark| eprintln!("{remark}"));
+            for remark in self.totals.remarks() {
+                eprintln!("{remark}");
+            }
             eprintln!("{}{}", if is_complete { "" } else { "stopped after " }, self.totals);
         }
         self.totals

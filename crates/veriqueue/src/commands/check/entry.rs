@@ -13,7 +13,7 @@ pub struct Entry {
     /// A report's own hashes would not show that the history or the stakes have been edited.
     #[serde(default)]
     job_sha256: String,
-    /// Nor would the profile's name show that its rules have.
+    /// The profile's name would not show that its rules have been edited.
     pub profile_version: Option<String>,
     /// 0 in a file of an earlier release.
     #[serde(default)]
@@ -42,13 +42,14 @@ impl Entry {
     }
 
     /// No migration reaches a user's file, and the oldest files have no `checked`.
-    pub fn name_its_checks(&mut self) {
+    pub fn fill_in_checked(&mut self) {
         if self.report.checked.is_empty() {
             self.report.checked = self.report.results.keys().cloned().collect();
         }
     }
 
-    pub fn settles(&self, job: &Job) -> bool {
+    /// Whether this report of an earlier run still answers for the job.
+    pub fn can_be_kept_for(&self, job: &Job) -> bool {
         let Self { report, job_sha256, .. } = self;
         // Earlier local judges were wrong in both directions, and cost nothing to ask again.
         let is_local = report.judge.as_ref().is_some_and(|judge| judge.starts_with("local"));
@@ -61,12 +62,17 @@ impl Entry {
             && *job_sha256 == sha256_hex(job.to_json())
     }
 
-    /// Names a bad row and its fault. Such a row is refused anew in each run, without being judged.
-    pub fn refusal(&self) -> Option<u64> {
-        let Failure { reason, message } = self.report.error.as_ref()?;
-        let is_refused =
-            matches!(reason, Reason::InvalidJob | Reason::TooLarge | Reason::IdConflict);
-        is_refused.then(|| short_hash((&self.job_sha256, message)))
+    /// Why the row was refused. Such a row is refused anew in each run, without being judged.
+    pub fn bad_row_error(&self) -> Option<&Failure> {
+        self.report.error.as_ref().filter(|error| {
+            matches!(error.reason, Reason::InvalidJob | Reason::TooLarge | Reason::IdConflict)
+        })
+    }
+
+    /// Identifies a bad row with its fault, from one run to the next.
+    pub fn bad_row_hash(&self) -> Option<u64> {
+        let error = self.bad_row_error()?;
+        Some(short_hash((&self.job_sha256, &error.message)))
     }
 
     pub fn to_line(&self) -> String {

@@ -21,12 +21,18 @@ const REPORT_START: &[u8] = br#"{"schema_version":"#;
 /// Where a line of the file starts.
 pub type Offset = u64;
 
+struct EarlierReport {
+    offset: Offset,
+    /// Whether this run has met a row with its key.
+    is_met: bool,
+}
+
 pub struct Journal {
     path: PathBuf,
     file: File,
     length: Offset,
-    /// The latest report of each key from earlier runs, and whether this run has met that key.
-    earlier: HashMap<u64, (Offset, bool)>,
+    /// The latest report of each key from earlier runs.
+    earlier: HashMap<u64, EarlierReport>,
     /// When each bad row of the earlier runs was first refused.
     refused_at: HashMap<u64, DateTime<Utc>>,
     lines: usize,
@@ -42,21 +48,28 @@ impl Journal {
         if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
             bail!("another check is writing to this file");
         }
-        let (mut earlier, mut length, mut lines) = (HashMap::new(), 0, 0);
-        let (mut reader, mut line) = (BufReader::new(&file), Vec::new());
+        let mut earlier = HashMap::new();
         let mut refused_at = HashMap::new();
+        let mut length = 0;
+        let mut lines = 0;
+        let mut reader = BufReader::new(&file);
+        let mut line = Vec::new();
         while reader.read_until(b'\n', &mut line)? > 0 && !is_torn(&line) {
             lines += 1;
             if !line.trim_ascii().is_empty() {
                 let entry: Entry = serde_json::from_slice(&line)
                     .map_err(|_| anyhow!("line {lines} is not a report; name a new file"))?;
-                let vetted = judging.vet(&entry).await;
-                vetted.with_context(|| format!("line {lines}"))?;
-                refused_at.extend(entry.refusal().zip(entry.ended_at));
+                judging.ensure_compatible(&entry).await.with_context(|| format!("line {lines}"))?;
+                if let Some(bad_row) = entry.bad_row_hash()
+                    && let Some(time) = entry.ended_at
+                {
+                    refused_at.insert(bad_row, time);
+                }
                 let report = entry.report;
                 // A conflict shares its key with the first row's report, and does not replace it.
                 if report.error.is_none_or(|error| error.reason != Reason::IdConflict) {
-                    earlier.insert(short_hash((&report.batch, &report.id)), (length, false));
+                    let key = short_hash((&report.batch, &report.id));
+                    earlier.insert(key, EarlierReport { offset: length, is_met: false });
                 }
             }
             length += line.len() as Offset;
@@ -76,18 +89,18 @@ impl Journal {
 
     /// An earlier run's report for this key. It leaves the file unless it is given to `keep`.
     pub fn recall(&mut self, job: &Job) -> io::Result<Option<(Offset, Entry)>> {
-        let Some((offset, is_met)) = self.earlier.get_mut(&short_hash((&job.batch, &job.id)))
-        else {
-            return Ok(None);
-        };
-        *is_met = true;
-        let offset = *offset;
+        let key = short_hash((&job.batch, &job.id));
+        let Some(earlier) = self.earlier.get_mut(&key) else { return Ok(None) };
+        earlier.is_met = true;
+        let offset = earlier.offset;
         Ok(Some((offset, serde_json::from_slice(&self.line_at(offset)?)?)))
     }
 
     /// Keeps a bad row from moving to another day each time that the corpus is run.
     pub fn restore_time(&self, entry: &mut Entry) {
-        if let Some(time) = entry.refusal().and_then(|refusal| self.refused_at.get(&refusal)) {
+        if let Some(bad_row) = entry.bad_row_hash()
+            && let Some(time) = self.refused_at.get(&bad_row)
+        {
             entry.ended_at = Some(*time);
         }
     }
@@ -107,25 +120,23 @@ impl Journal {
 
     /// Reports of rows that this run did not meet, from another corpus, stay at the top.
     pub fn finish(mut self) -> anyhow::Result<()> {
-        let mut order: Vec<_> = self
-            .earlier
-            .values()
-            .filter(|(_, is_met)| !is_met)
-            .map(|(offset, _)| *offset)
-            .collect();
+        let unmet = self.earlier.values().filter(|report| !report.is_met);
+        let mut order: Vec<_> = unmet.map(|report| report.offset).collect();
         order.sort_unstable();
         self.current.sort_unstable();
         order.extend(self.current.iter().map(|(_, offset)| offset));
         let is_tidy = order.len() == self.lines && order.is_sorted();
-        if is_tidy { self.file.sync_all() } else { self.rewrite(&order) }
-            .with_context(|| self.cannot_write())
+        let saved = if is_tidy { self.file.sync_all() } else { self.rewrite(&order) };
+        saved.with_context(|| self.cannot_write())
     }
 
     fn rewrite(&self, order: &[Offset]) -> io::Result<()> {
         let folder = self.path.parent().expect("a canonical file has a folder");
         let tidy = tempfile::NamedTempFile::new_in(folder)?;
         let mut writer = BufWriter::new(tidy.as_file());
-        order.iter().try_for_each(|&offset| writer.write_all(&self.line_at(offset)?))?;
+        for &offset in order {
+            writer.write_all(&self.line_at(offset)?)?;
+        }
         let written = writer.into_inner()?;
         written.set_permissions(self.file.metadata()?.permissions())?;
         written.sync_all()?;
@@ -145,7 +156,8 @@ impl Journal {
     }
 }
 
-/// Only the start of a report is ever cut off, so that naming the corpus as `--out` destroys nothing.
+/// Whether a kill cut this last line short. It is then removed, so it must begin as a report does:
+/// naming the corpus as `--out` by mistake must destroy nothing.
 fn is_torn(line: &[u8]) -> bool {
     !line.ends_with(b"\n") && line.iter().zip(REPORT_START).all(|(found, wanted)| found == wanted)
 }

@@ -25,8 +25,8 @@ pub struct Judging {
     pub daily_caps: DailyCaps,
 }
 
-/// Puts a run down when its job expires or the budget is spent.
-struct Limits<'a> {
+/// Stops a run when its job expires or the budget is spent.
+struct JobSupervisor<'a> {
     context: RunContext,
     expires_at: Option<DateTime<Utc>>,
     budget: Option<&'a Budget>,
@@ -35,7 +35,7 @@ struct Limits<'a> {
 }
 
 #[async_trait]
-impl Supervisor for Limits<'_> {
+impl Supervisor for JobSupervisor<'_> {
     async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Delay> {
         let Some(budget) = self.budget else { return self.capped_calls.admit(call).await };
         budget.reserve(call.max_cost_usd).await?;
@@ -55,7 +55,9 @@ impl Supervisor for Limits<'_> {
     async fn record(&self, event: RunEvent) {
         let RunEvent::Call(record, origin) = event else { return };
         self.capped_calls.record(origin, &record);
-        if let Some((budget, most_usd)) = self.budget.zip(origin.max_cost_usd()) {
+        if let Some(budget) = self.budget
+            && let Some(most_usd) = origin.max_cost_usd()
+        {
             self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
             budget.settle(1, most_usd - record.cost_usd.unwrap_or(most_usd));
         }
@@ -71,18 +73,21 @@ impl Supervisor for Limits<'_> {
 
 impl Judging {
     pub async fn run(&self, job: &Job) -> Result<Outcome, Outage> {
-        let (expires_at, budget) = (job.expires_at, self.budget.as_ref());
-        let limits = Limits {
+        let budget = self.budget.as_ref();
+        let supervisor = JobSupervisor {
             context: RunContext { has_budget: budget.is_some(), ..RunContext::default() },
-            expires_at,
+            expires_at: job.expires_at,
             budget,
             calls_in_flight: AtomicUsize::new(0),
             capped_calls: self.daily_caps.begin_job(),
         };
-        let outcome = self.engine.run_once(job, &self.choice, &limits).await;
-        // A call that was cut short may have been billed, so it gives no change.
-        budget.inspect(|budget| budget.settle(limits.calls_in_flight.into_inner(), 0.0));
-        Ok(match (outcome?, expires_at) {
+        let outcome = self.engine.run_once(job, &self.choice, &supervisor).await;
+        if let Some(budget) = budget {
+            // A call that was cut short may have been billed, so nothing is given back for it.
+            budget.settle(supervisor.calls_in_flight.into_inner(), 0.0);
+        }
+        Ok(match (outcome?, job.expires_at) {
+            // Only the budget and the expiry halt a run, so this is the expiry.
             (Outcome::Suspended(Delay::Halted, progress), Some(at))
                 if at <= Utc::now() || !self.is_spent() =>
             {
@@ -103,14 +108,14 @@ impl Judging {
 
     /// Refuses an earlier report that cannot stand beside this run's. A dead job's is replaced,
     /// so it may come from any judge.
-    pub async fn vet(&self, entry: &Entry) -> anyhow::Result<()> {
+    pub async fn ensure_compatible(&self, entry: &Entry) -> anyhow::Result<()> {
         let report = &entry.report;
         if report.state != State::Done || report.judge.is_none() {
             return Ok(());
         }
         let checks = Vec::from_iter(report.prompts.keys().copied());
         let job = Job { profile: report.profile.clone(), checks: Some(checks), ..Job::default() };
-        let terms = self.vet_origin(report, &job)?;
+        let terms = self.ensure_same_terms(report, &job)?;
         let profile_version = entry.profile_version.clone().unwrap_or_default();
         if entry.is_of_earlier_release() {
             ensure!(terms.released_versions().contains(&profile_version), "{CHANGED}; {ADVICE}");
@@ -119,12 +124,12 @@ impl Judging {
         for (check, version) in &report.prompts {
             let definition = self.engine.checks().get(*check).map_err(anyhow::Error::msg)?;
             let mut is_current = terms.prompt_version(definition, None) == *version;
-            for client in
-                terms.judges().filter(|client| client.is_local() && !is_current).collect::<Vec<_>>()
-            {
-                // A local judge's version is known only once its model is.
-                client.prepare().await?;
-                is_current |= terms.prompt_version(definition, Some(client)) == *version;
+            if !is_current {
+                for client in terms.judges().filter(|client| client.is_local()) {
+                    // A local judge's version is known only once its model is.
+                    client.prepare().await?;
+                    is_current |= terms.prompt_version(definition, Some(client)) == *version;
+                }
             }
             ensure!(
                 is_current,
@@ -136,18 +141,20 @@ impl Judging {
     }
 
     /// Refuses a report of `job` from another judge or profile than it would get now.
-    pub fn vet_origin(&self, report: &Report, job: &Job) -> anyhow::Result<Terms<'_>> {
+    pub fn ensure_same_terms(&self, report: &Report, job: &Job) -> anyhow::Result<Terms<'_>> {
         let terms =
             self.engine.terms(job, &self.choice).with_context(|| format!("{CHANGED}; {ADVICE}"))?;
-        let (was, now) = (report.judge.as_deref().unwrap_or_default(), terms.first_judge().name());
+        let old_judge = report.judge.as_deref().unwrap_or_default();
+        let new_judge = terms.first_judge().name();
         ensure!(
-            terms.judges().any(|client| client.name() == was),
-            "the report comes from the judge {was:?}, and this run's is {now:?}; {ADVICE}"
+            terms.judges().any(|client| client.name() == old_judge),
+            "the report comes from the judge {old_judge:?}, and this run's is {new_judge:?}; {ADVICE}"
         );
-        let (was, now) = (report.profile.as_deref().unwrap_or("default"), terms.profile_name());
+        let old_profile = report.profile.as_deref().unwrap_or("default");
+        let new_profile = terms.profile_name();
         ensure!(
-            was == now,
-            "the report comes from the profile {was:?}, and this run's is {now:?}; {ADVICE}"
+            old_profile == new_profile,
+            "the report comes from the profile {old_profile:?}, and this run's is {new_profile:?}; {ADVICE}"
         );
         Ok(terms)
     }

@@ -8,10 +8,11 @@ use veriqueue_corpus::Rows;
 use veriqueue_pipeline::ShownRequest;
 
 use super::judging::Judging;
-use crate::render::{exit_code, harmless};
+use crate::exit::exit_code;
+use crate::render::harmless;
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct RequestLine<'a> {
     id: &'a str,
     #[serde(flatten)]
     request: ShownRequest,
@@ -22,23 +23,26 @@ pub async fn show(judging: &Judging, rows: Rows) -> anyhow::Result<ExitCode> {
     let mut unusable = 0;
     for row in rows {
         let row = row?;
-        let job = row.job.map_err(|rejection| rejection.failure.message);
-        let job_and_terms = job.and_then(|job| match judging.engine.terms(&job, &judging.choice) {
-            Ok(terms) => Ok((job, terms)),
-            Err(lack) => Err(format!("{}: {lack}", row.place)),
-        });
-        match job_and_terms {
-            Ok((job, terms)) => {
-                for request in terms.shown_requests(&job).await? {
-                    let line = serde_json::to_string(&Line { id: &job.id, request })?;
-                    writeln!(io::stdout(), "{line}")?;
-                    shown += 1;
-                }
-            }
-            Err(cause) => {
-                eprintln!("{}", harmless(&cause));
+        let job = match row.job {
+            Ok(job) => job,
+            Err(rejection) => {
+                eprintln!("{}", harmless(&rejection.failure.message));
                 unusable += 1;
+                continue;
             }
+        };
+        let terms = match judging.engine.terms(&job, &judging.choice) {
+            Ok(terms) => terms,
+            Err(error) => {
+                eprintln!("{}", harmless(&format!("{}: {error}", row.place)));
+                unusable += 1;
+                continue;
+            }
+        };
+        for request in terms.shown_requests(&job).await? {
+            let line = serde_json::to_string(&RequestLine { id: &job.id, request })?;
+            writeln!(io::stdout(), "{line}")?;
+            shown += 1;
         }
     }
     match shown {

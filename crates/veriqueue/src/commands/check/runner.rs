@@ -19,6 +19,7 @@ use crate::repeats::Repeats;
 
 /// Rows are printed in order. This many may wait, for each slot, behind a slow one.
 const WAITING_PER_SLOT: usize = 16;
+const ROWS_READ_AHEAD: usize = 16;
 
 pub struct Runner {
     judging: Arc<Judging>,
@@ -27,7 +28,7 @@ pub struct Runner {
     in_flight: JoinSet<Judged>,
     /// By the row's number, until all the rows before it have been printed.
     ended: BTreeMap<u64, Ended>,
-    /// Likewise, for the rows of a sample.
+    /// For the rows of a sample, by number, until they have been printed.
     sample_weights: BTreeMap<u64, f64>,
 }
 
@@ -72,8 +73,10 @@ impl Runner {
         console: &mut Console,
     ) -> anyhow::Result<()> {
         let mut rows = read_ahead(corpus);
-        let (mut started, mut printed) = (0, 0);
-        let (mut is_reading, mut unreadable) = (true, None);
+        let mut started = 0;
+        let mut printed = 0;
+        let mut is_reading = true;
+        let mut read_error = None;
         while is_reading || !self.in_flight.is_empty() {
             let has_room =
                 self.in_flight.len() < slots && self.ended.len() < slots * WAITING_PER_SLOT;
@@ -86,7 +89,7 @@ impl Runner {
                         started += 1;
                     }
                     // The jobs in flight are paid for, so they end before the error is told.
-                    Some(Err(error)) => unreadable = Some(error),
+                    Some(Err(error)) => read_error = Some(error),
                     None => is_reading = false,
                 },
             }
@@ -102,39 +105,48 @@ impl Runner {
                 printed += 1;
             }
         }
-        self.journal.take().map(Journal::finish).transpose()?;
-        unreadable.map_or(Ok(()), |error| Err(error.into()))
+        if let Some(journal) = self.journal.take() {
+            journal.finish()?;
+        }
+        match read_error {
+            Some(error) => Err(error.into()),
+            None => Ok(()),
+        }
     }
 
+    /// Sends a row to the judge, unless it is bad, repeated, checked already or past the budget.
     fn start(&mut self, number: u64, row: Row) -> anyhow::Result<()> {
         let Row { place, job, sample_weight, .. } = row;
-        self.sample_weights.extend(sample_weight.map(|weight| (number, weight)));
-        let (job, mut failure) = match job {
-            Ok(job) => (job, None),
-            Err(rejection) => (*rejection.remains.unwrap_or_default(), Some(rejection.failure)),
+        if let Some(weight) = sample_weight {
+            self.sample_weights.insert(number, weight);
+        }
+        let job = match job {
+            Ok(job) => job,
+            Err(rejection) => {
+                let remains = *rejection.remains.unwrap_or_default();
+                return self.refuse(number, remains, rejection.failure);
+            }
         };
-        match failure.is_none().then(|| self.repeats.note(&job)).flatten() {
+        match self.repeats.note(&job) {
             Some(Repeat::Conflicting) => {
                 let cause =
                     format!("{place}: an earlier row has this id, with {}", Repeat::CONFLICT);
-                failure = Some(Failure::new(Reason::IdConflict, cause));
+                return self.refuse(number, job, Failure::new(Reason::IdConflict, cause));
             }
-            Some(how) => {
-                self.ended.insert(number, Ended { job, printout: Printout::Repeated(place, how) });
+            Some(repeat) => {
+                self.end(number, job, Printout::Repeated(place, repeat));
                 return Ok(());
             }
             None => {}
         }
-        let earlier =
-            self.journal.as_mut().map(|journal| journal.recall(&job)).transpose()?.flatten();
-        match (failure, earlier, &mut self.journal) {
-            (Some(failure), ..) => {
-                let report = Report::dead(&job, failure);
-                self.report(number, job, report)?;
-            }
-            (None, Some((offset, mut entry)), Some(journal)) if entry.settles(&job) => {
+
+        let mut revision = 1;
+        if let Some(journal) = &mut self.journal
+            && let Some((offset, mut entry)) = journal.recall(&job)?
+        {
+            if entry.can_be_kept_for(&job) {
                 self.judging
-                    .vet_origin(&entry.report, &job)
+                    .ensure_same_terms(&entry.report, &job)
                     .with_context(|| format!("--out, at {place}"))?;
                 // A larger sample, or the whole corpus, gives the row another weight.
                 if entry.sample_weight == sample_weight {
@@ -143,24 +155,42 @@ impl Runner {
                     entry.sample_weight = sample_weight;
                     journal.append(number, &entry)?;
                 }
-                entry.name_its_checks();
-                let printout = Printout::Reported { entry: Box::new(entry), is_resumed: true };
-                self.ended.insert(number, Ended { job, printout });
+                entry.fill_in_checked();
+                self.end(
+                    number,
+                    job,
+                    Printout::Reported { entry: Box::new(entry), is_resumed: true },
+                );
+                return Ok(());
             }
-            _ if self.judging.is_spent() => {
-                self.ended
-                    .insert(number, Ended { job, printout: Printout::Unpaid(Usage::default()) });
-            }
-            (None, earlier, _) => {
-                let revision = earlier.map_or(1, |(_, entry)| entry.report.revision + 1);
-                let judging = self.judging.clone();
-                self.in_flight.spawn(async move {
-                    let outcome = judging.run(&job).await;
-                    Judged { number, job, revision, outcome }
-                });
-            }
+            revision = entry.report.revision + 1;
         }
+
+        if self.judging.is_spent() {
+            self.end(number, job, Printout::Unpaid(Usage::default()));
+            return Ok(());
+        }
+        let judging = self.judging.clone();
+        self.in_flight.spawn(async move {
+            let outcome = judging.run(&job).await;
+            Judged { number, job, revision, outcome }
+        });
         Ok(())
+    }
+
+    /// Reports a bad row as dead.
+    fn refuse(&mut self, number: u64, job: Job, failure: Failure) -> anyhow::Result<()> {
+        if let Some(journal) = &mut self.journal {
+            // Recalling an earlier run's report, and not keeping it, takes it out of the file.
+            journal.recall(&job)?;
+        }
+        let report = Report::dead(&job, failure);
+        self.report(number, job, report)
+    }
+
+    /// Lines a row up for printing.
+    fn end(&mut self, number: u64, job: Job, printout: Printout) {
+        self.ended.insert(number, Ended { job, printout });
     }
 
     fn conclude(&mut self, judged: Judged) -> anyhow::Result<()> {
@@ -176,10 +206,7 @@ impl Runner {
                 decide(*progress, Fate::Dead(failure))
             }
             Outcome::Suspended(_, progress) => {
-                self.ended.insert(
-                    number,
-                    Ended { job, printout: Printout::Unpaid(progress.report.usage) },
-                );
+                self.end(number, job, Printout::Unpaid(progress.report.usage));
                 return Ok(());
             }
         };
@@ -193,17 +220,20 @@ impl Runner {
             journal.restore_time(&mut entry);
             journal.append(number, &entry)?;
         }
-        self.ended.insert(
-            number,
-            Ended { job, printout: Printout::Reported { entry, is_resumed: false } },
-        );
+        self.end(number, job, Printout::Reported { entry, is_resumed: false });
         Ok(())
     }
 }
 
 /// A thread of its own, since reading blocks, and on a pipe may do so for ever.
-fn read_ahead(mut corpus: Rows) -> mpsc::Receiver<Result<Row, CorpusError>> {
-    let (rows, received) = mpsc::channel(16);
-    std::thread::spawn(move || corpus.try_for_each(|row| rows.blocking_send(row).map_err(drop)));
+fn read_ahead(corpus: Rows) -> mpsc::Receiver<Result<Row, CorpusError>> {
+    let (sender, received) = mpsc::channel(ROWS_READ_AHEAD);
+    std::thread::spawn(move || {
+        for row in corpus {
+            if sender.blocking_send(row).is_err() {
+                break;
+            }
+        }
+    });
     received
 }

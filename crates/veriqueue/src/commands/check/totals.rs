@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::process::ExitCode;
 
-use veriqueue_model::{Check, Report, Skipped, State, Usage, Verdict};
+use veriqueue_model::{Check, Report, State, Usage, Verdict};
 
 use crate::coverage::{self, Checked};
-use crate::{output, render};
+use crate::{exit, output, render};
+
+const BUDGET_SPENT: &str = "The budget does not cover the most that another call could cost. \
+    With --out, running again goes on from here.";
 
 #[derive(Default)]
-pub struct Totals {
+pub struct RowTotals {
     pub rows: u64,
     verdicts: BTreeMap<Verdict, u64>,
     dead: u64,
@@ -24,14 +27,15 @@ pub struct Totals {
     notes: BTreeSet<String>,
 }
 
-impl Totals {
+impl RowTotals {
     pub fn add(&mut self, report: &Report, is_resumed: bool) {
         self.rows += 1;
         for check in &report.checked {
             *self.checked.entry(check.to_string()).or_default() += 1;
         }
-        let is_blank = |skipped: &Skipped| skipped.check == Check::GROUNDING;
-        self.sourceless += u64::from(report.skipped.iter().any(is_blank));
+        if report.skipped.iter().any(|skipped| skipped.check == Check::GROUNDING) {
+            self.sourceless += 1;
+        }
         self.notes.extend(report.notes.iter().cloned());
         match report.state {
             State::Done => *self.verdicts.entry(report.verdict).or_default() += 1,
@@ -56,16 +60,15 @@ impl Totals {
     }
 
     /// What the verdicts alone do not say, a line each.
-    pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let rows = format!("{} row{}", self.rows, if self.rows == 1 { "" } else { "s" });
-        let notes = self.notes.iter().map(|note| render::harmless(note));
-        let unpaid = (self.unpaid > 0).then(|| {
-            "The budget does not cover the most that another call could cost. With --out, running again goes on from here.".into()
-        });
-        notes
-            .chain(coverage::describe_sourceless(self.sourceless))
-            .chain(unpaid)
-            .chain([coverage::describe(&self.checked, &rows)])
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks: Vec<_> = self.notes.iter().map(|note| render::harmless(note)).collect();
+        remarks.extend(coverage::describe_sourceless(self.sourceless));
+        if self.unpaid > 0 {
+            remarks.push(BUDGET_SPENT.into());
+        }
+        let rows = format!("{} row{}", self.rows, plural(self.rows));
+        remarks.push(coverage::describe(&self.checked, &rows));
+        remarks
     }
 
     fn count(&self, verdict: Verdict) -> u64 {
@@ -73,16 +76,13 @@ impl Totals {
     }
 
     pub fn exit_code(&self) -> ExitCode {
-        render::exit_code(
-            self.count(Verdict::Review) + self.count(Verdict::Block),
-            self.dead + self.unpaid,
-        )
+        let held_back = self.count(Verdict::Review) + self.count(Verdict::Block);
+        exit::exit_code(held_back, self.dead + self.unpaid)
     }
 }
 
-impl fmt::Display for Totals {
+impl fmt::Display for RowTotals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plural = |count: u64| if count == 1 { "" } else { "s" };
         write!(f, "{} row{}:", self.rows, plural(self.rows))?;
         for &verdict in Verdict::ALL {
             write!(f, " {} {verdict},", self.count(verdict))?;
@@ -100,4 +100,8 @@ impl fmt::Display for Totals {
         let Usage { calls, cost_usd, .. } = self.usage;
         write!(f, "; {calls} judge call{}, {}", plural(calls.into()), output::show_cost(cost_usd))
     }
+}
+
+fn plural(count: u64) -> &'static str {
+    if count == 1 { "" } else { "s" }
 }

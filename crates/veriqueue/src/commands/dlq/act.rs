@@ -7,44 +7,44 @@ use veriqueue_ops::letters::{self, Triage};
 use veriqueue_pipeline::Choice;
 use veriqueue_store::{Letter, LetterFilter, Store};
 
-use super::Target;
-use super::read::name;
+use super::TargetArgs;
+use super::read::job_name;
 use crate::output::{Listing, actor, show_cost};
 use crate::settings::Settings;
 
 /// An id that names no letter, or letters of several batches, is a mistake.
 async fn triage<'a>(
     store: &'a Store,
-    target: Target,
+    target: TargetArgs,
     actor: &'a str,
 ) -> anyhow::Result<Triage<'a>> {
-    let mut filter = LetterFilter::from(target.chosen.filter);
+    let mut filter = LetterFilter::from(target.selection.filter);
     for id in &target.ids {
         letters::find_among(store, &filter, id).await?;
     }
     filter.ids = target.ids;
-    Ok(Triage { store, filter, limit: target.chosen.limit, dry_run: target.dry_run, actor })
+    Ok(Triage { store, filter, limit: target.selection.limit, dry_run: target.dry_run, actor })
 }
 
 pub async fn replay(
     store: &Store,
     settings: &Settings,
-    target: Target,
+    target: TargetArgs,
     choice: &Choice,
     listing: Listing,
 ) -> anyhow::Result<()> {
     let engine = Arc::new(settings.engine()?);
     let actor = actor();
     let triage = triage(store, target, &actor).await?;
-    let tell_skip = |letter: &Letter, why: &str| {
+    let print_skipped = |letter: &Letter, why: &str| {
         let refusal = json!({
             "letter": letter.letter, "batch": letter.batch, "id": letter.id, "why_not": why,
         });
-        let line = format!("cannot replay {} {}: {why}", letter.letter, name(letter));
+        let line = format!("cannot replay {} {}: {why}", letter.letter, job_name(letter));
         // If the output is broken, printing the summary fails too.
         listing.print(&refusal, |_| line).ok();
     };
-    let tally = triage.replay(&engine, &settings.reader(), choice, tell_skip).await?;
+    let tally = triage.replay(&engine, &settings.reader(), choice, print_skipped).await?;
 
     let replayed = tally.affected;
     let not_replayed = tally.matched - replayed;
@@ -62,7 +62,7 @@ pub async fn replay(
     Ok(listing.print(&summary, |_| line)?)
 }
 
-pub async fn discard(store: &Store, target: Target, listing: Listing) -> anyhow::Result<()> {
+pub async fn discard(store: &Store, target: TargetArgs, listing: Listing) -> anyhow::Result<()> {
     let actor = actor();
     let triage = triage(store, target, &actor).await?;
     let discarded = triage.discard().await?.affected;

@@ -10,19 +10,19 @@ use veriqueue_input::find_column;
 use veriqueue_model::Job;
 use veriqueue_summary::{Counter, Drawn};
 
-use crate::commands::report::{self, Source};
+use crate::commands::report::{self, ReportSource};
 use crate::commands::spot_check::find_jobs;
 use crate::input::InputArgs;
 use crate::render::harmless;
 use crate::settings::Settings;
 
-pub type Labelled = (Job, Label);
+pub type JobWithLabel = (Job, Label);
 
 /// The jobs with a label under `column` or else `expected`, and what is wrong with each other line.
 pub fn from_rows(
     corpus: Corpus,
     column: Option<&str>,
-) -> anyhow::Result<(Vec<Labelled>, Vec<String>)> {
+) -> anyhow::Result<(Vec<JobWithLabel>, Vec<String>)> {
     let label_of = |job: &Job| {
         let mut row = Value::Object(job.ignored.clone());
         row["metadata"] = job.metadata.clone().unwrap_or_default();
@@ -32,9 +32,11 @@ pub fn from_rows(
     let mut unusable = Vec::new();
     for row in corpus {
         let row = row?;
-        match row.job.map(|job| (label_of(&job), job)) {
-            Ok((Ok(label), job)) => labelled.push((job, label)),
-            Ok((Err(error), _)) => unusable.push(format!("{}: {error}", row.place)),
+        match row.job {
+            Ok(job) => match label_of(&job) {
+                Ok(label) => labelled.push((job, label)),
+                Err(error) => unusable.push(format!("{}: {error}", row.place)),
+            },
             Err(rejection) => unusable.push(rejection.failure.message),
         }
     }
@@ -51,10 +53,10 @@ pub async fn from_sheet(
     reports: &[String],
     corpus: &InputArgs,
     settings: &Settings,
-) -> anyhow::Result<Vec<Labelled>> {
+) -> anyhow::Result<Vec<JobWithLabel>> {
     let (plan, labels) = report::labels::read(sheet)?;
     let counter = Counter::new(None, 0).drawing(Some(plan));
-    let source = Source::open(reports, settings).await?;
+    let source = ReportSource::open(reports, settings).await?;
     let summary = source.summarize(counter).await?;
     let draw = summary.draw.context("the reports have nothing to draw")?;
     let drawn =
@@ -68,7 +70,7 @@ pub async fn from_sheet(
         }
     }
     find_jobs(&mut texts, &source, corpus, settings).await?;
-    stand_in_for_unanswered(&mut texts, &draw.texts)?;
+    reweight_for_unanswered(&mut texts, &draw.texts)?;
 
     let mut labelled = Vec::new();
     for (text, flagged) in texts.into_iter().zip(answers) {
@@ -85,10 +87,11 @@ pub async fn from_sheet(
 }
 
 /// Shares the weight of the unanswered texts among the answered ones with the same kind of verdict.
-fn stand_in_for_unanswered(answered: &mut [Drawn], drawn: &[Drawn]) -> anyhow::Result<()> {
+fn reweight_for_unanswered(answered: &mut [Drawn], drawn: &[Drawn]) -> anyhow::Result<()> {
     for (is_held_back, kind) in [(false, "served"), (true, "held-back")] {
         let total = |texts: &[Drawn]| -> f64 {
-            texts.iter().filter(|it| it.is_held_back == is_held_back).map(|it| it.weight).sum()
+            let of_kind = texts.iter().filter(|text| text.is_held_back == is_held_back);
+            of_kind.map(|text| text.weight).sum()
         };
         let of_drawn = total(drawn);
         let of_answered = total(answered);
@@ -96,7 +99,7 @@ fn stand_in_for_unanswered(answered: &mut [Drawn], drawn: &[Drawn]) -> anyhow::R
             of_answered > 0.0 || of_drawn == 0.0,
             "the sheet has no answer for any {kind} text, so it cannot stand for all; answer more rows"
         );
-        for text in answered.iter_mut().filter(|it| it.is_held_back == is_held_back) {
+        for text in answered.iter_mut().filter(|text| text.is_held_back == is_held_back) {
             text.weight *= of_drawn / of_answered;
         }
     }
@@ -104,7 +107,7 @@ fn stand_in_for_unanswered(answered: &mut [Drawn], drawn: &[Drawn]) -> anyhow::R
 }
 
 /// Whether the rows came from `review export`, and none of them had passed.
-pub fn were_all_flagged(rows: &[Labelled]) -> bool {
+pub fn were_all_flagged(rows: &[JobWithLabel]) -> bool {
     let verdict = |job: &Job| job.column("review.verdict");
     rows.iter().all(|(job, _)| verdict(job).is_some_and(|verdict| verdict != "pass"))
 }

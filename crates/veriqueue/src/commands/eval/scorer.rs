@@ -11,7 +11,7 @@ use veriqueue_pipeline::{
     Choice, Delay, Engine, GradeError, Outcome, PlannedCall, RunEvent, Supervisor, Terms,
 };
 
-use super::labels::Labelled;
+use super::labels::JobWithLabel;
 use crate::daily_caps::{CappedCalls, DailyCaps};
 
 pub struct Scorer {
@@ -26,12 +26,17 @@ impl Scorer {
         Ok(Self { daily_caps: DailyCaps::open(&engine)?, engine, choice, rubric })
     }
 
-    fn terms<'a>(&'a self, rows: &'a [Labelled]) -> impl Iterator<Item = Terms<'a>> {
+    fn terms<'a>(&'a self, rows: &'a [JobWithLabel]) -> impl Iterator<Item = Terms<'a>> {
         rows.iter().filter_map(|(job, _)| self.engine.terms(job, &self.choice).ok())
     }
 
+    /// Whether any row may go on to a second judge.
+    pub fn escalates(&self, rows: &[JobWithLabel]) -> bool {
+        self.terms(rows).any(|terms| terms.escalates())
+    }
+
     /// A bound can be advised only where it alone decides what is served.
-    pub fn ensure_a_bound_decides(&self, rows: &[Labelled]) -> anyhow::Result<()> {
+    pub fn ensure_a_bound_decides(&self, rows: &[JobWithLabel]) -> anyhow::Result<()> {
         for terms in self.terms(rows) {
             let judge = terms.first_judge();
             ensure!(
@@ -49,8 +54,8 @@ impl Scorer {
         Ok(())
     }
 
-    /// Also keeps the loading of a local model out of the first row's latency.
-    pub async fn prepare(&self, rows: &[Labelled]) -> anyhow::Result<()> {
+    /// Readies every judge now, which keeps a local model's loading out of the first row's latency.
+    pub async fn prepare(&self, rows: &[JobWithLabel]) -> anyhow::Result<()> {
         if let Some(rubric) = &self.rubric {
             ensure!(
                 !rubric.starts_with("local"),
@@ -66,7 +71,7 @@ impl Scorer {
 
     pub async fn score(&self, job: &Job, label: &Label) -> anyhow::Result<Row> {
         let started = Instant::now();
-        let calls = Calls::new(&self.daily_caps);
+        let calls = CallRecorder::new(&self.daily_caps);
         let Outcome::Finished(report) = self.engine.run_once(job, &self.choice, &calls).await?
         else {
             unreachable!("this supervisor halts and defers nothing")
@@ -83,7 +88,7 @@ impl Scorer {
     }
 
     async fn grade(&self, rubric: &str, job: &Job, findings: &[Finding]) -> anyhow::Result<Grades> {
-        let calls = Calls::new(&self.daily_caps);
+        let calls = CallRecorder::new(&self.daily_caps);
         let grades = match self.engine.grade(rubric, job, &self.choice, findings, &calls).await {
             Ok(grades) => grades,
             Err(GradeError::Outage(outage)) => return Err(outage).context("--rubric"),
@@ -92,19 +97,20 @@ impl Scorer {
                 Vec::new()
             }
         };
-        let spent = calls.records().iter().fold(0.0, |sum, it| sum + it.cost_usd.unwrap_or(0.0));
+        let spent =
+            calls.records().iter().fold(0.0, |sum, call| sum + call.cost_usd.unwrap_or(0.0));
         let cost_usd = self.engine.client(rubric).is_priced().then_some(spent);
         Ok(Grades::new(&grades, findings.len(), cost_usd))
     }
 }
 
 /// Keeps one job's calls under the daily caps, and remembers them.
-struct Calls<'a> {
+struct CallRecorder<'a> {
     capped: CappedCalls<'a>,
     records: Mutex<Vec<CallRecord>>,
 }
 
-impl<'a> Calls<'a> {
+impl<'a> CallRecorder<'a> {
     fn new(daily_caps: &'a DailyCaps) -> Self {
         Self { capped: daily_caps.begin_job(), records: Mutex::default() }
     }
@@ -115,7 +121,7 @@ impl<'a> Calls<'a> {
 }
 
 #[async_trait]
-impl Supervisor for Calls<'_> {
+impl Supervisor for CallRecorder<'_> {
     async fn admit(&self, call: PlannedCall<'_>) -> Result<(), Delay> {
         self.capped.admit(call).await
     }

@@ -12,19 +12,26 @@ use veriqueue_summary::{Label, Plan};
 use crate::render::harmless;
 use crate::sheet::unguarded;
 
+/// How much of an unreadable answer its error repeats.
+const SHOWN_CHARACTERS: usize = 40;
+
 /// The labels, and the plan of the draw that they name.
 pub fn read(path: &Path) -> anyhow::Result<(Plan, Vec<Label>)> {
     let name = harmless(&path.to_string_lossy());
     let not_a_sheet = || format!("{name} is no sheet that spot-check wrote");
     let file = File::open(path).with_context(|| name.clone())?;
-    let format = Format::of(path).filter(|it| *it == Format::Workbook).unwrap_or(Format::Csv);
+    let format = match Format::of(path) {
+        Some(Format::Workbook) => Format::Workbook,
+        _ => Format::Csv,
+    };
     let mut labels = Vec::new();
     for row in table_rows(&name, file, format).with_context(not_a_sheet)? {
         let row = if labels.is_empty() { row.with_context(not_a_sheet)? } else { row? };
         let ticket = row
             .cell("draw")
             .with_context(|| format!("{}: it lacks the column `draw`", not_a_sheet()))?;
-        let is_withdrawn = row.cell("faulty").is_some_and(|it| it.eq_ignore_ascii_case("withdraw"));
+        let is_withdrawn =
+            row.cell("faulty").is_some_and(|cell| cell.eq_ignore_ascii_case("withdraw"));
         let value = |column| unguarded(row.cell(column).unwrap_or_default());
         labels.push(Label {
             place: row.place.to_string(),
@@ -47,7 +54,7 @@ fn answer(row: &TableRow) -> anyhow::Result<Option<bool>> {
         Some(is_faulty) => Ok(Some(is_faulty)),
         None if answer.is_empty() => Ok(None),
         None => {
-            let start = harmless(&answer.chars().take(40).collect::<String>());
+            let start = harmless(&answer.chars().take(SHOWN_CHARACTERS).collect::<String>());
             bail!(
                 "{}: `faulty` is `{start}`; write yes, no or withdraw, or leave it empty",
                 row.place

@@ -10,17 +10,17 @@ use super::file;
 use crate::render::harmless;
 use crate::settings::Settings;
 
-pub enum Source {
+pub enum ReportSource {
     Files(Vec<String>),
     Batches(Store, Vec<String>),
 }
 
-impl Source {
+impl ReportSource {
     /// A name is a batch's, or a pattern of batches, unless a file has it.
     pub async fn open(names: &[String], settings: &Settings) -> anyhow::Result<Self> {
         // A batch is often named after the folder that holds its corpus.
         let is_file = |name: &&String| {
-            *name == "-" || Path::new(name).metadata().is_ok_and(|it| !it.is_dir())
+            *name == "-" || Path::new(name).metadata().is_ok_and(|metadata| !metadata.is_dir())
         };
         let Some(batch) = names.iter().find(|name| !is_file(name)) else {
             return Ok(Self::Files(names.into()));

@@ -8,24 +8,41 @@ use veriqueue_summary::{Group, Summary, Verdicts};
 
 use crate::coverage::describe;
 use crate::output::show_cost;
-use crate::render::{finding, harmless};
+use crate::render::{finding_lines, harmless};
 
 const NAME_WIDTH: usize = 40;
 const BAR_WIDTH: f64 = 20.0;
+/// The columns that follow a group's name.
+const FIGURE_HEADINGS: [&str; 6] =
+    ["jobs", "unchecked", "held back", "95% interval", "findings", "cost"];
 
 pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
-    let Group { jobs, dead, cancelled, verdicts, .. } = summary.whole;
-    let (whole, Verdicts { pass, warn, review, block }) = (&summary.whole, verdicts);
-    let cancelled = if cancelled > 0 { format!(", {cancelled} cancelled") } else { String::new() };
-    let (name, cost) = (harmless(&summary.name), show_cost(whole.cost_usd));
     for sentence in summary.true_rate_sentences().into_iter().chain(summary.model_rate_sentence()) {
         writeln!(out, "{}", harmless(&sentence))?;
     }
     writeln!(out)?;
-    writeln!(
+    write_counts(out, summary)?;
+    write_rates(out, summary)?;
+    if let Some(by) = &summary.by {
+        write_groups(out, by, summary)?;
+    }
+    write_finding_counts(out, &summary.whole)?;
+    write_worst_texts(out, summary)
+}
+
+fn write_counts(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    let whole = &summary.whole;
+    let Group { jobs, dead, cancelled, .. } = *whole;
+    let Verdicts { pass, warn, review, block } = whole.verdicts;
+    let name = harmless(&summary.name);
+    write!(
         out,
-        "{name}: {jobs} jobs: {pass} pass, {warn} warn, {review} review, {block} block, {dead} dead{cancelled}; {cost}"
+        "{name}: {jobs} jobs: {pass} pass, {warn} warn, {review} review, {block} block, {dead} dead"
     )?;
+    if cancelled > 0 {
+        write!(out, ", {cancelled} cancelled")?;
+    }
+    writeln!(out, "; {}", show_cost(whole.cost_usd))?;
     if summary.unfinished > 0 {
         writeln!(out, "{} more are unfinished, and are in no figure", summary.unfinished)?;
     }
@@ -39,15 +56,22 @@ pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
         writeln!(out, "note on {count} of {jobs} jobs: {}", harmless(note))?;
     }
     let checked = whole.checked.iter().map(|(check, jobs)| (check.to_string(), *jobs as i64));
-    writeln!(out, "{}", describe(&checked.collect(), &format!("{jobs} jobs")))?;
+    writeln!(out, "{}", describe(&checked.collect(), &format!("{jobs} jobs")))
+}
+
+fn write_rates(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    let whole = &summary.whole;
     match whole.held_back {
         Some(rate) => {
-            let (share, range) = (style(percent(rate.rate)).bold(), range(&rate));
-            writeln!(out, "held back: {share} of the done jobs (95% interval: {range})")?
+            let share = style(percent(rate.rate)).bold();
+            let interval = range(&rate);
+            writeln!(out, "held back: {share} of the done jobs (95% interval: {interval})")?
         }
         None => writeln!(out, "held back: unknown, since no job is done")?,
     }
-    if let Some((change, other)) = whole.change.as_ref().zip(summary.compared_with.as_ref()) {
+    if let Some(change) = &whole.change
+        && let Some(other) = &summary.compared_with
+    {
         writeln!(
             out,
             "against {}: {}, {}",
@@ -62,82 +86,115 @@ pub fn write(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     for (who, audit) in whole.audits() {
         writeln!(out, "\n{}", audit.sentences(who).join("\n"))?;
     }
-    if let Some(by) = &summary.by {
-        groups(out, by, summary)?;
+    Ok(())
+}
+
+fn write_finding_counts(out: &mut impl Write, whole: &Group) -> io::Result<()> {
+    if !whole.kinds.is_empty() {
+        writeln!(out, "\nfindings")?;
     }
-    for (at, (check, kinds)) in whole.kinds.iter().enumerate() {
-        let mut kinds = Vec::from_iter(kinds);
-        kinds.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        let kinds =
-            Vec::from_iter(kinds.iter().map(|(kind, count)| format!("{count} {}", harmless(kind))));
-        let heading = if at == 0 { "\nfindings\n" } else { "" };
-        writeln!(out, "{heading}  {check}: {} ({})", whole.findings[check], kinds.join(", "))?;
-    }
-    for (at, example) in summary.worst.iter().enumerate() {
-        let heading = if at == 0 { "\nthe worst texts\n" } else { "" };
-        let group = example.group.as_deref().map(|it| format!(" ({})", group_name(it)));
-        let name = harmless(&format!("{}{}", example.id, group.unwrap_or_default()));
-        writeln!(out, "{heading}{:<6} {name}", example.verdict.as_str())?;
-        let job = example.job.clone().unwrap_or_default();
-        example
-            .findings
+    for (check, kinds) in &whole.kinds {
+        let mut commonest_first = Vec::from_iter(kinds);
+        commonest_first.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        let counts: Vec<_> = commonest_first
             .iter()
-            .flat_map(|it| finding(&job, it))
-            .try_for_each(|line| writeln!(out, "  {line}"))?;
+            .map(|(kind, count)| format!("{count} {}", harmless(kind)))
+            .collect();
+        writeln!(out, "  {check}: {} ({})", whole.findings[check], counts.join(", "))?;
     }
     Ok(())
 }
 
-fn groups(out: &mut impl Write, by: &str, summary: &Summary) -> io::Result<()> {
-    let short = |name| truncate_str(&harmless(name), NAME_WIDTH, "…").into_owned();
-    let mut heading =
-        [&short(by), "jobs", "unchecked", "held back", "95% interval", "findings", "cost"]
-            .map(String::from)
-            .to_vec();
-    let correctors: Vec<_> = summary.whole.audits().map(|(who, _)| who).collect();
-    heading.extend(correctors.iter().map(|who| format!("by {who}")));
-    heading.extend(summary.compared_with.iter().map(|other| format!("against {}", short(other))));
-    let has_bars = summary.is_by_date && summary.compared_with.is_none();
-    heading.extend(has_bars.then(String::new));
-    let rows = summary.groups.iter().map(|group| {
-        let mut row = vec![
-            short(group_name(group.group.as_deref().unwrap_or_default())),
-            group.jobs.to_string(),
-            (group.dead + group.cancelled).to_string(),
-            group.held_back.map_or("unknown".into(), |it| percent(it.rate)),
-            group.held_back.as_ref().map(range).unwrap_or_default(),
-            group.findings.values().sum::<u64>().to_string(),
-            show_cost(group.cost_usd).replace("cost ", ""),
-        ];
-        row.extend(correctors.iter().map(|wanted| {
-            let audit = group.audits().find(|(who, _)| who == wanted);
-            audit
-                .map(|(_, it)| format!("{} ({})", percent(it.corrected.rate), range(&it.corrected)))
-                .unwrap_or_default()
-        }));
-        row.extend(group.change.iter().map(|it| format!("{}, {}", it.meaning(), it.amount())));
-        row.extend(has_bars.then(|| bar(group, summary)));
-        row
-    });
-    let table: Vec<_> = [heading].into_iter().chain(rows).collect();
-    let width =
-        |column: usize| table.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
-    let widths: Vec<_> = (0..table[0].len()).map(width).collect();
-    writeln!(out)?;
-    table.iter().try_for_each(|row| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(at, (cell, width))| {
-            pad_str(
-                cell,
-                *width,
-                if (1..=6).contains(&at) { Alignment::Right } else { Alignment::Left },
-                None,
-            )
-        });
-        writeln!(out, "{}", Vec::from_iter(cells).join("  ").trim_end())
-    })
+fn write_worst_texts(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    if !summary.worst.is_empty() {
+        writeln!(out, "\nthe worst texts")?;
+    }
+    for example in &summary.worst {
+        let name = match &example.group {
+            Some(group) => format!("{} ({})", example.id, group_name(group)),
+            None => example.id.clone(),
+        };
+        writeln!(out, "{:<6} {}", example.verdict.as_str(), harmless(&name))?;
+        let job = example.job.clone().unwrap_or_default();
+        for finding in &example.findings {
+            for line in finding_lines(&job, finding) {
+                writeln!(out, "  {line}")?;
+            }
+        }
+    }
+    Ok(())
 }
 
-/// A bar for each day, beside the highest rate.
+fn write_groups(out: &mut impl Write, by: &str, summary: &Summary) -> io::Result<()> {
+    let mut heading = vec![shortened(by)];
+    heading.extend(FIGURE_HEADINGS.map(String::from));
+    for (auditor, _) in summary.whole.audits() {
+        heading.push(format!("by {auditor}"));
+    }
+    if let Some(other) = &summary.compared_with {
+        heading.push(format!("against {}", shortened(other)));
+    }
+    if has_bars(summary) {
+        heading.push(String::new());
+    }
+    let mut table = vec![heading];
+    table.extend(summary.groups.iter().map(|group| group_row(group, summary)));
+    writeln!(out)?;
+    write_table(out, &table)
+}
+
+fn group_row(group: &Group, summary: &Summary) -> Vec<String> {
+    let mut row = vec![
+        shortened(group_name(group.group.as_deref().unwrap_or_default())),
+        group.jobs.to_string(),
+        (group.dead + group.cancelled).to_string(),
+        group.held_back.map_or("unknown".into(), |held_back| percent(held_back.rate)),
+        group.held_back.as_ref().map(range).unwrap_or_default(),
+        group.findings.values().sum::<u64>().to_string(),
+        show_cost(group.cost_usd).replace("cost ", ""),
+    ];
+    for (auditor, _) in summary.whole.audits() {
+        row.push(match group.audits().find(|(who, _)| *who == auditor) {
+            Some((_, audit)) => {
+                format!("{} ({})", percent(audit.corrected.rate), range(&audit.corrected))
+            }
+            None => String::new(),
+        });
+    }
+    if let Some(change) = &group.change {
+        row.push(format!("{}, {}", change.meaning(), change.amount()));
+    }
+    if has_bars(summary) {
+        row.push(bar(group, summary));
+    }
+    row
+}
+
+fn write_table(out: &mut impl Write, table: &[Vec<String>]) -> io::Result<()> {
+    let width_of =
+        |column: usize| table.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
+    let widths: Vec<_> = (0..table[0].len()).map(width_of).collect();
+    for row in table {
+        let mut cells = Vec::new();
+        for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
+            let is_figure = (1..=FIGURE_HEADINGS.len()).contains(&column);
+            let alignment = if is_figure { Alignment::Right } else { Alignment::Left };
+            cells.push(pad_str(cell, *width, alignment, None));
+        }
+        writeln!(out, "{}", cells.join("  ").trim_end())?;
+    }
+    Ok(())
+}
+
+fn shortened(name: &str) -> String {
+    truncate_str(&harmless(name), NAME_WIDTH, "…").into_owned()
+}
+
+fn has_bars(summary: &Summary) -> bool {
+    summary.is_by_date && summary.compared_with.is_none()
+}
+
+/// A day's bar. The highest rate fills the width, if it is at least 1%.
 fn bar(group: &Group, summary: &Summary) -> String {
     let rate = |group: &Group| group.held_back.map_or(0.0, |held_back| held_back.rate);
     let highest = summary.groups.iter().map(rate).fold(0.01, f64::max);

@@ -17,7 +17,7 @@ use crate::settings::Settings;
 /// Each example is sent with every request of its check, so a longer text gives only its quotes.
 const WHOLE_TEXT_CHARS: usize = 1000;
 const EVIDENCE_BYTES: usize = 2000;
-const FINDINGS: usize = 3;
+const MOST_FINDINGS: usize = 3;
 
 #[derive(clap::Args)]
 #[group(id = "example_options")]
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Example {
+struct ProfileExample {
     check: Check,
     text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -43,6 +43,8 @@ struct Example {
     /// Whose words it holds.
     #[serde(skip)]
     origin: String,
+    #[serde(skip)]
+    judge_was_right: bool,
 }
 
 impl Args {
@@ -56,20 +58,22 @@ impl Args {
         // No judge is asked about a pattern.
         let is_wanted = |check| {
             filter.check.is_none_or(|only| only == check)
-                && checks.get(check).is_ok_and(|it| it.wording.is_some())
+                && checks.get(check).is_ok_and(|definition| definition.wording.is_some())
         };
-        let (mut jobs, mut newest) =
-            (pin!(store.labelled(filter, 0)), [VecDeque::new(), VecDeque::new()]);
+        // Both have the newest first.
+        let mut mistakes = VecDeque::new();
+        let mut confirmed = VecDeque::new();
+        let mut jobs = pin!(store.labelled(filter, 0));
         while let Some(labelled) = jobs.try_next().await? {
-            for (was_right, example) in
-                examples(&labelled).into_iter().filter(|(_, it)| is_wanted(it.check))
-            {
-                let kept = &mut newest[usize::from(was_right)];
-                kept.push_front(example);
-                kept.truncate(self.limit);
+            for example in examples(&labelled) {
+                if is_wanted(example.check) {
+                    let kept = if example.judge_was_right { &mut confirmed } else { &mut mistakes };
+                    kept.push_front(example);
+                    kept.truncate(self.limit);
+                }
             }
         }
-        let examples: Vec<_> = newest.into_iter().flatten().take(self.limit).collect();
+        let examples: Vec<_> = mistakes.into_iter().chain(confirmed).take(self.limit).collect();
         if examples.is_empty() {
             eprintln!("No finding has been marked or decided.");
             return Ok(());
@@ -87,53 +91,75 @@ impl Args {
     }
 }
 
-/// One for each check that a person spoke to, with whether the judge had it right.
-fn examples(labelled: &LabelledJob) -> Vec<(bool, Example)> {
+/// One for each check whose findings a person marked or decided.
+fn examples(labelled: &LabelledJob) -> Vec<ProfileExample> {
     let LabelledJob { job, report, decided, .. } = labelled;
-    let note = decided.as_ref().and_then(|it| it.note.as_deref());
-    let note =
-        note.map(|note| format!(" The reviewer's note: {}", quoted(note))).unwrap_or_default();
-    let decision = match decided.as_ref().map(|it| it.decision) {
-        Some(Decision::Approve) => " A reviewer let the text be served.",
-        Some(Decision::Reject) => " A reviewer held the text back.",
-        None => "",
-    };
-    let is_rejected = decided.as_ref().is_some_and(|it| it.decision == Decision::Reject);
-    let example = |check, text: String, ruling: String| {
+    let is_rejected = decided.as_ref().is_some_and(|decided| decided.decision == Decision::Reject);
+    let has_note = decided.as_ref().is_some_and(|decided| decided.note.is_some());
+    let is_short = job.text.chars().nth(WHOLE_TEXT_CHARS).is_none();
+    let decision = describe_decision(labelled);
+    let example = |check, text: String, ruling: &str, judge_was_right| {
         let reads_evidence = ![Check::CONTRADICTION, Check::DRIFT].contains(&check);
-        let ruling = format!("{ruling}{decision}{note}");
+        let ruling = format!("{ruling}{decision}");
         let about = format!("{text} {ruling}");
         let evidence = if reads_evidence { evidence_about(&about, job) } else { Vec::new() };
-        Example { check, text, evidence, ruling, origin: origin(job) }
+        ProfileExample { check, text, evidence, ruling, origin: origin(job), judge_was_right }
     };
-    let is_short = job.text.chars().nth(WHOLE_TEXT_CHARS).is_none();
+
     let mut by_check = BTreeMap::<Check, Vec<(&Finding, bool)>>::new();
-    for (finding, right) in labelled.judged_findings() {
-        by_check.entry(finding.check).or_default().extend(right.map(|right| (finding, right)));
+    for (finding, is_right) in labelled.judged_findings() {
+        if let Some(is_right) = is_right {
+            by_check.entry(finding.check).or_default().push((finding, is_right));
+        }
     }
-    let of_findings =
-        by_check.into_iter().filter(|(_, it)| !it.is_empty()).map(|(check, mut judged)| {
-            judged.sort_by_key(|(_, right)| *right);
-            judged.truncate(FINDINGS);
-            let quotes = Vec::from_iter(judged.iter().map(|(it, _)| &*it.span.text)).join(" … ");
-            let rulings = Vec::from_iter(
-                judged.iter().map(|(finding, right)| ruling(finding, *right, is_rejected)),
-            );
-            let text = if is_short { job.text.clone() } else { quotes };
-            (judged[0].1, example(check, text, rulings.join(" ")))
-        });
+    let mut examples = Vec::new();
+    for (check, mut judged) in by_check {
+        // The wrong findings come first, so that they are kept.
+        judged.sort_by_key(|(_, is_right)| *is_right);
+        judged.truncate(MOST_FINDINGS);
+        let all_right = judged.iter().all(|(_, is_right)| *is_right);
+        let mut quotes = Vec::new();
+        let mut rulings = Vec::new();
+        for (finding, is_right) in judged {
+            quotes.push(&*finding.span.text);
+            rulings.push(ruling(finding, is_right, is_rejected));
+        }
+        let text = if is_short { job.text.clone() } else { quotes.join(" … ") };
+        examples.push(example(check, text, &rulings.join(" "), all_right));
+    }
+
     // Only the note says what the judge missed, and nothing says which check should have found it.
     let is_missed = report.findings.is_empty() && is_rejected;
-    let widest = Check::USUAL.into_iter().rfind(|check| report.checked.contains(check));
-    let missed = widest.filter(|_| is_missed && is_short && !note.is_empty()).map(|check| {
-        (false, example(check, job.text.clone(), "It has a fault that the judge missed.".into()))
-    });
-    of_findings.chain(missed).collect()
+    let widest_check = Check::USUAL.into_iter().rfind(|check| report.checked.contains(check));
+    if is_missed
+        && is_short
+        && has_note
+        && let Some(check) = widest_check
+    {
+        let ruling = "It has a fault that the judge missed.";
+        examples.push(example(check, job.text.clone(), ruling, false));
+    }
+    examples
+}
+
+/// The sentences that end each ruling on a decided job.
+fn describe_decision(labelled: &LabelledJob) -> String {
+    let Some(decided) = &labelled.decided else { return String::new() };
+    let decision = match decided.decision {
+        Decision::Approve => " A reviewer let the text be served.",
+        Decision::Reject => " A reviewer held the text back.",
+    };
+    match &decided.note {
+        Some(note) => format!("{decision} The reviewer's note: {}", quoted(note)),
+        None => decision.into(),
+    }
 }
 
 fn origin(job: &Job) -> String {
-    let owner =
-        job.owner.as_ref().map_or("no owner".into(), |owner| format!("the owner {owner:?}"));
+    let owner = match &job.owner {
+        Some(owner) => format!("the owner {owner:?}"),
+        None => "no owner".into(),
+    };
     format!("the job {:?} of the batch {:?}, which has {owner}", job.id, job.batch)
 }
 
@@ -147,7 +173,8 @@ fn evidence_about(text: &str, job: &Job) -> Vec<String> {
         text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect()
     };
     let wanted = words(text);
-    let in_sentences = |source| sentences(source).into_iter().map(move |it| it.text(source));
+    let in_sentences =
+        |source| sentences(source).into_iter().map(move |sentence| sentence.text(source));
     let mut passages: Vec<_> = sources.flat_map(in_sentences).enumerate().collect();
     passages
         .sort_by_cached_key(|(_, passage)| Reverse(words(passage).intersection(&wanted).count()));
@@ -167,8 +194,10 @@ fn evidence_about(text: &str, job: &Job) -> Vec<String> {
 /// The severity is the judge's own, so it is not taught where a reviewer held the text back.
 fn ruling(finding: &Finding, is_right: bool, is_rejected: bool) -> String {
     let claim = quoted(&finding.span.text);
-    let against = finding.against.as_ref().map(|it| format!(", beside {},", quoted(&it.span.text)));
-    let against = against.unwrap_or_default();
+    let against = match &finding.against {
+        Some(against) => format!(", beside {},", quoted(&against.span.text)),
+        None => String::new(),
+    };
     match is_right {
         true if is_rejected => format!("{claim}{against} is a fault that must not be served."),
         true => format!("{claim}{against} is a {} fault.", finding.severity),
