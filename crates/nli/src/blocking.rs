@@ -8,9 +8,10 @@ use crate::error::Error;
 pub async fn off_the_runtime<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
-    match spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+    match spawn_blocking(work).await {
         Ok(result) => result,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        Err(Err(_shutting_down)) => Err(Error::Abandoned),
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down.
+        Err(_) => Err(Error::Abandoned),
     }
 }

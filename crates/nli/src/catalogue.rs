@@ -5,7 +5,7 @@ pub struct Known {
     pub name: &'static str,
     pub repository: &'static str,
     pub revision: &'static str,
-    /// Tells the model under any name, such as a folder that it was copied to.
+    /// Identifies the model under any name, such as that of a folder that it was copied to.
     pub fingerprint: &'static str,
 }
 

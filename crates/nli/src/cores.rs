@@ -22,7 +22,7 @@ pub type Computed = (usize, Vec<f32>);
 #[derive(Clone)]
 pub struct Ticket {
     pub priority: Priority,
-    /// Dangles once the results are not wanted.
+    /// The caller holds the `Arc`, and drops it once the results are not wanted.
     pub waiter: Weak<()>,
 }
 
@@ -32,36 +32,44 @@ impl Ticket {
     }
 }
 
-struct Request {
+struct ScoreRequest {
     network: Arc<Deberta>,
+    /// Each with its number.
     sequences: VecDeque<(usize, Vec<u32>)>,
     results: Sender<Computed>,
     ticket: Ticket,
 }
 
+/// One sequence of a batch.
+struct BatchItem {
+    number: usize,
+    tokens: Vec<u32>,
+    results: Sender<Computed>,
+}
+
 #[derive(Default)]
-struct Queue {
-    interactive: VecDeque<Request>,
-    bulk: VecDeque<Request>,
+struct RequestQueue {
+    interactive: VecDeque<ScoreRequest>,
+    bulk: VecDeque<ScoreRequest>,
     is_closed: bool,
 }
 
-impl Queue {
-    fn push(&mut self, request: Request) {
+impl RequestQueue {
+    fn push(&mut self, request: ScoreRequest) {
         match request.ticket.priority {
             Priority::Interactive => self.interactive.push_back(request),
             Priority::Bulk => self.bulk.push_back(request),
         }
     }
 
-    fn most_urgent(&mut self) -> &mut VecDeque<Request> {
+    fn most_urgent(&mut self) -> &mut VecDeque<ScoreRequest> {
         if self.interactive.is_empty() { &mut self.bulk } else { &mut self.interactive }
     }
 }
 
 #[derive(Default)]
 struct Shared {
-    queue: Mutex<Queue>,
+    queue: Mutex<RequestQueue>,
     changed: Condvar,
 }
 
@@ -73,7 +81,11 @@ impl Cores {
         let shared = Arc::new(Shared::default());
         for _ in 0..threads {
             let shared = Arc::clone(&shared);
-            thread::spawn(move || while shared.run_batch().is_some() {});
+            thread::spawn(move || {
+                while let Some((network, batch)) = shared.next_batch() {
+                    run_batch(&network, &batch);
+                }
+            });
         }
         Self(shared)
     }
@@ -88,7 +100,12 @@ impl Cores {
         let (results, computed) = channel();
         let network = Arc::clone(network);
         if !sequences.is_empty() {
-            self.0.queue().push(Request { network, sequences, results, ticket: ticket.clone() });
+            self.0.queue().push(ScoreRequest {
+                network,
+                sequences,
+                results,
+                ticket: ticket.clone(),
+            });
             self.0.changed.notify_all();
         }
         computed
@@ -103,38 +120,43 @@ impl Drop for Cores {
 }
 
 impl Shared {
-    fn queue(&self) -> MutexGuard<'_, Queue> {
+    fn queue(&self) -> MutexGuard<'_, RequestQueue> {
         self.queue.lock().expect("nothing panics under this lock")
     }
 
-    /// `None` once the cores are closed.
-    fn run_batch(&self) -> Option<()> {
-        let is_idle = |queue: &mut Queue| queue.most_urgent().is_empty() && !queue.is_closed;
+    /// Waits for work, and takes sequences of one network from its requests in turn. `None` once
+    /// the cores are closed.
+    fn next_batch(&self) -> Option<(Arc<Deberta>, Vec<BatchItem>)> {
+        let is_idle = |queue: &mut RequestQueue| queue.most_urgent().is_empty() && !queue.is_closed;
         let mut queue = self.changed.wait_while(self.queue(), is_idle).ok()?;
         let requests = queue.most_urgent();
         let network = Arc::clone(&requests.front()?.network);
-        let (mut batch, mut tokens) = (Vec::new(), 0);
-        while tokens < BATCH_TOKENS
+        let mut batch = Vec::new();
+        let mut batch_tokens = 0;
+        while batch_tokens < BATCH_TOKENS
             && let Some(mut request) =
                 requests.pop_front_if(|next| Arc::ptr_eq(&next.network, &network))
         {
-            let next = request.sequences.pop_front().filter(|_| request.ticket.is_wanted());
-            let Some((number, sequence)) = next else { continue };
-            tokens += sequence.len();
-            batch.push((number, sequence, request.results.clone()));
+            if !request.ticket.is_wanted() {
+                continue;
+            }
+            let Some((number, tokens)) = request.sequences.pop_front() else { continue };
+            batch_tokens += tokens.len();
+            batch.push(BatchItem { number, tokens, results: request.results.clone() });
             if !request.sequences.is_empty() {
                 requests.push_back(request);
             }
         }
-        drop(queue);
+        Some((network, batch))
+    }
+}
 
-        let sequences: Vec<_> = batch.iter().map(|(_, tokens, _)| tokens.as_slice()).collect();
-        // After a panic the requests lack these results, and the thread goes on.
-        let logits = catch_unwind(AssertUnwindSafe(|| network.logits(&sequences)));
-        for ((number, _, results), logits) in batch.iter().zip(logits.unwrap_or_default()) {
-            // The request may have failed meanwhile.
-            let _ = results.send((*number, logits));
-        }
-        Some(())
+fn run_batch(network: &Deberta, batch: &[BatchItem]) {
+    let sequences: Vec<_> = batch.iter().map(|item| item.tokens.as_slice()).collect();
+    // After a panic the requests lack these results, and the thread goes on.
+    let logits = catch_unwind(AssertUnwindSafe(|| network.logits(&sequences)));
+    for (item, logits) in batch.iter().zip(logits.unwrap_or_default()) {
+        // The request may have failed meanwhile.
+        let _ = item.results.send((item.number, logits));
     }
 }

@@ -35,15 +35,17 @@ pub struct Deberta {
 impl Deberta {
     pub fn load(config: Config, kernel: Kernel, path: &Path) -> Result<Self, String> {
         let weights = Weights::open(path)?;
-        let (hidden, labels) = (config.hidden_size, config.id2label.len());
+        let hidden = config.hidden_size;
+        let labels = config.id2label.len();
         let norm = |name| weights.norm(name, hidden, config.layer_norm_eps);
+        // The table stays in the file, so it is only checked here.
         embeddings(&weights, &config)?;
-        let positions = weights.tensor(
+        let position_table = weights.tensor(
             "deberta.encoder.rel_embeddings.weight",
             &[2 * config.position_buckets, hidden],
         )?;
         let positions = norm("deberta.encoder.LayerNorm")?
-            .apply(Matrix { values: positions.values(), columns: hidden });
+            .apply(Matrix { values: position_table.values(), columns: hidden });
         Ok(Self {
             fingerprint: sha256_hex(weights.tensor("classifier.weight", &[labels, hidden])?.bytes),
             embedding_norm: norm("deberta.embeddings.LayerNorm")?,
@@ -62,15 +64,16 @@ impl Deberta {
     pub fn logits(&self, sequences: &[&[u32]]) -> Vec<Vec<f32>> {
         let table = embeddings(&self.weights, &self.config).expect("loading found the table");
         let mut state = Matrix::zeros(0, self.config.hidden_size);
-        let mut rows = Vec::new();
+        let mut token_rows = Vec::new();
         for tokens in sequences {
-            rows.push(state.rows().len()..state.rows().len() + tokens.len());
+            let start = state.rows().len();
+            token_rows.push(start..start + tokens.len());
             state.values.extend(tokens.iter().flat_map(|token| table.row(*token as usize)));
         }
         state = self.embedding_norm.apply(state);
-        for (done, layer) in (1..).zip(&self.layers) {
-            let outputs = if done == self.layers.len() { Outputs::First } else { Outputs::All };
-            state = layer.apply(state, &rows, outputs);
+        for (number, layer) in (1..).zip(&self.layers) {
+            let outputs = if number == self.layers.len() { Outputs::First } else { Outputs::All };
+            state = layer.apply(state, &token_rows, outputs);
         }
         let mut pooled = self.pooler.apply(&state);
         math::gelu(&mut pooled.values);

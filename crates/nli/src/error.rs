@@ -24,16 +24,17 @@ pub enum Error {
 }
 
 impl Error {
+    /// Makes errors that name this file, for `map_err`.
     pub fn at<E: Display>(path: &Path) -> impl Fn(E) -> Self {
         move |cause| Self::File { path: path.into(), cause: cause.to_string() }
     }
 
     /// Leaves out a mirror's password.
     pub fn download(address: &str, cause: String) -> Self {
-        let address = reqwest::Url::parse(address).map_or_else(
-            |_| "from HF_ENDPOINT".into(),
-            |url| format!("{}{}", url.origin().ascii_serialization(), url.path()),
-        );
+        let address = match reqwest::Url::parse(address) {
+            Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+            Err(_) => "from HF_ENDPOINT".into(),
+        };
         Self::Download { address, cause }
     }
 }

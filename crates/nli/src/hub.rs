@@ -16,13 +16,13 @@ pub const TOKENIZER: &str = "tokenizer.json";
 pub const WEIGHTS: &str = "model.safetensors";
 
 /// Where a model's files are, or will be once they are fetched.
-pub struct Source {
+pub struct ModelFiles {
     folder: PathBuf,
     /// What a file's address begins with; `None` for a folder of the user's.
     address: Option<String>,
 }
 
-impl Source {
+impl ModelFiles {
     /// `name` is a folder, one of the catalogue's, `OWNER/NAME` or `OWNER/NAME@REVISION`.
     pub fn named(name: &str) -> Result<Self, Error> {
         if is_folder(name, Path::new(name)) {
@@ -48,9 +48,10 @@ impl Source {
     /// The path of one file, downloaded if need be. A file has its name only once it is whole.
     pub async fn file(&self, name: &str) -> Result<PathBuf, Error> {
         let path = self.folder.join(name);
-        let Some(address) = self.address.as_ref().filter(|_| !path.exists()) else {
+        let Some(address) = &self.address else { return Ok(path) };
+        if path.exists() {
             return Ok(path);
-        };
+        }
         let is_yes = |word: String| ["1", "ON", "YES", "TRUE"].contains(&&*word.to_uppercase());
         if variable("HF_HUB_OFFLINE").is_some_and(is_yes) {
             return Err(Error::at(&path)("it has not been downloaded, and HF_HUB_OFFLINE is set"));
@@ -60,7 +61,15 @@ impl Source {
         if !path.exists() {
             let partial = path.with_added_extension("partial");
             let address = format!("{address}/{name}");
-            Download { address: &address, name, path: &partial, token: token() }.run().await?;
+            Download {
+                address: &address,
+                name,
+                is_weights: name == WEIGHTS,
+                path: &partial,
+                token: token(),
+            }
+            .run()
+            .await?;
             fs::rename(&partial, &path).await.map_err(Error::at(&path))?;
         }
         Ok(path)
@@ -83,19 +92,28 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn hub_home() -> Result<PathBuf, Error> {
-    let caches = variable("XDG_CACHE_HOME").map(PathBuf::from);
-    let caches = caches.or_else(|| Some(env::home_dir()?.join(".cache")));
-    let home = variable("HF_HOME").map(PathBuf::from);
-    home.or_else(|| Some(caches?.join("huggingface"))).ok_or(Error::NoHome)
+    if let Some(home) = variable("HF_HOME") {
+        return Ok(home.into());
+    }
+    let caches = match variable("XDG_CACHE_HOME") {
+        Some(caches) => PathBuf::from(caches),
+        None => env::home_dir().ok_or(Error::NoHome)?.join(".cache"),
+    };
+    Ok(caches.join("huggingface"))
 }
 
 /// As the hub's own client finds it, so that `hf auth login` is enough.
 fn token() -> Option<String> {
-    let file = variable("HF_TOKEN_PATH")
-        .map(PathBuf::from)
-        .or_else(|| Some(hub_home().ok()?.join("token")));
-    let token = variable("HF_TOKEN").or_else(|| std::fs::read_to_string(file?).ok())?;
+    let token = variable("HF_TOKEN").or_else(saved_token)?;
     Some(token.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
+fn saved_token() -> Option<String> {
+    let path = match variable("HF_TOKEN_PATH") {
+        Some(path) => PathBuf::from(path),
+        None => hub_home().ok()?.join("token"),
+    };
+    std::fs::read_to_string(path).ok()
 }
 
 /// The system drops the lock when its holder dies, so a kill leaves nothing to clear up.

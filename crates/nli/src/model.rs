@@ -14,19 +14,29 @@ use crate::deberta::{Config, Deberta, Kernel};
 use crate::error::Error;
 use crate::hub;
 use crate::pair::{Pair, Scores};
-use crate::saved::Saved;
+use crate::saved::SavedScores;
 use crate::settings::LocalSettings;
+
+/// `[CLS]` before a pair, and `[SEP]` after each of its passages.
+const MARKER_TOKENS: usize = 3;
+const FINGERPRINT_DIGITS: usize = 12;
+
+/// A pair as sequences of tokens: a row for each part of the hypothesis, which holds that part with
+/// each part of the premise. A pair that fits the model is one sequence.
+type Grid = Vec<Vec<Vec<u32>>>;
 
 pub struct Model {
     network: Arc<Deberta>,
     kernel: Kernel,
     cores: Arc<Cores>,
     tokenizer: Tokenizer,
+    /// The tokens `[CLS]` and `[SEP]`.
     start: u32,
     separator: u32,
+    /// Where these two labels are among the logits.
     entailment: usize,
     contradiction: usize,
-    saved: Saved,
+    saved: SavedScores,
 }
 
 impl Model {
@@ -37,17 +47,18 @@ impl Model {
     ) -> Result<Self, Error> {
         let kernel = Kernel::named(settings.kernel.as_deref()).map_err(Error::Kernel)?;
         let scores = settings.scores.clone();
-        let source = hub::Source::named(name)?;
+        let files = hub::ModelFiles::named(name)?;
         // The small file comes first, so that an unfit model is refused before its download.
-        let path = source.file(hub::CONFIG).await?;
-        let config = tokio::fs::read(&path).await.map_err(Error::at(&path))?;
-        let config = Config::parse(&config).map_err(Error::at(&path))?;
+        let path = files.file(hub::CONFIG).await?;
+        let bytes = tokio::fs::read(&path).await.map_err(Error::at(&path))?;
+        let config = Config::parse(&bytes).map_err(Error::at(&path))?;
         let label = |name| config.label(name).map_err(Error::at(&path));
-        let (entailment, contradiction) = (label("entailment")?, label("contradiction")?);
-        let vocabulary = source.file(hub::TOKENIZER).await?;
-        let weights = source.file(hub::WEIGHTS).await?;
+        let entailment = label("entailment")?;
+        let contradiction = label("contradiction")?;
+        let vocabulary = files.file(hub::TOKENIZER).await?;
+        let weights = files.file(hub::WEIGHTS).await?;
         off_the_runtime(move || {
-            let tokenizer = tokenizer(&vocabulary, &config).map_err(Error::at(&vocabulary))?;
+            let tokenizer = load_tokenizer(&vocabulary, &config).map_err(Error::at(&vocabulary))?;
             let token = |name| {
                 let id = tokenizer.token_to_id(name).ok_or(format!("it has no token {name}"));
                 id.map_err(Error::at(&vocabulary))
@@ -60,7 +71,7 @@ impl Model {
                     .into(),
                 kernel,
                 cores,
-                saved: Saved::open(scores)?,
+                saved: SavedScores::open(scores)?,
                 tokenizer,
                 entailment,
                 contradiction,
@@ -70,7 +81,7 @@ impl Model {
     }
 
     pub fn fingerprint(&self) -> &str {
-        &self.network.fingerprint[..12]
+        &self.network.fingerprint[..FINGERPRINT_DIGITS]
     }
 
     /// Which of the named models this is, under whatever name it was loaded.
@@ -83,23 +94,22 @@ impl Model {
         let grids = pairs.iter().map(|pair| self.encode(pair)).collect::<Result<Vec<_>, _>>()?;
         let sequences: Vec<_> = grids.iter().flatten().flatten().map(Vec::as_slice).collect();
         let mut scores = self.run(&sequences, ticket)?.into_iter();
-        // Each part of a hypothesis needs support from some part of the premise.
-        let merge = |support: fn(f32, f32) -> f32| {
-            move |a: Scores, b: Scores| Scores {
-                support: support(a.support, b.support),
-                conflict: a.conflict.max(b.conflict),
-            }
-        };
-        let mut best = |row: &Vec<_>| scores.by_ref().take(row.len()).reduce(merge(f32::max));
-        let mut worst = |grid: &Vec<_>| grid.iter().filter_map(&mut best).reduce(merge(f32::min));
-        Ok(grids.iter().map(|grid| worst(grid).expect("a pair has a sequence")).collect())
+        let mut results = Vec::with_capacity(grids.len());
+        for grid in &grids {
+            // Each part of a hypothesis needs support from some part of the premise.
+            let of_parts =
+                grid.iter().filter_map(|row| scores.by_ref().take(row.len()).reduce(best_support));
+            results.push(of_parts.reduce(worst_support).expect("a pair has a sequence"));
+        }
+        Ok(results)
     }
 
-    /// Each part of the hypothesis with each part of the premise. A pair that fits is one part.
-    fn encode(&self, pair: &Pair) -> Result<Vec<Vec<Vec<u32>>>, Error> {
-        let (premise, hypothesis) = (self.tokens(pair.premise)?, self.tokens(pair.hypothesis)?);
-        let room = self.network.config.max_position_embeddings - 3;
-        let (start, separator) = (&[self.start][..], &[self.separator][..]);
+    fn encode(&self, pair: &Pair) -> Result<Grid, Error> {
+        let premise = self.tokens(pair.premise)?;
+        let hypothesis = self.tokens(pair.hypothesis)?;
+        let room = self.network.config.max_position_embeddings - MARKER_TOKENS;
+        let start = &[self.start][..];
+        let separator = &[self.separator][..];
         let with_premise = |hypothesis: &[u32]| {
             parts(&premise, room - hypothesis.len())
                 .map(|premise| [start, premise, separator, hypothesis, separator].concat())
@@ -129,14 +139,22 @@ impl Model {
         scores.into_iter().collect::<Option<_>>().ok_or(Error::Abandoned)
     }
 
-    /// Scores in floats and in 16 bits are as good as the same.
+    /// Names a saved score. Floats and 16 bits give nearly the same one, so only 8 bits are kept apart.
     fn key(&self, tokens: &[u32]) -> String {
         let rounding = if self.kernel.is_rough() { "8 bits" } else { "" };
         sha256_hex(format!("{}{tokens:?}{rounding}", self.network.fingerprint))
     }
 }
 
-fn tokenizer(path: &Path, config: &Config) -> tokenizers::Result<Tokenizer> {
+fn best_support(a: Scores, b: Scores) -> Scores {
+    Scores { support: a.support.max(b.support), conflict: a.conflict.max(b.conflict) }
+}
+
+fn worst_support(a: Scores, b: Scores) -> Scores {
+    Scores { support: a.support.min(b.support), conflict: a.conflict.max(b.conflict) }
+}
+
+fn load_tokenizer(path: &Path, config: &Config) -> tokenizers::Result<Tokenizer> {
     let mut tokenizer = Tokenizer::from_bytes(fs::read(path)?)?;
     tokenizer.with_padding(None).with_truncation(None)?;
     if tokenizer.get_vocab_size(false) > config.vocab_size {

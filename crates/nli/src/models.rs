@@ -15,13 +15,13 @@ use crate::settings::LocalSettings;
 const MOST_THREADS: usize = 1024;
 
 /// A model that is loaded by the first request to need it.
-type Slot = Arc<OnceCell<Arc<Model>>>;
+type LazyModel = Arc<OnceCell<Arc<Model>>>;
 
 pub struct Models {
     settings: LocalSettings,
     threads: usize,
     cores: OnceLock<Arc<Cores>>,
-    slots: Mutex<HashMap<String, Slot>>,
+    by_name: Mutex<HashMap<String, LazyModel>>,
 }
 
 impl Models {
@@ -29,7 +29,7 @@ impl Models {
     pub fn new(settings: LocalSettings) -> Self {
         let threads = settings.threads.or_else(|| std::thread::available_parallelism().ok());
         let threads = threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS);
-        Self { settings, threads, cores: OnceLock::new(), slots: Mutex::default() }
+        Self { settings, threads, cores: OnceLock::new(), by_name: Mutex::default() }
     }
 
     pub fn threads(&self) -> usize {
@@ -42,11 +42,11 @@ impl Models {
         let cores = self.cores.get_or_init(|| Cores::start(self.threads).into());
         let load =
             || async { Model::load(name, &self.settings, Arc::clone(cores)).await.map(Arc::new) };
-        self.slot(name).get_or_try_init(load).await.cloned()
+        self.entry(name).get_or_try_init(load).await.cloned()
     }
 
-    fn slot(&self, name: &str) -> Slot {
-        let mut slots = self.slots.lock().expect("nothing panics under this lock");
-        Arc::clone(slots.entry(name.into()).or_default())
+    fn entry(&self, name: &str) -> LazyModel {
+        let mut by_name = self.by_name.lock().expect("nothing panics under this lock");
+        Arc::clone(by_name.entry(name.into()).or_default())
     }
 }

@@ -10,21 +10,26 @@ use crate::pair::Scores;
 
 /// What the file held when it was opened. The default keeps nothing.
 #[derive(Default)]
-pub struct Saved {
+pub struct SavedScores {
     known: HashMap<String, Scores>,
     file: Option<(PathBuf, File)>,
 }
 
-impl Saved {
+impl SavedScores {
     pub fn open(path: Option<PathBuf>) -> Result<Self, Error> {
         let Some(path) = path else { return Ok(Self::default()) };
-        let file = File::options().read(true).append(true).create(true).open(&path);
-        let (mut file, mut lines) = (file.map_err(Error::at(&path))?, String::new());
+        let opened = File::options().read(true).append(true).create(true).open(&path);
+        let mut file = opened.map_err(Error::at(&path))?;
+        let mut lines = String::new();
         file.read_to_string(&mut lines).map_err(Error::at(&path))?;
         // A line that a kill has torn does not parse, and its pair is computed again.
-        let known = lines.lines().filter_map(|line| serde_json::from_str(line).ok());
-        let known = known.map(|(key, support, conflict)| (key, Scores { support, conflict }));
-        Ok(Self { known: known.collect(), file: Some((path, file)) })
+        let mut known = HashMap::new();
+        for line in lines.lines() {
+            if let Ok((key, support, conflict)) = serde_json::from_str(line) {
+                known.insert(key, Scores { support, conflict });
+            }
+        }
+        Ok(Self { known, file: Some((path, file)) })
     }
 
     pub fn get(&self, key: &str) -> Option<Scores> {

@@ -23,18 +23,16 @@ pub struct LocalSettings {
 
 impl LocalSettings {
     /// Reads paths as relative to the folder of the settings file.
-    pub fn within(self, folder: &Path) -> Self {
-        let beside = |name: &str| {
-            folder
-                .join(name)
-                .to_str()
-                .filter(|path| hub::is_folder(name, Path::new(path)))
-                .map(String::from)
-        };
-        Self {
-            model: self.model.map(|name| beside(&name).unwrap_or(name)),
-            scores: self.scores.map(|path| folder.join(path)),
-            ..self
+    pub fn within(mut self, folder: &Path) -> Self {
+        if let Some(name) = &self.model {
+            let path = folder.join(name);
+            if hub::is_folder(name, &path)
+                && let Some(path) = path.to_str()
+            {
+                self.model = Some(path.into());
+            }
         }
+        self.scores = self.scores.map(|path| folder.join(path));
+        self
     }
 }

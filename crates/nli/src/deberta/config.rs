@@ -21,32 +21,31 @@ pub struct Config {
 impl Config {
     /// Refuses any other architecture: run as this one, it would give scores that mean nothing.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let config: Value = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-        let (or_absent, always) = (true, false);
+        let json: Value = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
         let required = [
-            ("model_type", json!(["deberta-v2"]), always),
-            ("relative_attention", json!([true]), always),
-            ("share_att_key", json!([true]), always),
-            ("position_biased_input", json!([false]), always),
-            ("norm_rel_ebd", json!(["layer_norm"]), always),
-            ("pos_att_type", json!(["p2c|c2p", "c2p|p2c", ["p2c", "c2p"], ["c2p", "p2c"]]), always),
-            ("hidden_act", json!(["gelu"]), or_absent),
-            ("pooler_hidden_act", json!(["gelu"]), or_absent),
-            ("max_relative_positions", json!([-1]), or_absent),
-            ("type_vocab_size", json!([0]), or_absent),
-            ("conv_kernel_size", json!([0]), or_absent),
+            ("model_type", json!(["deberta-v2"])),
+            ("relative_attention", json!([true])),
+            ("share_att_key", json!([true])),
+            ("position_biased_input", json!([false])),
+            ("norm_rel_ebd", json!(["layer_norm"])),
+            ("pos_att_type", json!(["p2c|c2p", "c2p|p2c", ["p2c", "c2p"], ["c2p", "p2c"]])),
+            // From here on, null lets the key be absent.
+            ("hidden_act", json!(["gelu", null])),
+            ("pooler_hidden_act", json!(["gelu", null])),
+            ("max_relative_positions", json!([-1, null])),
+            ("type_vocab_size", json!([0, null])),
+            ("conv_kernel_size", json!([0, null])),
         ];
-        for (key, allowed, may_be_absent) in required {
-            let found = &config[key];
-            let known = allowed.as_array().is_some_and(|allowed| allowed.contains(found));
-            if !(known || may_be_absent && found.is_null()) {
+        for (key, allowed) in required {
+            let found = &json[key];
+            if !allowed.as_array().is_some_and(|allowed| allowed.contains(found)) {
                 return Err(format!(
                     "`{key}` is {found}, not {}; the local judge runs DeBERTa-v3 NLI models",
                     allowed[0]
                 ));
             }
         }
-        let config = Self::deserialize(config).map_err(|error| error.to_string())?;
+        let config = Self::deserialize(json).map_err(|error| error.to_string())?;
         let sizes = [config.hidden_size, config.intermediate_size, config.num_hidden_layers];
         if sizes.contains(&0)
             || !config.hidden_size.is_multiple_of(config.num_attention_heads)
@@ -66,8 +65,8 @@ impl Config {
     /// The row of the position table for each distance from `1 - longest` to `longest - 1`. Near
     /// distances have a row each; far ones share rows, on a logarithmic scale.
     pub fn position_rows(&self) -> Vec<usize> {
-        let (longest, buckets) =
-            (self.max_position_embeddings as i64, self.position_buckets as i64);
+        let longest = self.max_position_embeddings as i64;
+        let buckets = self.position_buckets as i64;
         let near = (buckets / 2) as f32;
         let row = |distance: i64| {
             let size = distance.abs() as f32;

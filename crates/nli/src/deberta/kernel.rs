@@ -22,26 +22,28 @@ pub const TURNS: usize = 8;
 pub type Lane = [u8; 4];
 
 /// The lanes in a line of the cache.
-pub const LINE: usize = 16;
+pub const CACHE_LINE: usize = 16;
 
 /// One lane of each of a tile's columns.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub struct Strip(pub [Lane; COLUMNS]);
 
+/// The block of a product that one call of a [`Multiplier`] computes.
 #[derive(Default)]
 #[repr(C, align(64))]
 pub struct Tile(pub [[f32; COLUMNS]; MOST_ROWS]);
 
-/// x86 multiplies unsigned bytes by signed ones, and ARM signed by signed.
+/// Added to the bytes of a strip, since x86 multiplies unsigned bytes by signed ones. ARM
+/// multiplies signed by signed.
 pub const OFFSET: u8 = if cfg!(target_arch = "x86_64") { 128 } else { 0 };
 
 /// What a lane holds.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Format {
+pub enum LaneFormat {
     Float,
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     /// Two integers, which round about as finely as the half floats that models ship in.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     Int16,
     /// Four integers, at twice the speed again. A strip's are stored with [`OFFSET`] added.
     Int8,
@@ -50,9 +52,10 @@ pub enum Format {
 /// Needs a CPU that has the instructions, and what [`Multiplier::tile`] asserts.
 type Multiply = unsafe fn(&[Lane], usize, &[Strip], usize, &mut Tile);
 
+/// A function that computes a tile, and the layout that it needs.
 #[derive(Clone, Copy)]
 pub struct Multiplier {
-    pub format: Format,
+    pub format: LaneFormat,
     /// How many rows of a tile it fills.
     pub rows: usize,
     /// It reads this many lanes of a row at a time.
@@ -61,7 +64,7 @@ pub struct Multiplier {
 }
 
 impl Multiplier {
-    fn of_vectors(format: Format, tile: Multiply) -> Self {
+    fn of_vectors(format: LaneFormat, tile: Multiply) -> Self {
         Self { format, rows: ROWS, step: 1, tile }
     }
 
@@ -90,14 +93,14 @@ pub struct Kernel {
     pub name: &'static str,
     /// For attention, which counts on a tile of [`ROWS`] rows.
     pub(super) precise: Multiplier,
-    /// For the large products, which bear some rounding.
+    /// For the large products, which can stand some rounding.
     pub(super) quick: Multiplier,
 }
 
 impl Kernel {
     /// Those that this CPU can run, fastest first.
     pub fn available() -> Vec<Self> {
-        let floats = Multiplier::of_vectors(Format::Float, float_tile);
+        let floats = Multiplier::of_vectors(LaneFormat::Float, float_tile);
         let mut kernels = Vec::new();
         #[cfg(target_arch = "x86_64")]
         kernels.extend(x86::available());
@@ -123,7 +126,7 @@ impl Kernel {
 
     /// Whether it rounds to 8 bits, which moves a score a little.
     pub fn is_rough(self) -> bool {
-        self.quick.format == Format::Int8
+        self.quick.format == LaneFormat::Int8
     }
 }
 

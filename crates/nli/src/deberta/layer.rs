@@ -38,17 +38,19 @@ impl Layer {
         number: usize,
         positions: &Matrix,
     ) -> Result<Self, String> {
-        let (hidden, wide) = (config.hidden_size, config.intermediate_size);
+        let hidden = config.hidden_size;
+        let wide = config.intermediate_size;
         let name = |part: &str| format!("deberta.encoder.layer.{number}.{part}");
         let linear =
             |part, inputs, outputs| weights.linear(kernel.quick, &name(part), inputs, outputs);
         let square = |part| linear(part, hidden, hidden);
         let norm = |part| weights.norm(&name(part), hidden, config.layer_norm_eps);
-        let (query, key) =
-            (square("attention.self.query_proj")?, square("attention.self.key_proj")?);
+        let query = square("attention.self.query_proj")?;
+        let key = square("attention.self.key_proj")?;
         // No input changes the position table, so it is projected once.
         let projected = [&query.apply(positions), &key.apply(positions)];
-        let (width, rows) = (hidden / config.num_attention_heads, config.position_rows());
+        let width = hidden / config.num_attention_heads;
+        let rows = config.position_rows();
         let head = |start| Head::new(kernel.precise, start..start + width, projected, &rows);
         Ok(Self {
             heads: (0..hidden).step_by(width).map(head).collect(),
@@ -64,22 +66,23 @@ impl Layer {
     }
 
     pub fn apply(&self, input: Matrix, sequences: &[Range<usize>], outputs: Outputs) -> Matrix {
-        let (keys, values) = (self.key.apply(&input), self.value.apply(&input));
-        let input = match outputs {
+        let keys = self.key.apply(&input);
+        let values = self.value.apply(&input);
+        let residual = match outputs {
             Outputs::All => input,
             Outputs::First => input.select(sequences.iter().map(|tokens| tokens.start)),
         };
-        let projections = Projections { queries: self.query.apply(&input), keys, values };
+        let projections = Projections { queries: self.query.apply(&residual), keys, values };
 
-        let mut context = Matrix::zeros(input.rows().len(), input.columns);
+        let mut context = Matrix::zeros(residual.rows().len(), residual.columns);
         for head in &self.heads {
             for (at, tokens) in sequences.iter().enumerate() {
-                let asking = if outputs == Outputs::All { tokens.clone() } else { at..at + 1 };
-                head.attend(&projections, asking, tokens.clone(), &mut context);
+                let query_rows = if outputs == Outputs::All { tokens.clone() } else { at..at + 1 };
+                head.attend(&projections, query_rows, tokens.clone(), &mut context);
             }
         }
 
-        let attended = self.attended_norm.apply_to_sum(self.attended.apply(&context), &input);
+        let attended = self.attended_norm.apply_to_sum(self.attended.apply(&context), &residual);
         let mut wide = self.widen.apply(&attended);
         math::gelu(&mut wide.values);
         self.output_norm.apply_to_sum(self.narrow.apply(&wide), &attended)

@@ -4,14 +4,14 @@
 //! 8 bits by its largest element would lose all the others. So each input and each row of weights
 //! is first turned by one rotation, which spreads those elements evenly and changes no dot product.
 
-use super::kernel::{Format, Multiplier, TURNS};
+use super::kernel::{LaneFormat, Multiplier, TURNS};
 use super::math;
 use super::matrix::Matrix;
-use super::packed::{Columns, Rows, add};
+use super::packed::{PackedColumns, PackedRows, add};
 
 pub struct Linear {
     multiplier: Multiplier,
-    weights: Columns,
+    weights: PackedColumns,
     bias: Vec<f32>,
 }
 
@@ -20,7 +20,7 @@ impl Linear {
     pub fn new(multiplier: Multiplier, weights: &Matrix, bias: Vec<f32>) -> Self {
         Self {
             multiplier,
-            weights: Columns::from(&pack(multiplier, &weights.values, weights.columns)),
+            weights: PackedColumns::from(&pack(multiplier, &weights.values, weights.columns)),
             bias,
         }
     }
@@ -30,11 +30,12 @@ impl Linear {
         let mut values = Vec::with_capacity(input.rows().len() * outputs);
         // A band of rows, and its outputs, stay in the cache while the weights stream past.
         for band in input.values.chunks(TURNS * self.multiplier.rows * input.columns) {
-            let (band, done) = (pack(self.multiplier, band, input.columns), values.len());
-            (0..band.len()).for_each(|_| values.extend_from_slice(&self.bias));
+            let packed = pack(self.multiplier, band, input.columns);
+            let done = values.len();
+            (0..packed.len()).for_each(|_| values.extend_from_slice(&self.bias));
             let target = &mut values[done..];
-            band.times(
-                0..band.len(),
+            packed.times(
+                0..packed.len(),
                 &self.weights,
                 0..outputs,
                 #[inline(always)]
@@ -45,12 +46,13 @@ impl Linear {
     }
 }
 
-fn pack(multiplier: Multiplier, values: &[f32], width: usize) -> Rows {
+fn pack(multiplier: Multiplier, values: &[f32], width: usize) -> PackedRows {
     let rows = values.chunks_exact(width);
-    if multiplier.format != Format::Int8 || !width.is_multiple_of(4) {
-        return Rows::of(multiplier, rows, width);
+    if multiplier.format != LaneFormat::Int8 || !width.is_multiple_of(4) {
+        return PackedRows::of(multiplier, rows, width);
     }
-    let (mut packed, mut room) = (Rows::new(multiplier, rows.len(), width), vec![0.0; 2 * width]);
-    rows.for_each(|row| packed.push(math::rotate(row, &mut room)));
+    let mut packed = PackedRows::new(multiplier, rows.len(), width);
+    let mut scratch = vec![0.0; 2 * width];
+    rows.for_each(|row| packed.push(math::rotate(row, &mut scratch)));
     packed
 }

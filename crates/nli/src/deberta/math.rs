@@ -10,7 +10,7 @@ const ROUND: f32 = 12_582_912.0;
 
 /// Runs a loop compiled for the widest vectors that the CPU has. Only what is inlined gains.
 #[inline(always)]
-pub fn widest<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_widest_vectors<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     {
         #[target_feature(enable = "avx512bw")]
@@ -38,22 +38,27 @@ pub fn multiply_add(a: f32, b: f32, sum: f32) -> f32 {
     if cfg!(target_arch = "aarch64") { a.mul_add(b, sum) } else { a * b + sum }
 }
 
-/// Turns a vector, whose width is a multiple of four, so that each element is spread over hundreds
-/// of others. It is a Walsh-Hadamard transform, in passes that are all alike.
-pub fn rotate<'a>(values: &[f32], room: &'a mut [f32]) -> &'a [f32] {
+/// Rotates a vector, whose width is a multiple of four, so that each element is spread over hundreds
+/// of others. It is a Walsh-Hadamard transform, in passes that are all alike. `scratch` is
+/// twice as long as the vector.
+pub fn rotate<'a>(values: &[f32], scratch: &'a mut [f32]) -> &'a [f32] {
     #[inline(always)]
     fn pass(from: &[f32], to: &mut [[f32; 4]]) {
         let quarter = |number: usize| &from[number * to.len()..][..to.len()];
-        let (a, b, c, d) = (quarter(0), quarter(1), quarter(2), quarter(3));
+        let a = quarter(0);
+        let b = quarter(1);
+        let c = quarter(2);
+        let d = quarter(3);
         for at in 0..to.len() {
             let half = (a[at] + b[at] + c[at] + d[at]) * 0.5;
             to[at] = [half - a[at], half - b[at], half - c[at], half - d[at]];
         }
     }
-    let (mut done, mut spare) = room.split_at_mut(values.len());
+    let (mut done, mut spare) = scratch.split_at_mut(values.len());
     for number in 0..values.len().ilog(4).min(4) {
-        let (from, to) = (if number == 0 { values } else { &*done }, spare.as_chunks_mut().0);
-        widest(
+        let from = if number == 0 { values } else { &*done };
+        let to = spare.as_chunks_mut().0;
+        with_widest_vectors(
             #[inline(always)]
             || pass(from, to),
         );
@@ -66,7 +71,7 @@ pub fn rotate<'a>(values: &[f32], room: &'a mut [f32]) -> &'a [f32] {
 pub fn gelu(values: &mut [f32]) {
     const TERMS: [f32; 6] =
         [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6, 0.0];
-    widest(
+    with_widest_vectors(
         #[inline(always)]
         || {
             for value in values {
@@ -78,7 +83,7 @@ pub fn gelu(values: &mut [f32]) {
     );
 }
 
-/// Of the values times `scale`.
+/// The softmax of the values times `scale`, in place.
 #[inline(always)]
 pub fn softmax(values: &mut [f32], scale: f32) {
     let most = reduce(values, |value| value, f32::MIN, larger);
@@ -103,6 +108,7 @@ pub fn standardise(values: &mut [f32], epsilon: f32) {
     }
 }
 
+/// The Euclidean length.
 #[inline(always)]
 pub fn length(values: &[f32]) -> f32 {
     reduce(values, |value| value * value, 0.0, |a, b| a + b).sqrt()

@@ -35,6 +35,7 @@ impl Matrix {
         Self { values: rows.flat_map(|row| self.row(row)).copied().collect(), ..*self }
     }
 
+    /// The given columns of each of the given rows.
     pub fn block(
         &self,
         rows: impl ExactSizeIterator<Item = usize>,

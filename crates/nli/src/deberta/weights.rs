@@ -11,7 +11,7 @@ use safetensors::{Dtype, SafeTensors};
 
 use super::kernel::Multiplier;
 use super::linear::Linear;
-use super::math::{self, widest};
+use super::math::{self, with_widest_vectors};
 use super::matrix::Matrix;
 
 /// A mapped file. Most of it is the table of word embeddings, of which a text touches few rows.
@@ -86,6 +86,7 @@ impl Tensor<'_> {
     }
 }
 
+/// A layer normalisation.
 pub struct Norm {
     weight: Vec<f32>,
     bias: Vec<f32>,
@@ -94,7 +95,7 @@ pub struct Norm {
 
 impl Norm {
     pub fn apply(&self, mut matrix: Matrix) -> Matrix {
-        widest(
+        with_widest_vectors(
             #[inline(always)]
             || {
                 for row in matrix.rows_mut() {

@@ -17,7 +17,7 @@ async fn hub(
     folder: &Path,
     has_hash: bool,
     answers: &'static [&str],
-) -> (Source, JoinHandle<Vec<String>>) {
+) -> (ModelFiles, JoinHandle<Vec<String>>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = format!("http://user:secret@{}", listener.local_addr().unwrap());
     let name = if has_hash { "x-linked-etag" } else { "x-other" };
@@ -25,18 +25,20 @@ async fn hub(
     let serving = tokio::spawn(async move {
         let mut ranges = Vec::new();
         while let Some(mut answer) = answers.get(ranges.len()).copied() {
-            let (mut socket, mut bytes) = (listener.accept().await.unwrap().0, [0; 4096]);
+            let mut socket = listener.accept().await.unwrap().0;
+            let mut bytes = [0; 4096];
             let length = socket.read(&mut bytes).await.unwrap();
             match str::from_utf8(&bytes[..length]).unwrap() {
                 request if request.starts_with("HEAD") => answer = &head,
-                request => ranges
-                    .push(request.lines().filter_map(|it| it.strip_prefix("range: ")).collect()),
+                request => ranges.push(
+                    request.lines().filter_map(|line| line.strip_prefix("range: ")).collect(),
+                ),
             }
             socket.write_all(format!("HTTP/1.1 {answer}").as_bytes()).await.unwrap();
         }
         ranges
     });
-    (Source { folder: folder.into(), address: Some(address) }, serving)
+    (ModelFiles { folder: folder.into(), address: Some(address) }, serving)
 }
 
 #[tokio::test]
@@ -86,6 +88,6 @@ async fn what_is_not_the_file_is_never_kept_and_the_error_has_no_password() {
 #[test]
 fn a_name_that_is_no_folder_and_no_hub_model_is_refused() {
     for name in ["", "model", "./no/such/folder", "a/../b", "a/b@../c", "a/b?c"] {
-        assert!(matches!(Source::named(name), Err(Error::UnknownModel(_))), "{name}");
+        assert!(matches!(ModelFiles::named(name), Err(Error::UnknownModel(_))), "{name}");
     }
 }

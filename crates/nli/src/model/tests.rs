@@ -64,8 +64,8 @@ async fn a_pair_scores_the_same_whatever_shares_its_batch() {
 #[tokio::test]
 async fn a_premise_is_read_past_the_length_that_the_model_takes() {
     let model = load(LocalSettings::default()).await;
-    let (premise, hypothesis) =
-        (&(harbour(60) + "The ferry leaves at noon."), "The ferry leaves at noon.");
+    let premise = &(harbour(60) + "The ferry leaves at noon.");
+    let hypothesis = "The ferry leaves at noon.";
     assert!(score(&model, &[Pair { premise, hypothesis }])[0].support > 0.0);
 }
 
@@ -85,7 +85,8 @@ async fn an_abandoned_request_stops_at_the_next_batch_and_its_saved_scores_are_k
     let texts: Vec<_> = (0..5000).map(|number| format!("The shop sold {number} loaves.")).collect();
     let pairs: Vec<_> =
         texts.iter().map(|premise| Pair { premise, hypothesis: "It sold bread." }).collect();
-    let (model, waiting) = (load(settings.clone()).await, Arc::new(()));
+    let model = load(settings.clone()).await;
+    let waiting = Arc::new(());
     let waiter = ticket(Priority::Bulk, &waiting);
     std::thread::scope(|scope| {
         let request = scope.spawn(|| model.score(&pairs, &waiter));

@@ -3,14 +3,14 @@
 use std::arch::aarch64::{vcvtq_f32_s32, vdupq_n_s32, vld1q_s8, vst1q_f32};
 use std::arch::{asm, is_aarch64_feature_detected};
 
-use super::{COLUMNS, Format, Kernel, Lane, Multiplier, ROWS, Strip, Tile};
+use super::{COLUMNS, Kernel, Lane, LaneFormat, Multiplier, ROWS, Strip, Tile};
 
 /// Half a tile's sums fill 24 of the 32 registers.
 const REGISTERS: usize = 4;
 const LANES: usize = 4;
 
 pub fn available(precise: Multiplier) -> Option<Kernel> {
-    let quick = Multiplier::of_vectors(Format::Int8, tile);
+    let quick = Multiplier::of_vectors(LaneFormat::Int8, tile);
     is_aarch64_feature_detected!("dotprod").then_some(Kernel { name: "neon-dot", precise, quick })
 }
 

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{COLUMNS, Format, Kernel, Lane, Multiplier, ROWS, Strip, TURNS, Tile, amx};
+use super::{COLUMNS, Kernel, Lane, LaneFormat, Multiplier, ROWS, Strip, TURNS, Tile, amx};
 
 /// A multiplier whose `$step` adds the products of a strip's register and a row's lane to a sum.
 macro_rules! multiplier {
@@ -19,6 +19,7 @@ macro_rules! multiplier {
             turn: usize,
             tile: &mut Tile,
         ) {
+            /// How many bytes the prefetching moves on with each strip.
             const PACE: usize = size_of::<Strip>() / TURNS / (COLUMNS / WIDTH);
             let next = columns.as_ptr_range().end.cast::<i8>();
             let mut ahead = next.wrapping_add(turn * size_of_val(columns) / TURNS);
@@ -47,7 +48,7 @@ macro_rules! multiplier {
                 }
             }
         }
-        Multiplier::of_vectors(Format::$format, tile)
+        Multiplier::of_vectors(LaneFormat::$format, tile)
     }};
 }
 
