@@ -1,13 +1,12 @@
 //! The stand-in's batch interfaces. A batch runs its items through the script when it is next
 //! looked at, and gives their results in reverse.
 
-mod routes;
+pub(crate) mod routes;
 mod views;
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
 
-pub(crate) use routes::answer;
 use serde_json::Value;
 
 use crate::{Gate, Provider};
@@ -34,10 +33,10 @@ pub enum Step {
 }
 
 #[derive(Default)]
-pub struct Batches(Mutex<State>);
+pub struct Batches(Mutex<BatchesState>);
 
 #[derive(Default)]
-struct State {
+struct BatchesState {
     files: BTreeMap<String, File>,
     batches: Vec<Batch>,
     files_made: usize,
@@ -48,13 +47,26 @@ struct State {
     turned_down: usize,
     to_expire: usize,
     to_lose: usize,
-    /// The status and the message with which one vendor refuses to create batches.
-    refusal: Option<(Provider, u16, String)>,
+    refusal: Option<CreationRefusal>,
     /// The query of each request for the list.
     listings: Vec<String>,
+    /// The step at which to fall silent, and a gate that is opened on reaching it.
     silence: Option<(Step, Gate)>,
-    /// Opened when the request comes, and waited for.
-    slow_creation: Option<(Gate, Gate)>,
+    slow_creation: Option<SlowCreation>,
+}
+
+/// The error with which one vendor refuses to create batches.
+struct CreationRefusal {
+    provider: Provider,
+    status: u16,
+    message: String,
+}
+
+struct SlowCreation {
+    /// Opened when the request comes.
+    reached: Gate,
+    /// The request then waits for this.
+    release: Gate,
 }
 
 struct File {
@@ -64,19 +76,34 @@ struct File {
 
 struct Batch {
     id: String,
-    wire: Provider,
+    provider: Provider,
     name: Value,
     /// Where a normal call would go.
     target: String,
     size: usize,
+    /// Each request's id and body.
     items: Vec<(String, Value)>,
-    /// An item that never ran has no status and body.
-    results: Vec<(String, Option<(u16, Value)>)>,
+    results: Vec<ItemResult>,
     phase: Phase,
-    /// OpenAI's input, output and error files.
-    files: [Option<String>; 3],
+    /// The ids of the files, which only OpenAI has.
+    input_file: Option<String>,
+    output_file: Option<String>,
+    error_file: Option<String>,
     is_deleted: bool,
     is_old: bool,
+}
+
+#[derive(Debug)]
+struct ItemResult {
+    id: String,
+    /// The status and the body, unless the item never ran.
+    response: Option<(u16, Value)>,
+}
+
+impl ItemResult {
+    fn succeeded(&self) -> bool {
+        matches!(self.response, Some((200, _)))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -89,7 +116,7 @@ enum Phase {
 }
 
 impl Batches {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, BatchesState> {
         self.0.lock().expect("no panic")
     }
 
@@ -125,8 +152,11 @@ impl Batches {
 
     /// From now on, one vendor refuses to create batches; with `None`, none does.
     pub fn refuse(&self, refusal: Option<(Provider, u16, &str)>) {
-        self.state().refusal =
-            refusal.map(|(wire, status, message)| (wire, status, message.into()));
+        self.state().refusal = refusal.map(|(provider, status, message)| CreationRefusal {
+            provider,
+            status,
+            message: message.into(),
+        });
     }
 
     /// Runs the batches that are in progress, though nobody looks at them.
@@ -141,7 +171,8 @@ impl Batches {
     /// or not its client is still there. The future returns once the request has come.
     pub fn create_slowly(&self, gate: &Gate) -> impl Future<Output = ()> + use<> {
         let reached = Gate::default();
-        self.state().slow_creation = Some((reached.clone(), gate.clone()));
+        self.state().slow_creation =
+            Some(SlowCreation { reached: reached.clone(), release: gate.clone() });
         async move { reached.passed().await }
     }
 
@@ -153,10 +184,10 @@ impl Batches {
     }
 
     /// Adds so many empty batches that were made years ago.
-    pub fn add_old(&self, wire: Provider, count: usize) {
+    pub fn add_old(&self, provider: Provider, count: usize) {
         let mut state = self.state();
         for _ in 0..count {
-            let at = state.create(wire, Value::Null, String::new(), Vec::new()).expect("room");
+            let at = state.create(provider, Value::Null, String::new(), Vec::new()).expect("room");
             state.batches[at].is_old = true;
         }
     }
@@ -183,14 +214,17 @@ impl Batches {
     /// All that the provider still holds of requests and replies.
     pub fn stored(&self) -> String {
         let state = self.state();
-        let own = state
-            .batches
-            .iter()
-            .filter(|batch| batch.wire != Provider::OpenAi && !batch.is_deleted);
-        let own = own.map(|batch| format!("{:?}{:?}", batch.items, batch.results));
-        state.files.values().map(|file| file.content.clone()).chain(own).collect()
+        let mut stored: String = state.files.values().map(|file| file.content.as_str()).collect();
+        // OpenAI keeps them only in files.
+        for batch in &state.batches {
+            if batch.provider != Provider::OpenAi && !batch.is_deleted {
+                stored += &format!("{:?}{:?}", batch.items, batch.results);
+            }
+        }
+        stored
     }
 
+    /// Never returns if the stand-in is to fall silent at this step.
     async fn reach(&self, step: Step) {
         let silence = self.state().silence.take_if(|(at, _)| *at == step);
         if let Some((_, reached)) = silence {
@@ -200,7 +234,7 @@ impl Batches {
     }
 }
 
-impl State {
+impl BatchesState {
     fn queued(&self) -> usize {
         self.batches.iter().filter(|batch| batch.phase == Phase::Open).map(|batch| batch.size).sum()
     }
@@ -215,31 +249,35 @@ impl State {
     /// Gives the batch's position, or `None` if the queue is full and the vendor says so at once.
     fn create(
         &mut self,
-        wire: Provider,
+        provider: Provider,
         name: Value,
         target: String,
         items: Vec<(String, Value)>,
     ) -> Option<usize> {
         let is_full = self.most_queued.is_some_and(|most| self.queued() + items.len() > most);
         self.turned_down += usize::from(is_full);
-        (!is_full || wire == Provider::OpenAi).then(|| {
-            self.batches.push(Batch {
-                id: format!("batch_{}", self.batches.len()),
-                phase: if is_full { Phase::OverLimit } else { Phase::Open },
-                size: items.len(),
-                results: Vec::new(),
-                files: Default::default(),
-                is_deleted: false,
-                is_old: false,
-                wire,
-                name,
-                target,
-                items,
-            });
-            self.batches.len() - 1
-        })
+        if is_full && provider != Provider::OpenAi {
+            return None;
+        }
+        self.batches.push(Batch {
+            id: format!("batch_{}", self.batches.len()),
+            phase: if is_full { Phase::OverLimit } else { Phase::Open },
+            size: items.len(),
+            results: Vec::new(),
+            input_file: None,
+            output_file: None,
+            error_file: None,
+            is_deleted: false,
+            is_old: false,
+            provider,
+            name,
+            target,
+            items,
+        });
+        Some(self.batches.len() - 1)
     }
 
+    /// Runs a batch to its end, if it is open and not held.
     fn advance(&mut self, at: usize, host: &dyn Host) {
         if self.batches[at].phase == Phase::Open && !self.is_held {
             let phase = if self.to_expire > 0 { Phase::Expired } else { Phase::Done };
@@ -252,23 +290,26 @@ impl State {
 
     fn end(&mut self, at: usize, phase: Phase, host: &dyn Host) {
         let batch = &mut self.batches[at];
-        let finished = match (phase, batch.wire) {
+        let finished = match (phase, batch.provider) {
             (Phase::Done, _) => batch.size,
             (_, Provider::Gemini) => 0,
             _ => batch.size / 2,
         };
-        let run = |(number, (id, body)): (usize, &(String, Value))| {
-            (id.clone(), (number < finished).then(|| host.run_item(&batch.target, body)))
-        };
-        batch.results = batch.items.iter().enumerate().map(run).collect();
+        for (number, (id, body)) in batch.items.iter().enumerate() {
+            let response = (number < finished).then(|| host.run_item(&batch.target, body));
+            batch.results.push(ItemResult { id: id.clone(), response });
+        }
         batch.results.reverse();
         batch.phase = phase;
-        if batch.wire == Provider::OpenAi {
-            for (place, succeeded) in [(1, true), (2, false)] {
-                let lines = self.batches[at].lines(|status| (status == Some(200)) == succeeded);
-                self.batches[at].files[place] =
-                    (!lines.is_empty()).then(|| self.add_file("results.jsonl", lines));
-            }
+        if batch.provider == Provider::OpenAi {
+            let outputs = batch.result_lines(ItemResult::succeeded);
+            let errors = batch.result_lines(|result| !result.succeeded());
+            self.batches[at].output_file = self.add_results_file(outputs);
+            self.batches[at].error_file = self.add_results_file(errors);
         }
+    }
+
+    fn add_results_file(&mut self, lines: String) -> Option<String> {
+        if lines.is_empty() { None } else { Some(self.add_file("results.jsonl", lines)) }
     }
 }

@@ -14,7 +14,7 @@ pub struct Call {
     /// Counts from 1.
     pub number: usize,
     pub received: Instant,
-    pub wire: Provider,
+    pub provider: Provider,
     /// Whether it was an item of a batch.
     pub is_batched: bool,
     /// The path and the query.
@@ -47,10 +47,15 @@ impl Call {
     pub fn text(&self) -> String {
         match self.material["text"].as_str() {
             Some(text) => text.into(),
-            None => self.list("segments").map(|s| string(&s["text"])).collect::<Vec<_>>().join(" "),
+            None => {
+                let segments: Vec<_> =
+                    self.list("segments").map(|segment| string(&segment["text"])).collect();
+                segments.join(" ")
+            }
         }
     }
 
+    /// The items of one of the material's lists.
     pub fn list(&self, field: &str) -> impl DoubleEndedIterator<Item = &Value> {
         self.material[field].as_array().into_iter().flatten()
     }

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::reply::Content;
+use crate::reply::ReplyContent;
+
+pub(crate) const BYTES_A_TOKEN: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Provider {
@@ -18,6 +20,21 @@ pub struct Usage {
     pub cached: u64,
     pub written: u64,
     pub output: u64,
+}
+
+/// A piece of a message.
+pub(crate) struct TextBlock<'a> {
+    pub text: &'a str,
+    /// Whether the prompt is to be cached up to here.
+    pub is_marked: bool,
+}
+
+/// Why a model stopped writing.
+#[derive(Clone, Copy)]
+enum FinishReason {
+    Done,
+    TokenLimit,
+    Refused,
 }
 
 impl Provider {
@@ -49,84 +66,93 @@ impl Provider {
         in_path().unwrap_or(string(&body["model"]))
     }
 
-    /// The instructions, then each turn, each as its blocks and whether they are marked for caching.
-    pub(crate) fn messages(self, body: &Value) -> Vec<Vec<(&str, bool)>> {
+    /// The instructions, then each turn, each as its blocks.
+    pub(crate) fn messages(self, body: &Value) -> Vec<Vec<TextBlock<'_>>> {
         let (system, turns, content) = match self {
             Self::OpenAi => (None, &body["messages"], "content"),
             Self::Anthropic => (Some(&body["system"]), &body["messages"], "content"),
             Self::Gemini => (Some(&body["systemInstruction"]["parts"]), &body["contents"], "parts"),
         };
         let turns = turns.as_array().into_iter().flatten().map(|turn| &turn[content]);
-        let is_marked = |block: &Value| {
-            ["cache_control", "prompt_cache_breakpoint"]
-                .iter()
-                .any(|mark| block.get(mark).is_some())
-        };
-        let blocks = system.into_iter().chain(turns).map(|content| match content {
-            Value::Array(blocks) => {
-                blocks.iter().map(|it| (string(&it["text"]), is_marked(it))).collect()
-            }
-            text => vec![(string(text), false)],
-        });
-        blocks.collect()
+        system.into_iter().chain(turns).map(text_blocks).collect()
     }
 
     /// The status and the body.
-    pub(crate) fn render(self, content: &Content, model: &str, tokens: Usage) -> (u16, String) {
-        let completion = |text: &str, endings: [&str; 3]| {
-            (200, self.completion(text, endings[self as usize], model, tokens))
-        };
+    pub(crate) fn render(
+        self,
+        content: &ReplyContent,
+        model: &str,
+        tokens: Usage,
+    ) -> (u16, String) {
+        let completion = |text: &str, reason| (200, self.completion(text, reason, model, tokens));
         let (status, body) = match (content, self) {
-            (Content::Raw { status, body }, _) => return (*status, body.clone()),
-            (Content::Trickle, _) => return (200, String::new()),
-            (Content::Text(text), _) => completion(text, ["stop", "end_turn", "STOP"]),
-            (Content::CutOff(text), _) => completion(text, ["length", "max_tokens", "MAX_TOKENS"]),
-            (Content::Refusal, _) => {
-                let (status, mut body) = completion("", ["stop", "refusal", "SAFETY"]);
+            (ReplyContent::Raw { status, body }, _) => return (*status, body.clone()),
+            (ReplyContent::Trickle, _) => return (200, String::new()),
+            (ReplyContent::Text(text), _) => completion(text, FinishReason::Done),
+            (ReplyContent::CutOff(text), _) => completion(text, FinishReason::TokenLimit),
+            (ReplyContent::Refusal, _) => {
+                let (status, mut body) = completion("", FinishReason::Refused);
                 if self == Self::OpenAi {
                     body["choices"][0]["message"] =
                         json!({"content": null, "refusal": "I cannot help."});
                 }
                 (status, body)
             }
-            (Content::Error { status, message }, _) => {
+            (ReplyContent::Error { status, message }, _) => {
                 self.error(*status, "error", message, json!(null))
             }
-            (Content::Throttled { seconds }, Self::Gemini) => {
+            (ReplyContent::Throttled { seconds }, Self::Gemini) => {
                 let kind = "type.googleapis.com/google.rpc.RetryInfo";
                 let details = json!([{"@type": kind, "retryDelay": format!("{seconds}s")}]);
                 self.error(429, "RESOURCE_EXHAUSTED", "Quota exceeded.", details)
             }
-            (Content::Throttled { .. }, _) => {
+            (ReplyContent::Throttled { .. }, _) => {
                 self.error(429, "rate_limit_error", "Slow down.", json!(null))
             }
-            (Content::OutOfCredit, Self::OpenAi) => {
+            (ReplyContent::OutOfCredit, Self::OpenAi) => {
                 self.error(429, "insufficient_quota", "Check your plan.", json!(null))
             }
-            (Content::OutOfCredit, Self::Anthropic) => self.error(
+            (ReplyContent::OutOfCredit, Self::Anthropic) => self.error(
                 400,
                 "invalid_request_error",
                 "Your credit balance is too low.",
                 json!(null),
             ),
-            (Content::OutOfCredit, Self::Gemini) => {
+            (ReplyContent::OutOfCredit, Self::Gemini) => {
                 let details =
                     json!([{"violations": [{"quotaId": "GenerateRequestsPerDayPerModel"}]}]);
                 self.error(429, "RESOURCE_EXHAUSTED", "Quota exceeded.", details)
             }
-            (Content::TooLong, _) => {
-                let (kind, message) = [
-                    ("context_length_exceeded", "Shorten the messages."),
-                    ("invalid_request_error", "prompt is too long"),
-                    ("INVALID_ARGUMENT", "The input exceeds the maximum number of tokens allowed."),
-                ][self as usize];
+            (ReplyContent::TooLong, _) => {
+                let (kind, message) = match self {
+                    Self::OpenAi => ("context_length_exceeded", "Shorten the messages."),
+                    Self::Anthropic => ("invalid_request_error", "prompt is too long"),
+                    Self::Gemini => (
+                        "INVALID_ARGUMENT",
+                        "The input exceeds the maximum number of tokens allowed.",
+                    ),
+                };
                 self.error(400, kind, message, json!(null))
             }
         };
         (status, body.to_string())
     }
 
-    fn completion(self, text: &str, ending: &str, model: &str, usage: Usage) -> Value {
+    fn word_for(self, reason: FinishReason) -> &'static str {
+        match (self, reason) {
+            (Self::OpenAi, FinishReason::Done | FinishReason::Refused) => "stop",
+            (Self::OpenAi, FinishReason::TokenLimit) => "length",
+            (Self::Anthropic, FinishReason::Done) => "end_turn",
+            (Self::Anthropic, FinishReason::TokenLimit) => "max_tokens",
+            (Self::Anthropic, FinishReason::Refused) => "refusal",
+            (Self::Gemini, FinishReason::Done) => "STOP",
+            (Self::Gemini, FinishReason::TokenLimit) => "MAX_TOKENS",
+            (Self::Gemini, FinishReason::Refused) => "SAFETY",
+        }
+    }
+
+    fn completion(self, text: &str, reason: FinishReason, model: &str, usage: Usage) -> Value {
+        let ending = self.word_for(reason);
         let Usage { input, cached, written, output } = usage;
         match self {
             Self::OpenAi => json!({
@@ -178,6 +204,18 @@ impl Provider {
         };
         (status, body)
     }
+}
+
+fn text_blocks(content: &Value) -> Vec<TextBlock<'_>> {
+    let Value::Array(blocks) = content else {
+        return vec![TextBlock { text: string(content), is_marked: false }];
+    };
+    let marks = ["cache_control", "prompt_cache_breakpoint"];
+    let is_marked = |block: &Value| marks.iter().any(|mark| block.get(mark).is_some());
+    blocks
+        .iter()
+        .map(|block| TextBlock { text: string(&block["text"]), is_marked: is_marked(block) })
+        .collect()
 }
 
 pub(crate) fn string(value: &Value) -> &str {

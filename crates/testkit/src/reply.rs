@@ -8,7 +8,8 @@ use tokio::sync::watch;
 /// One answer. It is put into the format that the call came in.
 #[derive(Debug, Clone)]
 pub struct Reply {
-    pub(crate) content: Content,
+    pub(crate) content: ReplyContent,
+    /// Input and output.
     pub(crate) tokens: Option<[u64; 2]>,
     pub(crate) headers: Vec<(&'static str, String)>,
     pub(crate) delay: Duration,
@@ -16,7 +17,7 @@ pub struct Reply {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Content {
+pub(crate) enum ReplyContent {
     Text(String),
     CutOff(String),
     Refusal,
@@ -29,13 +30,13 @@ pub(crate) enum Content {
 }
 
 impl Reply {
-    fn new(content: Content) -> Self {
+    fn new(content: ReplyContent) -> Self {
         Self { content, tokens: None, headers: Vec::new(), delay: Duration::ZERO, gate: None }
     }
 
     /// The model writes `text` and stops.
     pub fn text(text: impl Into<String>) -> Self {
-        Self::new(Content::Text(text.into()))
+        Self::new(ReplyContent::Text(text.into()))
     }
 
     pub fn json(reply: &Value) -> Self {
@@ -44,35 +45,35 @@ impl Reply {
 
     /// The model writes `text` and reaches its token limit.
     pub fn cut_off(text: impl Into<String>) -> Self {
-        Self::new(Content::CutOff(text.into()))
+        Self::new(ReplyContent::CutOff(text.into()))
     }
 
     pub fn refusal() -> Self {
-        Self::new(Content::Refusal)
+        Self::new(ReplyContent::Refusal)
     }
 
     /// An error in the vendor's own envelope.
     pub fn error(status: u16, message: impl Into<String>) -> Self {
-        Self::new(Content::Error { status, message: message.into() })
+        Self::new(ReplyContent::Error { status, message: message.into() })
     }
 
     /// A 429 that asks for a wait, in the way that the vendor asks.
     pub fn throttled(seconds: u64) -> Self {
-        Self::new(Content::Throttled { seconds })
+        Self::new(ReplyContent::Throttled { seconds })
     }
 
     pub fn out_of_credit() -> Self {
-        Self::new(Content::OutOfCredit)
+        Self::new(ReplyContent::OutOfCredit)
     }
 
     /// The vendor's error for a prompt past the model's context.
     pub fn too_long() -> Self {
-        Self::new(Content::TooLong)
+        Self::new(ReplyContent::TooLong)
     }
 
     /// Exactly this status and body, whatever the format of the call.
     pub fn raw(status: u16, body: impl ToString) -> Self {
-        Self::new(Content::Raw { status, body: body.to_string() })
+        Self::new(ReplyContent::Raw { status, body: body.to_string() })
     }
 
     /// Never answers.
@@ -82,7 +83,7 @@ impl Reply {
 
     /// Sends 200, then a space now and then, for ever.
     pub fn trickle() -> Self {
-        Self::new(Content::Trickle)
+        Self::new(ReplyContent::Trickle)
     }
 
     pub fn after(self, delay: Duration) -> Self {

@@ -19,7 +19,8 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 use crate::cache::Prefixes;
-use crate::reply::Content;
+use crate::provider::{BYTES_A_TOKEN, TextBlock};
+use crate::reply::ReplyContent;
 use crate::{Batches, Call, Provider, Reply, Usage, batches};
 
 /// The key that [`ScriptedJudge::env`] hands out.
@@ -38,7 +39,7 @@ pub struct ScriptedJudge {
 struct Shared {
     script: Box<dyn Fn(&Call) -> Reply + Send + Sync>,
     calls: Option<Mutex<Vec<Call>>>,
-    counts: watch::Sender<Counts>,
+    counts: watch::Sender<CallCounts>,
     /// `None` until prompts are cached.
     cache: Mutex<Option<HashSet<u64>>>,
     /// The size of the context, if it stands in for Ollama.
@@ -47,7 +48,7 @@ struct Shared {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Counts {
+struct CallCounts {
     /// Calls that have been given a number.
     numbered: usize,
     /// Calls that have been scripted and recorded.
@@ -62,7 +63,7 @@ impl ScriptedJudge {
         Self::listen(Box::new(script), Some(Mutex::default()))
     }
 
-    /// Counts calls and keeps none, for runs too long to remember.
+    /// CallCounts calls and keeps none, for runs too long to remember.
     pub async fn start_unrecorded(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
         Self::listen(Box::new(script), None)
     }
@@ -179,11 +180,11 @@ impl Drop for ScriptedJudge {
     }
 }
 
-/// Counts a call as in flight until it is answered, or its client hangs up.
-struct InFlight<'a>(&'a watch::Sender<Counts>);
+/// CallCounts a call as in flight until it is answered, or its client hangs up.
+struct InFlight<'a>(&'a watch::Sender<CallCounts>);
 
 impl<'a> InFlight<'a> {
-    fn new(counts: &'a watch::Sender<Counts>) -> Self {
+    fn new(counts: &'a watch::Sender<CallCounts>) -> Self {
         counts.send_modify(|counts| {
             counts.received += 1;
             counts.in_flight += 1;
@@ -215,26 +216,26 @@ async fn answer(
     } else if Provider::of(uri.path()).is_none() {
         // A provider goes on with a request whose client has gone.
         let answering =
-            async move { batches::answer(&*shared, &method, &uri, &headers, &body).await };
+            async move { batches::routes::answer(&*shared, &method, &uri, &headers, &body).await };
         return tokio::spawn(answering).await.expect("no panic");
     }
-    let Some(heard) = shared.hear(&uri.to_string(), headers, &body, false) else {
+    let Some(scripted) = shared.run_script(&uri.to_string(), headers, &body, false) else {
         return StatusCode::NOT_FOUND.into_response();
     };
     let _in_flight = InFlight::new(&shared.counts);
-    if let Some(gate) = &heard.reply.gate {
+    if let Some(gate) = &scripted.reply.gate {
         gate.passed().await;
     }
-    if !heard.reply.delay.is_zero() {
-        tokio::time::sleep(heard.reply.delay).await;
+    if !scripted.reply.delay.is_zero() {
+        tokio::time::sleep(scripted.reply.delay).await;
     }
-    let rendered = shared.complete(&heard);
-    respond(heard.reply, heard.wire, rendered)
+    let rendered = shared.complete(&scripted);
+    respond(scripted.reply, scripted.provider, rendered)
 }
 
-/// A call that the script has seen.
-struct Heard {
-    wire: Provider,
+/// A call for which the script has chosen a reply.
+struct ScriptedCall {
+    provider: Provider,
     model: String,
     reply: Reply,
     usage: Usage,
@@ -247,51 +248,67 @@ impl batches::Host for Shared {
     }
 
     fn run_item(&self, target: &str, body: &Value) -> (u16, Value) {
-        let heard = self.hear(target, HeaderMap::new(), body.to_string().as_bytes(), true);
+        let scripted = self.run_script(target, HeaderMap::new(), body.to_string().as_bytes(), true);
         let _in_flight = InFlight::new(&self.counts);
-        let (status, body) = self.complete(&heard.expect("an item is a call"));
+        let (status, body) = self.complete(&scripted.expect("an item is a call"));
         (status, serde_json::from_str(&body).unwrap_or_default())
     }
 }
 
 impl Shared {
-    fn hear(
+    fn run_script(
         &self,
         target: &str,
         headers: HeaderMap,
         body: &[u8],
         is_batched: bool,
-    ) -> Option<Heard> {
+    ) -> Option<ScriptedCall> {
         let call = self.read_call(target, headers, body, is_batched)?;
         let reply = (self.script)(&call);
         let written = match &reply.content {
-            Content::Text(text) | Content::CutOff(text) => text.len(),
+            ReplyContent::Text(text) | ReplyContent::CutOff(text) => text.len(),
             _ => 0,
         };
-        let [input, output] = reply.tokens.unwrap_or([body.len() as u64 / 4, written as u64 / 4]);
-        let (mut usage, mut prefixes) = (Usage { input, output, ..Usage::default() }, None);
+        let tokens_in = |bytes: usize| (bytes / BYTES_A_TOKEN) as u64;
+        let [input, output] = reply.tokens.unwrap_or([tokens_in(body.len()), tokens_in(written)]);
+        let mut usage = Usage { input, output, ..Usage::default() };
+        let mut prefixes = None;
         if let Some(cache) = &*self.cache.lock().expect("no panic") {
-            usage = prefixes.insert(Prefixes::of(&call)).read(cache, usage);
+            let of_call = Prefixes::of(&call);
+            usage = of_call.read(cache, usage);
+            prefixes = Some(of_call);
         }
-        let heard = Heard { wire: call.wire, model: call.model.clone(), reply, usage, prefixes };
+        let scripted = ScriptedCall {
+            provider: call.provider,
+            model: call.model.clone(),
+            reply,
+            usage,
+            prefixes,
+        };
         if let Some(calls) = &self.calls {
             calls.lock().expect("no panic").push(call);
         }
-        Some(heard)
+        Some(scripted)
     }
 
-    /// Only now can other calls read what this one caches.
-    fn complete(&self, Heard { wire, model, reply, usage, prefixes }: &Heard) -> (u16, String) {
-        let (status, body) = wire.render(&reply.content, model, *usage);
-        if let Some(prefixes) = prefixes.as_ref().filter(|_| status == 200) {
+    /// Bills the call, and gives its status and body. Only now can other calls read what this one
+    /// caches.
+    fn complete(
+        &self,
+        ScriptedCall { provider, model, reply, usage, prefixes }: &ScriptedCall,
+    ) -> (u16, String) {
+        let (status, body) = provider.render(&reply.content, model, *usage);
+        if status == 200
+            && let Some(prefixes) = prefixes
+        {
             prefixes.write(self.cache.lock().expect("no panic").get_or_insert_default());
         }
-        self.counts.send_if_modified(|Counts { billed, .. }| {
+        self.counts.send_if_modified(|CallCounts { billed, .. }| {
             if status == 200 {
-                (billed.input, billed.output) =
-                    (billed.input + usage.input, billed.output + usage.output);
-                (billed.cached, billed.written) =
-                    (billed.cached + usage.cached, billed.written + usage.written);
+                billed.input += usage.input;
+                billed.cached += usage.cached;
+                billed.written += usage.written;
+                billed.output += usage.output;
             }
             false
         });
@@ -306,12 +323,13 @@ impl Shared {
         is_batched: bool,
     ) -> Option<Call> {
         let path = target.split('?').next()?;
-        let (wire, body): (_, Value) = (Provider::of(path)?, serde_json::from_slice(body).ok()?);
-        let whole = |blocks: Vec<(&str, bool)>| {
-            blocks.into_iter().map(|(text, _)| text).collect::<String>()
-        };
-        let mut messages = wire.messages(&body).into_iter().map(whole);
-        let (instructions, material) = (messages.next()?, messages.next()?);
+        let provider = Provider::of(path)?;
+        let body: Value = serde_json::from_slice(body).ok()?;
+        let whole =
+            |blocks: Vec<TextBlock>| blocks.iter().map(|block| block.text).collect::<String>();
+        let mut messages = provider.messages(&body).into_iter().map(whole);
+        let instructions = messages.next()?;
+        let material = messages.next()?;
         let later_turns = messages.collect();
         let mut number = 0;
         self.counts.send_modify(|counts| {
@@ -324,7 +342,7 @@ impl Shared {
             model: Provider::model(path, &body).into(),
             material: serde_json::from_str(&material).unwrap_or(Value::String(material)),
             number,
-            wire,
+            provider,
             is_batched,
             headers,
             instructions,
@@ -334,17 +352,19 @@ impl Shared {
     }
 }
 
-fn respond(reply: Reply, wire: Provider, (status, body): (u16, String)) -> Response {
+fn respond(reply: Reply, provider: Provider, (status, body): (u16, String)) -> Response {
     let mut response =
         Response::builder().status(status).header("content-type", "application/json");
-    if let (Content::Throttled { seconds }, false) = (&reply.content, wire == Provider::Gemini) {
+    if let ReplyContent::Throttled { seconds } = &reply.content
+        && provider != Provider::Gemini
+    {
         response = response.header("retry-after", *seconds);
     }
     for (name, value) in reply.headers {
         response = response.header(name, value);
     }
     let body = match reply.content {
-        Content::Trickle => Body::from_stream(futures::stream::unfold((), |()| async {
+        ReplyContent::Trickle => Body::from_stream(futures::stream::unfold((), |()| async {
             tokio::time::sleep(Duration::from_millis(50)).await;
             Some((Ok::<_, Infallible>(" "), ()))
         })),

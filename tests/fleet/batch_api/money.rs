@@ -155,12 +155,13 @@ async fn a_batch_interface_that_refuses_the_account_raises_an_alert_and_kills_no
 #[tokio::test]
 async fn a_fallback_takes_the_calls_that_a_batch_interface_refuses_whole_or_one_by_one() {
     for is_refused_whole in [true, false] {
-        let judge =
-            ScriptedJudge::start(|call| match call.is_batched && call.wire == Provider::Gemini {
+        let judge = ScriptedJudge::start(|call| {
+            match call.is_batched && call.provider == Provider::Gemini {
                 true => Reply::error(403, "This key may not run batches."),
                 false => call.clean(),
-            })
-            .await;
+            }
+        })
+        .await;
         judge.batches().refuse(is_refused_whole.then_some((Provider::Gemini, 403, "No.")));
         let fleet = fleet_of(&judge, Provider::Gemini).await;
         fleet.configure("profiles.default.fallback = ['openai:spare']");

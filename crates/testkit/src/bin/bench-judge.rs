@@ -16,7 +16,9 @@ use axum::{Json, Router};
 use bytes::Bytes;
 use serde_json::{Value, json};
 
-struct Judge {
+const LONG_REQUEST_BYTES: usize = 10_000;
+
+struct BenchJudge {
     delay: Duration,
     calls_a_second: f64,
     refuse_every: u64,
@@ -37,7 +39,7 @@ struct Seen {
     refilled: Instant,
 }
 
-impl Judge {
+impl BenchJudge {
     /// The call's number, unless it is past the limit.
     fn admit(&self) -> Option<u64> {
         let mut seen = self.seen.lock().unwrap();
@@ -61,8 +63,10 @@ fn completion(message: Value, prompt_tokens: u32) -> Bytes {
     json!({ "model": "bench", "choices": choices, "usage": usage }).to_string().into()
 }
 
-async fn answer(State(judge): State<Arc<Judge>>, request: Bytes) -> impl IntoResponse {
-    let clean = if request.len() > 10_000 { &judge.clean_and_long } else { &judge.clean };
+async fn answer(State(judge): State<Arc<BenchJudge>>, request: Bytes) -> impl IntoResponse {
+    let clean =
+        if request.len() > LONG_REQUEST_BYTES { &judge.clean_and_long } else { &judge.clean };
+    // Thousands of calls wait below at once, so none keeps its body.
     drop(request);
     let kind = [(header::CONTENT_TYPE, "application/json")];
     let Some(number) = judge.admit() else {
@@ -77,7 +81,7 @@ async fn answer(State(judge): State<Arc<Judge>>, request: Bytes) -> impl IntoRes
     (StatusCode::OK, kind, reply.clone())
 }
 
-async fn counts(State(judge): State<Arc<Judge>>) -> Json<Value> {
+async fn counts(State(judge): State<Arc<BenchJudge>>) -> Json<Value> {
     let Seen { answered, throttled, peak_in_flight, .. } = *judge.seen.lock().unwrap();
     Json(json!({ "answered": answered, "throttled": throttled, "peak_in_flight": peak_in_flight }))
 }
@@ -85,13 +89,13 @@ async fn counts(State(judge): State<Arc<Judge>>) -> Json<Value> {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let numbers: Vec<u64> =
-        std::env::args().skip(1).map(|it| it.parse()).collect::<Result<_, _>>()?;
+        std::env::args().skip(1).map(|argument| argument.parse()).collect::<Result<_, _>>()?;
     let [delay_ms, calls_a_second, refuse_every] = numbers[..] else {
         return Err("usage: bench-judge DELAY_MS CALLS_A_SECOND REFUSE_EVERY".into());
     };
     let clean =
         json!({ "contradictions": [], "overall_consistency_score": 1, "summary": "Consistent." });
-    let judge = Judge {
+    let judge = BenchJudge {
         delay: Duration::from_millis(delay_ms),
         calls_a_second: calls_a_second as f64,
         refuse_every,
