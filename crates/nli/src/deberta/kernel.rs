@@ -22,7 +22,7 @@ pub const TURNS: usize = 8;
 pub type Lane = [u8; 4];
 
 /// The lanes in a line of the cache.
-pub const CACHE_LINE: usize = 16;
+pub const CACHE_LINE_LANES: usize = 16;
 
 /// One lane of each of a tile's columns.
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::kernel::{CACHE_LINE, COLUMNS, Lane, LaneFormat, Multiplier, OFFSET, Strip, Tile};
+use super::kernel::{CACHE_LINE_LANES, COLUMNS, Lane, LaneFormat, Multiplier, OFFSET, Strip, Tile};
 use super::math::{self, with_widest_vectors};
 
 /// In 16 bits, each vector is scaled to this length. No element then overflows, and no dot product
@@ -10,7 +10,7 @@ use super::math::{self, with_widest_vectors};
 const LENGTH: f32 = 32_000.0;
 
 /// Keeps rows whose length is a power of two from crowding into one set of the cache.
-const GAP: usize = CACHE_LINE;
+const GAP: usize = CACHE_LINE_LANES;
 
 /// The left side of a product.
 pub struct PackedRows {
@@ -43,9 +43,10 @@ impl PackedRows {
         let depth = depth.next_multiple_of(multiplier.step);
         // Rows of zeros fill the last tile.
         let lanes =
-            vec![[0; 4]; CACHE_LINE + rows.next_multiple_of(multiplier.rows) * (depth + GAP)];
-        let first =
-            (CACHE_LINE - lanes.as_ptr().addr() / size_of::<Lane>() % CACHE_LINE) % CACHE_LINE;
+            vec![[0; 4]; CACHE_LINE_LANES + rows.next_multiple_of(multiplier.rows) * (depth + GAP)];
+        let first = (CACHE_LINE_LANES
+            - lanes.as_ptr().addr() / size_of::<Lane>() % CACHE_LINE_LANES)
+            % CACHE_LINE_LANES;
         Self { multiplier, lanes, first, depth, corrections: Vec::with_capacity(rows) }
     }
 

@@ -3,7 +3,7 @@
 use std::arch::asm;
 use std::arch::x86_64::__cpuid_count;
 
-use super::{CACHE_LINE, Lane, LaneFormat, MOST_ROWS, Multiplier, Strip, TURNS, Tile};
+use super::{CACHE_LINE_LANES, Lane, LaneFormat, MOST_ROWS, Multiplier, Strip, TURNS, Tile};
 
 /// Palette 1, with 64 bytes a row and 16 rows in each of the eight registers. Four registers then
 /// hold a tile's sums, two its rows and two its columns.
@@ -15,7 +15,7 @@ pub fn available() -> Option<Multiplier> {
     const TILES_AND_BYTES: u32 = 1 << 24 | 1 << 25;
     let has_tiles = __cpuid_count(7, 0).edx & TILES_AND_BYTES == TILES_AND_BYTES;
     let multiplier =
-        Multiplier { format: LaneFormat::Int8, rows: MOST_ROWS, step: CACHE_LINE, tile };
+        Multiplier { format: LaneFormat::Int8, rows: MOST_ROWS, step: CACHE_LINE_LANES, tile };
     (has_tiles && is_permitted()).then_some(multiplier)
 }
 
@@ -81,12 +81,12 @@ unsafe fn tile(rows: &[Lane], stride: usize, columns: &[Strip], turn: usize, til
             lower = inout(reg) rows[MOST_ROWS / 2 * stride..].as_ptr() => _,
             stride = in(reg) stride,
             strips = inout(reg) columns.as_ptr() => _,
-            steps = inout(reg) columns.len() / CACHE_LINE => _,
+            steps = inout(reg) columns.len() / CACHE_LINE_LANES => _,
             // A row of sums is as wide as a strip.
             width = in(reg) size_of::<Strip>(),
             tile = in(reg) tile.0.as_mut_ptr(),
-            step = const CACHE_LINE * size_of::<Strip>(),
-            lines_ahead = const CACHE_LINE * size_of::<Strip>() / TURNS / 64,
+            step = const CACHE_LINE_LANES * size_of::<Strip>(),
+            lines_ahead = const CACHE_LINE_LANES * size_of::<Strip>() / TURNS / 64,
             half = const size_of::<Tile>() / 2,
             out("tmm0") _, out("tmm1") _, out("tmm2") _, out("tmm3") _,
             out("tmm4") _, out("tmm5") _, out("tmm6") _, out("tmm7") _,
