@@ -18,7 +18,8 @@ fn discerning(call: &Call) -> Reply {
 }
 
 async fn user_of(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> (Cli, ScriptedJudge) {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(script).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(script).await;
     cli.use_judge(&judge);
     (cli, judge)
 }
@@ -35,7 +36,8 @@ fn endings(reports: &[Value]) -> Vec<String> {
 #[tokio::test]
 async fn the_exit_code_tells_the_worst_that_happened() {
     let (cli, _judge) = user_of(discerning).await;
-    let (faulty, blank) = (json!({"text": FAULTY}), json!({"text": " "}));
+    let faulty = json!({"text": FAULTY});
+    let blank = json!({"text": " "});
     for (rows, code) in [
         (vec![job(1)], 0),
         (vec![job(1), faulty.clone()], 1),

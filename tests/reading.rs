@@ -31,7 +31,8 @@ pub fn by_the_figures(call: &Call) -> Reply {
 }
 
 async fn cli() -> (Cli, ScriptedJudge) {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(by_the_figures).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(by_the_figures).await;
     cli.use_judge(&judge);
     (cli, judge)
 }
@@ -208,7 +209,8 @@ async fn each_sheet_of_a_workbook_is_read_under_its_header_or_named_as_passed_ov
 async fn a_gzip_body_is_read_within_the_limit_and_a_celery_task_is_named() {
     let judge = ScriptedJudge::start(by_the_figures).await;
     let site = Site::judged_by(judge, "limits.job_bytes = 2000", "").await;
-    let (_worker, amqp) = (site.worker("").await, site.amqp().await);
+    let _worker = site.worker("").await;
+    let amqp = site.amqp().await;
     let packed = || BasicProperties::default().with_content_encoding("gzip".into());
     let huge = json!({"text": "word ".repeat(9000), "owner": "ann"}).to_string();
     let mut task = FieldTable::default();

@@ -28,7 +28,8 @@ pub fn areas(prefix: &str, faulty: [usize; 2]) -> Vec<Value> {
 
 #[tokio::test]
 async fn a_csv_becomes_a_page_in_two_commands_with_no_server() {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(by_the_text).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(by_the_text).await;
     cli.use_judge(&judge);
     let csv = "id,answer,Product Area\na,It is <b>free</b>. It is $6.,billing\nb,It is blue.,billing \nc,A taboo.,billing\nd,It is red.,\n";
     cli.write("answers.csv", csv);
@@ -64,12 +65,13 @@ async fn a_csv_becomes_a_page_in_two_commands_with_no_server() {
 
 #[tokio::test]
 async fn a_file_gives_the_same_figures_however_it_was_saved_or_cut_short() {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(by_the_text).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(by_the_text).await;
     cli.use_judge(&judge);
     cli.write_jobs("rows.jsonl", &areas("a", [1, 5]));
     let clean = cli.run("check rows.jsonl --json --out clean.jsonl").await.expect(1);
-    let (reports, expected) =
-        (clean.lines(), cli.json("report clean.jsonl --by metadata.model").await);
+    let reports = clean.lines();
+    let expected = cli.json("report clean.jsonl --by metadata.model").await;
     let utf16 = format!("\u{feff}{}", clean.stdout.replace('\n', "\r\n"));
     let [replaced, replacing] = [json!({ "state": "dead" }), json!({ "revision": 2 })]
         .map(|it| with(reports[79].clone(), it));
@@ -89,7 +91,8 @@ async fn a_file_gives_the_same_figures_however_it_was_saved_or_cut_short() {
 
 #[tokio::test]
 async fn a_build_fails_over_a_bound_or_when_any_group_got_worse() {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(by_the_text).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(by_the_text).await;
     cli.use_judge(&judge);
     for (name, faulty) in [("old", [0, 16]), ("new", [16, 0])] {
         cli.write_jobs("rows.jsonl", &areas(name, faulty));

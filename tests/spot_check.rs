@@ -48,7 +48,8 @@ fn is_faulty(id: &str) -> bool {
 }
 
 async fn checked() -> Cli {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(by_the_text).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(by_the_text).await;
     cli.use_judge(&judge);
     let mut rows = areas("a", [4, 4]);
     rows[9] = with(rows[9].clone(), json!({"text": "=1+1 is a café's name.", "question": "Who?"}));

@@ -62,10 +62,10 @@ async fn a_judge_and_a_webhook_work_over_https_and_are_refused_under_another_aut
     certify(&fleet, "other", "").await;
     let issued = "-CA own.pem -CAkey own.key -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost";
     certify(&fleet, "localhost", issued).await;
-    let (endpoint, (heard, mut events)) =
-        (TcpListener::bind("127.0.0.1:0").await.unwrap(), tokio::sync::mpsc::unbounded_channel());
-    let (judge_url, hook_url) =
-        (https(&fleet, judge.address()).await, https(&fleet, endpoint.local_addr().unwrap()).await);
+    let endpoint = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (heard, mut events) = tokio::sync::mpsc::unbounded_channel();
+    let judge_url = https(&fleet, judge.address()).await;
+    let hook_url = https(&fleet, endpoint.local_addr().unwrap()).await;
     let hear = async move |event: String| heard.send(event).unwrap();
     tokio::spawn(axum::serve(endpoint, axum::Router::new().fallback(hear)).into_future());
     fleet.env.extend([
@@ -75,7 +75,8 @@ async fn a_judge_and_a_webhook_work_over_https_and_are_refused_under_another_aut
     fleet.ok(&format!("webhook add {hook_url}/hook --events job.#")).await;
 
     fleet.env.insert("SSL_CERT_FILE".into(), "own.pem".into());
-    let (_worker, (server, _)) = (fleet.worker("").await, serve(&fleet, "").await);
+    let _worker = fleet.worker("").await;
+    let (server, _) = serve(&fleet, "").await;
     fleet.submit(&[job("a")], "").await;
     let event = tokio::time::timeout(PATIENCE, events.recv()).await.unwrap().unwrap();
     assert!(event.contains(r#""verdict":"pass""#), "{event}");
@@ -94,7 +95,8 @@ async fn a_judge_and_a_webhook_work_over_https_and_are_refused_under_another_aut
 /// One test, since starting a pair of servers is most of its time.
 #[tokio::test]
 async fn a_job_runs_over_tls_and_each_server_is_refused_under_another_authority() {
-    let (servers, judge) = (Servers::private().await, ScriptedJudge::clean().await);
+    let servers = Servers::private().await;
+    let judge = ScriptedJudge::clean().await;
     let tls = servers.exports("env tls").await;
     let mut cli = Cli::new();
     cli.use_judge(&judge);

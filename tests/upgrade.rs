@@ -129,7 +129,8 @@ async fn a_recheck_reads_the_sources_that_the_release_only_kept() {
 
 #[tokio::test]
 async fn check_goes_on_from_a_released_file_and_judges_its_doubtful_passes_again() {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(judge).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(judge).await;
     cli.use_judge(&judge);
     copy_released(&cli);
 

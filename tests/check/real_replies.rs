@@ -12,8 +12,8 @@ async fn a_small_models_sound_replies_give_verdicts_and_its_misquotes_give_none(
     let golden = rows(include_str!("../golden/golden.jsonl"));
     for case in rows(include_str!("../data/smollm2-replies.jsonl")) {
         let reply = case["reply"].as_str().unwrap().to_owned();
-        let (mut cli, judge) =
-            (Cli::new(), ScriptedJudge::start(move |_| Reply::text(&reply)).await);
+        let mut cli = Cli::new();
+        let judge = ScriptedJudge::start(move |_| Reply::text(&reply)).await;
         cli.use_judge(&judge);
         cli.write(
             "row.json",

@@ -48,7 +48,8 @@ async fn a_budget_stops_on_a_shuffled_share_and_the_next_run_goes_on() {
     let first =
         cli.run("check in.jsonl --budget 0.60 --shuffle --out out.jsonl --json").await.expect(3);
 
-    let (calls, reports) = (judge.call_count(), first.lines());
+    let calls = judge.call_count();
+    let reports = first.lines();
     assert!((50..=60).contains(&calls) && reports.len() == calls, "{calls} calls");
     assert!(
         first.stderr.contains(&format!("{} left unchecked by the budget", 150 - calls)),
@@ -77,10 +78,8 @@ async fn an_estimate_prices_the_second_judge_and_needs_no_key() {
         ["cost_usd", "escalated_cost_usd"].map(|cost| estimate[cost].as_f64().unwrap())
     };
 
-    let [[first, _], [second, _]] = [
-        estimate("--judge openai:gpt-6-luna").await,
-        estimate("--judge anthropic:claude-sonnet-5-5").await,
-    ];
+    let [first, _] = estimate("--judge openai:gpt-6-luna").await;
+    let [second, _] = estimate("--judge anthropic:claude-sonnet-5-5").await;
     let [usual, most] = estimate("--judge openai:gpt-6-luna --profile two").await;
 
     assert!(

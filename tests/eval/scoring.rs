@@ -134,7 +134,8 @@ async fn an_unusable_line_is_named_and_holds_up_no_other() {
 
 #[tokio::test]
 async fn a_run_worse_than_its_baseline_fails_unless_it_is_within_the_tolerance() {
-    let (good, blind) = (obedient_judge().await, ScriptedJudge::clean().await);
+    let good = obedient_judge().await;
+    let blind = ScriptedJudge::clean().await;
     let mut cli = with_rows(&mixed_rows(), Some(&good));
     cli.run("eval rows.jsonl --save run.json").await.expect(0);
     cli.run("eval rows.jsonl --baseline run.json").await.expect(0);

@@ -45,7 +45,8 @@ async fn until_tidy(fleet: &Fleet, judge: &ScriptedJudge) {
 
 /// Needs a repair for one text, more room for another, and smaller windows for a long one.
 fn awkward(call: &Call) -> Reply {
-    let (text, cap) = (call.text(), call.body.to_string().contains("4096"));
+    let text = call.text();
+    let cap = call.body.to_string().contains("4096");
     match () {
         _ if text.contains("sloppy")
             && call.check() == "contradiction"
@@ -275,7 +276,8 @@ async fn any_number_of_waiting_jobs_leave_the_worker_free() {
     let judge = ScriptedJudge::start_unrecorded(Call::clean).await;
     judge.batches().hold(true);
     let fleet = fleet_of(&judge, Provider::OpenAi).await;
-    let (worker, step) = (fleet.worker("--concurrency 32").await, job_count() / 10);
+    let worker = fleet.worker("--concurrency 32").await;
+    let step = job_count() / 10;
     for part in 1..=10 {
         fleet.submit(&jobs(&format!("{part}-"), step), "--batch june --batch-api").await;
         until_queued(&judge, part * step).await;

@@ -16,7 +16,8 @@ async fn two_workers_stop_under_the_budget_and_go_on_when_it_is_raised() {
     fleet.run("submit rows.jsonl --batch b --budget 0.5 --wait").await.expect(3);
 
     assert_eq!(fleet.event("batch.paused", 1).await["data"]["reason"], "budget");
-    let (calls, status) = (judge.call_count(), fleet.status("b").await);
+    let calls = judge.call_count();
+    let status = fleet.status("b").await;
     assert!((35..=50).contains(&calls), "{calls} calls");
     assert!((status["cost_usd"].as_f64().unwrap() - calls as f64 / 100.0).abs() < 1e-9, "{status}");
     assert_eq!(status["dead"], 0);

@@ -52,7 +52,8 @@ async fn a_full_lane_keeps_to_its_concurrency_and_leaves_the_slots_to_others() {
 
 #[tokio::test]
 async fn judges_at_two_addresses_have_a_clock_each() {
-    let (here, there) = (ScriptedJudge::clean().await, ScriptedJudge::clean().await);
+    let here = ScriptedJudge::clean().await;
+    let there = ScriptedJudge::clean().await;
     let fleet = Fleet::new(&here).await;
     fleet.configure(&format!("judges.'openai:far'.base_url = 'http://{}/v1'", there.address()));
     fleet.submit(&[job("a")], "--batch here").await;

@@ -78,7 +78,8 @@ async fn slow_judge() -> ScriptedJudge {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_accepted_job_ends_once_whatever_breaks() {
-    let (total, fault_count) = (setting("CHAOS_JOBS", 4000), setting("CHAOS_FAULTS", FAULTS.len()));
+    let total = setting("CHAOS_JOBS", 4000);
+    let fault_count = setting("CHAOS_FAULTS", FAULTS.len());
     let judge = slow_judge().await;
     let mut chaos = Chaos::new(&judge, Servers::private().await).await;
     for _ in 0..WORKERS {

@@ -52,8 +52,8 @@ async fn bad_messages_become_dead_letters_that_keep_what_came_and_hold_up_nothin
     let fleet = Fleet::new(&judge).await;
     fleet.configure("limits.job_bytes = 1000");
     let amqp = fleet.amqp().await;
-    let (mut rejections, mut notices) =
-        (amqp.subscribe("message.*").await, amqp.consume("veriqueue.dead").await);
+    let mut rejections = amqp.subscribe("message.*").await;
+    let mut notices = amqp.consume("veriqueue.dead").await;
     let huge = json!({ "id": "huge", "text": "word ".repeat(400) }).to_string();
     for body in [&b"\xff\xfe"[..], huge.as_bytes(), br#"{"id": "blank", "text": " \n\t"}"#] {
         amqp.publish_bytes(body, BasicProperties::default()).await;

@@ -18,7 +18,8 @@ async fn a_worker_and_a_server_outlast_silent_links_any_number_of_times() {
     let token = fleet.ok("token create --role submit").await;
     let proxy = Proxy::before(&fleet.env["DATABASE_URL"]).await;
     fleet.env.insert("DATABASE_URL".into(), proxy.url.clone());
-    let (_worker, (_server, url)) = (fleet.worker("").await, serve(&fleet, "").await);
+    let _worker = fleet.worker("").await;
+    let (_server, url) = serve(&fleet, "").await;
     for round in 0..4 {
         let submit = || http().post(format!("{url}/v1/jobs?wait=60")).bearer_auth(token.trim());
         let judged =
@@ -82,7 +83,8 @@ async fn a_database_that_cannot_hold_every_text_is_refused_at_the_start() {
         .await;
     url.set_path(&name);
     fleet.env.insert("DATABASE_URL".into(), url.into());
-    let (worker, doctor) = (fleet.run("worker").await, fleet.run("doctor").await);
+    let worker = fleet.run("worker").await;
+    let doctor = fleet.run("doctor").await;
     fleet.execute(&format!("DROP DATABASE {name} WITH (FORCE)")).await;
     assert!(
         worker.expect(2).stderr.contains("LATIN1") && doctor.expect(1).stdout.contains("LATIN1")
@@ -93,7 +95,8 @@ async fn a_database_that_cannot_hold_every_text_is_refused_at_the_start() {
 async fn of_several_addresses_one_that_answers_is_used() {
     let judge = ScriptedJudge::clean().await;
     let mut fleet = Fleet::new(&judge).await;
-    let (broker, database) = (fleet.env["AMQP_URL"].clone(), fleet.env["DATABASE_URL"].clone());
+    let broker = fleet.env["AMQP_URL"].clone();
+    let database = fleet.env["DATABASE_URL"].clone();
     let away = Proxy::before(&broker).await;
     away.cut();
     let port = away.url.parse::<Url>().unwrap().port().unwrap();
@@ -108,7 +111,8 @@ async fn of_several_addresses_one_that_answers_is_used() {
 async fn a_message_that_once_passed_a_delay_queue_dies_for_its_latest_reason() {
     let judge = ScriptedJudge::clean().await;
     let fleet = Fleet::new(&judge).await;
-    let (amqp, mut delaying) = (fleet.amqp().await, FieldTable::default());
+    let amqp = fleet.amqp().await;
+    let mut delaying = FieldTable::default();
     delaying.insert("x-message-ttl".into(), AMQPValue::LongInt(1));
     delaying.insert("x-dead-letter-exchange".into(), AMQPValue::LongString("".into()));
     delaying.insert("x-dead-letter-routing-key".into(), AMQPValue::LongString(JOBS.into()));
@@ -127,7 +131,8 @@ async fn a_message_that_waits_too_long_for_a_slot_is_handed_back() {
     let (judge, gate) = gated_judge().await;
     let fleet = Fleet::new(&judge).await;
     fleet.configure("worker.longest_hold = '1s'");
-    let (_worker, amqp) = (fleet.worker("--concurrency 1").await, fleet.amqp().await);
+    let _worker = fleet.worker("--concurrency 1").await;
+    let amqp = fleet.amqp().await;
     amqp.publish(JOBS, &[job("first")]).await;
     judge.wait_for_calls(1).await;
     amqp.publish_bytes(job("second").to_string(), BasicProperties::default()).await;
@@ -141,11 +146,12 @@ async fn a_message_that_waits_too_long_for_a_slot_is_handed_back() {
 
 #[tokio::test]
 async fn the_manuals_permissions_are_enough_and_a_disk_alarm_is_named() {
-    let (judge, servers) = (ScriptedJudge::clean().await, Servers::private().await);
+    let judge = ScriptedJudge::clean().await;
+    let servers = Servers::private().await;
     let mut fleet = Fleet::on(&servers).await;
     fleet.use_judge(&judge);
-    let (api, mut broker) =
-        (servers.url("RABBITMQ_API_URL"), fleet.env["AMQP_URL"].parse::<Url>().unwrap());
+    let api = servers.url("RABBITMQ_API_URL");
+    let mut broker = fleet.env["AMQP_URL"].parse::<Url>().unwrap();
     let own = r"^veriqueue\.";
     for (path, body) in [
         ("users/narrow".into(), json!({"password": "narrow", "tags": ""})),

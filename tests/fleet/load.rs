@@ -82,8 +82,10 @@ async fn suspects_do_not_hold_up_an_interactive_job() {
 async fn a_batch_that_is_sealed_with_a_total_is_done_only_when_that_many_have_ended() {
     let judge = ScriptedJudge::clean().await;
     let fleet = Fleet::new(&judge).await;
-    let (leader, _next) = (fleet.worker("").await, fleet.worker("").await);
-    let (amqp, all) = (fleet.amqp().await, jobs("j", 10));
+    let leader = fleet.worker("").await;
+    let _next = fleet.worker("").await;
+    let amqp = fleet.amqp().await;
+    let all = jobs("j", 10);
     fleet.ok("batch seal default --total 10").await;
     amqp.publish(JOBS, &all[..9]).await;
     fleet.reports(9).await;

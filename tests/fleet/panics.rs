@@ -42,8 +42,11 @@ async fn a_job_that_panics_is_poison_and_its_worker_goes_on() {
         database_url: fleet.env["DATABASE_URL"].clone(),
         broker: Broker::new(&fleet.env["AMQP_URL"]).unwrap(),
     };
-    let (metrics, shutdown) = (Arc::new(Metrics::new()), Shutdown::default());
-    let (stop, (settings, limits)) = (shutdown.stop.clone(), Default::default());
+    let metrics = Arc::new(Metrics::new());
+    let shutdown = Shutdown::default();
+    let stop = shutdown.stop.clone();
+    let settings = Default::default();
+    let limits = Default::default();
     let worker =
         veriqueue_worker::run("test".into(), settings, limits, servers, engine, metrics, shutdown);
     let worker = tokio::spawn(worker);

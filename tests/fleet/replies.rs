@@ -17,7 +17,8 @@ async fn ask(amqp: &Amqp, body: &Value, queue: &str, id: &str) {
 async fn every_message_with_a_reply_to_is_answered_there_however_it_ends() {
     let judge = ScriptedJudge::start(Call::faulty).await;
     let fleet = Fleet::new(&judge).await;
-    let (amqp, worker) = (fleet.amqp().await, fleet.worker("").await);
+    let amqp = fleet.amqp().await;
+    let worker = fleet.worker("").await;
     amqp.channel
         .queue_declare("mine".into(), QueueDeclareOptions::exclusive(), Default::default())
         .await

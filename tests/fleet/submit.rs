@@ -34,7 +34,8 @@ async fn waiting_exits_by_the_worst_of_the_file_s_own_jobs() {
 async fn every_row_is_counted_and_a_second_run_adds_only_what_is_missing() {
     let judge = ScriptedJudge::clean().await;
     let fleet = Fleet::new(&judge).await;
-    let (a, clash) = (job("a"), with(job("a"), json!({ "text": "Other." })));
+    let a = job("a");
+    let clash = with(job("a"), json!({ "text": "Other." }));
     let misspelt = with(job("b"), json!({ "stakes": "hihg" }));
     fleet.write("rows.jsonl", format!("{a}\n{{oops\n{a}\n{clash}\n{misspelt}\n"));
 

@@ -16,8 +16,8 @@ async fn an_estimate_knows_the_cache_the_batch_price_and_which_texts_go_to_the_s
     fleet.write_jobs("rows.jsonl", &jobs("j", 20));
     let estimate =
         async |command: &str| fleet.json(&format!("{command} --estimate")).await.remove(0);
-    let [full, half] =
-        [estimate("submit rows.jsonl").await, estimate("submit rows.jsonl --batch-api").await];
+    let full = estimate("submit rows.jsonl").await;
+    let half = estimate("submit rows.jsonl --batch-api").await;
     assert_eq!(full["cost_usd"].as_f64(), half["cost_usd"].as_f64().map(|usd| 2.0 * usd));
 
     let _worker = fleet.worker("").await;

@@ -59,7 +59,8 @@ async fn batches_are_summed_by_pattern_since_a_time_and_by_day() {
 
 #[tokio::test]
 async fn folders_that_name_a_column_group_and_filter_their_rows() {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(by_the_text).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(by_the_text).await;
     cli.use_judge(&judge);
     for (day, faulty) in [("2030-01-30", 2), ("2030-01-31", 20)] {
         let folder = format!("logs/dt={day}/team=a%2Fb");

@@ -26,7 +26,8 @@ async fn held_back(cli: &Cli, source: &str) -> Value {
 
 #[tokio::test]
 async fn a_file_gives_the_corpus_rates_as_its_sample_grows() {
-    let (mut cli, judge) = (Cli::new(), ScriptedJudge::start(by_the_text).await);
+    let mut cli = Cli::new();
+    let judge = ScriptedJudge::start(by_the_text).await;
     cli.use_judge(&judge);
     cli.write_jobs("rows.jsonl", &ten_tiny_areas());
     let check = "check rows.jsonl --out out.jsonl";

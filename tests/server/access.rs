@@ -9,7 +9,8 @@ use crate::support::{FAULTY, Fleet, Proxy, Servers, http, job, until};
 #[tokio::test]
 async fn every_route_but_the_health_checks_needs_a_token_of_the_right_role() {
     let site = Site::new("").await;
-    let (submit, read) = (site.token_for("submit").await, site.token_for("read").await);
+    let submit = site.token_for("submit").await;
+    let read = site.token_for("read").await;
     let review = site.token_for("review").await;
     let document = site.get("/openapi.json").await.expect(200);
     let paths = document["paths"].as_object().unwrap();

@@ -212,8 +212,8 @@ async fn a_form_needs_its_own_sessions_proof_and_an_operators_live_token() {
         );
         cookie
     };
-    let (operator, reader) =
-        (session(&site.token).await, session(&site.token_for("read").await).await);
+    let operator = session(&site.token).await;
+    let reader = session(&site.token_for("read").await).await;
     let discard = |cookie: &str| post("/triage/discard", String::new()).header("cookie", cookie);
 
     for (request, status) in [

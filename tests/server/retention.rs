@@ -43,7 +43,8 @@ async fn erasing_an_owner_leaves_their_text_in_no_table_and_it_cannot_come_back(
     };
     let settings = r#"profiles.mend = { remedy = "regenerate", generator = "openai:scripted" }"#;
     let site = Site::judged_by(ScriptedJudge::start(script).await, settings, "").await;
-    let (_worker, amqp) = (site.worker("").await, site.amqp().await);
+    let _worker = site.worker("").await;
+    let amqp = site.amqp().await;
     let flagged = with(owned("flagged", FAULTY), json!({ "profile": "mend" }));
     for job in [flagged.clone(), owned("dead", "garble"), text_job("other", FAULTY)] {
         site.check(job).await;
@@ -191,7 +192,8 @@ async fn erasing_a_mended_copy_erases_the_letter_that_it_was_made_from() {
     site.submit(&[job("taken")], "--batch b").await;
     site.post("/v1/batches/b/jobs", text_job("taken", SECRET)).await.expect(202);
     let letter = site.json("dlq list").await.remove(0);
-    let (session, copy) = (site.sign_in(&site.token).await, text_job("mended", SECRET).to_string());
+    let session = site.sign_in(&site.token).await;
+    let copy = text_job("mended", SECRET).to_string();
     let path = format!("/triage/letter?letter={}", letter["letter"].as_str().unwrap());
     assert_eq!(session.post(&path, &[("job", &copy)]).await.status, 303);
     site.ok("erase --id mended").await;

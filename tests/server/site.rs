@@ -62,7 +62,8 @@ impl Site {
     pub async fn sign_in(&self, token: &str) -> Session {
         let client =
             reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-        let (client, url) = (client.build().unwrap(), self.url.clone());
+        let client = client.build().unwrap();
+        let url = self.url.clone();
         let answer =
             send(client.post(format!("{url}/sign-in")).body(format!("token={token}"))).await;
         let cookie =
@@ -93,7 +94,8 @@ impl Site {
 
     /// Every item of a listing, two to a page. `path` ends with `?` or `&`.
     pub async fn all(&self, path: &str) -> Vec<Value> {
-        let (mut items, mut after) = (Vec::new(), String::new());
+        let mut items = Vec::new();
+        let mut after = String::new();
         loop {
             let page = self.get(&format!("{path}limit=2&after={after}")).await.expect(200);
             let more = page["items"].as_array().unwrap();
@@ -149,7 +151,8 @@ pub struct Answer {
 
 pub async fn send(request: RequestBuilder) -> Answer {
     let response = request.send().await.unwrap();
-    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    let status = response.status().as_u16();
+    let headers = response.headers().clone();
     Answer { status, headers, text: response.text().await.unwrap() }
 }
 

@@ -73,8 +73,10 @@ fn assert_alike(
 #[tokio::test]
 async fn every_route_and_page_answers_about_another_teams_batch_as_about_one_that_is_not_there() {
     let site = Site::new("").await;
-    let (letter, nil) = (add_their_work(&site).await, uuid::Uuid::nil().to_string());
-    let (token, before) = (confined(&site, "operate").await, site.count(THEIR_ROWS).await);
+    let letter = add_their_work(&site).await;
+    let nil = uuid::Uuid::nil().to_string();
+    let token = confined(&site, "operate").await;
+    let before = site.count(THEIR_ROWS).await;
     let names = [[THEIRS, &letter, "1"], ["nobodys", &nil, "0"]];
     let fill = |route: &str, [batch, letter, delivery]: [&str; 3]| {
         let parts = [
@@ -109,7 +111,8 @@ async fn every_route_and_page_answers_about_another_teams_batch_as_about_one_tha
                         .body(fill(body, names)),
                 )
             });
-            let (theirs, nobodys) = (theirs.await, nobodys.await);
+            let theirs = theirs.await;
+            let nobodys = nobodys.await;
             // A request that is turned away for its form shows nothing about confinement.
             assert_ne!(theirs.status, 400, "{route}: {}", theirs.text);
             if let Ok(Value::Object(page)) = serde_json::from_str(&theirs.text) {
@@ -168,7 +171,8 @@ async fn every_route_and_page_answers_about_another_teams_batch_as_about_one_tha
 async fn a_team_can_do_all_of_its_own_work_and_a_reviewer_can_only_read_and_decide() {
     let site = Site::new("").await;
     add_their_work(&site).await;
-    let (operator, reviewer) = (confined(&site, "operate").await, confined(&site, "review").await);
+    let operator = confined(&site, "operate").await;
+    let reviewer = confined(&site, "review").await;
     let ask = |method, path: &str, token: &str, body: Value| {
         send(site.anonymous(method, path).bearer_auth(token).body(body.to_string()))
     };

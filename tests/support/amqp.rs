@@ -83,7 +83,9 @@ impl Amqp {
     }
 
     pub async fn bind(&self, queue: &str, pattern: &str) {
-        let (exchange, (options, arguments)) = ("veriqueue.events".into(), Default::default());
+        let exchange = "veriqueue.events".into();
+        let options = Default::default();
+        let arguments = Default::default();
         self.channel
             .queue_bind(queue.into(), exchange, pattern.into(), options, arguments)
             .await

@@ -37,7 +37,8 @@ impl Fleet {
 
     /// Migrated, with no worker yet, and with the local judge.
     pub async fn on(servers: &Servers) -> Self {
-        let (allotment, mut cli) = (servers.allot().await, Cli::new());
+        let allotment = servers.allot().await;
+        let mut cli = Cli::new();
         cli.env.insert("DATABASE_URL".into(), allotment.database().url.to_string());
         cli.env.insert("AMQP_URL".into(), allotment.broker.to_string());
         cli.write("veriqueue.toml", SETTINGS);

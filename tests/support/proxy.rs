@@ -28,7 +28,8 @@ impl Proxy {
         let (delay, delayed_by) = watch::channel(Duration::ZERO);
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                let (delay, silence) = (*delayed_by.borrow(), silences.subscribe());
+                let delay = *delayed_by.borrow();
+                let silence = silences.subscribe();
                 tokio::spawn(carry(client, server.clone(), delay, is_cut.clone(), silence));
             }
         });

@@ -47,7 +47,8 @@ async fn each_model_answers_to_its_name_in_check_in_eval_and_on_a_fleet() {
     let _worker = fleet.worker("").await;
     let mut versions = Vec::new();
     for (name, rows) in [("base", english()), ("large", english()), ("multilingual", german())] {
-        let (cli, judge) = (with_rows(&rows, None), format!("--judge local:{name}"));
+        let cli = with_rows(&rows, None);
+        let judge = format!("--judge local:{name}");
 
         let checked = cli.run(&format!("check rows.jsonl --json {judge}")).await.expect(1).lines();
         let run = scored(&cli, &judge, 0).await;

@@ -21,8 +21,8 @@ async fn survives_a_kill_at_each_step(wire: Provider) {
     let fleet = fleet_of(&direct, wire).await;
     fleet.submit(&jobs("j", count), "").await;
     let worker = fleet.worker("").await;
-    let (expected, direct_cost) =
-        (fleet.reports(count).await, fleet.status("default").await["cost_usd"].as_f64().unwrap());
+    let expected = fleet.reports(count).await;
+    let direct_cost = fleet.status("default").await["cost_usd"].as_f64().unwrap();
     drop((worker, fleet));
 
     let judge = ScriptedJudge::start(|call| match call.is_batched && call.number % 20 == 0 {
@@ -109,7 +109,8 @@ async fn a_strangers_batch_of_the_same_size_is_neither_taken_for_ours_nor_touche
     until_queued(&judge, 1).await;
     let fleet = fleet_of(&judge, Provider::Anthropic).await;
     fleet.submit(&jobs("j", 1), "--batch-api").await;
-    let (reached, worker) = (judge.batches().fall_silent(Step::Creating), fleet.worker("").await);
+    let reached = judge.batches().fall_silent(Step::Creating);
+    let worker = fleet.worker("").await;
     reached.await;
     worker.kill().await;
 

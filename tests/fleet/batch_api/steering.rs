@@ -35,8 +35,8 @@ async fn cancel_reaches_the_provider_and_what_was_finished_there_is_in_the_cost(
 
         assert_eq!(field(&fleet.reports(6).await, "state"), ["cancelled"; 6]);
         until_tidy(&fleet, &judge).await;
-        let (status, billed) =
-            (fleet.status("default").await, batched(&judge).len() as f64 * 0.005);
+        let status = fleet.status("default").await;
+        let billed = batched(&judge).len() as f64 * 0.005;
         assert!((status["cost_usd"].as_f64().unwrap() - billed).abs() < 1e-9, "{wire:?} {status}");
         assert_eq!((judge.batches().queued(), &status["at_provider"]), (0, &json!(0)));
     }
@@ -147,8 +147,8 @@ async fn a_budget_pauses_between_two_calls_of_a_job_and_is_not_spent_before_the_
 
     fleet.event("batch.paused", 1).await;
 
-    let (paid, done) =
-        (batched(&judge).len() as i64, fleet.count("SELECT count(*) FROM reports").await);
+    let paid = batched(&judge).len() as i64;
+    let done = fleet.count("SELECT count(*) FROM reports").await;
     assert!((30..=40).contains(&paid) && paid - 3 * done <= 6, "{paid} calls for {done} jobs");
 }
 

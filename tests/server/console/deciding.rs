@@ -87,8 +87,8 @@ async fn an_unsent_note_does_not_pass_to_the_next_person() {
 #[tokio::test]
 async fn two_reviewers_are_given_different_texts() {
     let site = queue_of(3).await;
-    let (first, second) =
-        (Browser::signed_in(&site, "/review").await, Browser::signed_in(&site, "/review").await);
+    let first = Browser::signed_in(&site, "/review").await;
+    let second = Browser::signed_in(&site, "/review").await;
     for (browser, id) in [(&first, "t0"), (&second, "t1")] {
         browser.press("j").await;
         browser.shows("#job-id", id).await;
