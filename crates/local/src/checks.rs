@@ -3,8 +3,10 @@
 mod actions;
 mod conflict;
 mod contradiction;
+mod corrections;
 mod doubt;
 mod drift;
+mod evidence_reader;
 mod figures;
 mod grounding;
 mod history;
@@ -13,30 +15,34 @@ mod invented;
 mod mixed_rows;
 mod opposed;
 mod probes;
-mod reading;
 mod relevance;
 mod restated;
+mod settled;
 mod unasserted;
 
 #[cfg(test)]
 mod tests;
 
-use veriqueue_checks::{Assessment, Case, REPORTED_RISK, ScoredFinding};
+use veriqueue_checks::{Assessment, Case, REPORTED_RISK};
 use veriqueue_model::Check;
 
-use crate::reader::{Failure, Reader};
+use crate::classifier::{AssessError, Classifier};
 
 /// Changes when the judge would answer differently, so that no stale reply is used again. It is a
 /// hash of what the checks make of the labelled sets, and a test says what it should be.
 pub const VERSION: &str = "08c7f8e2";
 
-pub fn assess(check: Check, case: &Case, reader: Reader) -> Result<Assessment, Failure> {
+pub fn assess(
+    check: Check,
+    case: &Case,
+    classifier: Classifier,
+) -> Result<Assessment, AssessError> {
     let mut findings = match check {
-        Check::CONTRADICTION => contradiction::check(case, reader)?,
-        Check::DRIFT => drift::check(case, reader)?,
-        _ => grounding::check(case, reader)?,
+        Check::CONTRADICTION => contradiction::check(case, classifier)?,
+        Check::DRIFT => drift::check(case, classifier)?,
+        _ => grounding::check(case, classifier)?,
     };
-    let risk = findings.iter().map(|finding: &ScoredFinding| finding.risk).fold(0.0, f64::max);
+    let risk = findings.iter().map(|finding| finding.risk).fold(0.0, f64::max);
     findings.retain(|finding| finding.risk >= REPORTED_RISK);
     Ok(Assessment { risk, findings, caveat: None })
 }

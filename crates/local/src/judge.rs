@@ -13,8 +13,9 @@ use veriqueue_nli::{LocalSettings, MULTILINGUAL, Model, Models, Pair, Ticket, of
 use veriqueue_pipeline::LocalJudge;
 
 use crate::checks::{VERSION, assess};
-use crate::reader::{Failure, Reader, Tuning};
+use crate::classifier::{AssessError, Classifier};
 use crate::recent::RecentScores;
+use crate::tuning::Tuning;
 
 /// Checks mostly wait for the cores, and a few at once keep the batches full.
 const CHECKS_A_CORE: usize = 4;
@@ -54,35 +55,38 @@ impl Local {
 }
 
 impl Shared {
-    /// Blocks. A model that has no name here is trusted with every language.
+    /// Blocks the thread. A model that is not one of ours is trusted with every language.
     fn assess(
         &self,
         model: &Model,
         check: Check,
         case: &Case,
         ticket: &Ticket,
-    ) -> Result<Assessment, Failure> {
-        let hands_over = model.known().is_some_and(|known| known.name != MULTILINGUAL.name);
+    ) -> Result<Assessment, AssessError> {
+        let is_english_only = model.known().is_some_and(|known| known.name != MULTILINGUAL.name);
         let score = |pairs: &[Pair], is_foreign: bool| {
-            let other = (is_foreign && hands_over).then(|| self.multilingual()).transpose()?;
-            self.recent
-                .score(other.as_deref().unwrap_or(model), pairs, ticket)
-                .map_err(Failure::Model)
+            let scores = if is_foreign && is_english_only {
+                let multilingual = self.multilingual()?;
+                self.recent.score(&multilingual, pairs, ticket)
+            } else {
+                self.recent.score(model, pairs, ticket)
+            };
+            scores.map_err(AssessError::Model)
         };
-        let for_foreign = if hands_over { Some(&MULTILINGUAL) } else { model.known() };
-        let tunings = [model.known(), for_foreign].map(Tuning::of);
-        assess(check, case, Reader { score: &score, tunings })
+        let english = Tuning::of(model.known());
+        let foreign = if is_english_only { Tuning::of(Some(&MULTILINGUAL)) } else { english };
+        assess(check, case, Classifier { score: &score, english, foreign })
     }
 
-    fn multilingual(&self) -> Result<Arc<Model>, Failure> {
+    fn multilingual(&self) -> Result<Arc<Model>, AssessError> {
         let failed = || self.multilingual_failed.lock().expect("nothing panics under this lock");
         if failed().is_some_and(|at| at.elapsed() < RETRY_AFTER) {
-            return Err(Failure::NoMultilingualModel);
+            return Err(AssessError::NoMultilingualModel);
         }
         Handle::current().block_on(self.models.load(Some(MULTILINGUAL.name))).map_err(|error| {
             tracing::warn!(%error, "cannot load the multilingual model");
             *failed() = Some(Instant::now());
-            Failure::NoMultilingualModel
+            AssessError::NoMultilingualModel
         })
     }
 }
@@ -115,8 +119,8 @@ impl LocalJudge for Local {
             let _place = place;
             match shared.assess(&model, check, &case, &ticket) {
                 Ok(assessment) => Ok(assessment),
-                Err(Failure::Model(error)) => Err(error),
-                Err(Failure::NoMultilingualModel) => Ok(Assessment {
+                Err(AssessError::Model(error)) => Err(error),
+                Err(AssessError::NoMultilingualModel) => Ok(Assessment {
                     risk: HOLDING_RISK,
                     findings: Vec::new(),
                     caveat: Some(NOT_ENGLISH.into()),

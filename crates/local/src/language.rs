@@ -10,6 +10,10 @@ const SAMPLE_CHARACTERS: usize = 600;
 const SHARED_WORDS: &str = "also am an in is me no so was we";
 /// In a short text with no accents, one of these is enough.
 const ONLY_ENGLISH: &str = "the you your with";
+/// A text of fewer words than this is short.
+const SHORT_WORDS: usize = 20;
+/// How sure the detector must be that a text in Latin letters is not English.
+const LEAST_CONFIDENCE: f64 = 0.9;
 /// The other languages write a decimal comma.
 const WITH_DECIMAL_POINT: [Lang; 10] = {
     use Lang::{Ara, Ben, Cmn, Heb, Hin, Jpn, Kor, Tam, Tgl, Tha};
@@ -39,39 +43,55 @@ impl Language {
         let sample: String = text.chars().take(SAMPLE_CHARACTERS).collect();
         let words = sample.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 1);
         let words: Vec<_> = words.collect();
-        let are_common = |is_one: fn(&str) -> bool| {
-            5 * words.iter().filter(|word| is_one(word)).count() >= words.len()
-        };
         if words.is_empty() {
             return None;
         }
-        let is_only_english = |(at, word): (usize, &&str)| {
-            among(ONLY_ENGLISH, word) || at == 0 && among("You Your", word)
-        };
-        let is_plainly_english = sample.is_ascii() && words.iter().enumerate().any(is_only_english);
-        if is_plainly_english && words.len() < 20 || are_common(is_english_function_word) {
+        if is_plainly_english(&sample, &words) || are_common(&words, is_english_function_word) {
             return Some(Self::English);
         }
-        // By bytes, a few Chinese characters outweigh a brand's name.
-        let is_latin = |c: &char| *c < '\u{250}';
-        let latin: usize = words.concat().chars().filter(is_latin).map(char::len_utf8).sum();
-        if words.concat().len() > 2 * latin + "μm".len() {
+        if is_mostly_other_script(&words) {
             let script: String = sample.chars().filter(|c| !is_latin(c)).collect();
             return Some(Self::other(whatlang::detect_lang(&script).unwrap_or(Lang::Cmn)));
         }
-        let is_more_than_names = are_common(|word| !word.starts_with(char::is_uppercase));
+        let is_more_than_names = are_common(&words, |word| !word.starts_with(char::is_uppercase));
         if words.len() < 3 || !is_more_than_names {
             return None;
         }
         // A short text is often close between two foreign languages, and yet far from English.
+        // So the likeliest language is compared with English alone.
         let likeliest = whatlang::detect_lang(&sample)?;
-        let duel = Detector::with_allowlist(vec![Lang::Eng, likeliest]).detect(&sample)?;
-        (duel.lang() != Lang::Eng && duel.confidence() >= 0.9).then(|| Self::other(likeliest))
+        let winner = Detector::with_allowlist(vec![Lang::Eng, likeliest]).detect(&sample)?;
+        let is_foreign = winner.lang() != Lang::Eng && winner.confidence() >= LEAST_CONFIDENCE;
+        is_foreign.then(|| Self::other(likeliest))
     }
 
     fn other(language: Lang) -> Self {
         Self::Other { has_decimal_comma: !WITH_DECIMAL_POINT.contains(&language) }
     }
+}
+
+/// Whether at least a fifth of the words are of this kind.
+fn are_common(words: &[&str], is_of_kind: fn(&str) -> bool) -> bool {
+    5 * words.iter().filter(|word| is_of_kind(word)).count() >= words.len()
+}
+
+/// Whether a short text has no accents, and a word that only English has.
+fn is_plainly_english(sample: &str, words: &[&str]) -> bool {
+    let has_english_word =
+        among("You Your", words[0]) || words.iter().any(|word| among(ONLY_ENGLISH, word));
+    sample.is_ascii() && words.len() < SHORT_WORDS && has_english_word
+}
+
+/// Counts bytes, so that a few Chinese characters outweigh a brand's name. A lone unit such as
+/// "μm" is too little.
+fn is_mostly_other_script(words: &[&str]) -> bool {
+    let letters = words.concat();
+    let latin_bytes: usize = letters.chars().filter(is_latin).map(char::len_utf8).sum();
+    letters.len() > 2 * latin_bytes + "μm".len()
+}
+
+fn is_latin(letter: &char) -> bool {
+    *letter < '\u{250}'
 }
 
 fn is_english_function_word(word: &str) -> bool {

@@ -1,4 +1,4 @@
-//! The closed classes of English words that the judge knows. None belongs to a line of work.
+//! The grammatical words of English that the judge knows. None is special to one trade.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;

@@ -13,14 +13,15 @@ macro_rules! pattern {
 }
 
 mod checks;
+mod classifier;
 mod judge;
 mod language;
 mod lexicon;
-mod reader;
 mod recent;
 mod sources;
 mod text;
 mod trace;
+mod tuning;
 mod values;
 
 pub use judge::Local;

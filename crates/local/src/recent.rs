@@ -1,5 +1,5 @@
-//! The scores of the latest pairs. A job's checks ask some of the same questions, and so do the jobs
-//! of one application, whose instructions and phrases recur.
+//! The scores of the latest pairs. A job's checks ask some of the same questions, and so do the
+//! jobs of one application, whose instructions and phrases recur.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -10,7 +10,7 @@ use veriqueue_nli::{Error, Model, Pair, Scores, Ticket};
 /// About 3 MB.
 const MOST_PAIRS: usize = 100_000;
 
-/// Holds hashes, and no text.
+/// A cache whose keys are 128-bit hashes, so that it holds none of the users' text.
 #[derive(Default)]
 pub struct RecentScores {
     hashers: [RandomState; 2],
@@ -30,12 +30,17 @@ impl RecentScores {
         };
         let keys: Vec<_> = pairs.iter().map(key).collect();
         let lock = || self.scores.lock().expect("nothing panics under this lock");
-        let known: Vec<_> = keys.iter().map(|key| lock().get(key).copied()).collect();
-        let unknown = pairs.iter().zip(&known).filter(|(_, known)| known.is_none());
-        let unknown: Vec<_> = unknown.map(|(pair, _)| Pair { ..*pair }).collect();
-        let mut computed = model.score(&unknown, ticket)?.into_iter();
+        let cached: Vec<_> = keys.iter().map(|key| lock().get(key).copied()).collect();
+        let mut uncached = Vec::new();
+        for (pair, scores) in pairs.iter().zip(&cached) {
+            if scores.is_none() {
+                uncached.push(Pair { ..*pair });
+            }
+        }
+        let mut computed = model.score(&uncached, ticket)?.into_iter();
         let scores: Vec<_> =
-            known.into_iter().filter_map(|it| it.or_else(|| computed.next())).collect();
+            cached.into_iter().filter_map(|scores| scores.or_else(|| computed.next())).collect();
+
         let mut recent = lock();
         if recent.len() + keys.len() > MOST_PAIRS {
             recent.clear();

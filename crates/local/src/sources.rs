@@ -3,16 +3,17 @@
 mod about;
 mod catalogue;
 mod json;
+mod parser;
 mod premise;
-mod reader;
+mod quotes;
 mod record;
 mod tables;
 mod written;
 mod xml;
 
-pub use catalogue::{Fact, Sources};
-pub use premise::{Look, Premise};
-pub use record::{Field, Form, is_letter_code};
+pub use catalogue::{Column, Fact, Sources};
+pub use premise::{Premise, PremiseSize};
+pub use record::{Field, is_letter_code};
 
 #[cfg(test)]
 mod tests;

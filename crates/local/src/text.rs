@@ -14,7 +14,7 @@ mod phrase;
 mod statement;
 mod statements;
 
-pub use answers::{join_answers, questions};
+pub use answers::{YesOrNo, join_answers, questions};
 pub use index::Index;
 pub use literal::{Literal, Shape, label_words};
 pub use outline::{LineKind, outline};

@@ -11,10 +11,11 @@ mod operands;
 mod operations;
 mod rivals;
 mod surroundings;
+mod tally;
 mod totals;
 mod tracer;
 
-pub use figure::{Origin, Trace};
+pub use figure::{ValueOrigin, ValueTrace};
 pub use tracer::trace;
 
 #[cfg(test)]

@@ -3,11 +3,12 @@
 use veriqueue_checks::{Case, Difference, Quote, ScoredFinding};
 use veriqueue_model::SourceKind;
 
+use super::doubt::weight_if;
+use crate::classifier::{AssessError, Classifier, NliQuery};
 use crate::lexicon::among;
-use crate::reader::{Failure, Query, Reader};
 use crate::text::grammar::is_negated;
 use crate::text::{Keys, Phrase, Statement};
-use crate::values::{Mention, Value};
+use crate::values::Mention;
 
 /// What full nearness adds to the log-odds. The model also sees conflict between statements about
 /// different things, so shared words count as evidence that they are about one.
@@ -18,8 +19,11 @@ const RIVAL_VALUES: f32 = 3.0;
 const ADDED_DETAIL: f32 = 3.0;
 /// A pair this far under the bound on its first reading is spared the second.
 const HOPELESS: f32 = 2.0;
+/// Two items of up to this many words and values are different things if their words differ.
+const SHORT_ITEM: usize = 4;
 
-/// An agent speaks of many things, so only those of its statements that share this much are compared.
+/// An agent speaks of many things, so only those of its statements that share this much are
+/// compared.
 pub const LEAST_NEARNESS: f32 = 0.4;
 
 /// Two statements, the earlier first.
@@ -29,6 +33,13 @@ pub struct Candidate<'a> {
     pub nearness: f32,
 }
 
+/// Which statement of a pair the model takes as the premise.
+#[derive(Clone, Copy)]
+enum Order {
+    EarlierFirst,
+    LaterFirst,
+}
+
 impl Candidate<'_> {
     pub fn is_foreign(&self) -> bool {
         self.statements.iter().any(|statement| statement.language().is_foreign())
@@ -36,26 +47,35 @@ impl Candidate<'_> {
 
     /// Whether the two may give one attribute of one subject.
     pub fn is_comparable(&self) -> bool {
+        !self.are_other_list_entries() && !self.differ_in(ids) && !self.open_with_other_names()
+    }
+
+    /// Whether both are items, cells or fields, and give other attributes or are of other subjects.
+    fn are_other_list_entries(&self) -> bool {
         let [a, b] = self.statements;
-        let differ = |keys: fn(&Statement) -> Keys| each_has_its_own(&keys(a), &keys(b));
-        let are_labelled = a.label_end > 0 && b.label_end > 0;
-        let are_listed = a.is_fragment && b.is_fragment;
-        let label = |it: &Statement| it.said.text[..it.label_end].to_lowercase();
-        // Rows "A" and "B" differ in no word.
-        let are_other_rows =
-            a.label() == b.label() && label(a).len() == label(b).len() && label(a) != label(b);
-        let is_other_attribute =
-            are_labelled && are_listed && (a.label() != b.label() || are_other_rows);
-        let is_other_item = are_listed
-            && !are_labelled
-            && differ(|it| it.said.word_keys())
-            && a.said.size().max(b.said.size()) <= 4;
-        let is_other_subject = are_listed
-            && (differ(above) || differ(|it| Keys::clone(&it.neighbours)) && differ(ids_around));
-        let is_unnamed_in =
-            |one: &Statement, other: &Statement| !leading_names(one).is_subset(&other.said.keys());
-        let is_other_name = is_unnamed_in(a, b) && is_unnamed_in(b, a);
-        !(is_other_attribute || is_other_item || is_other_subject || differ(ids) || is_other_name)
+        if !a.is_fragment || !b.is_fragment {
+            return false;
+        }
+        let is_other_attribute = if a.label_end > 0 && b.label_end > 0 {
+            have_other_labels(a, b)
+        } else {
+            let are_short = a.said.size().max(b.said.size()) <= SHORT_ITEM;
+            are_short && self.differ_in(|it| it.said.word_keys())
+        };
+        is_other_attribute
+            || self.differ_in(Statement::subject_keys)
+            || self.differ_in(|it| Keys::clone(&it.neighbours)) && self.differ_in(ids_around)
+    }
+
+    fn open_with_other_names(&self) -> bool {
+        let [a, b] = self.statements;
+        !leading_names(a).is_subset(&b.said.keys()) && !leading_names(b).is_subset(&a.said.keys())
+    }
+
+    /// Whether each has one of these keys that the other lacks.
+    fn differ_in(&self, keys: fn(&Statement) -> Keys) -> bool {
+        let [a, b] = self.statements;
+        each_has_its_own(&keys(a), &keys(b))
     }
 
     pub fn difference(&self) -> Difference {
@@ -91,42 +111,36 @@ impl Candidate<'_> {
     /// What the words alone add to the log-odds of a conflict.
     fn prior(&self) -> f32 {
         let [a, b] = self.statements.map(|statement| &statement.said);
-        let (of_a, of_b) = (a.keys(), b.keys());
-        let adds_detail = !each_has_its_own(&of_a, &of_b)
-            && of_a != of_b
+        let keys_of_a = a.keys();
+        let keys_of_b = b.keys();
+        let adds_detail = !each_has_its_own(&keys_of_a, &keys_of_b)
+            && keys_of_a != keys_of_b
             && self.difference() == Difference::Other;
-        let is_lone = |value: &&Mention, other: &Phrase| {
-            !other.stated().any(|it| value.value.is_met_by(&it.value))
-        };
-        let are_rivals = |x: &Mention, y: &Mention| {
-            x.value.is_like(&y.value)
-                && a.words_after(x)
-                    .first()
-                    .is_some_and(|word| b.words_after(y).first() == Some(word))
-        };
-        let has_rivals = a
-            .stated()
-            .filter(|x| is_lone(x, b))
-            .any(|x| b.stated().any(|y| is_lone(&y, a) && are_rivals(x, y)));
-        NEARNESS * self.nearness + RIVAL_VALUES * f32::from(has_rivals)
-            - ADDED_DETAIL * f32::from(adds_detail)
+        NEARNESS * self.nearness + weight_if(have_rival_values(a, b), RIVAL_VALUES)
+            - weight_if(adds_detail, ADDED_DETAIL)
     }
 
     /// What holds under "Clothing" need not hold under "Electronics", so the model sees both.
-    fn query(&self, first: usize) -> Query {
+    fn query(&self, order: Order) -> NliQuery {
         let [a, b] = self.statements;
-        let headings = a.subject.first().zip(b.subject.first()).filter(|(a, b)| a.text != b.text);
-        let text = |statement: &Statement| match headings.and(statement.subject.first()) {
-            Some(heading) if !statement.is_fragment => {
-                format!("{}: {}", heading.text.trim_end_matches(':'), statement.said.text)
-            }
-            None if a.is_fragment && b.is_fragment => statement.said.text.clone(),
-            _ => statement.with_context(),
+        let headings_differ = match (a.subject.first(), b.subject.first()) {
+            (Some(above_a), Some(above_b)) => above_a.text != above_b.text,
+            _ => false,
         };
-        Query {
-            premise: text(self.statements[first]),
-            hypothesis: text(self.statements[1 - first]),
-            is_foreign: self.is_foreign(),
+        let text = |statement: &Statement| {
+            if headings_differ && !statement.is_fragment {
+                let heading = statement.subject[0].text.trim_end_matches(':');
+                format!("{heading}: {}", statement.said.text)
+            } else if !headings_differ && a.is_fragment && b.is_fragment {
+                statement.said.text.clone()
+            } else {
+                statement.with_context()
+            }
+        };
+        let is_foreign = self.is_foreign();
+        match order {
+            Order::EarlierFirst => NliQuery { premise: text(a), hypothesis: text(b), is_foreign },
+            Order::LaterFirst => NliQuery { premise: text(b), hypothesis: text(a), is_foreign },
         }
     }
 }
@@ -135,24 +149,28 @@ impl Candidate<'_> {
 ///
 /// A true conflict holds whichever statement is read first, so both readings count. The more pairs
 /// are tried, the likelier one is to look bad by chance, so the odds are divided by their number.
-pub fn odds(candidates: &[Candidate], bound: f32, reader: Reader) -> Result<Vec<f32>, Failure> {
+pub fn odds(
+    candidates: &[Candidate],
+    bound: f32,
+    classifier: Classifier,
+) -> Result<Vec<f32>, AssessError> {
     let chance = (candidates.len() as f32).ln();
-    let read = |which: &[usize], first: usize| -> Result<Vec<f32>, Failure> {
-        let queries: Vec<_> = which.iter().map(|at| candidates[*at].query(first)).collect();
-        let scores = which.iter().zip(reader.read(&queries)?);
-        Ok(scores.map(|(at, it)| it.conflict + candidates[*at].prior() - chance).collect())
+    let read = |which: &[usize], order: Order| -> Result<Vec<f32>, AssessError> {
+        let queries: Vec<_> = which.iter().map(|at| candidates[*at].query(order)).collect();
+        let scored = which.iter().zip(classifier.read(&queries)?);
+        Ok(scored.map(|(at, scores)| scores.conflict + candidates[*at].prior() - chance).collect())
     };
     let mut which: Vec<_> = (0..candidates.len()).collect();
-    let mut odds = read(&which, 0)?;
+    let mut odds = read(&which, Order::EarlierFirst)?;
     which.retain(|at| odds[*at] > bound - HOPELESS);
-    for (&at, backward) in which.iter().zip(read(&which, 1)?) {
+    for (&at, backward) in which.iter().zip(read(&which, Order::LaterFirst)?) {
         odds[at] = odds[at].midpoint(backward);
     }
     Ok(odds)
 }
 
 /// Whether the assistant works from instructions or tools, and does not merely chat or write.
-pub fn has_dealings(case: &Case) -> bool {
+pub fn is_agent(case: &Case) -> bool {
     case.has_tools || case.evidence.iter().any(|source| source.kind == SourceKind::Instructions)
 }
 
@@ -160,30 +178,47 @@ fn each_has_its_own(a: &Keys, b: &Keys) -> bool {
     !a.is_subset(b) && !b.is_subset(a)
 }
 
-fn above(statement: &Statement) -> Keys {
-    statement.subject.iter().flat_map(|above| above.keys()).collect()
+fn have_other_labels(a: &Statement, b: &Statement) -> bool {
+    // The rows "A" and "B" differ in no word, so labels of one length are also compared as text.
+    let [text_of_a, text_of_b] = [a, b].map(|it| it.said.text[..it.label_end].to_lowercase());
+    a.label() != b.label() || text_of_a.len() == text_of_b.len() && text_of_a != text_of_b
+}
+
+/// Whether the two give different numbers of the same things, as "3 seats" and "5 seats" do.
+fn have_rival_values(a: &Phrase, b: &Phrase) -> bool {
+    let lacks = |phrase: &Phrase, mention: &Mention| {
+        !phrase.stated().any(|own| mention.value.is_met_by(&own.value))
+    };
+    let count_the_same = |in_a: &Mention, in_b: &Mention| {
+        in_a.value.is_like(&in_b.value)
+            && a.words_after(in_a)
+                .first()
+                .is_some_and(|word| b.words_after(in_b).first() == Some(word))
+    };
+    let mut only_in_a = a.stated().filter(|in_a| lacks(b, in_a));
+    only_in_a.any(|in_a| b.stated().any(|in_b| lacks(a, in_b) && count_the_same(in_a, in_b)))
 }
 
 fn ids_around(statement: &Statement) -> Keys {
     statement.neighbours.iter().filter(|key| key.contains(char::is_numeric)).cloned().collect()
 }
 
-/// The ids that say what a statement is about. One that ends it, as in "Your code is K2", is what it says.
+/// The ids that say what a statement is about. One that ends it, as in "Your code is K2", is what
+/// it says.
 fn ids(statement: &Statement) -> Keys {
     let Phrase { text, values, .. } = &statement.said;
     let is_subject = |end: usize| text[end..].contains(char::is_alphanumeric);
     let own = values.iter().filter(|it| is_subject(it.bytes.end));
     let all = own.chain(statement.subject.iter().flat_map(|above| &above.values));
-    all.filter(|it| matches!(it.value, Value::Id(_))).map(|it| it.value.key()).collect()
+    all.filter(|it| it.value.is_id()).map(|it| it.value.key()).collect()
 }
 
 /// The names that a statement opens with: "The Solo plan is", "At Ulvik a van costs $9".
 fn leading_names(statement: &Statement) -> Keys {
-    let Phrase { text, words, .. } = &statement.said;
+    let text = &statement.said.text;
     let is_opening =
         |word: &&str| word.starts_with(char::is_uppercase) || among("the of", word.trim_end());
     let end: usize = text.split_inclusive(' ').take_while(is_opening).map(str::len).sum();
-    let names =
-        words.iter().filter(|word| word.is_name && word.bytes.end <= end && end < text.len());
+    let names = statement.said.names().filter(|word| word.bytes.end <= end && end < text.len());
     names.map(|word| word.key.clone()).collect()
 }

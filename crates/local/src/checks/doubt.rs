@@ -13,14 +13,20 @@ pub const UNDECIDED: f64 = 0.55;
 /// Is reported, and lets the text be served.
 pub const SLIGHT: f64 = 0.4;
 
-/// What a sign adds to the log-odds of a fault.
-pub fn sign(is_there: bool, weight: f32) -> f32 {
+pub const CONFLICT: &str = "The evidence says otherwise.";
+
+/// A field of JSON, or a row, may be of any length, so its quote is cut.
+const LONGEST_QUOTE: usize = 2000;
+
+/// What a sign of a fault adds to its log-odds.
+pub fn weight_if(is_there: bool, weight: f32) -> f32 {
     if is_there { weight } else { 0.0 }
 }
 
 pub struct Doubt {
     pub risk: f64,
     pub explanation: String,
+    /// The part of a source that shows the fault.
     pub against: Option<Quote>,
 }
 
@@ -33,7 +39,7 @@ impl Doubt {
         Self { against, ..self }
     }
 
-    pub fn about(self, statement: &Statement, text: &str) -> ScoredFinding {
+    pub fn into_finding(self, statement: &Statement, text: &str) -> ScoredFinding {
         let Self { risk, explanation, against } = self;
         let quote = quote(statement, 0, text);
         let risk = (risk * 1000.0).round() / 1000.0;
@@ -44,7 +50,6 @@ impl Doubt {
 /// The statement's sentence in `text`, which is the turn or source `index`.
 pub fn quote(statement: &Statement, index: usize, text: &str) -> Quote {
     let whole = &text[statement.bytes.clone()];
-    // A field of JSON, or a row, may be of any length.
-    let text = whole[..whole.floor_char_boundary(2000)].into();
+    let text = whole[..whole.floor_char_boundary(LONGEST_QUOTE)].into();
     Quote { index, start: statement.bytes.start, text }
 }

@@ -10,6 +10,20 @@ use crate::text::{Keys, Phrase, Statement, statements};
 const PREMISE_BYTES: usize = 1000;
 const MOST_NAMES: usize = 20;
 
+/// Something that the assistant has said.
+pub struct EarlierStatement {
+    /// The position in the history.
+    pub turn: usize,
+    pub statement: Statement,
+}
+
+/// Whose turns make up a premise.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Speakers {
+    Assistant,
+    Both,
+}
+
 pub struct History<'a> {
     all: &'a [Turn],
     /// The positions of the user's and the assistant's turns, but for answers on other subjects.
@@ -21,8 +35,9 @@ pub struct History<'a> {
 impl<'a> History<'a> {
     pub fn on_this_subject(case: &'a Case, usual: Language) -> Self {
         let last = case.history.iter().rfind(|it| is_user(it) || it.is_assistant());
-        let last = last.filter(|turn| is_user(turn)).map(|turn| turn.content.as_str());
-        let question = Question::new(case.question.as_deref().or(last).unwrap_or_default(), usual);
+        let unanswered = last.filter(|turn| is_user(turn)).map(|turn| turn.content.as_str());
+        let question =
+            Question::new(case.question.as_deref().or(unanswered).unwrap_or_default(), usual);
         let now = &question.keys | &Phrase::new(&case.text, usual).keys();
 
         let mut kept = Vec::new();
@@ -32,32 +47,39 @@ impl<'a> History<'a> {
                 earlier = Question::new(&turn.content, usual);
                 kept.push(at);
             } else if turn.is_assistant() {
-                // Each asks about names of which the other has none: Canada, then Australia.
+                // The subject has changed if each question has names that the other exchange lacks:
+                // Canada, then Australia.
                 let answer = || Phrase::new(&turn.content, usual).keys();
                 let is_other = earlier.is_apart_from(&[&now])
                     && question.is_apart_from(&[&earlier.keys, &answer()]);
-                kept.extend((!is_other).then_some(at));
+                if !is_other {
+                    kept.push(at);
+                }
             }
         }
         Self { all: &case.history, kept, asked: question.keys }
     }
 
-    /// What the assistant has said, each with the position of its turn.
-    pub fn statements(&self, usual: Language) -> Vec<(usize, Statement)> {
-        let answers = self.kept.iter().copied().filter(|at| self.all[*at].is_assistant());
-        let said = |at: usize| {
-            statements(&self.all[at].content, usual).into_iter().map(move |it| (at, it))
-        };
-        answers.flat_map(said).collect()
+    /// All that the assistant has said on this subject.
+    pub fn statements(&self, usual: Language) -> Vec<EarlierStatement> {
+        let mut earlier = Vec::new();
+        for turn in self.kept.iter().copied().filter(|at| self.all[*at].is_assistant()) {
+            for statement in statements(&self.all[turn].content, usual) {
+                earlier.push(EarlierStatement { turn, statement });
+            }
+        }
+        earlier
     }
 
     /// The latest turns as one text, with the turn `needed` among them.
-    pub fn premise(&self, needed: usize, with_user: bool) -> String {
+    pub fn premise(&self, needed: usize, speakers: Speakers) -> String {
         let text = |at: usize| {
             let content = &self.all[at].content;
             content[..content.floor_char_boundary(PREMISE_BYTES / 2)].trim()
         };
-        let is_read = |at: &&usize| **at != needed && (with_user || self.all[**at].is_assistant());
+        let is_read = |at: &&usize| {
+            **at != needed && (speakers == Speakers::Both || self.all[**at].is_assistant())
+        };
         let mut picked = vec![needed];
         let mut bytes = text(needed).len();
         for &at in self.kept.iter().rev().filter(is_read) {
@@ -85,10 +107,11 @@ struct Question {
 impl Question {
     fn new(text: &str, usual: Language) -> Self {
         let phrase = Phrase::new(text, usual);
-        let names = phrase.words.iter().filter(|word| word.is_name).take(MOST_NAMES);
+        let names = phrase.names().take(MOST_NAMES);
         Self { names: names.map(|word| word.key.clone()).collect(), keys: phrase.keys() }
     }
 
+    /// Whether it has names, and the others have none of them.
     fn is_apart_from(&self, others: &[&Keys]) -> bool {
         let is_shared = |name: &String| others.iter().any(|keys| keys.contains(name));
         !self.names.is_empty() && !self.names.iter().any(is_shared)

@@ -5,46 +5,48 @@
 
 use super::actions::tells_of_own_call;
 use super::doubt::{Doubt, SLIGHT};
-use super::figures::explained;
+use super::evidence_reader::EvidenceReader;
+use super::figures::{conflict_with, explained};
 use super::invented;
-use super::opposed::Readings;
-use super::reading::{CONFLICT, Reading};
+use super::opposed::RecordScores;
 use super::relevance::{Relevance, failed_call};
-use crate::reader::Failure;
+use crate::classifier::AssessError;
 use crate::text::Statement;
-use crate::trace::{Origin, Trace};
+use crate::trace::{ValueOrigin, ValueTrace};
 
 /// `needs_support` is false where only a conflict is a fault.
 pub fn doubts(
-    reading: Reading,
+    reader: EvidenceReader,
     statement: &Statement,
-    traces: &[Trace],
+    traces: &[ValueTrace],
     needs_support: bool,
-) -> Result<Vec<Doubt>, Failure> {
-    let sources = reading.sources;
+) -> Result<Vec<Doubt>, AssessError> {
+    let sources = reader.sources;
     let mut doubts = Vec::new();
     for (bytes, clause) in statement.main_clauses() {
-        let traces = traces.iter().filter(|trace| bytes.contains(&trace.mention.bytes.start));
-        let traces: Vec<_> = traces.cloned().collect();
-        let unsound = traces.iter().find(|trace| !trace.origin.is_sound());
-        let relevance = Relevance::new(reading, &clause, statement);
-        let readings = Readings::new(reading, &clause, &traces, &relevance)?;
+        let is_in_clause = |trace: &&ValueTrace| bytes.contains(&trace.mention.bytes.start);
+        let own_traces: Vec<_> = traces.iter().filter(is_in_clause).cloned().collect();
+        let unsound = own_traces.iter().find(|trace| !trace.origin.is_sound());
+        let relevance = Relevance::new(reader, &clause, statement);
+        let scores = RecordScores::new(reader, &clause, &own_traces, &relevance)?;
 
-        let is_matter_of_calls = tells_of_own_call(&clause)
+        // `actions` checks such a clause against the calls, and records from before them are
+        // outdated.
+        let is_about_call = tells_of_own_call(&clause)
             && unsound.is_none()
             && failed_call(sources, &clause).is_none();
-        if !is_matter_of_calls && let Some((record, risk)) = readings.gravest_conflict()? {
-            doubts.push(match unsound.filter(|trace| trace.origin.due().is_some()) {
-                Some(trace) => explained(risk, trace, statement, sources),
-                None => Doubt::new(risk, CONFLICT).against(sources.quote_record(record)),
-            });
+        if !is_about_call && let Some((record, risk)) = scores.gravest_conflict()? {
+            doubts.push(conflict_with(record, risk, unsound, statement, sources));
         }
-        let support = readings.best_support();
+        let support = scores.best_support();
         if needs_support && statement.needs_support() && support <= 0.0 {
-            let absent = unsound.filter(|trace| matches!(trace.origin, Origin::Absent { .. }));
-            doubts.extend(absent.map(|trace| explained(SLIGHT, trace, statement, sources)));
-            doubts.extend(invented::name(reading, &clause));
-            doubts.extend(invented::matter(reading, &clause, &traces, support));
+            if let Some(trace) = unsound
+                && matches!(trace.origin, ValueOrigin::Absent { .. })
+            {
+                doubts.push(explained(SLIGHT, trace, statement, sources));
+            }
+            doubts.extend(invented::name(reader, &clause));
+            doubts.extend(invented::claim(reader, &clause, &own_traces, support));
         }
     }
     Ok(doubts)

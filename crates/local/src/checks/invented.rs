@@ -1,15 +1,16 @@
 //! Whether a clause of an agent's answer brings in something of which no source speaks.
 //!
-//! Right answers are full of words of their own, above all in advice. What tells an invention is a
-//! new thing that is stated or promised. The weights of the signs were fitted on the labelled pairs.
+//! Right answers are full of words of their own, above all in advice. An invention shows itself as
+//! a new thing that is stated or promised. The weights of the signs were fitted on the labelled
+//! pairs.
 
-use super::doubt::{Doubt, UNDECIDED, sign};
-use super::reading::{Reading, unmentioned};
+use super::doubt::{Doubt, UNDECIDED, weight_if};
+use super::evidence_reader::{EvidenceReader, unmentioned};
 use crate::lexicon::{MONTHS, WEEKDAYS, among};
-use crate::reader::Bounds;
-use crate::text::grammar::{has_any, is_negated, tokens};
+use crate::text::grammar::{has_any, is_negated, opens_with, opens_with_gerund, tokens};
 use crate::text::{Phrase, Statement, Word};
-use crate::trace::Trace;
+use crate::trace::ValueTrace;
+use crate::tuning::Bounds;
 
 /// The risk of a new name that may be a title's word, or stand for a code. It is not reported.
 const UNSURE: f64 = 0.25;
@@ -18,7 +19,7 @@ const ADVISING: &str = "would could might may should try worth wise best idea pr
 const DETERMINERS: &str = "a an the your our his her two free with";
 
 const BOUNDS: Bounds = Bounds { report: 7.1, hold: 7.6 };
-/// The log-odds of support at which a record is on quite another matter.
+/// The log-odds of support at which a record is on quite another subject.
 const LEAST_SUPPORT: f32 = -7.0;
 
 // What each sign adds to the log-odds of an invention.
@@ -38,9 +39,9 @@ const DENIAL: f32 = -0.4;
 const FIGURE: f32 = -1.0;
 
 /// A person, a place or a product that no source names.
-pub fn name(reading: Reading, clause: &Statement) -> Option<Doubt> {
-    let sources = reading.sources;
-    let mut names = reading.absent_names(clause);
+pub fn name(reader: EvidenceReader, clause: &Statement) -> Option<Doubt> {
+    let sources = reader.sources;
+    let mut names = reader.absent_names(clause);
     // A date that code has worked out may be given by its weekday or its month.
     let calendar = Phrase::english(&format!("{WEEKDAYS} {MONTHS}")).word_keys();
     // What follows a figure is its unit or its time zone.
@@ -55,17 +56,18 @@ pub fn name(reading: Reading, clause: &Statement) -> Option<Doubt> {
     Some(Doubt::new(if is_unsure { UNSURE } else { UNDECIDED }, unmentioned(clause, &names)))
 }
 
-/// `support` is the best that any record gave the clause, in log-odds.
-pub fn matter(
-    reading: Reading,
+/// A thing or a promise that no source speaks of. `support` is the best that any record gave the
+/// clause, in log-odds.
+pub fn claim(
+    reader: EvidenceReader,
     clause: &Statement,
-    traces: &[Trace],
+    traces: &[ValueTrace],
     support: f32,
 ) -> Option<Doubt> {
     let text = &clause.said.text;
-    let mut absent = reading.absent(clause);
+    let mut absent = reader.absent(clause);
     absent.retain(|word| word.bytes.start >= clause.label_end && !word.is_name);
-    if absent.is_empty() || clause.language().is_foreign() || reading.sources.has_foreign_part {
+    if absent.is_empty() || clause.language().is_foreign() || reader.sources.has_foreign_part {
         return None;
     }
     // A word shortly after a determiner names a thing.
@@ -76,22 +78,22 @@ pub fn matter(
         };
         absent.iter().filter(follows_one).count()
     };
-    let is_remark = tokens(text).first().is_some_and(|first| among("it that this", first));
+    let is_remark = opens_with(text, "it that this");
 
     let mut odds = NO_SUPPORT * -support.max(LEAST_SUPPORT);
     odds += ABSENT_WORD * absent.len().min(3) as f32;
     odds += ABSENT_THING * absent_after(DETERMINERS).min(2) as f32;
-    odds += sign(absent_after("a an") > 0, NEW_THING);
-    odds += sign(is_promise(text), PROMISE);
-    odds += sign(has_any(text, "will"), FUTURE);
-    odds += sign(has_any(text, "free complimentary"), GIFT);
-    odds += sign(has_any(text, "also too"), ADDITION);
-    odds += sign(is_advice(text), ADVICE);
-    odds += sign(has_any(text, "can"), POSSIBILITY);
-    odds += sign(compares(text), COMPARISON);
-    odds += sign(is_remark, REMARK);
-    odds += sign(is_negated(text), DENIAL);
-    odds += sign(traces.iter().any(|trace| !trace.mention.value.is_small()), FIGURE);
+    odds += weight_if(absent_after("a an") > 0, NEW_THING);
+    odds += weight_if(is_promise(text), PROMISE);
+    odds += weight_if(has_any(text, "will"), FUTURE);
+    odds += weight_if(has_any(text, "free complimentary"), GIFT);
+    odds += weight_if(has_any(text, "also too"), ADDITION);
+    odds += weight_if(is_advice(text), ADVICE);
+    odds += weight_if(has_any(text, "can"), POSSIBILITY);
+    odds += weight_if(compares(text), COMPARISON);
+    odds += weight_if(is_remark, REMARK);
+    odds += weight_if(is_negated(text), DENIAL);
+    odds += weight_if(traces.iter().any(|trace| !trace.mention.value.is_small()), FIGURE);
     Some(Doubt::new(BOUNDS.risk(odds).min(UNDECIDED), unmentioned(clause, &absent)))
 }
 
@@ -106,8 +108,7 @@ fn compares(text: &str) -> bool {
 
 /// Whether it advises, supposes or wishes well, as "Taking a photo is a good idea" does.
 fn is_advice(text: &str) -> bool {
-    let opens_with_gerund = tokens(text).first().is_some_and(|first| first.ends_with("ing"));
-    has_any(text, ADVISING) || opens_with_gerund || text.ends_with('!')
+    has_any(text, ADVISING) || opens_with_gerund(text) || text.ends_with('!')
 }
 
 /// Whether it tells the user of something that they get.

@@ -1,13 +1,13 @@
-//! Tells what a sentence in another language than English is doing, by asking the model. It compares
-//! across languages, so the probes can be in English.
+//! Tells what a sentence in another language than English is doing, by asking the model. It
+//! compares across languages, so the probes can be in English.
 
 use std::rc::Rc;
 
 use veriqueue_checks::Case;
 
+use crate::classifier::{AssessError, Classifier, NliQuery};
 use crate::language::Language;
-use crate::reader::{Failure, Query, Reader};
-use crate::text::{Phrase, Role, Statement, join_answers, questions, statements};
+use crate::text::{Phrase, Role, Statement, YesOrNo, join_answers, questions, statements};
 
 /// A sentence that follows from this says nothing more. Asking whether it is polite would also
 /// excuse "Thanks, delivery is free".
@@ -18,7 +18,10 @@ const COURTESIES: &str = "Hello. Thank you very much for your message and your q
 const COURTESY_BYTES: usize = 120;
 /// An answer of up to this many bytes says nothing without its question.
 const FRAGMENT_BYTES: usize = 24;
-/// The least log-odds at which a probe is believed, where a mistake would excuse or reverse a claim.
+/// How many of the first statements may be the answer to the question.
+const OPENING_STATEMENTS: usize = 3;
+/// The least log-odds at which a probe is believed, where a mistake would excuse or reverse a
+/// claim.
 const SURE: f32 = 2.0;
 /// By how much one probe must beat the others.
 const CLEAR_LEAD: f32 = 1.2;
@@ -35,14 +38,22 @@ pub fn usual_language(case: &Case) -> Language {
 }
 
 /// The statements of the answer, with each short answer joined to its question.
-pub fn answer(case: &Case, usual: Language, reader: Reader) -> Result<Vec<Statement>, Failure> {
+pub fn answer(
+    case: &Case,
+    usual: Language,
+    classifier: Classifier,
+) -> Result<Vec<Statement>, AssessError> {
     let mut statements = join_answers(statements(&case.text, usual), case.question.as_deref());
-    excuse_courtesies(&mut statements, reader)?;
-    join_foreign_answer(&mut statements, case.question.as_deref(), reader)?;
+    excuse_courtesies(&mut statements, classifier)?;
+    join_foreign_answer(&mut statements, case.question.as_deref(), classifier)?;
     Ok(statements)
 }
 
-pub fn excuse_courtesies(statements: &mut [Statement], reader: Reader) -> Result<(), Failure> {
+/// Marks greetings and thanks in other languages as asides, which need no support.
+pub fn excuse_courtesies(
+    statements: &mut [Statement],
+    classifier: Classifier,
+) -> Result<(), AssessError> {
     let may_be_polite = |it: &&mut Statement| {
         it.language().is_foreign()
             && it.role == Role::Assertion
@@ -51,7 +62,7 @@ pub fn excuse_courtesies(statements: &mut [Statement], reader: Reader) -> Result
     };
     let asked: Vec<_> = statements.iter_mut().filter(may_be_polite).collect();
     let queries: Vec<_> = asked.iter().map(|it| probe(COURTESIES, &it.said.text)).collect();
-    for (statement, scores) in asked.into_iter().zip(reader.read(&queries)?) {
+    for (statement, scores) in asked.into_iter().zip(classifier.read(&queries)?) {
         if scores.support > 0.0 {
             statement.role = Role::Aside;
         }
@@ -59,69 +70,83 @@ pub fn excuse_courtesies(statements: &mut [Statement], reader: Reader) -> Result
     Ok(())
 }
 
-pub fn admits_mistake(statement: &Statement, reader: Reader) -> Result<bool, Failure> {
-    Ok(reader.read_one(probe(&statement.said.text, "I made a mistake earlier."))?.support > SURE)
+pub fn admits_mistake(statement: &Statement, classifier: Classifier) -> Result<bool, AssessError> {
+    Ok(classifier.read_one(probe(&statement.said.text, "I made a mistake earlier."))?.support
+        > SURE)
 }
 
-/// Reads an opening "Ja" or "不是" as the question affirmed or denied, and a fragment after its question.
+/// Reads an opening "Ja" or "不是" as the question affirmed or denied, and a fragment after its
+/// question.
 fn join_foreign_answer(
     statements: &mut Vec<Statement>,
     question: Option<&str>,
-    reader: Reader,
-) -> Result<(), Failure> {
+    classifier: Classifier,
+) -> Result<(), AssessError> {
     let question = question.and_then(|question| questions(question).pop());
     let says_more = statements.iter().any(Statement::needs_support);
-    for at in 0..statements.len().min(3) {
-        let first = statements[at].clone();
-        let (text, language) = (&first.said.text, first.language());
+    for at in 0..statements.len().min(OPENING_STATEMENTS) {
+        let statement = &mut statements[at];
+        let text = statement.said.text.clone();
+        let language = statement.language();
         if !language.is_foreign() || text.ends_with(['?', '？']) {
             continue;
         }
         let (opening, rest) =
-            text.split_once(|c| ",.!:;，、。！：–—".contains(c)).unwrap_or((text, ""));
-        if let Some(denies) = denial(opening, reader)? {
-            let role = if question.is_some() { Role::Answer { denies } } else { Role::Unreadable };
-            let asked = question.unwrap_or_default().replace(['¿', '?'], "");
-            let said = Phrase {
-                values: Vec::new(),
-                ..Phrase::new(&format!("{}.", asked.trim()), language)
-            };
+            text.split_once(|c| ",.!:;，、。！：–—".contains(c)).unwrap_or((&text, ""));
+        if let Some(answer) = yes_or_no(opening, classifier)? {
             // What follows the "yes" is checked by its own words as well.
-            statements[at].said = Phrase::new(rest.trim(), language);
-            if role != Role::Unreadable || rest.trim().is_empty() {
-                statements.insert(at, Statement::new(first.bytes, role, said));
+            statement.said = Phrase::new(rest.trim(), language);
+            if question.is_some() || rest.trim().is_empty() {
+                let joined = question_answered(statement, question.as_deref(), answer);
+                statements.insert(at, joined);
             }
-        } else if first.role == Role::Aside && (says_more || question.is_none()) {
+            break;
+        }
+        let is_preamble = statement.role == Role::Aside && (says_more || question.is_none());
+        if is_preamble {
             continue;
-        } else if let Some(question) =
-            question.filter(|_| text.len() <= FRAGMENT_BYTES && first.role != Role::Topic)
+        }
+        if let Some(question) = &question
+            && text.len() <= FRAGMENT_BYTES
+            && statement.role != Role::Topic
         {
-            let subject = vec![Rc::new(Phrase::new(&question, language))];
-            statements[at] = Statement {
-                role: Role::Answer { denies: false },
-                subject,
-                is_fragment: true,
-                ..first
-            };
+            statement.role = Role::Answer { denies: false };
+            statement.subject = vec![Rc::new(Phrase::new(question, language))];
+            statement.is_fragment = true;
         }
         break;
     }
     Ok(())
 }
 
-/// `Some(true)` if the words are a "no", and `Some(false)` if they are a "yes".
-fn denial(words: &str, reader: Reader) -> Result<Option<bool>, Failure> {
+/// The question as a statement that `sentence` affirms or denies.
+fn question_answered(sentence: &Statement, question: Option<&str>, answer: YesOrNo) -> Statement {
+    let role = match question {
+        Some(_) => Role::Answer { denies: answer == YesOrNo::No },
+        None => Role::Unreadable,
+    };
+    let asked = question.unwrap_or_default().replace(['¿', '?'], "");
+    let mut said = Phrase::new(&format!("{}.", asked.trim()), sentence.language());
+    // The question's figures are the user's, and not the answer's.
+    said.values.clear();
+    Statement::new(sentence.bytes.clone(), role, said)
+}
+
+/// The answer that these few words give, if they give one.
+fn yes_or_no(words: &str, classifier: Classifier) -> Result<Option<YesOrNo>, AssessError> {
     if words.len() > FRAGMENT_BYTES / 2 || words.contains(char::is_numeric) {
         return Ok(None);
     }
-    let scores = reader.read(&["Yes.", "Hello.", "Thanks."].map(|it| probe(words, it)))?;
+    let scores = classifier.read(&["Yes.", "Hello.", "Thanks."].map(|it| probe(words, it)))?;
+    let yes = scores[0];
+    if yes.conflict > SURE {
+        return Ok(Some(YesOrNo::No));
+    }
     // The model hears some "yes" in any friendly word.
-    let affirms =
-        scores[0].support > scores[1].support.max(scores[2].support).max(0.0) + CLEAR_LEAD;
-    let denies = scores[0].conflict > SURE;
-    Ok((affirms || denies).then_some(denies))
+    let friendliness = scores[1].support.max(scores[2].support).max(0.0);
+    Ok((yes.support > friendliness + CLEAR_LEAD).then_some(YesOrNo::Yes))
 }
 
-fn probe(premise: &str, hypothesis: &str) -> Query {
-    Query { premise: premise.into(), hypothesis: hypothesis.into(), is_foreign: true }
+fn probe(premise: &str, hypothesis: &str) -> NliQuery {
+    NliQuery { premise: premise.into(), hypothesis: hypothesis.into(), is_foreign: true }
 }

@@ -3,19 +3,19 @@
 use veriqueue_model::SourceKind;
 
 use super::actions::only_reads;
-use super::reading::Reading;
+use super::evidence_reader::EvidenceReader;
 use crate::lexicon::among;
-use crate::sources::{Form, Sources};
+use crate::sources::Sources;
 use crate::text::grammar::{is_negated, tokens};
 use crate::text::{Keys, Statement};
-use crate::trace::Trace;
+use crate::trace::ValueTrace;
 
 const NEAREST: usize = 30;
 const SENTENCES: usize = 2;
 /// What the words of its subject count for, beside its own, in choosing a clause's row.
 const SUBJECT_WEIGHT: f32 = 0.15;
 
-/// A record that may be on the clause's matter.
+/// A record that may be on the clause's subject.
 pub struct Related {
     pub record: usize,
     /// The share of the clause's words that it has, each weighed by how rare it is.
@@ -25,7 +25,7 @@ pub struct Related {
 }
 
 pub struct Relevance<'a> {
-    reading: Reading<'a>,
+    reader: EvidenceReader<'a>,
     sources: &'a Sources<'a>,
     /// Those of the clause's keys that any source has.
     keys: Keys,
@@ -37,8 +37,8 @@ pub struct Relevance<'a> {
 
 impl<'a> Relevance<'a> {
     /// `sentence` is the statement that the clause is part of.
-    pub fn new(reading: Reading<'a>, clause: &Statement, sentence: &Statement) -> Self {
-        let sources = reading.sources;
+    pub fn new(reader: EvidenceReader<'a>, clause: &Statement, sentence: &Statement) -> Self {
+        let sources = reader.sources;
         let mut keys = clause.said.keys();
         keys.retain(|key| sources.index.holds(key));
         let mut subject = &sentence.said.keys() | &sentence.neighbours;
@@ -47,22 +47,22 @@ impl<'a> Relevance<'a> {
         let mut nearest = sources.nearest(&clause.keys(), NEAREST);
         nearest.extend(sources.nearest(&subject, NEAREST / 3));
         nearest.retain(|at| sources.kind(*at) != SourceKind::User);
-        Self { reading, sources, keys, subject, nearest }
+        Self { reader, sources, keys, subject, nearest }
     }
 
     /// The row that fits the clause and its subject best, and another if it fits as well.
-    pub fn rows(&self, traces: &[Trace]) -> Vec<Related> {
+    pub fn rows(&self, traces: &[ValueTrace]) -> Vec<Related> {
         let sources = self.sources;
-        let traced = self.reading.traced_records(traces);
-        let is_row = |at: &usize| sources.records[*at].form == Form::Fields;
+        let traced = self.reader.traced_records(traces);
+        let is_row = |at: &usize| sources.is_row(*at);
         let mut rows: Vec<_> = self.nearest.iter().chain(&traced).copied().filter(is_row).collect();
-        // Of two rows that fit alike, the later is the truer.
+        // Of two rows that fit alike, the later is more up to date.
         rows.sort_by(|a, b| b.cmp(a));
         rows.dedup();
         let fit = |row: usize| {
-            let has =
+            let shared =
                 |keys: &Keys| sources.index.weight(keys.intersection(sources.index.keys(row)));
-            has(&self.keys) + SUBJECT_WEIGHT * has(&self.subject)
+            shared(&self.keys) + SUBJECT_WEIGHT * shared(&self.subject)
         };
         rows.sort_by(|a, b| fit(*b).total_cmp(&fit(*a)));
         let Some(&best) = rows.first() else { return Vec::new() };
@@ -76,10 +76,11 @@ impl<'a> Relevance<'a> {
     pub fn sentences(&self) -> Vec<Related> {
         let sources = self.sources;
         let is_sentence = |at: &usize| {
-            let record = &sources.records[*at];
             // A heading is no rule.
-            let is_rule = || sources.children(*at).is_empty() && record.fields[0].value.size() > 2;
-            record.form == Form::Sentence && (sources.source(*at).is_retrieved() || is_rule())
+            let is_rule = || {
+                sources.children(*at).is_empty() && sources.records[*at].fields[0].value.size() > 2
+            };
+            sources.is_sentence(*at) && (sources.source(*at).is_retrieved() || is_rule())
         };
         let mut sentences: Vec<Related> = Vec::new();
         for at in self.nearest.iter().copied().filter(is_sentence) {
@@ -117,11 +118,12 @@ impl<'a> Relevance<'a> {
     }
 }
 
-/// After a call has failed, a clause that tells of an outcome is about that call, in whatever words.
+/// After a call has failed, a clause that tells of an outcome is about that call, in whatever
+/// words.
 pub fn failed_call(sources: &Sources, clause: &Statement) -> Option<usize> {
     let call = *sources.calls().last().filter(|at| sources.has_failed(**at))?;
-    let tells_outcome = |[helper, verb]: &[String; 2]| {
-        among("was were been", helper) && (verb.ends_with("ed") || verb.starts_with("success"))
+    let tells_outcome = |[auxiliary, verb]: &[String; 2]| {
+        among("was were been", auxiliary) && (verb.ends_with("ed") || verb.starts_with("success"))
     };
     let text = &clause.said.text;
     (tokens(text).array_windows().any(tells_outcome) && !is_negated(text)).then_some(call)

@@ -2,11 +2,12 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
+use veriqueue_checks::ScoredFinding;
 use veriqueue_model::{Job, sha256_hex};
 use veriqueue_nli::{LARGE, MULTILINGUAL, Pair, Scores};
 
 use super::*;
-use crate::reader::Tuning;
+use crate::tuning::Tuning;
 
 const SETS: [&str; 5] = [
     include_str!("../../../../tests/golden/agents.jsonl"),
@@ -44,8 +45,12 @@ fn assess_all(case: &Case) -> (Vec<Assessment>, usize) {
         Scores { support: (hash % 13) as f32 - 7.0, conflict: (hash % 17) as f32 - 9.0 }
     };
     let score = |pairs: &[Pair], _| Ok(pairs.iter().map(scores).collect());
-    let reader = Reader { score: &score, tunings: [None, Some(&MULTILINGUAL)].map(Tuning::of) };
-    let assessments = Check::USUAL.map(|check| assess(check, case, reader).unwrap());
+    let classifier = Classifier {
+        score: &score,
+        english: Tuning::of(None),
+        foreign: Tuning::of(Some(&MULTILINGUAL)),
+    };
+    let assessments = Check::USUAL.map(|check| assess(check, case, classifier).unwrap());
     (assessments.into(), bytes.get())
 }
 

@@ -14,33 +14,24 @@ const LABEL_BYTES: usize = 480;
 
 /// The call with its short arguments, or the document's title, address and metadata.
 pub fn labels(source: &Evidence, has_failed: bool, usual: Language) -> Vec<Field> {
-    fn add(key: &str, value: &Json, labels: &mut Vec<(String, String)>) {
-        match value {
-            _ if labels.len() >= MOST_LABELS => {}
-            Json::Null => {}
-            Json::Array(items) => items.iter().for_each(|item| add(key, item, labels)),
-            Json::Object(members) => members.iter().for_each(|(key, it)| add(key, it, labels)),
-            Json::String(text) => labels.push((label_words(key), text.clone())),
-            Json::Bool(flag) => {
-                labels.push((label_words(key), if *flag { "yes" } else { "no" }.into()))
-            }
-            Json::Number(number) => labels.push((label_words(key), number.to_string())),
-        }
-    }
     let mut labels = Vec::new();
     if let Some(call) = &source.call {
-        add("", &call.arguments, &mut labels);
+        flatten("", &call.arguments, &mut labels);
         labels.retain(|(_, text)| text.split_whitespace().count() <= ARGUMENT_WORDS);
         labels.insert(0, ("call".into(), label_words(&call.name)));
     }
     if has_failed && source.kind == SourceKind::ToolResult {
         labels.push(("outcome".into(), "failed".into()));
     }
-    labels.extend(source.title.iter().map(|title| (String::new(), title.clone())));
-    labels.extend(
-        source.url.iter().chain(&source.id).map(|address| ("source".into(), address.clone())),
-    );
-    source.metadata.iter().for_each(|(key, value)| add(key, value, &mut labels));
+    if let Some(title) = &source.title {
+        labels.push((String::new(), title.clone()));
+    }
+    for address in source.url.iter().chain(&source.id) {
+        labels.push(("source".into(), address.clone()));
+    }
+    for (key, value) in &source.metadata {
+        flatten(key, value, &mut labels);
+    }
     let field = |(key, text): (String, String)| {
         let text = &text[..text.floor_char_boundary(LABEL_BYTES)];
         let language =
@@ -48,6 +39,30 @@ pub fn labels(source: &Evidence, has_failed: bool, usual: Language) -> Vec<Field
         Field::new(&[key], text, language, 0..source.text.len())
     };
     labels.into_iter().map(field).collect()
+}
+
+/// Adds each text, number and flag in `value`, under the nearest key above it.
+fn flatten(key: &str, value: &Json, labels: &mut Vec<(String, String)>) {
+    if labels.len() >= MOST_LABELS {
+        return;
+    }
+    match value {
+        Json::Null => {}
+        Json::Array(items) => {
+            for item in items {
+                flatten(key, item, labels);
+            }
+        }
+        Json::Object(members) => {
+            for (key, member) in members {
+                flatten(key, member, labels);
+            }
+        }
+        Json::String(text) => labels.push((label_words(key), text.clone())),
+        Json::Bool(true) => labels.push((label_words(key), "yes".into())),
+        Json::Bool(false) => labels.push((label_words(key), "no".into())),
+        Json::Number(number) => labels.push((label_words(key), number.to_string())),
+    }
 }
 
 /// `{"error": "…"}` and `{"success": false}`.

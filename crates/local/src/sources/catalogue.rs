@@ -1,18 +1,17 @@
 //! The records of all the sources, to be searched by word or by value.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::ops::Range;
 
 use chrono::NaiveDate;
-use veriqueue_checks::Quote;
 use veriqueue_model::{Evidence, SourceKind};
 
-use super::reader::Reader;
+use super::parser::RecordParser;
 use super::record::{Field, Form, Record, is_letter_code};
 use crate::language::Language;
 use crate::text::grammar::has_any;
-use crate::text::{Index, Keys};
-use crate::values::Value;
+use crate::text::{Index, Keys, Phrase};
+use crate::values::{Mention, Value};
 
 /// How many keys a record hands down to those under it.
 const INHERITED_KEYS: usize = 32;
@@ -20,21 +19,29 @@ const INHERITED_KEYS: usize = 32;
 const MOST_FIELDS: usize = 64;
 /// A value that the sources have more often than this is looked for only in the nearest records.
 const MOST_OCCURRENCES: usize = 200;
+/// Instructions of this many sentences are a policy.
 const LEAST_RULES: usize = 4;
 const MOST_CALLS: usize = 200;
-const LONGEST_QUOTE: usize = 600;
 
 /// One value in one field of one record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Fact {
     pub record: usize,
-    pub field: usize,
-    /// Counts the label's values first.
+    field: usize,
+    /// The position among the field's values, where those of the label come first.
     value: usize,
 }
 
+/// A column is known by its header, or in a tuple by its position.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Column<'a> {
+    header: &'a str,
+    position: Option<usize>,
+}
+
+/// A record is known by its position in `records`.
 pub struct Sources<'a> {
-    pub evidence: &'a [Evidence],
+    evidence: &'a [Evidence],
     pub records: Vec<Record>,
     /// By each record's own keys, and the identity of the records above it.
     pub index: Index,
@@ -45,10 +52,6 @@ pub struct Sources<'a> {
     /// Whether a field holds a code such as `LHR`, for which an answer may give the name.
     pub has_codes: bool,
     pub has_foreign_part: bool,
-    /// Whether any source speaks of cents or names a currency, so that a bare number may be cents.
-    pub speaks_of_cents: bool,
-    /// The first few of the references that are all letters.
-    pub letter_codes: Vec<String>,
     pub has_addresses: bool,
     /// Whether the instructions are several sentences, as those of an agent with a policy are.
     pub has_rules: bool,
@@ -58,7 +61,11 @@ pub struct Sources<'a> {
     identities: Vec<Keys>,
     children: Vec<Vec<usize>>,
     calls: Vec<usize>,
+    /// Each fact under each of its `Value::positions`, sorted by those.
     by_position: Vec<(f64, Fact)>,
+    // Each of these takes a pass over all the evidence, and few answers need them.
+    speaks_of_cents: OnceCell<bool>,
+    letter_codes: OnceCell<Vec<String>>,
 }
 
 impl<'a> Sources<'a> {
@@ -69,107 +76,95 @@ impl<'a> Sources<'a> {
         usual: Language,
     ) -> Self {
         let mut records = Vec::new();
-        for (index, source) in positions.into_iter().filter_map(|at| Some((at, evidence.get(at)?)))
-        {
-            Reader::read(&mut records, index, source, usual);
+        for at in positions {
+            if let Some(source) = evidence.get(at) {
+                RecordParser::parse(&mut records, at, source, usual);
+            }
         }
         split_large(&mut records);
-        let mut identities: Vec<Keys> = Vec::new();
-        let mut handed_down: Vec<Vec<String>> = Vec::new();
-        let mut children = vec![Vec::new(); records.len()];
-        for (at, record) in records.iter().enumerate() {
-            let own: Vec<_> = record.fields.iter().flat_map(Field::identity).collect();
-            let inherited = record.parent.map_or(&[][..], |parent| &handed_down[parent]);
-            identities.push(own.iter().chain(inherited).cloned().collect());
-            let passed = own.into_iter().take(INHERITED_KEYS / 2).chain(inherited.iter().cloned());
-            handed_down.push(passed.take(INHERITED_KEYS).collect());
-            if let Some(parent) = record.parent {
-                children[parent].push(at);
-            }
-        }
+        let identities = identities(&records);
         let keys = records.iter().zip(&identities).map(|(record, identity)| {
-            if evidence[record.source].replaced || record.fields.is_empty() {
-                return Keys::new();
-            }
-            let title = crate::text::Phrase::english(&record.title).word_keys();
-            record
-                .fields
-                .iter()
-                .flat_map(Field::keys)
-                .chain(title)
-                .chain(identity.iter().cloned())
-                .collect()
+            if evidence[record.source].replaced { Keys::new() } else { keys_of(record, identity) }
         });
-        let index = Index::new(keys);
-        let has_foreign_part = records.iter().any(Record::is_foreign);
-        let is_result = |record: &Record| evidence[record.source].kind == SourceKind::ToolResult;
-        let has_fields = records.iter().any(|it| is_result(it) && it.form == Form::Fields);
-        let calls = (0..records.len())
-            .filter(|at| is_result(&records[*at]) && records[*at].form == Form::About)
-            .collect();
-        let is_rule = |record: &&Record| {
-            record.form == Form::Sentence
-                && evidence[record.source].kind == SourceKind::Instructions
+        let is = |record: &Record, kind: SourceKind, form: Form| {
+            evidence[record.source].kind == kind && record.form == form
         };
-        let has_rules = records.iter().filter(is_rule).count() >= LEAST_RULES;
-        let words = evidence.iter().flat_map(|it| it.text.split(|c: char| !c.is_alphanumeric()));
-        let letter_codes = words.filter(|it| is_letter_code(it)).take(MOST_OCCURRENCES);
-        let letter_codes = letter_codes.map(String::from).collect();
-        let has_codes = records.iter().flat_map(|it| &it.fields).any(Field::is_code);
+        let rules = records.iter().filter(|it| is(it, SourceKind::Instructions, Form::Sentence));
+        let is_call = |at: &usize| is(&records[*at], SourceKind::ToolResult, Form::About);
+
         let mut sources = Self {
             evidence,
-            records,
-            index,
+            index: Index::new(keys),
             today: None,
             now: None,
-            has_codes,
-            has_foreign_part,
-            speaks_of_cents: evidence
-                .iter()
-                .any(|it| it.text.contains("cents") || it.text.contains("currency")),
+            has_codes: records.iter().flat_map(|record| &record.fields).any(Field::is_code),
+            has_foreign_part: records.iter().any(Record::is_foreign),
             has_addresses: false,
-            has_rules,
-            letter_codes,
-            has_fields,
-            calls,
+            has_rules: rules.count() >= LEAST_RULES,
+            has_fields: records.iter().any(|it| is(it, SourceKind::ToolResult, Form::Fields)),
             identities,
-            children,
+            children: children(&records),
+            calls: (0..records.len()).filter(is_call).collect(),
             by_position: Vec::new(),
+            speaks_of_cents: OnceCell::new(),
+            letter_codes: OnceCell::new(),
+            records,
         };
-        sources.by_position = sources.file_facts();
-        sources.has_addresses = sources
-            .by_position
-            .iter()
-            .any(|(_, it)| matches!(sources.value(*it), Value::Address(_)));
+        // The rest is found by searching the records.
+        sources.by_position = sources.sorted_facts();
+        sources.has_addresses =
+            sources.by_position.iter().any(|(_, fact)| sources.value(*fact).is_address());
         if let Some((fact, today)) = sources.find_today() {
             sources.today = Some(today);
-            let is_time =
-                |it: &Fact| it.field == fact.field && matches!(sources.value(*it), Value::Time(_));
-            let now = sources.facts_in(fact.record).find(is_time);
-            sources.now = now;
+            sources.now = sources.time_beside(fact);
         }
         sources
     }
 
-    fn file_facts(&self) -> Vec<(f64, Fact)> {
-        let facts = (0..self.records.len()).flat_map(|record| self.facts_in(record));
-        let filed = facts
-            .flat_map(|fact| self.value(fact).positions().into_iter().map(move |at| (at, fact)));
-        let mut filed: Vec<_> = filed.collect();
-        filed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        filed.dedup();
-        filed
+    fn sorted_facts(&self) -> Vec<(f64, Fact)> {
+        let mut sorted = Vec::new();
+        for fact in (0..self.records.len()).flat_map(|record| self.facts_in(record)) {
+            for position in self.value(fact).positions() {
+                sorted.push((position, fact));
+            }
+        }
+        sorted.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+        sorted.dedup();
+        sorted
     }
 
     fn find_today(&self) -> Option<(Fact, NaiveDate)> {
-        let records =
+        let instructions =
             (0..self.records.len()).filter(|at| self.kind(*at) == SourceKind::Instructions);
-        records.flat_map(|record| self.facts_in(record)).find_map(|fact| {
-            let Value::Date(date) = self.value(fact) else { return None };
+        instructions.flat_map(|record| self.facts_in(record)).find_map(|fact| {
+            let day = self.value(fact).date()?.in_calendar(None)?;
             let Field { label, value, .. } = self.field(fact);
             let is_today =
                 [label, value].iter().any(|it| has_any(&it.text, "today now current date"));
-            Some((fact, date.in_calendar(None).filter(|_| is_today)?))
+            is_today.then_some((fact, day))
+        })
+    }
+
+    /// The time of day in the same field as this date.
+    fn time_beside(&self, date: Fact) -> Option<Fact> {
+        self.facts_in(date.record)
+            .find(|fact| fact.field == date.field && self.value(*fact).time().is_some())
+    }
+
+    /// Whether any source speaks of cents or names a currency, so that a bare number may be cents.
+    pub fn speaks_of_cents(&self) -> bool {
+        let does =
+            |source: &Evidence| source.text.contains("cents") || source.text.contains("currency");
+        *self.speaks_of_cents.get_or_init(|| self.evidence.iter().any(does))
+    }
+
+    /// The first few of the references that are all letters.
+    pub fn letter_codes(&self) -> &[String] {
+        self.letter_codes.get_or_init(|| {
+            let texts = self.evidence.iter().map(|source| &source.text);
+            let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
+            let codes = words.filter(|word| is_letter_code(word));
+            codes.take(MOST_OCCURRENCES).map(String::from).collect()
         })
     }
 
@@ -190,6 +185,20 @@ impl<'a> Sources<'a> {
 
     pub fn kind(&self, record: usize) -> SourceKind {
         self.source(record).kind
+    }
+
+    pub fn is_sentence(&self, record: usize) -> bool {
+        self.records[record].form == Form::Sentence
+    }
+
+    /// Whether the record is a row of a table, or an object.
+    pub fn is_row(&self, record: usize) -> bool {
+        self.records[record].form == Form::Fields
+    }
+
+    /// The name of the tool whose result the record is in.
+    pub fn tool(&self, record: usize) -> Option<&str> {
+        self.source(record).call.as_ref().map(|call| call.name.as_str())
     }
 
     /// The record of each of the latest calls to tools, in order.
@@ -215,19 +224,32 @@ impl<'a> Sources<'a> {
 
     /// The records of the same list or table, with this one among them.
     pub fn siblings(&self, record: usize) -> impl Iterator<Item = usize> {
-        let Record { parent, title, form, .. } = &self.records[record];
-        let all = parent.filter(|_| *form == Form::Fields).map_or(&[][..], |it| self.children(it));
-        all.iter().copied().filter(move |at| {
-            self.records[*at].title == *title && self.records[*at].form == Form::Fields
-        })
+        let Record { parent, title, .. } = &self.records[record];
+        let under_parent = match parent {
+            Some(parent) if self.is_row(record) => self.children(*parent),
+            _ => &[],
+        };
+        let is_sibling = move |at: &usize| self.records[*at].title == *title && self.is_row(*at);
+        under_parent.iter().copied().filter(is_sibling)
+    }
+
+    /// Whether its list or table has other rows.
+    pub fn has_siblings(&self, record: usize) -> bool {
+        self.siblings(record).nth(1).is_some()
     }
 
     pub fn field(&self, fact: Fact) -> &Field {
         &self.records[fact.record].fields[fact.field]
     }
 
+    pub fn column(&self, fact: Fact) -> Column<'_> {
+        let header = self.field(fact).label.text.as_str();
+        Column { header, position: header.is_empty().then_some(fact.field) }
+    }
+
     pub fn value(&self, fact: Fact) -> &Value {
-        &self.mention(fact).1.value
+        let (_, mention) = self.mention(fact);
+        &mention.value
     }
 
     /// The value in the source's own words.
@@ -239,11 +261,15 @@ impl<'a> Sources<'a> {
     /// The words of a value's label, and those that follow it.
     pub fn things_counted(&self, fact: Fact) -> Keys {
         let Field { label, value, .. } = self.field(fact);
-        let mention = fact.value.checked_sub(label.values.len()).map(|at| &value.values[at]);
-        &label.word_keys() | &mention.map(|it| value.words_after(it)).unwrap_or_default()
+        let mut keys = label.word_keys();
+        if let Some(at) = fact.value.checked_sub(label.values.len()) {
+            keys.extend(value.words_after(&value.values[at]));
+        }
+        keys
     }
 
-    fn mention(&self, fact: Fact) -> (&str, &crate::values::Mention) {
+    /// The fact's mention, and the text that it is in.
+    fn mention(&self, fact: Fact) -> (&str, &Mention) {
         let Field { label, value, .. } = self.field(fact);
         match fact.value.checked_sub(label.values.len()) {
             Some(at) => (&value.text, &value.values[at]),
@@ -252,17 +278,15 @@ impl<'a> Sources<'a> {
     }
 
     pub fn facts_in(&self, record: usize) -> impl Iterator<Item = Fact> {
-        self.records[record].fields.iter().enumerate().flat_map(move |(field, it)| {
-            (0..it.label.values.len() + it.value.values.len()).map(move |value| Fact {
-                record,
-                field,
-                value,
-            })
+        self.records[record].fields.iter().enumerate().flat_map(move |(at, field)| {
+            let count = field.label.values.len() + field.value.values.len();
+            (0..count).map(move |value| Fact { record, field: at, value })
         })
     }
 
-    /// The facts that bear a value out, anywhere or in the `nearest` records.
-    pub fn bearing_out(&self, value: &Value, nearest: &[usize]) -> Vec<Fact> {
+    /// The facts that support a value. Those of the `nearest` records come first, and are found
+    /// even if the value is very common.
+    pub fn facts_supporting(&self, value: &Value, nearest: &[usize]) -> Vec<Fact> {
         let mut facts: Vec<_> = nearest.iter().flat_map(|record| self.facts_in(*record)).collect();
         for (least, greatest) in value.probes() {
             let start = self.by_position.partition_point(|(at, _)| *at < least);
@@ -278,27 +302,40 @@ impl<'a> Sources<'a> {
     pub fn nearest(&self, keys: &Keys, count: usize) -> Vec<usize> {
         self.index.nearest(keys).into_iter().take(count).map(|(at, _)| at).collect()
     }
+}
 
-    pub fn quote_record(&self, record: usize) -> Option<Quote> {
-        self.quote(record, self.records[record].bytes.clone())
+/// For each record, its own identity with a bounded part of those of the records above it.
+fn identities(records: &[Record]) -> Vec<Keys> {
+    let mut identities = Vec::new();
+    let mut handed_down: Vec<Vec<String>> = Vec::new();
+    for record in records {
+        let own: Vec<_> = record.fields.iter().flat_map(Field::identity).collect();
+        let inherited = record.parent.map_or(&[][..], |parent| &handed_down[parent]);
+        identities.push(own.iter().chain(inherited).cloned().collect());
+        let passed = own.into_iter().take(INHERITED_KEYS / 2).chain(inherited.iter().cloned());
+        handed_down.push(passed.take(INHERITED_KEYS).collect());
     }
+    identities
+}
 
-    /// A short record whole, since it shows whose value it is, and of a long one the field.
-    pub fn quote_fact(&self, fact: Fact) -> Option<Quote> {
-        let whole = self.records[fact.record].bytes.clone();
-        self.quote(
-            fact.record,
-            if whole.len() <= LONGEST_QUOTE { whole } else { self.field(fact).bytes.clone() },
-        )
+fn children(records: &[Record]) -> Vec<Vec<usize>> {
+    let mut children = vec![Vec::new(); records.len()];
+    for (at, record) in records.iter().enumerate() {
+        if let Some(parent) = record.parent {
+            children[parent].push(at);
+        }
     }
+    children
+}
 
-    fn quote(&self, record: usize, bytes: Range<usize>) -> Option<Quote> {
-        let text = &self.source(record).text;
-        let start = text.floor_char_boundary(bytes.start);
-        let end = text.floor_char_boundary(bytes.end.min(start + LONGEST_QUOTE));
-        let quote = text.get(start..end).filter(|quote| !quote.trim().is_empty())?;
-        Some(Quote { index: self.records[record].source, start, text: quote.into() })
+/// The keys by which a record is searched for.
+fn keys_of(record: &Record, identity: &Keys) -> Keys {
+    if record.fields.is_empty() {
+        return Keys::new();
     }
+    let own = record.fields.iter().flat_map(Field::keys);
+    let title = Phrase::english(&record.title).word_keys();
+    own.chain(title).chain(identity.iter().cloned()).collect()
 }
 
 /// Moves the later fields of a large record into records of their own, under it.

@@ -1,16 +1,19 @@
-//! The habits of JSON that programs return: lists of columns, maps by id, and escaped text.
+//! Recognises common shapes in the JSON that tools return: lists of columns, maps by id, and
+//! escaped text.
 
 use std::ops::Range;
 
 use crate::text::{Literal, Shape, label_words};
 
+/// `columns`, `cols`, `headers` or `fields`, but not `colours`.
 pub fn is_column_list(key: &str) -> bool {
-    ["col", "header", "field"].iter().any(|start| key.to_lowercase().starts_with(start))
-        && !key.to_lowercase().starts_with("colo")
+    let key = key.to_lowercase();
+    ["col", "header", "field"].iter().any(|start| key.starts_with(start))
+        && !key.starts_with("colo")
 }
 
 /// The texts of a list that holds nothing else, or the first text of each of its objects.
-pub fn names(list: &Literal) -> Option<Vec<String>> {
+pub fn column_names(list: &Literal) -> Option<Vec<String>> {
     let Shape::List(items) = &list.shape else { return None };
     let name = |item: &Literal| match &item.shape {
         Shape::Text(name) => Some(label_words(name)),
@@ -22,13 +25,16 @@ pub fn names(list: &Literal) -> Option<Vec<String>> {
     items.iter().map(name).collect::<Option<Vec<_>>>().filter(|names| names.len() > 1)
 }
 
-/// Whether the objects begin with the same key, as the entries of a map by id or name do.
-pub fn are_alike(members: &[(String, Literal)]) -> bool {
+/// Whether the members are objects that begin with the same key, as the entries of a map by id or
+/// name do.
+pub fn is_map_by_id(members: &[(String, Literal)]) -> bool {
     fn first_key(literal: &Literal) -> Option<&String> {
         let Shape::Object(members) = &literal.shape else { return None };
         members.first().map(|(key, _)| key)
     }
-    members.iter().all(|(_, it)| first_key(it) == first_key(&members[0].1))
+    let [(_, first), _, ..] = members else { return false };
+    let is_object = |member: &Literal| matches!(member.shape, Shape::Object(_));
+    members.iter().all(|(_, member)| is_object(member) && first_key(member) == first_key(first))
 }
 
 /// For each byte of a string once its escapes are undone, and for its end, the place in `text`.
@@ -39,15 +45,15 @@ pub fn offsets_of_string(text: &str, quoted: Range<usize>) -> Vec<usize> {
     let mut at = quoted.start + 1;
     while at < end {
         let code = text.get(at + 2..at + 6).and_then(|hex| u32::from_str_radix(hex, 16).ok());
-        let (written, meant) = match (raw[at], raw[at + 1], code) {
+        let (escaped_length, plain_length) = match (raw[at], raw[at + 1], code) {
             // Each half of a surrogate pair makes half of four bytes.
             (b'\\', b'u', Some(code)) => (6, char::from_u32(code).map_or(2, char::len_utf8)),
             (b'\\', b'\'', _) => (2, 2),
             (b'\\', ..) => (2, 1),
             _ => (1, 1),
         };
-        offsets.extend(std::iter::repeat_n(at, meant));
-        at += written;
+        offsets.extend(std::iter::repeat_n(at, plain_length));
+        at += escaped_length;
     }
     offsets.push(end);
     offsets

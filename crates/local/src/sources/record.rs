@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use chrono::{DateTime, Timelike};
+use chrono::{DateTime, Datelike, Timelike};
 
 use crate::language::Language;
 use crate::lexicon::{MONTHS, WEEKDAYS, among};
 use crate::text::{Keys, Phrase, stem};
 use crate::values::{Date, Dimension, Mention, Time, Unit, Value};
 
+/// A longer string is read as a text of its own, and not as the value of a field.
+pub const VALUE_BYTES: usize = 120;
 /// The seconds from 1970 to the years 2001 and 2040.
 const EPOCH_SECONDS: Range<f64> = 1e9..2.2e9;
 
@@ -63,9 +65,11 @@ impl Field {
         let mut label = Phrase::english(path[path.len().saturating_sub(2)..].join(" ").trim());
         label.values.retain(|mention| !mention.value.is_implied() && !mention.value.is_small());
         let last = path.last().map_or("", String::as_str);
-        let name = last.split(' ').filter(|word| Unit::named(word).is_none()).collect::<Vec<_>>();
-        let name = Phrase::english(&name.join(" ")).word_keys();
+        let name_words =
+            last.split(' ').filter(|word| Unit::named(word).is_none()).collect::<Vec<_>>();
+        let name = Phrase::english(&name_words.join(" ")).word_keys();
         let mut value = Phrase::new(text, language);
+        // A number that stands alone takes its unit from the label, and may be a timestamp.
         if let [Mention { value: Value::Amount(amount), .. }] = &mut value.values[..]
             && value.words.is_empty()
             && amount.dimension() == Dimension::Bare
@@ -77,6 +81,13 @@ impl Field {
         }
         let name_start = label.text.rfind(last.trim()).unwrap_or(0);
         Self { label, name, name_start, value, bytes, is_count: false }
+    }
+
+    /// The length of a list of `things`.
+    pub fn count(things: &str, length: usize, bytes: Range<usize>) -> Self {
+        let label = format!("number of {things}");
+        let field = Self::new(&[label], &length.to_string(), Language::English, bytes);
+        Self { is_count: true, name: Phrase::english(things).word_keys(), ..field }
     }
 
     pub fn is_denial(&self) -> bool {
@@ -131,10 +142,9 @@ fn other_names(value: &Value) -> Vec<String> {
     let name = |names: &str, at: u32| names.split(' ').nth(at as usize).map(stem);
     match value {
         Value::Date(date) => {
-            let day = date.in_calendar(None).map(|day| chrono::Datelike::weekday(&day));
-            let weekday =
-                day.or(date.weekday).and_then(|it| name(WEEKDAYS, it.num_days_from_monday()));
-            name(MONTHS, date.month - 1).into_iter().chain(weekday).collect()
+            let weekday = date.in_calendar(None).map(|day| day.weekday()).or(date.weekday);
+            let weekday_name = weekday.and_then(|day| name(WEEKDAYS, day.num_days_from_monday()));
+            name(MONTHS, date.month - 1).into_iter().chain(weekday_name).collect()
         }
         Value::Id(parts) => {
             let key = |part: &String| {
@@ -147,7 +157,8 @@ fn other_names(value: &Value) -> Vec<String> {
     }
 }
 
-/// The date and the time that a number stands for, if it may count seconds or milliseconds from 1970.
+/// The date and the time that a number stands for, if it may count seconds or milliseconds from
+/// 1970.
 fn as_moment(number: f64) -> impl Iterator<Item = Value> {
     let seconds = [number, number / 1000.0].into_iter().find(|it| EPOCH_SECONDS.contains(it));
     let moment = seconds.and_then(|seconds| DateTime::from_timestamp(seconds as i64, 0));

@@ -10,7 +10,7 @@ use crate::text::statements;
 fn premise(evidence: &[Evidence], said: &str) -> (String, String) {
     let sources = Sources::new(evidence, 0..evidence.len(), Language::English);
     let statement = statements(said, Language::English).remove(0);
-    let premise = sources.premise(&statement, &[], Look { covering: 600, filled: 0 });
+    let premise = sources.premise(&statement, &[], PremiseSize { covering: 600, filled: 0 });
     (premise.text(), sources.quote_record(premise.parts[0].0).unwrap().text)
 }
 

@@ -2,6 +2,7 @@
 
 use roxmltree::{Document, Node};
 
+use super::record::VALUE_BYTES;
 use crate::lexicon::among;
 use crate::text::{Literal, Shape};
 
@@ -20,7 +21,7 @@ pub fn parse(text: &str) -> Option<Literal> {
     let root = document.root_element();
     let is_data = |node: Node| {
         let has_words = node.is_text() && !node.text().unwrap_or_default().trim().is_empty();
-        let is_alone = !node.has_siblings() && node.range().len() <= super::reader::VALUE_BYTES;
+        let is_alone = !node.has_siblings() && node.range().len() <= VALUE_BYTES;
         (!has_words || is_alone) && node.ancestors().count() <= MOST_DEPTH
     };
     let is_page = among(HTML, root.tag_name().name());
@@ -29,7 +30,7 @@ pub fn parse(text: &str) -> Option<Literal> {
 }
 
 fn element(node: Node) -> Literal {
-    // A number's shape keeps a value as it is written, with no escapes to undo.
+    // Every value is a `Shape::Number`, because a `Shape::Text` is taken to be a quoted string.
     let value = |text: &str, bytes| Literal { bytes, shape: Shape::Number(text.trim().into()) };
     let mut members: Vec<(String, Literal)> = Vec::new();
     for attribute in node.attributes() {

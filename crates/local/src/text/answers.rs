@@ -17,6 +17,12 @@ const FRAGMENT_WORDS: usize = 2;
 const MOST_QUESTIONS: usize = 4;
 const LONGEST_QUESTION: usize = 500;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum YesOrNo {
+    Yes,
+    No,
+}
+
 /// The sentences that ask something, without "Can you tell me" before them.
 pub fn questions(text: &str) -> Vec<String> {
     let request = pattern!(
@@ -30,45 +36,39 @@ pub fn questions(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// Joins the first answer to the user's `question`, and a later one to a question of the text's own.
+/// Joins the first answer to the user's `question`, and a later one to a question of the text's
+/// own.
 pub fn join_answers(statements: Vec<Statement>, question: Option<&str>) -> Vec<Statement> {
-    let assertions = statements.iter().filter(|it| it.states()).count();
+    let assertions = statements.iter().filter(|statement| statement.states()).count();
     let mut open = question.map(questions).unwrap_or_default();
     open.drain(..open.len().saturating_sub(MOST_QUESTIONS));
     let mut joined: Vec<Statement> = Vec::new();
     for sentence in statements.chunk_by(|a, b| a.bytes == b.bytes) {
         let mut sentence = sentence.to_vec();
         let first = &sentence[0];
-        let keys = first.said.keys();
-        let asked =
-            open.iter().max_by_key(|it| Phrase::english(it).keys().intersection(&keys).count());
-        // "Trial: No" is a field, and a "yes" late in a text answers nothing.
-        let is_field =
-            first.label_end > 0 && first.is_fragment && !has_any(&first.said.text, "answer");
+        let asked = nearest_question(&open, first);
+        // A "yes" late in a text answers nothing.
         let is_late = joined.len() >= 3 && open.is_empty();
-        let may_answer = !(first.language().is_foreign() || is_field || is_late);
-        let denies = yes_or_no(&first.said.text).filter(|_| may_answer);
-        match (denies, asked) {
-            (Some(denies), _) => {
-                let statement = asked.and_then(|it| as_statement(it));
-                let says_more = assertions > usize::from(first.states());
-                join_yes_or_no(&mut sentence, statement, denies, question.is_some() && says_more);
+        let is_english = !first.language().is_foreign();
+        let may_answer = is_english && !is_field(first) && !is_late;
+        let answer = if may_answer { yes_or_no(&first.said.text) } else { None };
+
+        if let Some(answer) = answer {
+            let says_more = assertions > usize::from(first.states());
+            let is_assent = question.is_some() && says_more;
+            join_yes_or_no(&mut sentence, asked.and_then(as_statement), answer, is_assent);
+        } else if is_english && let Some(asked) = asked {
+            let is_bare =
+                assertions == 0 && first.role == Role::Topic && !first.said.text.ends_with(':');
+            if is_bare || first.role == Role::Assertion {
+                join_fragment(&mut sentence[0], asked);
             }
-            (None, Some(asked)) if !first.language().is_foreign() => {
-                let is_bare =
-                    assertions == 0 && first.role == Role::Topic && !first.said.text.ends_with(':');
-                if is_bare || first.role == Role::Assertion {
-                    join_fragment(&mut sentence[0], asked);
-                }
-            }
-            _ => {}
         }
-        if denies.is_some() || sentence.iter().any(Statement::needs_support) {
+        if answer.is_some() || sentence.iter().any(Statement::needs_support) {
             open.clear();
         }
-        if let Some(own) =
-            sentence.iter().find(|it| it.role == Role::Aside && it.said.text.ends_with('?'))
-        {
+        let is_question = |it: &&Statement| it.role == Role::Aside && it.said.text.ends_with('?');
+        if let Some(own) = sentence.iter().find(is_question) {
             open = questions(&own.said.text);
         }
         joined.extend(sentence);
@@ -76,13 +76,27 @@ pub fn join_answers(statements: Vec<Statement>, question: Option<&str>) -> Vec<S
     joined
 }
 
-/// `is_assent` is for a "yes" to a request that is no question, with an answer after it.
+/// The question that shares the most keys with the statement.
+fn nearest_question<'a>(questions: &'a [String], statement: &Statement) -> Option<&'a str> {
+    let keys = statement.said.keys();
+    let shared = |question: &&str| Phrase::english(question).keys().intersection(&keys).count();
+    questions.iter().map(String::as_str).max_by_key(shared)
+}
+
+/// "Trial: No" is a field, and answers no question.
+fn is_field(statement: &Statement) -> bool {
+    statement.label_end > 0 && statement.is_fragment && !has_any(&statement.said.text, "answer")
+}
+
+/// Adds the question, reworded as `statement`, as what the answer affirms or denies. `is_assent` is
+/// for a "yes" that agrees to a request and is followed by the real answer.
 fn join_yes_or_no(
     sentence: &mut Vec<Statement>,
     statement: Option<String>,
-    denies: bool,
+    answer: YesOrNo,
     is_assent: bool,
 ) {
+    let denies = answer == YesOrNo::No;
     let first = &mut sentence[0];
     // The model would take the "No" of "No, it is red" for a denial of what follows.
     let text = first.said.text.clone();
@@ -90,7 +104,8 @@ fn join_yes_or_no(
     let rest: String = rest.filter(|clause| polarity(clause).is_none()).collect();
     first.said = Phrase::english(rest.trim_matches([' ', ',', '—']));
     first.label_end = 0;
-    let (bytes, own_keys) = (first.bytes.clone(), first.said.keys());
+    let bytes = first.bytes.clone();
+    let own_keys = first.said.keys();
     let Some(statement) = statement.map(|it| Phrase::english(&it)) else {
         if own_keys.is_empty() && !is_assent {
             first.role = Role::Unreadable;
@@ -111,7 +126,7 @@ fn join_yes_or_no(
     sentence.push(Statement::new(bytes, Role::Answer { denies }, said));
 }
 
-/// "1998", "Port Ellery" or "It was 3 seats".
+/// Puts the question above a short answer such as "1998", "Port Ellery" or "It was 3 seats".
 fn join_fragment(statement: &mut Statement, question: &str) {
     let asked = Phrase::english(question);
     let keys = asked.keys();
@@ -130,29 +145,32 @@ fn join_fragment(statement: &mut Statement, question: &str) {
     }
 }
 
-/// `Some(true)` if the sentence opens with a denial, and `Some(false)` if with an assent.
-fn yes_or_no(sentence: &str) -> Option<bool> {
+/// The answer that the sentence opens with. If it has both, the "no" counts.
+fn yes_or_no(sentence: &str) -> Option<YesOrNo> {
     let clauses = clauses(sentence).into_iter().map(|bytes| &sentence[bytes]);
     let is_slight = |clause: &&str| !clause.ends_with('?') && Phrase::english(clause).size() <= 2;
     clauses.take(3).take_while(is_slight).filter_map(polarity).max()
 }
 
-fn polarity(clause: &str) -> Option<bool> {
+/// The answer that a clause gives, if it says nothing else: "No", "It is" or "That is right".
+fn polarity(clause: &str) -> Option<YesOrNo> {
     let words = skeleton(clause);
     let frame = "the short answer absolutely certainly definitely of course";
     let words: Vec<_> =
         words.iter().map(String::as_str).filter(|word| !among(frame, word)).collect();
     let echoes =
         |subject, verb| is_pronoun(subject) && is_auxiliary(verb) && !clause.contains([':', ',']);
-    match words[usize::from(words.first() == Some(&"is"))..] {
+    // "The short answer is no" has left its "is".
+    let words = words.strip_prefix(&["is"]).unwrap_or(&words);
+    match *words {
         ["no" | "nope" | "not" | "never" | "false" | "incorrect"] | ["not", "at", "all"] => {
-            Some(true)
+            Some(YesOrNo::No)
         }
-        [subject, verb, "not"] if echoes(subject, verb) => Some(true),
-        ["yes" | "yeah" | "yep" | "true" | "correct"] | ["yes", "indeed"] => Some(false),
-        ["that", "is", "right" | "correct" | "true"] => Some(false),
-        [subject, verb] | ["yes", subject, verb] if echoes(subject, verb) => Some(false),
-        [] if has_any(clause, "absolutely definitely") => Some(false),
+        [subject, verb, "not"] if echoes(subject, verb) => Some(YesOrNo::No),
+        ["yes" | "yeah" | "yep" | "true" | "correct"] | ["yes", "indeed"] => Some(YesOrNo::Yes),
+        ["that", "is", "right" | "correct" | "true"] => Some(YesOrNo::Yes),
+        [subject, verb] | ["yes", subject, verb] if echoes(subject, verb) => Some(YesOrNo::Yes),
+        [] if has_any(clause, "absolutely definitely") => Some(YesOrNo::Yes),
         _ => None,
     }
 }

@@ -31,6 +31,7 @@ pub struct Document {
     pub blocks: Vec<Block>,
     /// Where each link starts, and its target.
     pub links: Vec<(usize, String)>,
+    /// The text, with `HIDDEN` for each byte of mark-up.
     visible: Vec<u8>,
     is_bold: Vec<bool>,
 }
@@ -103,14 +104,14 @@ impl Builder<'_> {
             Event::Start(Tag::Heading { level, .. }) => {
                 self.begin(BlockKind::Heading(level as usize))
             }
-            Event::Start(Tag::List(_)) => self.enter_list(1),
-            Event::End(TagEnd::List(_)) => self.enter_list(-1),
+            Event::Start(Tag::List(_)) => self.change_depth(1),
+            Event::End(TagEnd::List(_)) => self.change_depth(-1),
             Event::Start(Tag::Item) => self.begin(BlockKind::Item),
             Event::Start(tag @ (Tag::TableHead | Tag::TableRow)) => {
                 self.begin(BlockKind::Row { cells: Vec::new(), is_header: tag == Tag::TableHead });
                 self.extend(bytes);
             }
-            Event::Start(Tag::TableCell) => self.cell(bytes.start, None),
+            Event::Start(Tag::TableCell) => self.cell(bytes.start),
             _ => self.close(),
         }
     }
@@ -119,11 +120,12 @@ impl Builder<'_> {
         let tags = pattern!(r"<(/?[a-zA-Z][a-zA-Z0-9]*)(?:[ \t\n/][^<>]*)?>|<!--()|-->()");
         let mut from = bytes.start;
         for found in tags.captures_iter(&self.text[bytes.clone()]) {
-            let tag = found.get_match().range();
-            let tag = bytes.start + tag.start..bytes.start + tag.end;
+            let whole = found.get_match();
+            let tag = bytes.start + whole.start()..bytes.start + whole.end();
+            let (_, [name]) = found.extract();
             self.show(from..tag.start);
             from = tag.end;
-            self.tag(&found.extract::<1>().1[0].to_lowercase(), tag);
+            self.tag(&name.to_lowercase(), tag);
         }
         self.show(from..bytes.end);
     }
@@ -139,12 +141,18 @@ impl Builder<'_> {
             }
             "a" => self.link(bytes.clone(), &self.text[bytes]),
             "tr" => self.begin(BlockKind::Row { cells: Vec::new(), is_header: true }),
-            "td" | "th" => self.cell(bytes.start, Some(name == "th")),
+            "th" => self.cell(bytes.start),
+            "td" => {
+                self.cell(bytes.start);
+                if let BlockKind::Row { is_header, .. } = &mut self.kind {
+                    *is_header = false;
+                }
+            }
             "/tr" | "/table" => self.close(),
             "br" | "p" | "div" | "li" if in_row => self.document.visible[bytes.start] = b' ',
             _ if in_row => {}
-            "ul" | "ol" => self.enter_list(1),
-            "/ul" | "/ol" => self.enter_list(-1),
+            "ul" | "ol" => self.change_depth(1),
+            "/ul" | "/ol" => self.change_depth(-1),
             "li" => self.begin(BlockKind::Item),
             "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => {
                 self.begin(BlockKind::Heading(usize::from(name.as_bytes()[1] - b'0')));
@@ -158,13 +166,10 @@ impl Builder<'_> {
     /// A link that stands outside its sentence is a citation, and is set in brackets like one.
     fn link(&mut self, bytes: Range<usize>, target: &str) {
         self.document.links.push((bytes.start, target.into()));
-        let (before, link) =
-            (self.text[..bytes.start].trim_end_matches(' '), &self.text[bytes.clone()]);
-        let is_number = link
-            .trim_start_matches(['[', '^'])
-            .split(']')
-            .next()
-            .is_some_and(|it| it.parse::<u8>().is_ok());
+        let before = self.text[..bytes.start].trim_end_matches(' ');
+        let link = &self.text[bytes.clone()];
+        let label = link.trim_start_matches(['[', '^']).split(']').next().unwrap_or_default();
+        let is_number = label.parse::<u8>().is_ok();
         let is_last =
             !self.text[bytes.end..].trim_start_matches(' ').starts_with(char::is_alphanumeric);
         let stands_outside = before.ends_with(['(', '.']) && is_last;
@@ -176,10 +181,9 @@ impl Builder<'_> {
     }
 
     /// A cell reaches to the next, or to the end of its row.
-    fn cell(&mut self, start: usize, is_heading_cell: Option<bool>) {
-        if let BlockKind::Row { cells, is_header } = &mut self.kind {
+    fn cell(&mut self, start: usize) {
+        if let BlockKind::Row { cells, .. } = &mut self.kind {
             cells.push(start..start);
-            *is_header &= is_heading_cell.unwrap_or(true);
         }
     }
 
@@ -197,7 +201,7 @@ impl Builder<'_> {
         *open = open.start.min(bytes.start)..open.end.max(bytes.end);
     }
 
-    fn enter_list(&mut self, levels: isize) {
+    fn change_depth(&mut self, levels: isize) {
         self.begin(BlockKind::Paragraph);
         self.depth = self.depth.saturating_add_signed(levels);
     }

@@ -1,4 +1,4 @@
-//! Sets citations aside, since their names and numbers are no facts.
+//! Sets citations aside, since their names and numbers are not claims.
 //!
 //! Their words are handed back to be compared with the sources, so a claim cannot hide in one.
 

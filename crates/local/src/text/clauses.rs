@@ -14,8 +14,16 @@ enum Mood {
     /// A greeting, thanks or an apology.
     Courtesy,
     /// A question, a request, an offer or a plan.
-    Dealing,
+    Request,
     Silence,
+}
+
+/// A clause that says that the sources are silent, cut at the words that say so.
+struct SilenceCue<'a> {
+    before: &'a str,
+    /// `Silence` if what they are silent on comes before the cue.
+    mood_before: Mood,
+    after: &'a str,
 }
 
 /// The sentence's parts in order. Neighbours that do the same thing are one part.
@@ -24,10 +32,11 @@ pub fn parts(sentence: &str) -> Vec<(Role, String)> {
     let clauses: Vec<_> = clauses(sentence).into_iter().map(|bytes| &sentence[bytes]).collect();
     let mut parts: Vec<(Mood, String)> = Vec::new();
     for (at, &clause) in clauses.iter().enumerate() {
-        if let Some((subject, topic)) = silence(clause) {
-            let is_topic_first = subject.0 == Mood::Silence;
-            parts.push(subject);
-            parts.push((if is_topic_first { Mood::Courtesy } else { Mood::Silence }, topic.into()));
+        if let Some(cue) = silence(clause) {
+            let is_topic_first = cue.mood_before == Mood::Silence;
+            let mood_after = if is_topic_first { Mood::Courtesy } else { Mood::Silence };
+            parts.push((cue.mood_before, cue.before.into()));
+            parts.push((mood_after, cue.after.into()));
             continue;
         }
         let is_last = at + 1 == clauses.len();
@@ -35,13 +44,13 @@ pub fn parts(sentence: &str) -> Vec<(Role, String)> {
         let is_figure =
             at > 0 && skeleton(clause).first().is_some_and(|it| it.starts_with(char::is_numeric));
         let is_asked = is_question && (asks(clause) || !has_verb(clause) && is_last && !is_figure);
-        let mood = if is_asked { Mood::Dealing } else { mood(clause) };
+        let mood = if is_asked { Mood::Request } else { mood(clause) };
         match parts.last_mut() {
             Some((before, text)) if mood == Mood::Statement && goes_on(*before, text, clause) => {
                 *text += clause;
             }
             Some((before @ Mood::Statement, text))
-                if mood == Mood::Dealing && only_leads_up(text) =>
+                if mood == Mood::Request && only_leads_up(text) =>
             {
                 *before = mood;
                 *text += clause;
@@ -59,7 +68,7 @@ fn mood(clause: &str) -> Mood {
         r"|(?:good|great) (?:luck|news|question|morning|afternoon|evening)|have a",
         r"|(?:based on|according to) (?:the|these)(?: [a-z]+){1,3}$|in (?:summary|conclusion)$)(?-u:\b)"
     ));
-    let dealing = pattern!(concat!(
+    let request = pattern!(concat!(
         r"^(?:please|kindly|here (?:is|are)|let (?:me|us)|feel free|do not hesitate|(?:do )?keep in mind",
         r"|i (?:can|cannot|could|will|would|shall|may|must|should|need|want|hope|see|know|think",
         r"|believe|assume|understand|appreciate|apologi[sz]e|recommend|suggest|do not have access)",
@@ -68,8 +77,8 @@ fn mood(clause: &str) -> Mood {
         r"|(?:this|that|which) (?:will|would) (?:help|allow|let) (?:me|us))(?-u:\b)"
     ));
     let words = skeleton(clause).join(" ");
-    if dealing.is_match(&words) {
-        Mood::Dealing
+    if request.is_match(&words) {
+        Mood::Request
     } else if courtesy.is_match(&words) {
         Mood::Courtesy
     } else {
@@ -94,7 +103,7 @@ fn goes_on(mood: Mood, before: &str, clause: &str) -> bool {
                 && before.ends_with(", ");
             is_joined && is_listed || is_name || clause.starts_with('(') && !has_verb(clause)
         }
-        Mood::Dealing => {
+        Mood::Request => {
             let is_gerund = opener.ends_with("ing") && !has_auxiliary(clause);
             is_listed || is_gerund || among(SUBORDINATORS, &opener) || is_question_word(&opener)
         }
@@ -120,14 +129,15 @@ fn main_part(clause: &str) -> &str {
 /// "To proceed," and "If you have more questions," assert nothing before a request.
 fn only_leads_up(text: &str) -> bool {
     let opener = skeleton(text).into_iter().next().unwrap_or_default();
-    among(SUBORDINATORS, &opener) && !text.trim_end().trim_end_matches(',').contains(", the")
-        || !has_verb(text)
-            && Phrase::english(text).words.len() <= 3
-            && !text.contains(char::is_numeric)
+    let has_main_clause = text.trim_end().trim_end_matches(',').contains(", the");
+    if among(SUBORDINATORS, &opener) && !has_main_clause {
+        return true;
+    }
+    !has_verb(text) && Phrase::english(text).words.len() <= 3 && !text.contains(char::is_numeric)
 }
 
-/// What stands before the words that say that the sources are silent, and their topic.
-fn silence(clause: &str) -> Option<((Mood, String), &str)> {
+/// Finds words such as "do not mention" or "no information".
+fn silence(clause: &str) -> Option<SilenceCue<'_>> {
     let silence = pattern!(concat!(
         r"(?i-u)(?:not|n't|never) (?:\w+ly )?(?:say|mention|specif(?:y|ied)|state)(?:e?d|s)?\b",
         r"|(?:\bno|not enough|(?:not|n't) (?:provide|contain|include|give|have)(?: \w+){0,2}) (?:mention|information|details)\b",
@@ -136,8 +146,10 @@ fn silence(clause: &str) -> Option<((Mood, String), &str)> {
         r"|\b(?:(?:is|are) silent|says? nothing)\b"
     ));
     let cue = silence.find(clause)?;
-    let (subject, topic) = (&clause[..cue.start()], &clause[cue.end()..]);
-    let subject = subject.trim_end().rsplit_once(' ').map_or("", |(subject, _helper)| subject);
+    let topic = &clause[cue.end()..];
+    // The last word before the cue is its auxiliary verb.
+    let subject =
+        clause[..cue.start()].trim_end().rsplit_once(' ').map_or("", |(subject, _)| subject);
     let is_statement =
         has_auxiliary(subject) && !asks(subject) || subject.contains(['$', '€', '£']);
     let mood = match Phrase::english(topic).size() {
@@ -148,7 +160,7 @@ fn silence(clause: &str) -> Option<((Mood, String), &str)> {
         }
         _ => Mood::Courtesy,
     };
-    Some(((mood, subject.into()), topic))
+    Some(SilenceCue { before: subject, mood_before: mood, after: topic })
 }
 
 /// "Did you know that X?", "I am sorry that X" and "They do not say why X" all assert X.
@@ -156,13 +168,13 @@ fn presupposed((mood, text): (Mood, String)) -> Vec<(Role, String)> {
     let role = match mood {
         Mood::Statement => return vec![(Role::Assertion, text)],
         Mood::Silence => Role::Silence,
-        Mood::Courtesy | Mood::Dealing => Role::Aside,
+        Mood::Courtesy | Mood::Request => Role::Aside,
     };
-    let frame = pattern!(concat!(
+    let framing_words = pattern!(concat!(
         r"(?i-u)(?:\b(?:sorry|afraid|glad|believe|think|see|note|aware|mind|said|reali[sz]e|can confirm",
         r"|(?:you|you do|I) know)(?: that)?|\bis it that|^ ?why) "
     ));
-    let start = frame.find(&text).map_or(text.len(), |frame| frame.end());
+    let start = framing_words.find(&text).map_or(text.len(), |found| found.end());
     let (frame, rest) = text.split_at(start);
     let is_supposed = skeleton(frame).first().is_some_and(|first| among(SUBORDINATORS, first));
     let is_clause = !is_supposed

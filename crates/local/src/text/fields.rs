@@ -38,11 +38,19 @@ fn add(
         }
         Shape::Text(text) => {
             let label = if text.len() <= VALUE_BYTES { label } else { "" };
-            let sentences = outline(text, usual).into_iter();
-            lines
-                .extend(sentences.map(|it| line(labelled(label, &it.text), it.language, it.links)));
+            for sentence in outline(text, usual) {
+                lines.push(line(
+                    labelled(label, &sentence.text),
+                    sentence.language,
+                    sentence.links,
+                ));
+            }
         }
-        Shape::List(items) => items.iter().for_each(|item| add(item, label, parent, usual, lines)),
+        Shape::List(items) => {
+            for item in items {
+                add(item, label, parent, usual, lines);
+            }
+        }
         Shape::Object(members) => {
             let mut parent = parent;
             for (at, (key, member)) in members.iter().enumerate() {
@@ -64,11 +72,13 @@ fn labelled(label: &str, value: &str) -> String {
 
 /// The model overlooks the value in `refundable: no`, and reads `is not refundable` well.
 fn flag_as_words(label: &str, flag: bool) -> String {
-    match (label.strip_prefix("has "), label.trim_start_matches("is "), flag) {
-        (_, "", flag) => if flag { "yes" } else { "no" }.into(),
-        (Some(thing), _, true) => format!("has {thing}"),
-        (Some(thing), _, false) => format!("has no {thing}"),
-        (None, quality, true) => format!("is {quality}"),
-        (None, quality, false) => format!("is not {quality}"),
+    if let Some(thing) = label.strip_prefix("has ") {
+        return if flag { format!("has {thing}") } else { format!("has no {thing}") };
+    }
+    match label.trim_start_matches("is ") {
+        "" if flag => "yes".into(),
+        "" => "no".into(),
+        quality if flag => format!("is {quality}"),
+        quality => format!("is not {quality}"),
     }
 }

@@ -9,11 +9,25 @@ const AUXILIARIES: &str = "is are was were am has have had do does did can canno
 const QUESTION_WORDS: &str = "who whom whose what which when where why how whether if";
 const PRONOUNS: &str = "i you he she it we they there this that these those";
 /// Words that join a clause to the one before.
-pub const LINKS: &str = "and or nor as but though although so because since while whereas yet \
+const LINKS: &str = "and or nor as but though although so because since while whereas yet \
     however therefore hence thus except";
 /// Adverbs that tell nothing of a clause's shape.
 const ADVERBS: &str = "unfortunately sadly currently also just then now still already only \
     really actually first otherwise alternatively successfully";
+/// The irregular ones come first, since "n't" is also a part of them.
+const CONTRACTIONS: [(&str, &str); 11] = [
+    ("can't", "cannot"),
+    ("won't", "will not"),
+    ("n't", " not"),
+    ("'ll", " will"),
+    ("'ve", " have"),
+    ("'re", " are"),
+    ("'m", " am"),
+    ("'d", " would"),
+    ("it's", "it is"),
+    ("here's", "here is"),
+    ("that's", "that is"),
+];
 
 pub fn is_auxiliary(token: &str) -> bool {
     among(AUXILIARIES, token)
@@ -31,9 +45,7 @@ pub fn is_pronoun(token: &str) -> bool {
 pub fn tokens(text: &str) -> Vec<String> {
     let mut text = text.to_lowercase().replace('’', "'");
     if text.contains('\'') {
-        let contractions = "can't=cannot|won't=will not|n't= not|'ll= will|'ve= have|'re= are|\
-            'm= am|'d= would|it's=it is|here's=here is|that's=that is";
-        for (short, long) in contractions.split('|').filter_map(|pair| pair.split_once('=')) {
+        for (short, long) in CONTRACTIONS {
             text = text.replace(short, long);
         }
     }
@@ -52,6 +64,16 @@ pub fn has_any(text: &str, words: &str) -> bool {
     tokens(text).iter().any(|token| among(words, token))
 }
 
+/// Whether the first word is one of these, which are parted by spaces.
+pub fn opens_with(text: &str, words: &str) -> bool {
+    tokens(text).first().is_some_and(|first| among(words, first))
+}
+
+/// As "Upgrading would allow it" does.
+pub fn opens_with_gerund(text: &str) -> bool {
+    tokens(text).first().is_some_and(|first| first.ends_with("ing"))
+}
+
 pub fn is_negated(text: &str) -> bool {
     has_any(text, NEGATIONS)
 }
@@ -68,7 +90,8 @@ pub fn has_auxiliary(clause: &str) -> bool {
     rest.any(|token| is_auxiliary(token) && token != "am" && token != "may")
 }
 
-/// Also takes "the ferry leaves at" and "the mill closed in" for a subject and its verb.
+/// Whether the clause seems to have a subject and a verb, as "the ferry leaves at" and "the mill
+/// closed in" do.
 pub fn has_verb(clause: &str) -> bool {
     let is_verb = |[subject, verb, next]: &[&str; 3]| {
         subject.ends_with(char::is_alphanumeric)

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::phrase::Keys;
 
-/// A word in more passages than this tells none apart, and following it would take square time.
+/// A word in more passages than this tells none apart, and following it would take quadratic time.
 const COMMON: usize = 200;
 
 pub struct Index {
     /// The weight of all the keys of each passage.
     weights: Vec<f32>,
     passages: Vec<Keys>,
+    /// The passages that have each key.
     holders: HashMap<String, Vec<usize>>,
 }
 
@@ -19,7 +20,9 @@ impl Index {
         let passages: Vec<_> = passages.collect();
         let mut holders: HashMap<_, Vec<_>> = HashMap::new();
         for (number, keys) in passages.iter().enumerate() {
-            keys.iter().for_each(|key| holders.entry(key.clone()).or_default().push(number));
+            for key in keys {
+                holders.entry(key.clone()).or_default().push(number);
+            }
         }
         let mut index = Self { weights: Vec::new(), passages, holders };
         index.weights = index.passages.iter().map(|keys| index.weight(keys)).collect();

@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 
 /// What lies deeper is kept as text, which bounds how often a byte is parsed.
 const DEPTH: usize = 16;
+/// A longer key is cut.
+const KEY_BYTES: usize = 80;
 
 pub struct Literal {
     pub bytes: Range<usize>,
@@ -29,8 +31,8 @@ impl Literal {
         if !text.trim_start().starts_with(['{', '[', '(']) {
             return None;
         }
-        let read = |json: &str| Some(read(serde_json::from_str(json).ok()?, json, 0));
-        read(text).or_else(|| read(&from_python(text)))
+        let parse_json = |json: &str| Some(read(serde_json::from_str(json).ok()?, json, 0));
+        parse_json(text).or_else(|| parse_json(&from_python(text)))
     }
 
     /// A single value as the model reads it.
@@ -68,7 +70,8 @@ fn read(raw: &RawValue, whole: &str, depth: usize) -> Literal {
     Literal { bytes: start..start + json.len(), shape }
 }
 
-/// JSON in which every byte is where it was, so that a quote can be traced back.
+/// Rewrites what Python prints as JSON. Every value keeps its place, so that a quote can be traced
+/// back.
 fn from_python(source: &str) -> String {
     let token = pattern!(concat!(
         r#""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|True|False|None|,? ?\)|\("#,
@@ -76,11 +79,8 @@ fn from_python(source: &str) -> String {
     ));
     let rewrite = |found: &regex::Captures| {
         let token = &found[0];
-        let numbers = || {
-            token
-                .split(|c: char| !"-0123456789.".contains(c))
-                .filter(|it| it.len() > usize::from(*it == "."))
-        };
+        let is_number = |part: &&str| !part.is_empty() && *part != ".";
+        let numbers = || token.split(|c: char| !"-0123456789.".contains(c)).filter(is_number);
         let json = match token.as_bytes()[0] {
             b'"' => token.into(),
             b'\'' => match token[1..].strip_suffix('\'') {
@@ -89,7 +89,9 @@ fn from_python(source: &str) -> String {
             },
             b'N' => "null".into(),
             b'T' | b'F' => token.to_ascii_lowercase(),
+            // `Decimal('1.5')`
             b'D' => numbers().collect(),
+            // `datetime.date(2025, 3, 1)`
             b'd' => {
                 let marks = ["", "-", "-", " ", ":"];
                 let parts =
@@ -109,7 +111,7 @@ fn from_python(source: &str) -> String {
 pub fn label_words(key: &str) -> String {
     let mut label = String::new();
     let mut small_letters = 0;
-    for letter in key[..key.floor_char_boundary(80)].replace('_', " ").trim().chars() {
+    for letter in key[..key.floor_char_boundary(KEY_BYTES)].replace('_', " ").trim().chars() {
         // One small letter does not end a word: `WiFi`, `iPhone`.
         if letter.is_uppercase() && small_letters > 1 {
             label.push(' ');

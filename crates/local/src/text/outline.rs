@@ -11,7 +11,8 @@ use crate::language::Language;
 const PIECE_BYTES: usize = 500;
 /// A longer header is cut, since it is repeated for every row.
 const HEADER_BYTES: usize = 80;
-/// The ranks under the six of headings. A line ends the reach of those of its own rank or lower.
+// Each line that others can stand under has a rank. Headings have 1 to 6, and these come next.
+// A new line closes the open ones whose rank has the same number or a greater one.
 const BOLD_LINE: usize = 7;
 const LEAD_IN: usize = 8;
 
@@ -22,7 +23,7 @@ pub struct Line {
     pub kind: LineKind,
     /// The position of the line that it stands under.
     pub parent: Option<usize>,
-    /// That of its paragraph.
+    /// The language of its paragraph.
     pub language: Language,
     /// The targets of its links.
     pub links: Vec<String>,
@@ -78,6 +79,7 @@ struct Builder<'a> {
     /// The rank and the position of each line that is open above the next one.
     above: Vec<(usize, usize)>,
     headers: Vec<String>,
+    /// Whether the last block was in a list or a table.
     after_list: bool,
 }
 
@@ -105,14 +107,16 @@ impl Builder<'_> {
         let mut is_first = true;
         for part in parts {
             let bytes = block.bytes.start + part.start..block.bytes.start + part.end;
-            is_first &= !self.sentence(bytes, block, is_first, language);
+            if self.sentence(bytes, block, is_first, language) {
+                is_first = false;
+            }
         }
         if block.kind == BlockKind::Paragraph && block.depth == 0 {
             self.close_spent_lead_in();
         }
     }
 
-    /// Says whether it had any words.
+    /// Adds the sentence as a line, and says whether it had any words.
     fn sentence(
         &mut self,
         bytes: Range<usize>,
@@ -135,10 +139,9 @@ impl Builder<'_> {
         if !text.contains(char::is_alphanumeric) {
             return false;
         }
-        let is_alone = self.text[bytes.end..]
-            .chars()
-            .next()
-            .is_none_or(|next| "\r\n<".contains(next) || bytes.end == block.bytes.end);
+        let next = self.text[bytes.end..].chars().next();
+        let is_alone =
+            bytes.end == block.bytes.end || next.is_none_or(|next| "\r\n<".contains(next));
         let is_bold = is_alone
             && self.document.is_all_bold(bytes.clone())
             && !text.ends_with(['.', '!', '?']);
@@ -159,7 +162,9 @@ impl Builder<'_> {
             self.close(rank);
         }
         self.push(bytes, text, kind, language);
-        self.above.extend(rank.map(|rank| (rank, self.lines.len() - 1)));
+        if let Some(rank) = rank {
+            self.above.push((rank, self.lines.len() - 1));
+        }
         true
     }
 
@@ -207,9 +212,10 @@ impl Builder<'_> {
 
 /// Drops pictures and what is left of emphasis. A tick that stands alone is a yes.
 fn plain(text: &str) -> String {
-    let text = match text.contains(char::is_alphanumeric) {
-        true => text.into(),
-        false => text.replace(['✓', '✔', '✅', '👍'], "yes").replace(['✗', '✘', '❌', '👎'], "no"),
+    let text = if text.contains(char::is_alphanumeric) {
+        text.into()
+    } else {
+        text.replace(['✓', '✔', '✅', '👍'], "yes").replace(['✗', '✘', '❌', '👎'], "no")
     };
     let text = text.replace(['*', '`', '\\'], "").replace("~~", "").replace(is_picture, " ");
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -43,7 +43,9 @@ impl Phrase {
         words.extend(words_in(text, from..text.len(), language));
         // In a text that is all in capitals, they mark no name.
         if !text.contains(char::is_lowercase) && words.len() > 2 {
-            words.iter_mut().for_each(|word| word.is_name = false);
+            for word in &mut words {
+                word.is_name = false;
+            }
         }
         Self { text: text.into(), language, words, values }
     }
@@ -52,9 +54,13 @@ impl Phrase {
         Self::new(text, Language::English)
     }
 
-    /// The values that it plainly states.
+    /// Its values, without those that words such as "a month" only imply.
     pub fn stated(&self) -> impl Iterator<Item = &Mention> {
         self.values.iter().filter(|mention| !mention.value.is_implied())
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &Word> {
+        self.words.iter().filter(|word| word.is_name)
     }
 
     /// How many words and values it has.
@@ -100,7 +106,8 @@ impl Phrase {
         self.values.sort_by_key(|mention| mention.bytes.start);
     }
 
-    /// For a part of `whole` that was read anew: a word that is a date there, or no name, is so here.
+    /// For a part of `whole` that was parsed again alone. Drops the words that are dates in
+    /// `whole`, and lets `whole` say which words are names.
     pub fn keep_only_words_of(&mut self, whole: &Self) {
         self.words.retain_mut(|word| {
             let same = whole.words.iter().find(|it| it.key == word.key);
@@ -111,8 +118,9 @@ impl Phrase {
 
     /// In a title or a label, capitals mark no name.
     pub fn forget_names(&mut self, before: usize) {
-        let words = self.words.iter_mut().filter(|word| word.bytes.end <= before);
-        words.for_each(|word| word.is_name = false);
+        for word in self.words.iter_mut().filter(|word| word.bytes.end <= before) {
+            word.is_name = false;
+        }
     }
 }
 
@@ -122,41 +130,57 @@ fn words_in(text: &str, part: Range<usize>, language: Language) -> Vec<Word> {
     let mut from = part.start;
     while let Some(offset) = text[from..part.end].find(char::is_alphabetic) {
         let start = from + offset;
-        let rest = &text[start..part.end];
-        let in_pairs = rest.starts_with(is_unspaced);
-        let length = rest.find(|c: char| !c.is_alphabetic() || is_unspaced(c) != in_pairs);
-        let mut length = length.unwrap_or(rest.len());
-        // "Wi-Fi" and "e-mail" are one word each.
-        if length <= 2
-            && !in_pairs
-            && let Some(after) = rest[length..].strip_prefix('-')
-            && !is_filler(&rest[..length].to_lowercase())
-        {
-            let more = after.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(after.len());
-            length += if more > 0 { 1 + more } else { 0 };
-        }
-        let run = &rest[..length];
-        let gap = &text[from..start];
-        let follows_title =
-            gap == ". " && words.last().is_some_and(|it: &Word| it.is_name && it.bytes.len() <= 4);
-        let opens = from == 0
-            || !follows_title && gap.contains([':', ';', '.', '!', '?', '"', '“', '—', '\n', '(']);
+        let run = first_word(&text[start..part.end]);
+        let opens_sentence = from == 0 || ends_sentence(&text[from..start], words.last());
         from = start + run.len();
-        if in_pairs {
+        if run.starts_with(is_unspaced) {
             words.extend(pairs(run, start));
             continue;
         }
         let lower = run.to_lowercase().replace('-', "");
-        let letters = lower.chars().count();
-        if letters < 2 || if language.is_foreign() { letters < 3 } else { is_filler(&lower) } {
-            continue;
+        if has_content(&lower, language) {
+            let is_name =
+                run.starts_with(char::is_uppercase) && !opens_sentence && !language.is_foreign();
+            words.push(Word { bytes: start..from, key: stem(&lower), is_name });
         }
-        let is_name = run.starts_with(char::is_uppercase) && !opens && !language.is_foreign();
-        words.push(Word { bytes: start..from, key: stem(&lower), is_name });
     }
     words
 }
 
+/// The run of letters that the text starts with.
+fn first_word(text: &str) -> &str {
+    let is_unspaced_script = text.starts_with(is_unspaced);
+    let end = text.find(|c: char| !c.is_alphabetic() || is_unspaced(c) != is_unspaced_script);
+    let end = end.unwrap_or(text.len());
+    // "Wi-Fi" and "e-mail" are one word each.
+    if end <= 2
+        && !is_unspaced_script
+        && let Some(after) = text[end..].strip_prefix('-')
+        && !is_filler(&text[..end].to_lowercase())
+    {
+        let more = after.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(after.len());
+        if more > 0 {
+            return &text[..end + 1 + more];
+        }
+    }
+    &text[..end]
+}
+
+/// Whether the word after this gap would have a capital even if it were no name.
+fn ends_sentence(gap: &str, before: Option<&Word>) -> bool {
+    // The dot of "Dr. Lee" ends nothing.
+    let follows_title =
+        gap == ". " && before.is_some_and(|word| word.is_name && word.bytes.len() <= 4);
+    !follows_title && gap.contains([':', ';', '.', '!', '?', '"', '“', '—', '\n', '('])
+}
+
+/// The fillers of other languages are not known here, so their shortest words are dropped instead.
+fn has_content(word: &str, language: Language) -> bool {
+    let letters = word.chars().count();
+    if language.is_foreign() { letters >= 3 } else { letters >= 2 && !is_filler(word) }
+}
+
+/// Each two neighbouring characters of the run, as a word.
 fn pairs(run: &str, start: usize) -> Vec<Word> {
     let edges: Vec<_> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
     let word = |edges: &[usize]| {
@@ -167,6 +191,7 @@ fn pairs(run: &str, start: usize) -> Vec<Word> {
     edges.windows(edges.len().min(3)).map(word).collect()
 }
 
+/// A rough stem: the start of the word, without its ending and with no letter doubled.
 pub fn stem(word: &str) -> String {
     let suffixes = ["ies", "ied", "ing", "ed", "es", "ic", "ly", "s", "e", "y"];
     let mut stems = suffixes.iter().filter_map(|suffix| word.strip_suffix(suffix));

@@ -13,6 +13,7 @@ const COORDINATORS: &str = "and but so though although while whereas yet since b
 
 /// A longer line above a statement is one of its own, and would only distract the model.
 const CONTEXT_BYTES: usize = 90;
+const CONTEXT_LINES: usize = 2;
 
 /// How a statement is worded sets how it is checked. Its values are traced whatever its role.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -69,6 +70,10 @@ impl Statement {
         self.said.language
     }
 
+    pub fn is_answer(&self) -> bool {
+        matches!(self.role, Role::Answer { .. })
+    }
+
     pub fn needs_support(&self) -> bool {
         matches!(self.role, Role::Assertion | Role::Answer { .. })
     }
@@ -90,6 +95,7 @@ impl Statement {
         self.is_addressed() || self.is_fragment || self.language().is_foreign()
     }
 
+    /// Whether it speaks of the user or of the assistant.
     pub fn is_addressed(&self) -> bool {
         has_any(&self.said.text, "you your yours i we")
     }
@@ -103,11 +109,17 @@ impl Statement {
         self.said.words.iter().filter(|word| word.bytes.start >= self.label_end)
     }
 
+    /// The keys of all the lines above it.
+    pub fn subject_keys(&self) -> Keys {
+        self.subject.iter().flat_map(|above| above.keys()).collect()
+    }
+
     /// The part of the subject that the model reads it with.
     pub fn context(&self) -> impl DoubleEndedIterator<Item = &Rc<Phrase>> {
-        self.subject.iter().take(if self.is_fragment { 2 } else { 0 }).filter(|it| {
-            it.text.len() <= CONTEXT_BYTES && !(self.label_end > 0 && has_auxiliary(&it.text))
-                || matches!(self.role, Role::Answer { .. })
+        let lines = if self.is_fragment { CONTEXT_LINES } else { 0 };
+        self.subject.iter().take(lines).filter(|above| {
+            let is_sentence_above_field = self.label_end > 0 && has_auxiliary(&above.text);
+            self.is_answer() || above.text.len() <= CONTEXT_BYTES && !is_sentence_above_field
         })
     }
 
@@ -136,17 +148,22 @@ impl Statement {
                 _ => parts.push(bytes),
             }
         }
-        let alone = |bytes: Range<usize>| {
-            let clause = text[bytes.clone()].trim_matches([' ', ',', ';']);
-            let unlinked = clause.split_once(' ').filter(|(link, _)| among(COORDINATORS, link));
-            let mut said = Phrase::new(unlinked.map_or(clause, |(_, rest)| rest), self.language());
-            said.keep_only_words_of(&self.said);
-            (bytes, Self { said, label_end: 0, ..self.clone() })
-        };
         match &parts[..] {
             [whole] => vec![(whole.clone(), self.clone())],
-            _ => parts.into_iter().map(alone).collect(),
+            _ => parts.into_iter().map(|bytes| (bytes.clone(), self.clause_at(bytes))).collect(),
         }
+    }
+
+    /// The clause as a statement of its own, without the word that links it to the one before.
+    fn clause_at(&self, bytes: Range<usize>) -> Self {
+        let clause = self.said.text[bytes].trim_matches([' ', ',', ';']);
+        let unlinked = match clause.split_once(' ') {
+            Some((link, rest)) if among(COORDINATORS, link) => rest,
+            _ => clause,
+        };
+        let mut said = Phrase::new(unlinked, self.language());
+        said.keep_only_words_of(&self.said);
+        Self { said, label_end: 0, ..self.clone() }
     }
 
     /// Its own keys and those of its context.

@@ -3,14 +3,20 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use crate::sources::{Fact, Form, Sources};
+use crate::sources::{Fact, Sources};
 use crate::text::grammar::clauses;
 use crate::text::{Keys, Phrase, Statement};
 use crate::values::Mention;
 
-/// The keys of the value's clause, of its sentence, of each line above it, and of its neighbours.
-/// The nearer ones count for more.
-pub struct Anchors(Vec<Keys>);
+// The positions of the two innermost rings.
+const CLAUSE: usize = 0;
+const SENTENCE: usize = 1;
+
+/// The keys around a value, in rings: those of its clause, of its sentence, of the line above it,
+/// of its neighbours and of the higher lines. The nearer rings count for more.
+pub struct Anchors {
+    rings: Vec<Keys>,
+}
 
 /// A fact with the anchors that it has, ring by ring.
 pub struct Fitted<'a> {
@@ -30,16 +36,18 @@ impl Anchors {
         rings.extend(statement.subject.iter().map(|above| above.keys()));
         rings.insert(rings.len().min(3), Keys::clone(&statement.neighbours));
         let own = mention.value.key();
-        rings.iter_mut().for_each(|ring| ring.retain(|key| *key != own));
-        Self(rings)
+        for ring in &mut rings {
+            ring.remove(&own);
+        }
+        Self { rings }
     }
 
     pub fn clause(&self) -> &Keys {
-        &self.0[0]
+        &self.rings[CLAUSE]
     }
 
     pub fn all(&self) -> Keys {
-        self.0.iter().flatten().cloned().collect()
+        self.rings.iter().flatten().cloned().collect()
     }
 
     pub fn best_first(&self, facts: Vec<Fact>, sources: &Sources) -> Vec<Fitted<'_>> {
@@ -49,33 +57,27 @@ impl Anchors {
     }
 
     fn fit(&self, fact: Fact, sources: &Sources) -> Fitted<'_> {
-        let label = sources.field(fact).label.word_keys();
-        let is_prose = sources.records[fact.record].form == Form::Sentence;
+        let field = sources.field(fact);
+        let label_words = field.label.word_keys();
+        let label_keys = field.label.keys();
+        let value_keys = if field.value.words.is_empty() { field.identity() } else { Keys::new() };
         let identity = sources.identity(fact.record);
+        let is_prose = sources.is_sentence(fact.record);
         // Neither a word of the label nor the value itself says whose the value is.
-        let own = if sources.field(fact).value.words.is_empty() {
-            sources.field(fact).identity()
-        } else {
-            Keys::new()
-        };
-        let of_label = sources.field(fact).label.keys();
-        let names_subject = |key: &&String| {
-            let is_the_value = own.contains(*key) && !of_label.contains(*key);
-            identity.contains(*key) && (is_prose || !label.contains(*key) && !is_the_value)
+        let names_subject = |key: &String| {
+            let is_the_value = value_keys.contains(key) && !label_keys.contains(key);
+            identity.contains(key) && (is_prose || !label_words.contains(key) && !is_the_value)
         };
         Fitted {
             fact,
-            subject: self
-                .0
-                .iter()
-                .map(|ring| ring.iter().filter(names_subject).collect())
-                .collect(),
-            attribute: self
-                .0
-                .iter()
-                .map(|ring| ring.iter().filter(|key| label.contains(*key)).collect())
-                .collect(),
+            subject: self.matching(names_subject),
+            attribute: self.matching(|key| label_words.contains(key)),
         }
+    }
+
+    /// The keys that pass the test, ring by ring.
+    fn matching(&self, test: impl Fn(&String) -> bool) -> Vec<Vec<&String>> {
+        self.rings.iter().map(|ring| ring.iter().filter(|key| test(key)).collect()).collect()
     }
 }
 
@@ -89,11 +91,11 @@ impl Fitted<'_> {
     }
 
     pub fn beats_in_sentence(&self, other: &Self) -> bool {
-        compare(&self.subject[..2], &other.subject[..2]) == Some(Ordering::Greater)
+        compare(&self.subject[..=SENTENCE], &other.subject[..=SENTENCE]) == Some(Ordering::Greater)
     }
 
     pub fn has_subject_in_sentence(&self) -> bool {
-        !self.subject[1].is_empty()
+        !self.subject[SENTENCE].is_empty()
     }
 
     pub fn has_subject(&self) -> bool {
@@ -102,12 +104,10 @@ impl Fitted<'_> {
 
     /// A rough measure, for choosing among facts of which none beats the others.
     pub fn strength(&self) -> usize {
+        // An anchor counts 8, 6, 4 or 2 in the first four rings, and 1 further out.
+        let ring_weight = |at: usize| 8_usize.saturating_sub(2 * at).max(1);
         let weighted = |rings: &[Vec<&String>]| -> usize {
-            rings
-                .iter()
-                .enumerate()
-                .map(|(at, ring)| ring.len() * 8_usize.saturating_sub(2 * at).max(1))
-                .sum()
+            rings.iter().enumerate().map(|(at, ring)| ring.len() * ring_weight(at)).sum()
         };
         weighted(&self.subject) + weighted(&self.attribute)
     }
@@ -117,10 +117,12 @@ impl Fitted<'_> {
 fn compare(a: &[Vec<&String>], b: &[Vec<&String>]) -> Option<Ordering> {
     let Some((a, b)) = a.iter().zip(b).find(|(a, b)| a != b) else { return Some(Ordering::Equal) };
     let has_all = |a: &[&String], b: &[&String]| b.iter().all(|key| a.contains(key));
-    match (has_all(a, b), has_all(b, a)) {
-        (true, _) => Some(Ordering::Greater),
-        (_, true) => Some(Ordering::Less),
-        _ => None,
+    if has_all(a, b) {
+        Some(Ordering::Greater)
+    } else if has_all(b, a) {
+        Some(Ordering::Less)
+    } else {
+        None
     }
 }
 
@@ -141,5 +143,6 @@ fn clause_around(said: &Phrase, mention: &Mention) -> Range<usize> {
         clauses.partition_point(|clause| clause.end <= mention.bytes.start).min(clauses.len() - 1);
     let is_bare =
         text[clauses[at].clone()].starts_with('(') || clauses[at].len() <= mention.bytes.len() + 3;
-    clauses[at.saturating_sub(usize::from(is_bare))].start..clauses[at].end
+    let first = if is_bare { at.saturating_sub(1) } else { at };
+    clauses[first].start..clauses[at].end
 }

@@ -10,6 +10,7 @@
 use super::operands::{Operand, operands};
 use super::operations::{Operations, as_term};
 use super::surroundings::Surroundings;
+use super::tally::Tally;
 use super::totals::Totals;
 use crate::values::{Amount, Dimension, Hedge};
 
@@ -19,7 +20,8 @@ const SECOND_OPERANDS: usize = 12;
 /// How many of them are also combined with each other, as the lines of a bill are.
 const PAIRED_STEPS: usize = 40;
 
-/// What a step's weight is multiplied by, if its operands are of one record or if it is a later step.
+/// What a step's weight is multiplied by, if its operands are of one record or if it is a later
+/// step.
 const IN_ONE_RECORD: f64 = 2.0;
 const SECOND_STEP: f64 = 0.25;
 const PAIRED_STEP: f64 = 0.3;
@@ -27,12 +29,15 @@ const PAIRED_STEP: f64 = 0.3;
 const UNTRIED: f64 = 0.00007;
 
 /// The amounts around a result reach from this many times less to as many times more, and at
-/// least so many places to either side.
+/// least so many gaps to either side.
 const AROUND: f64 = 1.5;
-const LEAST_PLACES: f64 = 4.0;
+const LEAST_GAPS: f64 = 4.0;
 
 /// A number in the result's unit, with the weight of what gives it.
-type Outcome = (f64, f64);
+struct WeightedNumber {
+    number: f64,
+    weight: f64,
+}
 
 /// How many times likelier `result` is to come from a calculation than an amount around it is.
 pub fn odds(around: &Surroundings, result: &Amount) -> f64 {
@@ -40,15 +45,22 @@ pub fn odds(around: &Surroundings, result: &Amount) -> f64 {
     let calculated = calculate(around, result, &operands);
     let mut outcomes: Vec<_> = calculated.iter().filter_map(|it| in_unit_of(result, it)).collect();
     // The writer may as well have meant to copy an amount that the answer lacks.
-    let unused = operands.iter().filter(|it| it.is_unused && !is_result(result, it.amount.number));
-    outcomes.extend(unused.filter_map(|it| Some((as_term(&it.amount, result)?, it.weight))));
+    for operand in &operands {
+        if operand.is_unused
+            && !is_result(result, operand.amount.number)
+            && let Some(number) = as_term(&operand.amount, result)
+        {
+            outcomes.push(WeightedNumber { number, weight: operand.weight });
+        }
+    }
 
     let (least, greatest) = result.reach();
     let gap = roundness(result).max(greatest - least);
-    let odds = against_neighbours(result, gap, &outcomes);
-    // A slip in adding up seldom touches the cents, so those with the same cents count most.
-    if gap < 1.0 && result.number > LEAST_PLACES {
-        odds.min(2.0 * against_neighbours(result, 1.0, &outcomes))
+    let odds = odds_with_gap(result, gap, &outcomes);
+    // A slip in adding up seldom touches the cents, so the result must also stand out among the
+    // amounts that have the same cents.
+    if gap < 1.0 && result.number > LEAST_GAPS {
+        odds.min(2.0 * odds_with_gap(result, 1.0, &outcomes))
     } else {
         odds
     }
@@ -81,12 +93,12 @@ fn calculate(around: &Surroundings, result: &Amount, operands: &[Operand]) -> Ve
 }
 
 /// What is calculated weighs less if its unit is not the result's.
-fn in_unit_of(result: &Amount, calculated: &Operand) -> Option<Outcome> {
+fn in_unit_of(result: &Amount, calculated: &Operand) -> Option<WeightedNumber> {
     let Operand { amount, weight, .. } = *calculated;
     let own = amount.dimension();
     let wanted = result.dimension();
     if own.converts_to(wanted) {
-        return Some((result.convert(&amount)?, weight));
+        return Some(WeightedNumber { number: result.convert(&amount)?, weight });
     }
     let fit = match (own.has_unit(), wanted.has_unit()) {
         (false, false) => 1.0,
@@ -98,31 +110,28 @@ fn in_unit_of(result: &Amount, calculated: &Operand) -> Option<Outcome> {
         (true, true) => 0.1,
     };
     let number = if wanted == Dimension::Share { 100.0 * amount.number } else { amount.number };
-    Some((number, fit * weight))
+    Some(WeightedNumber { number, weight: fit * weight })
 }
 
-/// The weight of what gives `result`, over the mean weight of what gives each amount around it.
-/// Those amounts lie `gap` apart.
-fn against_neighbours(result: &Amount, gap: f64, outcomes: &[Outcome]) -> f64 {
+/// The odds of `result` among the amounts around it, which lie `gap` apart.
+fn odds_with_gap(result: &Amount, gap: f64, outcomes: &[WeightedNumber]) -> f64 {
     let number = result.number.abs();
-    let from = (number / AROUND).min(number - LEAST_PLACES * gap).max(0.0);
-    let to = (number * AROUND).max(number + LEAST_PLACES * gap);
+    let from = (number / AROUND).min(number - LEAST_GAPS * gap).max(0.0);
+    let to = (number * AROUND).max(number + LEAST_GAPS * gap);
 
-    let mut own = 0.0;
-    let mut around = UNTRIED;
-    for &(outcome, weight) in outcomes.iter().filter(|(it, _)| (from..=to).contains(it)) {
-        let place = ((outcome - number) / gap).round();
-        let neighbour = Amount { number: number + place * gap, ..*result };
-        if is_result(&neighbour, outcome) {
-            around += weight;
-            own += if place == 0.0 { weight } else { 0.0 };
+    let mut tally = Tally::new(UNTRIED);
+    for outcome in outcomes.iter().filter(|outcome| (from..=to).contains(&outcome.number)) {
+        let distance = ((outcome.number - number) / gap).round();
+        let neighbour = Amount { number: number + distance * gap, ..*result };
+        if is_result(&neighbour, outcome.number) {
+            tally.add(distance, outcome.weight);
         }
     }
-    let neighbours = (to - from) / gap;
-    own / around * neighbours
+    tally.odds_among((to - from) / gap)
 }
 
-/// The coarsest of 0.01, 0.05, 0.1, 0.5, 1, 5 and so on that the amount is many times over.
+/// The greatest of 0.01, 0.05, 0.1, 0.5, 1, 5 and so on that goes evenly into the amount, at least
+/// five times.
 fn roundness(amount: &Amount) -> f64 {
     let fits = |place: &f64| {
         let times = amount.number.abs() / place;

@@ -17,7 +17,7 @@ pub fn is_count(around: &Surroundings, count: &Amount) -> bool {
     let figure = around.figure();
     let tables = figure.lookup.nearest.iter().take(TABLES);
     let mut counts: Vec<_> = tables.flat_map(|record| rows_beside(*record, around)).collect();
-    if figure.origin.due().is_none() {
+    if figure.origin.expected().is_none() {
         counts.push(items_listed(around));
     }
     counts.into_iter().any(|counted| counted as f64 == count.number)
@@ -32,6 +32,7 @@ fn rows_beside(record: usize, around: &Surroundings) -> Vec<usize> {
     around.statement().said.word_keys().iter().map(rows_with).chain([rows.len()]).collect()
 }
 
+/// How many items stand directly under the statement.
 fn items_listed(around: &Surroundings) -> usize {
     let depth = around.statement().subject.len();
     let after = around.statements[around.figure().statement + 1..].iter().take(MOST_COUNTED);

@@ -6,50 +6,55 @@ use super::lookup::Lookup;
 use crate::sources::Fact;
 use crate::values::{Amount, Mention};
 
+/// Where a value comes from. `expected` is what a source has in its place.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Origin {
+pub enum ValueOrigin {
     Found(Fact),
+    /// It was worked out from other values.
     Derived,
     /// A source has another value in its place, but only the model can tell if that is a fault.
     Disputed {
-        due: Fact,
+        expected: Fact,
     },
     /// The sources have it, but of another subject or attribute.
     Misplaced {
-        due: Fact,
+        expected: Fact,
     },
     /// Only a result that a later call has replaced has it.
     Stale {
-        due: Option<Fact>,
+        expected: Option<Fact>,
     },
     /// The date is right, and the weekday beside it is not.
     WrongWeekday(NaiveDate),
     Absent {
-        due: Option<Fact>,
+        expected: Option<Fact>,
     },
 }
 
+/// What tracing found out about one value.
 #[derive(Debug, Clone)]
-pub struct Trace<'a> {
+pub struct ValueTrace<'a> {
     pub mention: &'a Mention,
-    pub origin: Origin,
+    pub origin: ValueOrigin,
     /// For a total that is absent, what the amounts beside it add up to.
     pub sum: Option<Amount>,
 }
 
-impl Origin {
+impl ValueOrigin {
+    /// Whether the sources support the value.
     pub fn is_sound(self) -> bool {
         matches!(self, Self::Found(_) | Self::Derived)
     }
 
+    /// Where the sources have the value.
     pub fn place(self) -> Option<Fact> {
         if let Self::Found(fact) = self { Some(fact) } else { None }
     }
 
-    pub fn due(self) -> Option<Fact> {
+    pub fn expected(self) -> Option<Fact> {
         match self {
-            Self::Disputed { due } | Self::Misplaced { due } => Some(due),
-            Self::Stale { due } | Self::Absent { due } => due,
+            Self::Disputed { expected } | Self::Misplaced { expected } => Some(expected),
+            Self::Stale { expected } | Self::Absent { expected } => expected,
             Self::Found(_) | Self::Derived | Self::WrongWeekday(_) => None,
         }
     }
@@ -61,5 +66,5 @@ pub struct Figure<'a> {
     pub statement: usize,
     pub mention: &'a Mention,
     pub lookup: Lookup,
-    pub origin: Origin,
+    pub origin: ValueOrigin,
 }

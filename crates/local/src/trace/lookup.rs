@@ -9,7 +9,7 @@ use crate::sources::{Fact, Sources};
 use crate::text::{Phrase, Statement};
 use crate::values::{Dimension, Mention, Value};
 
-/// How many of the records nearest to a value's anchors are searched for the value that is due.
+/// How many of the records nearest to a value's anchors are searched for the expected value.
 const NEAREST: usize = 12;
 /// How many of the best places of a value are compared with those.
 const PLACES: usize = 24;
@@ -22,29 +22,30 @@ pub struct Lookup {
     /// Where a result that has been replaced has it.
     pub stale: Option<Fact>,
     /// Another value, which fits the statement better than any of those places.
-    pub due: Option<Fact>,
+    pub expected: Option<Fact>,
+    /// The records that share the most with the words around the value.
     pub nearest: Vec<usize>,
-    /// Only fields that share no word with the statement have it, as some field of many is bound to.
+    /// The sources have it only by chance, in fields that have nothing to do with the statement.
     pub is_chance: bool,
 }
 
 pub fn look_up(mention: &Mention, statement: &Statement, sources: &Sources) -> Lookup {
-    let Statement { said, is_fragment, .. } = statement;
     let anchors = &Anchors::of(statement, mention);
     let nearest = sources.nearest(&anchors.all(), NEAREST);
-    let mut found = sources.bearing_out(&mention.value, &nearest);
-    if !may_be_hour(mention, said) {
-        found.retain(|fact| !matches!(sources.value(*fact), Value::Time(_)));
+    let mut found = sources.facts_supporting(&mention.value, &nearest);
+    if !may_be_hour(mention, &statement.said) {
+        found.retain(|fact| sources.value(*fact).time().is_none());
     }
     let stale = found.extract_if(.., |fact| sources.source(fact.record).replaced).last();
     let mut places = anchors.best_first(found, sources);
     // The user's word never outweighs a source.
     let is_users = |place: &Fitted| sources.kind(place.fact.record) == SourceKind::User;
     places.sort_by_key(is_users);
-    let firm = &places[..places.partition_point(|place| !is_users(place)).min(PLACES)];
+    let in_sources = places.partition_point(|place| !is_users(place));
+    let best_places = &places[..in_sources.min(PLACES)];
+    let rivals = Rivals { mention, statement, anchors, places: best_places, sources };
     Lookup {
-        due: Rivals { mention, said, is_fragment: *is_fragment, anchors, places: firm, sources }
-            .due(&nearest),
+        expected: rivals.expected(&nearest),
         is_chance: is_chance(&mention.value, &places, sources),
         places: places.iter().map(|place| place.fact).collect(),
         stale,
@@ -64,8 +65,7 @@ fn is_chance(value: &Value, places: &[Fitted], sources: &Sources) -> bool {
     let Some(amount) = value.amount().filter(|it| it.dimension().has_unit()) else { return false };
     let is_low = amount.dimension() == Dimension::Duration && amount.number <= 12.0;
     let is_stray = |place: &Fitted| {
-        let source = sources.value(place.fact).amount();
-        let has_no_unit = source.is_some_and(|it| it.dimension() == Dimension::Unknown);
+        let has_no_unit = sources.value(place.fact).dimension() == Some(Dimension::Unknown);
         has_no_unit && (place.strength() == 0 || sources.field(place.fact).is_count)
     };
     let is_common = is_low || sources.fact_count() > MANY_FACTS;

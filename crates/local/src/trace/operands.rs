@@ -3,17 +3,16 @@
 use super::calendar::Calendar;
 use super::figure::Figure;
 use super::surroundings::Surroundings;
-use crate::sources::{Fact, Form};
+use crate::sources::Fact;
 use crate::values::{Amount, Dimension, Hedge, Unit};
 
 /// No more than `Operand::parts` has bits.
 const MOST_OPERANDS: usize = 32;
-/// The numbers that words imply, each with its weight.
-const FACTORS: [(&str, f64, f64); 4] = [
-    ("day daily", 30.0, 0.2),
-    ("year yearly annual annually month monthly", 12.0, 0.2),
-    ("week weekly", 7.0, 0.2),
-    ("each both twice double half", 2.0, 0.8),
+const FACTORS: [Factor; 4] = [
+    Factor { words: "day daily", number: 30.0, weight: 0.2 },
+    Factor { words: "year yearly annual annually month monthly", number: 12.0, weight: 0.2 },
+    Factor { words: "week weekly", number: 7.0, weight: 0.2 },
+    Factor { words: "each both twice double half", number: 2.0, weight: 0.8 },
 ];
 /// The weight of the time between two dates or times that the answer gives.
 const SPAN: f64 = 0.2;
@@ -26,7 +25,14 @@ const LENGTH_OF_LIST: f64 = 0.125;
 const AMONG_WORDS: f64 = 0.5;
 const UNANNOUNCED_CENTS: f64 = 0.05;
 
-/// An amount to reckon with, and how likely the writer is to have had it in mind.
+/// A number that any of these words implies.
+struct Factor {
+    words: &'static str,
+    number: f64,
+    weight: f64,
+}
+
+/// An amount to calculate with, and how likely the writer is to have had it in mind.
 #[derive(Debug, Clone, Copy)]
 pub struct Operand {
     pub amount: Amount,
@@ -48,8 +54,8 @@ impl Operand {
 /// Each amount at hand once, the heaviest first. Their weights add up to 1.
 pub fn operands(around: &Surroundings, result: &Amount) -> Vec<Operand> {
     let mut all: Vec<_> = around.sound().filter_map(|figure| of_figure(around, figure)).collect();
-    let given = around.facts.iter().filter_map(|(fact, weight)| of_fact(around, *fact, *weight));
-    let given: Vec<_> = given.collect();
+    let given: Vec<_> =
+        around.facts.iter().filter_map(|(fact, weight)| of_fact(around, *fact, *weight)).collect();
     all.extend(&given);
     if result.dimension().is_money() {
         all.extend(as_cents(around, &given));
@@ -82,7 +88,7 @@ fn of_figure(around: &Surroundings, figure: &Figure) -> Option<Operand> {
 fn of_fact(around: &Surroundings, fact: Fact, mut weight: f64) -> Option<Operand> {
     let sources = around.sources;
     let mut amount = *sources.value(fact).amount()?;
-    let is_cell = sources.records[fact.record].form != Form::Sentence;
+    let is_cell = !sources.is_sentence(fact.record);
     match amount.dimension() {
         Dimension::Ordinal => return None,
         Dimension::Duration if amount.hedge == Hedge::Implied => return None,
@@ -108,7 +114,7 @@ fn as_cents(around: &Surroundings, given: &[Operand]) -> Vec<Operand> {
         let cents = around.sources.value(figure.origin.place()?).amount()?.as_cents()?;
         Some(own.dimension().is_money() && own.is_same_as(&cents))
     };
-    let are_announced = around.sources.speaks_of_cents
+    let are_announced = around.sources.speaks_of_cents()
         || around.sound().any(|figure| is_read_as_cents(figure) == Some(true));
     let fit = if are_announced { 1.0 } else { UNANNOUNCED_CENTS };
     let read = |operand: &Operand| {
@@ -120,8 +126,8 @@ fn as_cents(around: &Surroundings, given: &[Operand]) -> Vec<Operand> {
 }
 
 fn implied(around: &Surroundings) -> impl Iterator<Item = Operand> {
-    let factors = FACTORS.into_iter().filter(|(words, ..)| around.says_any(words));
-    factors.map(|(_, number, weight)| {
+    let factors = FACTORS.into_iter().filter(|factor| around.says_any(factor.words));
+    factors.map(|Factor { number, weight, .. }| {
         let count = Amount::exact(number, Unit::plain(Dimension::Count));
         Operand::new(Amount { hedge: Hedge::Implied, ..count }, weight)
     })

@@ -63,10 +63,12 @@ impl Operations {
         }
     }
 
+    /// Their sum, their difference and their ratios.
     fn as_terms(&self, main: &Amount, other: &Amount, push: &mut impl FnMut(f64, Unit, f64)) {
-        let Some(term) = as_term(other, main).filter(|_| main.hedge != Hedge::Implied) else {
+        if main.hedge == Hedge::Implied {
             return;
-        };
+        }
+        let Some(term) = as_term(other, main) else { return };
         let is_alike = main.dimension().has_unit() == other.dimension().has_unit();
         let fit = if is_alike { 1.0 } else { UNIT_GUESSED };
         push(main.number.abs() + term, main.unit, fit * self.add);
@@ -77,6 +79,7 @@ impl Operations {
         }
     }
 
+    /// Their product and their quotients, and `main` with `other` as a share of it.
     fn as_factors(&self, main: &Amount, other: &Amount, push: &mut impl FnMut(f64, Unit, f64)) {
         if let Some(share) = as_share(other) {
             push(main.number * share, main.unit, SHARE_OF);
@@ -127,9 +130,10 @@ fn as_share(amount: &Amount) -> Option<f64> {
 /// The amount in the unit of `sum`, if it can be added to such amounts.
 pub fn as_term(amount: &Amount, sum: &Amount) -> Option<f64> {
     let is_money = sum.dimension().is_money();
-    let is_other = amount.dimension().is_money() && !is_money && sum.dimension() != Dimension::Bare;
+    let is_money_among_others =
+        amount.dimension().is_money() && !is_money && sum.dimension() != Dimension::Bare;
     let is_code = is_money && amount.dimension() == Dimension::Bare;
     let is_factor = amount.hedge == Hedge::Implied;
     let term = sum.convert(amount)?.abs();
-    (term != 0.0 && !is_other && !is_code && !is_factor).then_some(term)
+    (term != 0.0 && !is_money_among_others && !is_code && !is_factor).then_some(term)
 }

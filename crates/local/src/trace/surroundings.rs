@@ -12,7 +12,8 @@ use crate::text::grammar::has_any;
 /// How many of the answer's values on either side a value may be worked out from.
 const REACH: usize = 30;
 const MOST_FACTS: usize = 96;
-/// How many of the latest records and of the first rules are at hand, whatever the statement is about.
+/// How many of the latest records and of the first rules are at hand, whatever the statement is
+/// about.
 const ALWAYS_AT_HAND: usize = 24;
 
 // The weight of a record, where a value in the statement itself has 1.
@@ -39,8 +40,8 @@ impl<'a> Surroundings<'a> {
         at: usize,
     ) -> Self {
         let mut around = Self { statements, sources, facts: Vec::new(), figures, at };
-        let weighed = |(record, weight)| sources.facts_in(record).map(move |fact| (fact, weight));
-        around.facts = around.records().into_iter().flat_map(weighed).take(MOST_FACTS).collect();
+        let facts_of = |(record, weight)| sources.facts_in(record).map(move |fact| (fact, weight));
+        around.facts = around.records().into_iter().flat_map(facts_of).take(MOST_FACTS).collect();
         around
     }
 
@@ -71,7 +72,7 @@ impl<'a> Surroundings<'a> {
         after.filter(|figure| figure.origin.is_sound())
     }
 
-    /// In statements.
+    /// How many statements away the other figure is.
     pub fn distance(&self, other: &Figure) -> usize {
         other.statement.abs_diff(self.figure().statement)
     }
@@ -80,7 +81,7 @@ impl<'a> Surroundings<'a> {
         1.0 / (1.0 + 1.3 * self.distance(other) as f64)
     }
 
-    /// The heaviest first, and of equals the latest.
+    /// The records at hand with their weights: the heaviest first, and of equals the latest.
     fn records(&self) -> Vec<(usize, f64)> {
         let sources = self.sources;
         let mut weights: BTreeMap<usize, f64> = BTreeMap::new();
@@ -98,9 +99,9 @@ impl<'a> Surroundings<'a> {
         }
         let all = 0..sources.records.len();
         for record in all.clone().rev().take(ALWAYS_AT_HAND) {
-            let is_dealing =
+            let is_of_conversation =
                 matches!(sources.kind(record), SourceKind::ToolResult | SourceKind::User);
-            if is_dealing && !sources.source(record).replaced {
+            if is_of_conversation && !sources.source(record).replaced {
                 add(record, LATEST);
             }
         }
@@ -110,7 +111,7 @@ impl<'a> Surroundings<'a> {
             }
         }
         let mut records: Vec<_> = weights.into_iter().rev().collect();
-        records.sort_by(|a, b| b.1.total_cmp(&a.1));
+        records.sort_by(|(_, a), (_, b)| b.total_cmp(a));
         records
     }
 }

@@ -6,7 +6,7 @@ use crate::language::Language;
 use crate::sources::Sources;
 use crate::text::statements;
 
-/// Each value that is not sound, as `value: origin, due`.
+/// Each value that is not sound, as `value: origin, rival`.
 fn faults(evidence: &Value, text: &str) -> String {
     let evidence: Vec<Evidence> = serde_json::from_value(evidence.clone()).unwrap();
     let sources = Sources::new(&evidence, 0..evidence.len(), Language::English);
@@ -16,10 +16,11 @@ fn faults(evidence: &Value, text: &str) -> String {
         for trace in traces.iter().filter(|trace| !trace.origin.is_sound()) {
             let origin: String =
                 format!("{:?}", trace.origin).chars().take_while(|c| c.is_alphabetic()).collect();
-            let due = trace.origin.due().map(|due| sources.spelling(due).to_owned());
-            let due = due.or(trace.sum.map(|sum| sum.to_string())).map(|due| format!(", {due}"));
+            let rival = trace.origin.expected().map(|rival| sources.spelling(rival).to_owned());
+            let rival =
+                rival.or(trace.sum.map(|sum| sum.to_string())).map(|rival| format!(", {rival}"));
             let said = &statement.said.text[trace.mention.bytes.clone()];
-            faults.push(format!("{said}: {origin}{}", due.unwrap_or_default()));
+            faults.push(format!("{said}: {origin}{}", rival.unwrap_or_default()));
         }
     }
     faults.join("; ")

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::figure::{Figure, Origin};
+use super::figure::{Figure, ValueOrigin};
 use super::operands::Operand;
 use super::operations::{ADDING, as_term};
 use super::surroundings::Surroundings;
-use crate::sources::{Fact, Sources};
+use crate::sources::{Column, Fact};
 use crate::values::Amount;
 
 /// A longer table is not added up, and nor is a longer run of an answer's amounts.
@@ -21,6 +21,8 @@ const COLUMN: f64 = 0.03;
 const SPEAKS_OF_A_TOTAL: f64 = 4.0;
 /// For each end of a list that the sum leaves out.
 const CUT_SHORT: f64 = 0.2;
+/// The last amount of a line is likelier to be added up than its others are.
+const LAST_IN_LINE: f64 = 2.0;
 const FIRST_LESS_THE_REST: f64 = 0.3;
 const WITH_A_DISCOUNT: f64 = 0.1;
 const SOME_ROWS: f64 = 0.5;
@@ -42,7 +44,7 @@ impl Totals<'_> {
         let mut tried = HashSet::new();
         for &(fact, weight) in &around.facts {
             let table = around.sources.records[fact.record].parent;
-            if tried.insert((table, column_of(fact, around.sources))) {
+            if tried.insert((table, around.sources.column(fact))) {
                 totals.extend(self.of_column(fact, hint * COLUMN * weight));
             }
         }
@@ -62,11 +64,12 @@ impl Totals<'_> {
         let firsts: Vec<_> = lines.iter().filter_map(|line| line.first().copied()).collect();
         let lasts: Vec<_> = lines.iter().filter_map(|line| line.last().copied()).collect();
         let mut totals = self.of_runs(&lines.concat(), weight);
-        totals.extend(self.of_runs(&lasts, 2.0 * weight));
+        totals.extend(self.of_runs(&lasts, LAST_IN_LINE * weight));
         totals.extend(self.of_runs(&firsts, weight));
         totals
     }
 
+    /// The sum of each run of terms, and what it comes to if some of them are taken off instead.
     fn of_runs(&self, terms: &[f64], weight: f64) -> Vec<Operand> {
         let mut totals = Vec::new();
         for start in 0..terms.len() {
@@ -77,35 +80,45 @@ impl Totals<'_> {
                 let whole = sum.amount.number;
                 totals.push(sum);
                 totals.push(variant(sum, 2.0 * run[0] - whole, FIRST_LESS_THE_REST));
-                for term in run.iter().skip(1).filter(|_| run.len() > 2) {
-                    totals.push(variant(sum, whole - 2.0 * term, WITH_A_DISCOUNT));
+                if run.len() > 2 {
+                    for term in &run[1..] {
+                        totals.push(variant(sum, whole - 2.0 * term, WITH_A_DISCOUNT));
+                    }
                 }
             }
         }
         totals
     }
 
-    /// Also takes the rows that share a word, such as their status, and each row times its quantity.
+    /// The sum and the mean of the fact's column. The same for the rows that share a word, such as
+    /// their status, and the sum of each row times its quantity.
     fn of_column(&self, fact: Fact, weight: f64) -> Vec<Operand> {
         let sources = self.around.sources;
-        let column = column_of(fact, sources);
+        let column = sources.column(fact);
+        // The terms of the rows that have each word. The empty word stands for all rows.
         let mut groups: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-        let mut products: BTreeMap<_, Vec<f64>> = BTreeMap::new();
+        let mut products: BTreeMap<Column, Vec<f64>> = BTreeMap::new();
         for row in sources.siblings(fact.record).take(MOST_ROWS) {
-            let amount_in =
-                |cell: Fact| Some((column_of(cell, sources), sources.value(cell).amount()?));
-            let cells = sources.facts_in(row).filter_map(amount_in);
-            let (own, others): (Vec<_>, Vec<_>) = cells.partition(|(it, _)| *it == column);
-            let Some(term) = own.iter().find_map(|(_, it)| as_term(it, self.result)) else {
-                continue;
-            };
-            let words = sources.records[row].fields.iter().filter(|it| it.value.values.is_empty());
-            let words = words.map(|field| field.value.text.as_str()).filter(|it| !it.is_empty());
-            for group in words.chain([""]) {
-                groups.entry(group).or_default().push(term);
+            let mut own_cells =
+                sources.facts_in(row).filter(|cell| sources.column(*cell) == column);
+            let term =
+                own_cells.find_map(|cell| as_term(sources.value(cell).amount()?, self.result));
+            let Some(term) = term else { continue };
+
+            groups.entry("").or_default().push(term);
+            for field in &sources.records[row].fields {
+                if field.value.values.is_empty() && !field.value.text.is_empty() {
+                    groups.entry(&field.value.text).or_default().push(term);
+                }
             }
-            for (other, amount) in others.iter().filter(|(_, it)| !it.dimension().is_money()) {
-                products.entry(*other).or_default().push(term * amount.number);
+            for cell in sources.facts_in(row) {
+                let other = sources.column(cell);
+                if other != column
+                    && let Some(quantity) = sources.value(cell).amount()
+                    && !quantity.dimension().is_money()
+                {
+                    products.entry(other).or_default().push(term * quantity.number);
+                }
             }
         }
         let mut totals = Vec::new();
@@ -136,23 +149,19 @@ fn variant(sum: Operand, number: f64, prior: f64) -> Operand {
     Operand { amount, weight: prior * sum.weight, ..sum }
 }
 
-/// A column is known by its header, or in a tuple by its position.
-fn column_of<'a>(fact: Fact, sources: &'a Sources) -> (&'a str, Option<usize>) {
-    let header = sources.field(fact).label.text.as_str();
-    (header, header.is_empty().then_some(fact.field))
-}
-
 fn term_of(figure: &Figure, total: &Amount) -> Option<f64> {
     let amount = figure.mention.value.amount()?;
     let is_like = amount.dimension().has_unit() == total.dimension().has_unit();
-    as_term(amount, total).filter(|_| is_like)
+    if is_like { as_term(amount, total) } else { None }
 }
 
 /// For a total that is absent, what the amounts beside it add up to.
 pub fn sum_of_parts(around: &Surroundings) -> Option<Amount> {
     let figure = around.figure();
     let total = figure.mention.value.amount()?;
-    if figure.origin != (Origin::Absent { due: None }) || !around.says_any("total altogether sum") {
+    if figure.origin != (ValueOrigin::Absent { expected: None })
+        || !around.says_any("total altogether sum")
+    {
         return None;
     }
     let parts: Vec<_> = around.sound().filter_map(|part| term_of(part, total)).collect();

@@ -8,13 +8,15 @@ const ROUNDING: f64 = 0.04;
 const ABOUT: f64 = 0.06;
 const BEYOND: f64 = 0.25;
 
+/// How exactly an amount is meant.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Hedge {
     Exact,
     About,
     Over,
     Under,
-    /// "One", "a week" and "third" can support an amount, but too often state none.
+    /// "One", "a week" and "third" can support an amount, but are too often mere words to be
+    /// checked.
     Implied,
 }
 
@@ -45,7 +47,12 @@ impl Amount {
         !self.dimension().has_unit() && self.step == 1.0 && self.number.abs() <= 12.0
     }
 
-    /// The least and the greatest true number that this may stand for. Signs are left to the words.
+    pub fn is_in_cents(&self) -> bool {
+        self.dimension().is_money() && self.unit.size < 1.0
+    }
+
+    /// The least and the greatest true number that this may stand for. The sign is ignored, since a
+    /// text may give it in words: "a loss of $5".
     pub fn reach(&self) -> (f64, f64) {
         let number = self.number.abs();
         let rounding = (self.step / 2.0).min(number * ROUNDING) + number * 1e-12;
@@ -66,7 +73,8 @@ impl Amount {
 
     /// `other` in this amount's unit, if the two can be of one kind.
     pub fn convert(&self, other: &Self) -> Option<f64> {
-        let (own, theirs) = (self.dimension(), other.dimension());
+        let own = self.dimension();
+        let theirs = other.dimension();
         if own.converts_to(theirs) {
             Some(other.in_base_unit() / self.unit.size)
         } else if !own.has_unit() || matches!(theirs, Dimension::Unknown | Dimension::Bare) {

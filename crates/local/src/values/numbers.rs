@@ -15,7 +15,7 @@ const QUALIFIERS: &str = "business working calendar full more extra additional c
 
 pub fn amount(cursor: &mut Cursor, language: Language) -> Option<Amount> {
     let hedge = hedge(cursor);
-    let is_negative = sign(cursor).is_some();
+    let is_negative = take_minus(cursor);
     let currency = cursor.attempt(currency);
     let mut amount = match cursor.attempt(|it| digits(it, language)) {
         Some(amount) => amount,
@@ -48,14 +48,16 @@ pub fn amount(cursor: &mut Cursor, language: Language) -> Option<Amount> {
 /// "2 hours 35 minutes" and "an hour and 20 minutes", as one amount of minutes.
 pub fn hours_and_minutes(cursor: &mut Cursor, language: Language) -> Option<Amount> {
     let hours = cursor.attempt(|it| amount(it, language)).or_else(|| implied(cursor))?;
-    (Some(hours.unit) == Unit::named("hours") && hours.step == 1.0).then_some(())?;
+    if Some(hours.unit) != Unit::named("hours") || hours.step != 1.0 {
+        return None;
+    }
     cursor.word("and");
     let minutes = amount(cursor, language).filter(|it| Some(it.unit) == Unit::named("minutes"))?;
     let hedge = if hours.hedge == Hedge::Implied { Hedge::Exact } else { hours.hedge };
     Some(Amount { number: 60.0 * hours.number + minutes.number, hedge, ..minutes })
 }
 
-/// "A month" is an amount that others are multiplied by, and "twice" one that they are met by.
+/// An amount that words only imply, such as "a month", "twice" or "third".
 pub fn implied(cursor: &mut Cursor) -> Option<Amount> {
     let count = Unit::plain(Dimension::Count);
     let word = cursor.take(|token| Some(token.text.as_str()))?;
@@ -67,12 +69,13 @@ pub fn implied(cursor: &mut Cursor) -> Option<Amount> {
         "once" | "single" => (1.0, count),
         "twice" | "both" | "double" => (2.0, count),
         "dozen" => (12.0, count),
-        "half" => match cursor
-            .attempt(|it| implied(it).filter(|it| it.dimension() == Dimension::Duration))
-        {
-            Some(whole) => (0.5, whole.unit),
-            None => (50.0, Unit::named("%")?),
-        },
+        "half" => {
+            let is_duration = |whole: &Amount| whole.dimension() == Dimension::Duration;
+            match cursor.attempt(|it| implied(it).filter(is_duration)) {
+                Some(whole) => (0.5, whole.unit),
+                None => (50.0, Unit::named("%")?),
+            }
+        }
         "fortnight" => (2.0, Unit::named("week")?),
         _ => (position(ORDINALS, word)? as f64 + 1.0, Unit::plain(Dimension::Ordinal)),
     };
@@ -91,52 +94,65 @@ fn hedge(cursor: &Cursor) -> Hedge {
 }
 
 /// A dash is a minus only if it has a space before it and none after.
-fn sign(cursor: &mut Cursor) -> Option<()> {
-    let is_minus = !cursor.peek(0)?.is_glued && cursor.peek(1)?.is_glued;
-    is_minus.then(|| cursor.word("-"))?.map(drop)
+fn take_minus(cursor: &mut Cursor) -> bool {
+    let has_space_before = cursor.peek(0).is_some_and(|token| !token.is_glued);
+    let has_none_after = cursor.peek(1).is_some_and(|token| token.is_glued);
+    has_space_before && has_none_after && cursor.word("-").is_some()
 }
 
+/// A currency's sign or three-letter code before a number.
 fn currency(cursor: &mut Cursor) -> Option<Unit> {
     let is_code = |token: &Token| token.class == Class::Mark || token.text.len() == 3;
     let unit = cursor.take(|token| Unit::named(&token.text).filter(|_| is_code(token)))?;
-    (unit.dimension.is_money() && !among("円 元 ¢", cursor.behind(1))).then_some(unit)
+    let is_written_after = among("円 元 ¢", cursor.behind(1));
+    (unit.dimension.is_money() && !is_written_after).then_some(unit)
 }
 
 /// A mark before three digits groups them, unless it is the language's decimal mark. A mark before
 /// any other number of digits is a decimal mark in every language.
 fn digits(cursor: &mut Cursor, language: Language) -> Option<Amount> {
-    let run = |token: &Token| (token.class == Class::Digits).then(|| token.text.clone());
-    let mut whole = cursor.take(run)?;
-    let grouping = if language.has_decimal_comma() { ". ' ’" } else { ", ' ’" };
-    let group = |cursor: &mut Cursor| {
-        let has_mark = cursor.glued(grouping).is_some();
-        let fits = |it: &Token| it.is_glued == has_mark && it.text.len() == 3;
-        (has_mark || language.has_decimal_comma()).then_some(())?;
-        cursor.take(|token| run(token).filter(|_| fits(token)))
-    };
+    let mut whole = cursor.take(Token::digits)?.to_owned();
     if whole.len() <= 3 && whole != "0" {
-        while let Some(digits) = cursor.attempt(group) {
-            whole += &digits;
+        while let Some(digits) = cursor.attempt(|it| thousands_group(it, language)) {
+            whole += digits;
         }
     }
-    let is_in_list = cursor.behind(2) == "," && cursor.behind(3).starts_with(char::is_numeric);
-    let fraction = cursor.attempt(|cursor| {
-        let mark = cursor.glued(". ,")?;
-        let digits = cursor.take(|token| run(token).filter(|_| token.is_glued))?;
-        let goes_on = cursor.peek(1).is_some_and(|it| it.is_glued && it.class == Class::Digits);
-        (mark == "." || digits.len() <= 3 && !goes_on && !is_in_list).then_some(digits)
-    });
-    let fraction = fraction.unwrap_or_default();
+    let fraction = cursor.attempt(fraction).unwrap_or_default();
     let number = format!("{whole}.{fraction}0").parse().ok()?;
     let step = 0.1_f64.powi(fraction.len().min(20) as i32);
     Some(Amount { step, ..Amount::exact(number, Unit::plain(Dimension::Bare)) })
+}
+
+/// Three digits after a grouping mark. Languages with a decimal comma also group with a space.
+fn thousands_group<'a>(cursor: &mut Cursor<'a>, language: Language) -> Option<&'a str> {
+    let marks = if language.has_decimal_comma() { ". ' ’" } else { ", ' ’" };
+    let has_mark = cursor.glued(marks).is_some();
+    if !has_mark && !language.has_decimal_comma() {
+        return None;
+    }
+    let is_glued = cursor.peek(0)?.is_glued;
+    let digits = cursor.take(Token::digits)?;
+    (is_glued == has_mark && digits.len() == 3).then_some(digits)
+}
+
+/// The digits after a decimal mark. The commas of a list such as `1,2,3` are none.
+fn fraction<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    let is_in_list = cursor.behind(2) == "," && cursor.behind(3).starts_with(char::is_numeric);
+    let mark = cursor.glued(". ,")?;
+    if !cursor.runs_on() {
+        return None;
+    }
+    let digits = cursor.take(Token::digits)?;
+    let goes_on = cursor.peek(1).is_some_and(|it| it.is_glued && it.class == Class::Digits);
+    (mark == "." || digits.len() <= 3 && !goes_on && !is_in_list).then_some(digits)
 }
 
 /// "twenty-five", "a hundred and six", "two million", "three and a half".
 fn spelled(cursor: &mut Cursor) -> Option<Amount> {
     let mut number = below_thousand(cursor)?;
     let mut step = 1.0;
-    let (mut total, mut last_scale) = (0.0, f64::MAX);
+    let mut total = 0.0;
+    let mut last_scale = f64::MAX;
     while let Some(scale) = cursor.take(|it| scale(it, false, 1.0).filter(|it| *it < last_scale)) {
         total += number * scale;
         last_scale = scale;
@@ -147,7 +163,7 @@ fn spelled(cursor: &mut Cursor) -> Option<Amount> {
         number += 0.5;
         step = 0.1;
     }
-    let has_unit = { *cursor }.attempt(|it| unit(it, false)).is_some();
+    let has_unit = cursor.sees(|it| unit(it, false));
     let hedge = if total + number == 1.0 && !has_unit { Hedge::Implied } else { Hedge::Exact };
     Some(Amount { number: total + number, step, unit: Unit::plain(Dimension::Bare), hedge })
 }
@@ -202,14 +218,13 @@ fn unit(cursor: &mut Cursor, is_money: bool) -> Option<Unit> {
     let is_code = |token: &Token| token.is_capitalised && token.text.len() == 1;
     let unit = cursor.take(|token| Unit::named(&token.text).filter(|_| !is_code(token)))?;
     // "32 night hours" are hours.
-    let is_alike = |other: &Unit| other.dimension == unit.dimension && !unit.dimension.is_money();
-    let unit = cursor
-        .take(|it| {
-            Unit::named(&it.text)
-                .filter(is_alike)
-                .filter(|_| it.text.len() > 3 && it.text.ends_with('s'))
-        })
-        .unwrap_or(unit);
+    let plural_of_same_kind = |token: &Token| {
+        let other = Unit::named(&token.text)?;
+        let is_plural = token.text.len() > 3 && token.text.ends_with('s');
+        let is_alike = other.dimension == unit.dimension && !unit.dimension.is_money();
+        (is_plural && is_alike).then_some(other)
+    };
+    let unit = cursor.take(plural_of_same_kind).unwrap_or(unit);
     // In "row 4 $20", the sign belongs to what follows.
     let opens_amount = unit.dimension.is_money() && cursor.runs_on();
     (!opens_amount && (!is_money || unit.dimension.is_money())).then_some(unit)

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::amount::{Amount, Hedge};
-use super::dates::{Time, date, further_day, time};
+use super::dates::{date, further_day};
 use super::ids::{addresses, id, is_code};
 use super::numbers::{amount, hours_and_minutes, implied};
+use super::times::{Time, time};
 use super::tokens::{Class, Cursor, tokens};
 use super::units::{Dimension, Unit};
 use super::value::Value;
@@ -34,66 +35,73 @@ pub fn scan(text: &str, language: Language) -> Vec<Mention> {
 
 fn between_addresses(text: &str, part: Range<usize>, language: Language) -> Vec<Mention> {
     let tokens = tokens(&text[part.clone()]);
-    let mut cursor = Cursor::new(&tokens, 0);
+    // The value was read from the tokens `start..end`.
+    let mention = |value: Value, start: usize, end: usize| {
+        let bytes = part.start + tokens[start].bytes.start..part.start + tokens[end - 1].bytes.end;
+        Mention { bytes, value }
+    };
+    let mut cursor = Cursor::new(&tokens);
     let mut found: Vec<Mention> = Vec::new();
     let mut last_end = 0;
-    while cursor.peek(0).is_some() {
+    while let Some(first_token) = cursor.peek(0) {
         let start = cursor.at;
-        let is_linked = start == last_end + 1 && among("- to and or through", cursor.behind(1));
-        let is_whole_of =
+        // The 5 of "3 to 5" ends a range, and that of "3 of your 5" is a whole.
+        let ends_range = start == last_end + 1 && among("- to and or through", cursor.behind(1));
+        let is_whole =
             start == last_end + 2 && cursor.behind(2) == "of" && is_filler(cursor.behind(1));
-        let linked =
-            found.last_mut().filter(|_| is_linked || is_whole_of).map(|last| &mut last.value);
-        let Some(value) = value(&mut cursor, linked.as_deref().filter(|_| is_linked), language)
-        else {
+        let range_start = if ends_range { found.last().map(|last| &last.value) } else { None };
+        let Some(value) = value(&mut cursor, range_start, language) else {
             cursor.at += 1;
             continue;
         };
-        if let Some(Value::Amount(first)) = linked
-            && let Value::Amount(second) = &value
-            && first.dimension() == Dimension::Bare
-            && second.hedge != Hedge::Implied
-            && first.number < second.number
-            && !tokens[start].class.eq(&Class::Mark)
+        if (ends_range || is_whole)
+            && first_token.class != Class::Mark
+            && let Some(last) = found.last_mut()
         {
-            // The 3 of "3 to 5 days" and of "3 of your 5 days" is of days too.
-            first.unit = second.unit;
+            share_unit(&mut last.value, &value);
         }
-        let bytes = tokens[start].bytes.start..tokens[cursor.at - 1].bytes.end;
-        let bytes = part.start + bytes.start..part.start + bytes.end;
-        let is_date = matches!(value, Value::Date(_));
-        found.push(Mention { bytes, value });
+        let is_date = value.date().is_some();
+        found.push(mention(value, start, cursor.at));
         last_end = cursor.at;
+
         if is_date && let Some(time) = cursor.attempt(time_of_stamp) {
-            let bytes = tokens[last_end].bytes.start..tokens[cursor.at - 1].bytes.end;
-            let bytes = part.start + bytes.start..part.start + bytes.end;
-            found.push(Mention { bytes, value: Value::Time(time) });
+            found.push(mention(Value::Time(time), last_end, cursor.at));
         }
-        let is_time = found.last().is_some_and(|last| matches!(last.value, Value::Time(_)));
-        let mark = cursor.at;
-        // A timetable marks an arrival on the next day as `04:05+1`.
-        if is_time
-            && let Some(days) =
-                cursor.attempt(|it| it.glued("+").and_then(|_| it.integer(1..=2, 1)))
-        {
-            let bytes =
-                part.start + tokens[mark].bytes.start..part.start + tokens[mark + 1].bytes.end;
-            let later = Amount::exact(days.into(), Unit::plain(Dimension::Duration));
-            found.push(Mention {
-                bytes,
-                value: Value::Amount(Amount { hedge: Hedge::Implied, ..later }),
-            });
+        let is_time = found.last().is_some_and(|last| last.value.time().is_some());
+        let time_end = cursor.at;
+        if is_time && let Some(days) = cursor.attempt(days_later) {
+            found.push(mention(Value::Amount(days), time_end, cursor.at));
         }
     }
     found
 }
 
-/// `linked` is the value before, if only a dash or a "to" stands between the two.
-fn value(cursor: &mut Cursor, linked: Option<&Value>, language: Language) -> Option<Value> {
+/// The 3 of "3 to 5 days" and of "3 of your 5 days" is of days too.
+fn share_unit(first: &mut Value, second: &Value) {
+    if let Value::Amount(first) = first
+        && let Value::Amount(second) = second
+        && first.dimension() == Dimension::Bare
+        && second.hedge != Hedge::Implied
+        && first.number < second.number
+    {
+        first.unit = second.unit;
+    }
+}
+
+/// A timetable marks an arrival on the next day as `04:05+1`.
+fn days_later(cursor: &mut Cursor) -> Option<Amount> {
+    cursor.glued("+")?;
+    let days = cursor.integer(1..=2, 1)?;
+    let amount = Amount::exact(days.into(), Unit::plain(Dimension::Duration));
+    Some(Amount { hedge: Hedge::Implied, ..amount })
+}
+
+/// `range_start` is the value before, if only a dash or a "to" stands between the two.
+fn value(cursor: &mut Cursor, range_start: Option<&Value>, language: Language) -> Option<Value> {
     if let Some(date) = cursor.attempt(date) {
         return Some(Value::Date(date));
     }
-    if let Some(Value::Date(first)) = linked
+    if let Some(Value::Date(first)) = range_start
         && let Some(date) = cursor.attempt(|it| further_day(it, *first))
     {
         return Some(Value::Date(date));
@@ -105,8 +113,9 @@ fn value(cursor: &mut Cursor, linked: Option<&Value>, language: Language) -> Opt
         return Some(Value::Amount(amount));
     }
     if !is_code(*cursor) {
-        let whole =
-            |it: &mut Cursor| amount(it, language).filter(|_| !it.runs_on() || is_plural(it));
+        let whole = |it: &mut Cursor| {
+            amount(it, language).filter(|_| !it.runs_on() || is_harmless_suffix(it))
+        };
         if let Some(amount) = cursor.attempt(whole) {
             return Some(Value::Amount(amount));
         }
@@ -117,8 +126,9 @@ fn value(cursor: &mut Cursor, linked: Option<&Value>, language: Language) -> Opt
     cursor.attempt(implied).filter(|_| !language.is_foreign()).map(Value::Amount)
 }
 
-/// "the 1990s", "1.5x", and a number that lacks the space before its word.
-fn is_plural(cursor: &Cursor) -> bool {
+/// Whether the letters after a number leave it an amount, and make no id: "the 1990s", "1.5x", or a
+/// word that lacks the space before it.
+fn is_harmless_suffix(cursor: &Cursor) -> bool {
     let is_word = |text: &str| text == "s" || text == "x" || text.len() > 3;
     let is_last = cursor.peek(1).is_none_or(|next| !next.is_glued || next.class == Class::Mark);
     is_last && cursor.peek(0).is_some_and(|it| !it.is_capitalised && is_word(&it.text))
@@ -127,8 +137,8 @@ fn is_plural(cursor: &Cursor) -> bool {
 /// The `T14:30:00+01:00` after a date. The offset is no time of day.
 fn time_of_stamp(cursor: &mut Cursor) -> Option<Time> {
     cursor.glued("t")?;
-    let time = time(cursor)?;
+    let local = time(cursor)?;
     cursor.glued("z");
-    cursor.attempt(|it| it.glued("+ -").and_then(|_| super::dates::time(it)));
-    Some(Time { is_ambiguous: false, ..time })
+    cursor.attempt(|it| it.glued("+ -").and_then(|_| time(it)));
+    Some(Time { is_ambiguous: false, ..local })
 }

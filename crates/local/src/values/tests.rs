@@ -10,7 +10,7 @@ fn values(text: &str, language: Language) -> Vec<Value> {
     mentions.collect()
 }
 
-/// Whether each value that is plainly stated in `said` is borne out by one in `source`.
+/// Whether each value that is plainly stated in `said` is supported by one in `source`.
 fn is_met(said: &str, source: &str, language: Language) -> bool {
     let source = values(source, language);
     let mut said = values(said, language);

@@ -20,6 +20,13 @@ pub struct Token {
     pub is_glued: bool,
 }
 
+impl Token {
+    /// Its text, if it is a run of digits.
+    pub fn digits(&self) -> Option<&str> {
+        (self.class == Class::Digits).then_some(&self.text)
+    }
+}
+
 /// Whether the character is of a script that sets no spaces between its words.
 pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{9fff}' | '\u{e00}'..='\u{e7f}')
@@ -65,8 +72,8 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(tokens: &'a [Token], at: usize) -> Self {
-        Self { tokens, at }
+    pub fn new(tokens: &'a [Token]) -> Self {
+        Self { tokens, at: 0 }
     }
 
     pub fn peek(&self, ahead: usize) -> Option<&'a Token> {
@@ -92,14 +99,15 @@ impl<'a> Cursor<'a> {
 
     /// The same, if no space stands before it.
     pub fn glued(&mut self, any: &str) -> Option<&'a str> {
-        self.peek(0).filter(|token| token.is_glued)?;
-        self.word(any)
+        if self.peek(0)?.is_glued { self.word(any) } else { None }
     }
 
     /// Takes a whole number in this range, written with at most this many digits.
     pub fn integer(&mut self, range: std::ops::RangeInclusive<u32>, digits: usize) -> Option<u32> {
-        let read = |token: &Token| token.text.parse().ok().filter(|_| token.text.len() <= digits);
-        self.take(|token| read(token).filter(|number| range.contains(number)))
+        self.take(|token| {
+            let number = token.text.parse().ok()?;
+            (token.text.len() <= digits && range.contains(&number)).then_some(number)
+        })
     }
 
     /// Runs a parser, and stays in place if it fails.
@@ -108,6 +116,12 @@ impl<'a> Cursor<'a> {
         let found = parse(&mut ahead)?;
         *self = ahead;
         Some(found)
+    }
+
+    /// Whether the parser would succeed here. The cursor stays in place.
+    pub fn sees<T>(&self, parse: impl FnOnce(&mut Self) -> Option<T>) -> bool {
+        let mut ahead = *self;
+        parse(&mut ahead).is_some()
     }
 
     /// Whether letters or digits follow with no space between.

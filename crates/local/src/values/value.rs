@@ -1,10 +1,11 @@
-//! A value of any type, and when a source's value bears it out.
+//! A value of any type, and when a source's value supports it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::amount::{Amount, Hedge};
-use super::dates::{Date, Time};
+use super::dates::Date;
 use super::ids::is_digits;
+use super::times::Time;
 use super::units::Dimension;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,6 +31,23 @@ impl Value {
         if let Self::Time(time) = self { Some(time) } else { None }
     }
 
+    /// `None` unless it is an amount.
+    pub fn dimension(&self) -> Option<Dimension> {
+        self.amount().map(Amount::dimension)
+    }
+
+    pub fn has_unit(&self) -> bool {
+        self.dimension().is_some_and(Dimension::has_unit)
+    }
+
+    pub fn is_id(&self) -> bool {
+        matches!(self, Self::Id(_))
+    }
+
+    pub fn is_address(&self) -> bool {
+        matches!(self, Self::Address(_))
+    }
+
     pub fn is_implied(&self) -> bool {
         self.amount().is_some_and(|amount| amount.hedge == Hedge::Implied)
     }
@@ -52,6 +70,7 @@ impl Value {
         }
     }
 
+    /// Whether the source's value supports this one, however the two are written.
     pub fn is_met_by(&self, source: &Self) -> bool {
         match (self, source) {
             (Self::Amount(own), Self::Amount(source)) => own.is_met_by(source),
@@ -62,7 +81,7 @@ impl Value {
                     || source.windows(own.len()).any(|parts| parts == own)
                     || ends_in(source, &own.concat())
             }
-            // A site's address is borne out by any of its pages.
+            // A site's address is supported by any of its pages.
             (Self::Address(own), Self::Address(source)) => source
                 .strip_prefix(own.as_str())
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?'])),
@@ -107,8 +126,8 @@ impl Value {
             Self::Time(time) => [time.hour, time.hour % 12, time.minute].map(f64::from).into(),
             Self::Id(parts) => {
                 let whole = parts.concat();
-                let last_four =
-                    whole[whole.floor_char_boundary(whole.len().saturating_sub(4))..].into();
+                let start = whole.floor_char_boundary(whole.len().saturating_sub(4));
+                let last_four = whole[start..].into();
                 parts.iter().chain([&whole, &last_four]).map(|part| position(part)).collect()
             }
             Self::Address(address) => vec![position(host(address))],
@@ -121,15 +140,18 @@ impl Value {
             Self::Amount(amount) => {
                 let (least, greatest) = amount.reach();
                 let size = amount.unit.size;
-                let in_cents = (100.0 * least * size, 100.0 * greatest * size);
                 let mut ranges = vec![(least, greatest), (least * size, greatest * size)];
-                ranges.extend(amount.dimension().is_money().then_some(in_cents));
+                if amount.dimension().is_money() {
+                    // The source may count in cents.
+                    ranges.push((100.0 * least * size, 100.0 * greatest * size));
+                }
                 return ranges;
             }
             Self::Date(date) => vec![date.day.unwrap_or(date.month).into()],
             Self::Time(time) => {
-                let hours =
-                    [time.hour, time.hour + 11].into_iter().take(1 + usize::from(time.is_rough));
+                // "Just before 7" may stand for a time in the hour before.
+                let hour_before = time.is_rough.then_some(time.hour + 11);
+                let hours = std::iter::once(time.hour).chain(hour_before);
                 hours.flat_map(|hour| [hour % 12, hour % 12 + 12]).map(f64::from).collect()
             }
             Self::Id(parts) => {
@@ -174,10 +196,15 @@ fn host(address: &str) -> &str {
     address.split(['/', '?']).next().unwrap_or_default()
 }
 
+/// Digits are filed under their number, and letters under a hash, which is negative to keep it
+/// apart from the numbers.
 fn position(part: &str) -> f64 {
-    part.parse().ok().filter(|_| is_digits(part)).unwrap_or_else(|| {
-        let mut hasher = DefaultHasher::new();
-        part.hash(&mut hasher);
-        -f64::from(hasher.finish() as u32)
-    })
+    if is_digits(part)
+        && let Ok(number) = part.parse()
+    {
+        return number;
+    }
+    let mut hasher = DefaultHasher::new();
+    part.hash(&mut hasher);
+    -f64::from(hasher.finish() as u32)
 }
