@@ -13,7 +13,7 @@ mod xml;
 
 pub use catalogue::{Column, Fact, Sources};
 pub use premise::{Premise, PremiseSize};
-pub use record::{Field, is_letter_code};
+pub use record::Field;
 
 #[cfg(test)]
 mod tests;

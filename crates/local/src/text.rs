@@ -4,6 +4,7 @@ mod answers;
 mod blocks;
 mod citations;
 mod clauses;
+mod codes;
 mod fields;
 pub mod grammar;
 mod index;
@@ -15,6 +16,7 @@ mod statement;
 mod statements;
 
 pub use answers::{YesOrNo, join_answers, questions};
+pub use codes::Capitals;
 pub use index::Index;
 pub use literal::{Literal, Shape, label_words};
 pub use outline::{LineKind, outline};

@@ -1,8 +1,8 @@
 //! The faults that code can show in a statement's values, and how they are explained.
 
 use super::doubt::{CONFLICT, Doubt, LIKELY, SHOWN, SLIGHT};
-use crate::sources::{Fact, Sources, is_letter_code};
-use crate::text::{Phrase, Role, Statement};
+use crate::sources::{Fact, Sources};
+use crate::text::{Capitals, Phrase, Role, Statement};
 use crate::trace::{ValueOrigin, ValueTrace};
 use crate::values::{Dimension, Value};
 
@@ -115,17 +115,14 @@ fn differs(said: &str, expected: &str) -> String {
 
 /// A code of letters alone, such as a booking's, that is nearly one that a source has.
 pub fn miscopied_code(statement: &Statement, sources: &Sources) -> Option<Doubt> {
-    let Phrase { text, words, .. } = &statement.said;
-    let absent = words.iter().filter(|word| !sources.index.holds(&word.key));
-    let mut codes = absent.map(|word| &text[word.bytes.clone()]).filter(|it| is_letter_code(it));
-    codes.find_map(|code| {
-        let is_near = |known: &&String| {
-            let differing = known.bytes().zip(code.bytes()).filter(|(a, b)| a != b);
-            known.len() == code.len() && differing.count() <= 2
-        };
-        let known = sources.letter_codes().iter().find(is_near)?;
-        Some(Doubt::new(SHOWN, differs(code, known)))
-    })
+    let said = &statement.said;
+    let absent = said.words.iter().filter(|word| !sources.index.holds(&word.key));
+    for own in absent.filter_map(|word| Capitals::of(word, said, "")) {
+        if let Some(known) = sources.capitals().iter().find(|known| own.is_miscopy_of(known)) {
+            return Some(Doubt::new(SHOWN, differs(&own.letters, &known.letters)));
+        }
+    }
+    None
 }
 
 /// A link to an address that no source has.

@@ -74,6 +74,53 @@ fn a_zero_that_no_source_has_is_held_back_like_any_other_amount() {
     assert_eq!(found, [(doubt::SHOWN, explanation.to_owned())]);
 }
 
+/// What the text is blocked for, beside this result of a tool, without asking the model.
+fn shown_faults(result: &str, text: &str) -> Vec<String> {
+    let row = json!({"text": text, "evidence": [{"kind": "tool_result", "text": result}]});
+    let neutral = Scores { support: 0.0, conflict: -9.0 };
+    let score = |pairs: &[Pair], _| Ok(vec![neutral; pairs.len()]);
+    let tuning = Tuning::of(None);
+    let classifier = Classifier { score: &score, english: tuning, foreign: tuning };
+    let findings = assess(Check::GROUNDING, &case(&row), classifier).unwrap().findings;
+    findings.into_iter().filter(|it| it.risk == doubt::SHOWN).map(|it| it.explanation).collect()
+}
+
+#[test]
+fn a_word_in_capitals_is_not_taken_for_a_miscopied_code() {
+    let cases = [
+        (r#"{"payment": "FAILED", "letter": "sent"}"#, "Your letter was MAILED."),
+        (r#"{"booking": "FAILED"}"#, "Your booking was MAILED."),
+        (r#"{"code": "FAILED"}"#, "Your code was MAILED."),
+        (r#"{"status_code": "VALID"}"#, "Your code is VALUE."),
+        (r#"{"promo_code": "SAVER"}"#, "Your ticket is NEVER refundable."),
+        ("The order is PENDING.", "We are SENDING it."),
+        ("Booking LIGHTS for the stage.", "Booking RIGHTS are yours."),
+        ("The server runs MYSQL.", "It does not run MSSQL."),
+        ("Mail goes over SMTPS.", "The site uses HTTPS."),
+    ];
+    for (result, text) in cases {
+        assert_eq!(shown_faults(result, text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn a_miscopied_code_of_letters_is_caught() {
+    let cases = [
+        (r#"{"booking_reference": "QWZRTK"}"#, "Your booking is QWZRTX.", "QWZRTX", "QWZRTK"),
+        (r#"[("QWZRTK", "confirmed")]"#, "I see QWZRTX here.", "QWZRTX", "QWZRTK"),
+        (r#"{"reservationId": "XEHMBA"}"#, "I see XEHMDA here.", "XEHMDA", "XEHMBA"),
+        ("You hold the bookings QWZRTK and XEHMBA.", "I see XEMHBA here.", "XEMHBA", "XEHMBA"),
+        ("pnr,seat\nXEHMBA,aisle", "I see XEHMDA here.", "XEHMDA", "XEHMBA"),
+        ("We have XEHMBA on file.", "Your reference is XEHMDA.", "XEHMDA", "XEHMBA"),
+        (r#"{"promo_code": "SPRING"}"#, "Use the code SPRINT.", "SPRINT", "SPRING"),
+    ];
+    for (result, text, said, known) in cases {
+        let explanation = format!("The text says {said}, but the evidence gives {known}.");
+        assert_eq!(shown_faults(result, text), [explanation], "{text}");
+        assert_eq!(shown_faults(result, &text.replace(said, known)), [""; 0], "{text}");
+    }
+}
+
 #[test]
 fn ten_times_the_job_gives_the_model_about_ten_times_as_much_to_read() {
     let bytes_read = |count: usize| {

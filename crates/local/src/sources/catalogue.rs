@@ -7,10 +7,10 @@ use chrono::NaiveDate;
 use veriqueue_model::{Evidence, SourceKind};
 
 use super::parser::RecordParser;
-use super::record::{Field, Form, Record, is_letter_code};
+use super::record::{Field, Form, Record};
 use crate::language::Language;
 use crate::text::grammar::has_any;
-use crate::text::{Index, Keys, Phrase};
+use crate::text::{Capitals, Index, Keys, Phrase};
 use crate::values::{Mention, Value};
 
 /// How many keys a record hands down to those under it.
@@ -21,6 +21,7 @@ const MOST_FIELDS: usize = 64;
 const MOST_OCCURRENCES: usize = 200;
 /// Instructions of this many sentences are a policy.
 const LEAST_RULES: usize = 4;
+const MOST_CAPITALS: usize = 200;
 const MOST_CALLS: usize = 200;
 
 /// One value in one field of one record.
@@ -65,7 +66,7 @@ pub struct Sources<'a> {
     by_position: Vec<(f64, Fact)>,
     // Each of these takes a pass over all the evidence, and few answers need them.
     speaks_of_cents: OnceCell<bool>,
-    letter_codes: OnceCell<Vec<String>>,
+    capitals: OnceCell<Vec<Capitals>>,
 }
 
 impl<'a> Sources<'a> {
@@ -107,7 +108,7 @@ impl<'a> Sources<'a> {
             calls: (0..records.len()).filter(is_call).collect(),
             by_position: Vec::new(),
             speaks_of_cents: OnceCell::new(),
-            letter_codes: OnceCell::new(),
+            capitals: OnceCell::new(),
             records,
         };
         // The rest is found by searching the records.
@@ -158,13 +159,13 @@ impl<'a> Sources<'a> {
         *self.speaks_of_cents.get_or_init(|| self.evidence.iter().any(does))
     }
 
-    /// The first few of the references that are all letters.
-    pub fn letter_codes(&self) -> &[String] {
-        self.letter_codes.get_or_init(|| {
-            let texts = self.evidence.iter().map(|source| &source.text);
-            let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
-            let codes = words.filter(|word| is_letter_code(word));
-            codes.take(MOST_OCCURRENCES).map(String::from).collect()
+    /// The first runs of capitals in the sources, but for those in a result that has been replaced.
+    pub fn capitals(&self) -> &[Capitals] {
+        self.capitals.get_or_init(|| {
+            let current =
+                self.records.iter().filter(|record| !self.evidence[record.source].replaced);
+            let fields = current.flat_map(|record| &record.fields);
+            fields.flat_map(Field::capitals).take(MOST_CAPITALS).collect()
         })
     }
 

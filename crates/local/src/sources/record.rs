@@ -6,7 +6,7 @@ use chrono::{DateTime, Datelike, Timelike};
 
 use crate::language::Language;
 use crate::lexicon::{MONTHS, WEEKDAYS, among};
-use crate::text::{Keys, Phrase, stem};
+use crate::text::{Capitals, Keys, Phrase, stem};
 use crate::values::{Date, Dimension, Mention, Time, Unit, Value};
 
 /// A longer string is read as a text of its own, and not as the value of a field.
@@ -111,6 +111,11 @@ impl Field {
             && !self.label.text.ends_with("currency")
     }
 
+    /// The runs of capitals in its value.
+    pub fn capitals(&self) -> impl Iterator<Item = Capitals> {
+        self.value.words.iter().filter_map(|word| Capitals::of(word, &self.value, &self.label.text))
+    }
+
     /// What tells its record from others: its words, and its values but for low numbers.
     pub fn identity(&self) -> Keys {
         let mut keys = self.value.word_keys();
@@ -130,11 +135,6 @@ impl Field {
         keys.extend(self.value.keys());
         keys
     }
-}
-
-/// Whether the word is five to ten capitals, as many references are.
-pub fn is_letter_code(word: &str) -> bool {
-    (5..=10).contains(&word.len()) && word.bytes().all(|letter| letter.is_ascii_uppercase())
 }
 
 /// A date also goes by its month and its weekday, and an id or an address by its longer parts.
