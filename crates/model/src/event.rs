@@ -81,10 +81,13 @@ pub struct ErrorData {
 
 impl From<&Report> for JobData {
     fn from(report: &Report) -> Self {
-        let count = |severity| report.findings.iter().filter(|f| f.severity == severity).count();
+        let count = |severity| {
+            report.findings.iter().filter(|finding| finding.severity == severity).count()
+        };
         let shortened = |name: &String| name[..name.floor_char_boundary(MAX_NAME_BYTES)].into();
         let metadata_omitted = report.metadata.to_string().len() > MAX_METADATA_BYTES;
-        let mut findings_by_check = BTreeMap::from_iter(report.checked.iter().map(|it| (*it, 0)));
+        let mut findings_by_check =
+            BTreeMap::from_iter(report.checked.iter().map(|check| (*check, 0)));
         for finding in &report.findings {
             *findings_by_check.entry(finding.check).or_default() += 1;
         }
@@ -164,7 +167,8 @@ impl Event {
 fn printable(subject: &str) -> String {
     let mut allowed = String::with_capacity(subject.len());
     for c in subject.chars() {
-        if c.is_control() || matches!(c, '\u{fdd0}'..='\u{fdef}') || c as u32 & 0xfffe == 0xfffe {
+        let is_noncharacter = matches!(c, '\u{fdd0}'..='\u{fdef}') || c as u32 & 0xfffe == 0xfffe;
+        if c.is_control() || is_noncharacter {
             allowed.extend(c.to_string().bytes().map(|byte| format!("%{byte:02X}")));
         } else {
             allowed.push(c);
@@ -175,15 +179,19 @@ fn printable(subject: &str) -> String {
 
 /// The header if it is a valid W3C `traceparent`. A bad one is ignored and never fails a job.
 pub fn valid_traceparent(header: &str) -> Option<&str> {
-    let hex = |part: &str, digits| {
+    let is_hex = |part: &str, digits| {
         part.len() == digits && part.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
     };
-    let id = |part: &str, digits| hex(part, digits) && part.bytes().any(|byte| byte != b'0');
+    let is_id = |part: &str, digits| is_hex(part, digits) && part.bytes().any(|byte| byte != b'0');
     let [version, trace, parent, flags] = header.split('-').collect::<Vec<_>>()[..] else {
         return None;
     };
-    (hex(version, 2) && version != "ff" && id(trace, 32) && id(parent, 16) && hex(flags, 2))
-        .then_some(header)
+    let is_valid = is_hex(version, 2)
+        && version != "ff"
+        && is_id(trace, 32)
+        && is_id(parent, 16)
+        && is_hex(flags, 2);
+    is_valid.then_some(header)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::SourceKind;
 
-/// With a prompt before it, this much evidence reaches the least that providers cache.
+/// This much evidence and the prompt before it make the shortest beginning that providers cache.
 pub const LONG_EVIDENCE_BYTES: usize = 2000;
 
 /// One source that the generator saw.

@@ -17,8 +17,8 @@ pub const DEFAULT_BATCH: &str = "default";
 /// Keeps a key well inside PostgreSQL's index entries and AMQP's short strings.
 pub const MAX_KEY_BYTES: usize = 200;
 
-/// Rises when a release makes other jobs of the same rows. Stored jobs, files of reports and saved
-/// runs record it, since the hash of a row's job holds only for one reader.
+/// Rises when a release reads the same rows into different jobs. Stored jobs, files of reports and
+/// saved runs record it, since a job's hash can be compared only with one from the same reader.
 pub const READER_VERSION: i16 = 3;
 
 /// The names of a job's own fields.
@@ -41,7 +41,7 @@ pub const JOB_FIELDS: [&str; 16] = [
     "unread_sources",
 ];
 
-/// What names a job, for ever.
+/// What identifies a job.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JobKey {
     pub batch: String,
@@ -195,7 +195,7 @@ impl Job {
         self.history.as_deref().unwrap_or_default()
     }
 
-    /// For running it again: a deadline that has passed would kill it before any judge saw it.
+    /// For running it again: a deadline that has passed would end it before any judge saw it.
     pub fn timeless(self) -> Self {
         Self { expires_at: None, ..self }
     }

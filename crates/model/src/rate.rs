@@ -17,28 +17,31 @@ impl Rate {
 
     /// With Wilson's 95% interval, which keeps a width when the share is 0 or 1.
     pub fn of(part: u64, whole: u64) -> Option<Self> {
-        Self::at_quantile(part, whole, Self::Z)
-    }
-
-    pub fn at_quantile(part: u64, whole: u64, z: f64) -> Option<Self> {
-        (whole > 0).then(|| Self::wilson(part as f64 / whole as f64, whole as f64, z))
+        (whole > 0).then(|| Self::wilson(part as f64 / whole as f64, whole as f64, Self::Z))
     }
 
     /// `count` need not be whole: weighted rows tell as much as some smaller number of plain ones.
     pub fn wilson(rate: f64, count: f64, z: f64) -> Self {
         let part = rate * count;
         let spread = z * (part * (1.0 - rate) + z * z / 4.0).sqrt();
-        let [low, high] = [-spread, spread].map(|it| (part + z * z / 2.0 + it) / (count + z * z));
+        let centre = part + z * z / 2.0;
+        let low = (centre - spread) / (count + z * z);
+        let high = (centre + spread) / (count + z * z);
         Self { rate, low: low.clamp(0.0, rate), high: high.clamp(rate, 1.0) }
     }
 
     /// The weighted sum of independent estimates, by Newcombe's square-and-add.
     pub fn sum(terms: impl IntoIterator<Item = (f64, Self)>) -> Self {
-        let (mut sum, mut below, mut above) = (0.0, 0_f64, 0_f64);
+        let mut sum = 0.0;
+        let mut below = 0_f64;
+        let mut above = 0_f64;
         for (weight, Self { rate, low, high }) in terms {
-            let [one, other] = [low, high].map(|bound| weight * (bound - rate));
+            // A negative weight swaps the two ends.
+            let to_low = weight * (low - rate);
+            let to_high = weight * (high - rate);
             sum += weight * rate;
-            (below, above) = (below.hypot(one.min(other)), above.hypot(one.max(other)));
+            below = below.hypot(to_low.min(to_high));
+            above = above.hypot(to_low.max(to_high));
         }
         Self { rate: sum, low: sum - below, high: sum + above }
     }

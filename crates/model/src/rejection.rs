@@ -1,37 +1,6 @@
-//! The limits on a job, and why something is no valid job.
+//! Why something is not a valid job.
 
-use serde::Deserialize;
-
-use crate::{Failure, Job, Reason};
-
-/// The `[limits]` table of the settings.
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Limits {
-    /// The most bytes that one job may have, as JSON.
-    pub job_bytes: usize,
-    /// The deepest that a job's JSON may nest.
-    pub nesting: usize,
-    /// The most requests to judges that one job may take.
-    pub calls_per_job: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { job_bytes: 4 << 20, nesting: 64, calls_per_job: 2000 }
-    }
-}
-
-impl Limits {
-    /// For reading back a job that was already accepted, perhaps under other limits.
-    pub const NONE: Self =
-        Self { job_bytes: usize::MAX, nesting: usize::MAX, calls_per_job: usize::MAX };
-
-    /// A trace repeats its prompt in each call to the model, so it may be larger than a job.
-    pub fn trace_bytes(&self) -> usize {
-        self.job_bytes.saturating_mul(8)
-    }
-}
+use crate::{Failure, Job, Limits, Reason};
 
 /// Why some bytes are not a valid job.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -39,7 +8,8 @@ impl Limits {
 pub struct Rejection {
     pub failure: Failure,
     /// For a JSON object with a usable key: the key, and each field that could be read. Such a
-    /// job ends as dead, so that whoever waits for its id hears. Without it there is no job to end.
+    /// job ends as dead, so that whoever waits for its id is told. Without it there is no job to
+    /// end.
     pub remains: Option<Box<Job>>,
 }
 

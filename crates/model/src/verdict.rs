@@ -27,6 +27,7 @@ impl Thresholds {
     }
 }
 
+/// What turns a job's findings into its verdict.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Policy {
     pub thresholds: Thresholds,
@@ -95,16 +96,21 @@ pub fn decide(progress: Progress, fate: Fate) -> Report {
         Fate::Dead(failure) => (State::Dead, Some(failure)),
         Fate::Cancelled => (State::Cancelled, None),
     };
-    let is_whole = state == State::Done && report.skipped.is_empty() && !report.checked.is_empty();
-    let floor = if is_whole { at_best } else { at_best.max(Verdict::Review) };
+    let is_fully_checked =
+        state == State::Done && report.skipped.is_empty() && !report.checked.is_empty();
+    let floor = if is_fully_checked { at_best } else { at_best.max(Verdict::Review) };
     let verdict = policy.verdict(&report.findings, floor);
-    let disposition = match (state, &report.revised_text) {
-        (State::Done, Some(_)) => Disposition::Regenerated,
-        (State::Done, None) if report.remedy_rounds.is_empty() && verdict.serves() => {
-            Disposition::Passed
-        }
-        (State::Done, None) if report.remedy_rounds.is_empty() => Disposition::Flagged,
-        _ => Disposition::Quarantined,
+    let disposition = if state != State::Done {
+        Disposition::Quarantined
+    } else if report.revised_text.is_some() {
+        Disposition::Regenerated
+    } else if !report.remedy_rounds.is_empty() {
+        // A remedy was tried, and failed.
+        Disposition::Quarantined
+    } else if verdict.serves() {
+        Disposition::Passed
+    } else {
+        Disposition::Flagged
     };
     Report { state, verdict, serve: verdict.serves(), disposition, error, ..report }
 }
@@ -115,10 +121,11 @@ impl Report {
         decide(Progress::none(job), Fate::Dead(failure))
     }
 
-    /// The next revision, in which a person has the last word on whether the text is served.
-    /// With no decision, the verdict has it again.
+    /// The next revision, in which a person decides whether the text is served. With no decision,
+    /// the verdict decides again.
     pub fn overruled(self, decision: Option<Decision>) -> Self {
-        let serve = decision.map_or(self.verdict.serves(), |it| it == Decision::Approve);
+        let serve =
+            decision.map_or(self.verdict.serves(), |decision| decision == Decision::Approve);
         Self { revision: self.revision + 1, serve, decision, ..self }
     }
 }

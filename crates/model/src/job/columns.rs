@@ -8,29 +8,13 @@ impl Job {
     /// The value of one of its own labels, of another column, or of a path such as `metadata.model`.
     /// A name's letter case, and spaces around a name or a value, do not count.
     pub fn column(&self, name: &str) -> Option<String> {
-        let is =
-            |other: &str, name: &str| other.trim().to_lowercase() == name.trim().to_lowercase();
-        let other = |name| match name {
-            "metadata" => self.metadata.as_ref(),
-            _ => self
-                .ignored
-                .get(name)
-                .or_else(|| Some(self.ignored.iter().find(|(key, _)| is(key, name))?.1)),
-        };
-        let along_path = || {
-            let (column, path) = name.split_once('.')?;
-            let column = other(column)?;
-            column
-                .get(path)
-                .or_else(|| path.split('.').try_fold(column, |value, key| value.get(key)))
-        };
-        let value = match other(name).or_else(along_path) {
+        let text = match self.json_column(name).or_else(|| self.value_at_path(name)) {
             Some(Value::Null) => return None,
             Some(Value::String(text)) => text,
             Some(value) => return Some(value.to_string()),
-            None => self.labels().into_iter().find(|(label, _)| is(label, name))?.1?,
+            None => self.label(name)?,
         };
-        Some(value.trim().into())
+        Some(text.trim().into())
     }
 
     /// The names that [`Self::column`] has a value for.
@@ -43,6 +27,30 @@ impl Job {
             .chain(metadata.map(|(key, _)| format!("metadata.{key}")))
     }
 
+    /// The metadata, or one of the columns that no check reads.
+    fn json_column(&self, name: &str) -> Option<&Value> {
+        if name == "metadata" {
+            return self.metadata.as_ref();
+        }
+        if let Some(value) = self.ignored.get(name) {
+            return Some(value);
+        }
+        let (_, value) = self.ignored.iter().find(|(key, _)| is_same_name(key, name))?;
+        Some(value)
+    }
+
+    fn value_at_path(&self, path: &str) -> Option<&Value> {
+        let (name, rest) = path.split_once('.')?;
+        let column = self.json_column(name)?;
+        // A key may itself hold dots.
+        column.get(rest).or_else(|| rest.split('.').try_fold(column, |value, key| value.get(key)))
+    }
+
+    fn label(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.labels().into_iter().find(|(label, _)| is_same_name(label, name))?;
+        value
+    }
+
     fn labels(&self) -> [(&'static str, Option<&str>); 6] {
         [
             ("batch", Some(&self.batch)),
@@ -53,4 +61,8 @@ impl Job {
             ("stakes", self.stakes.map(|stakes| stakes.as_str())),
         ]
     }
+}
+
+fn is_same_name(one: &str, other: &str) -> bool {
+    one.trim().to_lowercase() == other.trim().to_lowercase()
 }

@@ -4,7 +4,8 @@ use super::{DEFAULT_BATCH, Job};
 use crate::Rejection;
 
 impl Job {
-    /// Reads back what [`Job::to_json`] wrote. No other name gains a meaning on the way.
+    /// Reads back what [`Job::to_json`] wrote. Other tools' names for a field are not recognised
+    /// here.
     pub fn stored(bytes: &[u8]) -> Result<Self, Rejection> {
         let mut job: Self = serde_json::from_slice(bytes)
             .map_err(|_| Rejection::invalid("the stored job cannot be read"))?;

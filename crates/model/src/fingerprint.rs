@@ -14,6 +14,7 @@ pub struct Fingerprint {
     stakes: Stakes,
 }
 
+/// How a later job stands to the first one under the same key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Repeat {
     Same,
@@ -32,7 +33,7 @@ impl Repeat {
 
 impl Job {
     /// Whether `later` is this job again, if another version's reader made this one. That reader
-    /// may have found other sources and turns in the very same row, so only the text can tell.
+    /// may have found other sources and turns in the same row, so only the text can tell.
     pub fn covers_as_reread(&self, later: &Self) -> bool {
         let profile = |job: &Self| job.profile.clone().unwrap_or_else(|| "default".into());
         let has_its_checks = match (&self.checks, &later.checks) {
@@ -50,10 +51,10 @@ impl Fingerprint {
     pub fn of(job: &Job) -> Self {
         let question = job.question.as_deref().map(str::trim).unwrap_or_default();
         let profile = job.profile.as_deref().unwrap_or("default");
+        let labels = (&job.metadata, &job.content_type, &job.generation_id, &job.ignored);
         Self {
             asked: hash((job.content_sha256(), question, profile, job.unread_sources.is_some())),
-            labels: hash((&job.metadata, &job.content_type, &job.generation_id, &job.ignored))
-                as u32,
+            labels: hash(labels) as u32,
             stakes: job.stakes.unwrap_or_default(),
         }
     }

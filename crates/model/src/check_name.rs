@@ -6,8 +6,10 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 
-/// Providers take no longer a name for a reply's schema.
+/// A check's name is also that of its reply's schema, and providers take none longer than this.
 const LONGEST: usize = 64;
+/// An error repeats no more of a bad name than this many bytes.
+const LONGEST_SHOWN: usize = 40;
 
 /// Held in place, so that it is as cheap to pass around as an enum. Names sort by the alphabet.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
@@ -43,7 +45,7 @@ impl std::str::FromStr for Check {
         if (1..=LONGEST).contains(&name.len()) && name.bytes().all(is_plain) {
             return Ok(Self::named(name));
         }
-        let name = name[..name.floor_char_boundary(40)].escape_debug();
+        let name = name[..name.floor_char_boundary(LONGEST_SHOWN)].escape_debug();
         Err(format!(
             "`{name}` is not a check's name, which has up to {LONGEST} of a-z, 0-9, _ and -"
         ))
