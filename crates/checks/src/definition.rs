@@ -21,10 +21,12 @@ pub struct Subject<'a> {
     pub holding_risk: f64,
 }
 
-pub(crate) type Begun<'a> = Result<Box<dyn CheckPlan + 'a>, NoRoom>;
-type Begin = dyn for<'a> Fn(Subject<'a>, usize) -> Begun<'a> + Send + Sync;
+/// A check's plan, unless the judge's window is too small for any.
+pub(crate) type PlanResult<'a> = Result<Box<dyn CheckPlan + 'a>, NoRoom>;
+type Begin = dyn for<'a> Fn(Subject<'a>, usize) -> PlanResult<'a> + Send + Sync;
 type BeginScored = for<'a> fn(Subject<'a>) -> Box<dyn CheckPlan + 'a>;
 
+/// One check: when it applies, and how its requests are planned.
 #[derive(Clone)]
 pub struct Definition {
     pub name: Check,
@@ -50,32 +52,39 @@ impl Definition {
     pub(crate) fn new(
         name: Check,
         wording: Option<Wording>,
-        begin: impl for<'a> Fn(Subject<'a>, usize) -> Begun<'a> + Send + Sync + 'static,
+        begin: impl for<'a> Fn(Subject<'a>, usize) -> PlanResult<'a> + Send + Sync + 'static,
     ) -> Self {
-        let (own_words, begin) = (String::new(), Arc::new(begin));
         Self {
             name,
             wording,
-            own_words,
+            own_words: String::new(),
             severity: None,
             shape: None,
             by_default: |_| false,
             obstacle: |_, _| None,
-            begin,
+            begin: Arc::new(begin),
             begin_scored: None,
         }
     }
 
     /// Plans requests that cover the subject, each with at most about `room` bytes of material.
-    pub fn begin<'a>(&self, subject: Subject<'a>, room: usize) -> Begun<'a> {
+    pub fn begin<'a>(&self, subject: Subject<'a>, room: usize) -> PlanResult<'a> {
         (self.begin)(subject, room)
     }
 
     /// Plans the check for the local judge, which takes the whole job and has no window.
-    pub fn begin_local<'a>(&self, subject: Subject<'a>) -> Begun<'a> {
+    pub fn begin_local<'a>(&self, subject: Subject<'a>) -> PlanResult<'a> {
         match self.begin_scored {
             Some(begin) => Ok(begin(subject)),
             None => self.begin(subject, usize::MAX),
         }
+    }
+}
+
+/// Why a check that needs sources cannot run.
+pub(crate) fn lack_of_evidence(job: &Job, _is_only_check: bool) -> Option<&'static str> {
+    match job.evidence {
+        None => Some("the job has no evidence"),
+        Some(_) => job.found_nothing().then_some("the evidence is blank"),
     }
 }

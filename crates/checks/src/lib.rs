@@ -3,8 +3,9 @@
 
 mod built_in;
 mod definition;
+mod flaw;
 mod material;
-mod own;
+mod pairing;
 mod plan;
 mod prompt;
 mod ratings;
@@ -13,18 +14,20 @@ pub mod remedy;
 mod reply;
 pub mod rubric;
 mod scored;
-mod survey;
+mod segments;
+mod user_defined;
+mod windowing;
+mod wording;
 
 pub use definition::{Definition, Subject};
+pub use flaw::{Flaw, FlawKind};
 pub use material::leading_evidence;
-pub use own::{OwnCheck, compile_pattern};
 pub use plan::{CheckPlan, Conclusion, NoRoom, Request};
-pub use prompt::{Prompt, Wording};
+pub use prompt::Prompt;
 pub use registry::Registry;
-pub use reply::{Flaw, FlawKind};
-pub use scored::{
-    Assessment, BLOCKING_RISK, Case, Citing, Difference, Quote, REPORTED_RISK, ScoredFinding,
-};
+pub use scored::{Assessment, Case, Citing, Difference, Quote, REPORTED_RISK, ScoredFinding};
+pub use user_defined::{OwnCheck, compile_pattern};
+pub use wording::Wording;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

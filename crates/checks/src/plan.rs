@@ -1,10 +1,11 @@
 //! One check of one text: its requests, the answers so far, and what they add up to.
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use veriqueue_model::{Finding, Source, Verdict};
 
-use crate::{Flaw, FlawKind};
+use crate::Flaw;
+
+const USUAL_REPLY_TOKENS: u64 = 150;
 
 /// One thing to ask a model.
 pub trait Request: Send + Sync {
@@ -18,11 +19,12 @@ pub trait Request: Send + Sync {
 
     /// The tokens of a usual reply, for estimates.
     fn usual_reply_tokens(&self) -> u64 {
-        150
+        USUAL_REPLY_TOKENS
     }
 }
 
-/// Requests are numbered from 0, and may be answered in any order.
+/// The requests of one check of one text. They are numbered from 0, and may be answered in any
+/// order.
 pub trait CheckPlan: Send + Sync {
     fn requests(&self) -> usize;
 
@@ -30,6 +32,7 @@ pub trait CheckPlan: Send + Sync {
 
     fn usual_reply_tokens(&self, request: usize) -> u64;
 
+    /// Takes the answer to a request, unless something is wrong with it.
     fn accept(&mut self, request: usize, json: &str) -> Result<(), Flaw>;
 
     /// Once all requests are answered, adds those that the answers call for.
@@ -43,14 +46,14 @@ type Conclude<'a, A> = Box<dyn Fn(Vec<A>) -> Conclusion + Send + Sync + 'a>;
 type FollowUp<'a, R> = Box<dyn FnOnce(Vec<<R as Request>::Answer>) -> Vec<R> + Send + Sync + 'a>;
 
 /// A plan whose requests are all of one kind. Its answers come in the order of its requests.
-pub(crate) struct Requests<'a, R: Request> {
+pub(crate) struct RequestPlan<'a, R: Request> {
     requests: Vec<(R, Option<R::Answer>)>,
     conclude: Conclude<'a, R::Answer>,
     follow_up: Option<FollowUp<'a, R>>,
     windows: Vec<(Source, usize)>,
 }
 
-impl<'a, R: Request + 'a> Requests<'a, R> {
+impl<'a, R: Request + 'a> RequestPlan<'a, R> {
     pub fn new(
         requests: Vec<R>,
         conclude: impl Fn(Vec<R::Answer>) -> Conclusion + Send + Sync + 'a,
@@ -59,7 +62,11 @@ impl<'a, R: Request + 'a> Requests<'a, R> {
         Self { requests, conclude: Box::new(conclude), follow_up: None, windows: Vec::new() }
     }
 
-    pub fn then(self, more: impl FnOnce(Vec<R::Answer>) -> Vec<R> + Send + Sync + 'a) -> Self {
+    /// `more` makes further requests of the answers to the first ones.
+    pub fn with_follow_up(
+        self,
+        more: impl FnOnce(Vec<R::Answer>) -> Vec<R> + Send + Sync + 'a,
+    ) -> Self {
         Self { follow_up: Some(Box::new(more)), ..self }
     }
 
@@ -70,13 +77,13 @@ impl<'a, R: Request + 'a> Requests<'a, R> {
     }
 }
 
-impl<R: Request> Requests<'_, R> {
+impl<R: Request> RequestPlan<'_, R> {
     fn answers(&self) -> Vec<R::Answer> {
         self.requests.iter().filter_map(|(_, answer)| answer.clone()).collect()
     }
 }
 
-impl<R: Request> CheckPlan for Requests<'_, R> {
+impl<R: Request> CheckPlan for RequestPlan<'_, R> {
     fn requests(&self) -> usize {
         self.requests.len()
     }
@@ -96,8 +103,10 @@ impl<R: Request> CheckPlan for Requests<'_, R> {
     }
 
     fn follow_up(&mut self) {
-        let more = self.follow_up.take().map(|more| more(self.answers()));
-        self.requests.extend(more.into_iter().flatten().map(|request| (request, None)));
+        if let Some(follow_up) = self.follow_up.take() {
+            let more = follow_up(self.answers());
+            self.requests.extend(more.into_iter().map(|request| (request, None)));
+        }
     }
 
     fn conclude(&self) -> Conclusion {
@@ -141,31 +150,6 @@ impl Conclusion {
             caveat: None,
         }
     }
-}
-
-/// Reads from the reply's own text, where a repeated key is an error and cannot hide a finding.
-pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Flaw> {
-    serde_json::from_str(json).map_err(|error| Flaw::new(FlawKind::OffSchema, error.to_string()))
-}
-
-/// Puts `items` in the order of `asked`, if each of those indexes is answered exactly once.
-pub(crate) fn one_each<T>(
-    mut items: Vec<T>,
-    asked: impl Iterator<Item = usize> + Clone,
-    index: impl Fn(&T) -> usize,
-) -> Result<Vec<T>, Flaw> {
-    items.sort_by_key(&index);
-    if items.iter().map(&index).eq(asked.clone()) {
-        return Ok(items);
-    }
-    let answered: Vec<_> = items.iter().map(index).collect();
-    let asked: Vec<_> = asked.collect();
-    let error = format!("answer each of the indexes {asked:?} once; the reply has {answered:?}");
-    Err(Flaw::new(FlawKind::Incomplete, error))
-}
-
-pub(crate) fn not_found(field: &str, quote: &str, source: &str) -> String {
-    format!("{field}: {} is not in {source}; copy the words exactly", Value::from(quote))
 }
 
 /// One summary for several windows: the distinct ones of those with findings, else the first.

@@ -11,49 +11,13 @@ use regex::{NoExpand, Regex};
 use serde_json::Value;
 use veriqueue_model::sha256_hex;
 
-use crate::reply::{Flaw, FlawKind, extract};
+use crate::reply::extract;
+use crate::{Flaw, FlawKind};
 
+/// A judge is told of no more errors than this in one reply.
 const MAX_ERRORS: usize = 10;
+/// The most labels in one reply whose letter case is mended.
 const MAX_RECASED: usize = 100;
-
-/// The instructions and the schema that are built into the binary, from `prompts/`.
-#[derive(Debug, Clone, Copy)]
-pub struct Wording {
-    /// `NAME.md` and `NAME.schema.json` in the user's own folder replace them.
-    pub name: &'static str,
-    pub instructions: &'static str,
-    pub schema: &'static str,
-}
-
-/// The wording of a name, with the schema of that name or of another.
-macro_rules! wording {
-    ($name:literal) => {
-        $crate::prompt::wording!($name, $name)
-    };
-    ($name:literal, $schema:literal) => {
-        $crate::Wording {
-            name: $name,
-            instructions: include_str!(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/prompts/",
-                $name,
-                ".md"
-            )),
-            schema: include_str!(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/prompts/",
-                $schema,
-                ".schema.json"
-            )),
-        }
-    };
-}
-pub(crate) use wording;
-
-impl Wording {
-    pub const REGENERATE: Self = wording!("regenerate");
-    pub const RUBRIC: Self = wording!("rubric");
-}
 
 #[derive(Debug, Clone)]
 pub struct Prompt {
@@ -110,19 +74,29 @@ impl Prompt {
     /// The JSON object within a raw reply, if it fits the schema.
     pub fn answer_in<'a>(&self, reply: &'a str) -> Result<Cow<'a, str>, Flaw> {
         let properties = &self.schema["properties"];
-        let (json, answer) = extract(reply, |object| {
-            object.as_object().is_some_and(|o| o.keys().any(|key| properties.get(key).is_some()))
-        })?;
+        let has_a_known_key = |value: &Value| match value {
+            Value::Object(members) => members.keys().any(|key| properties.get(key).is_some()),
+            _ => false,
+        };
+        let (json, answer) = extract(reply, has_a_known_key)?;
         if self.validator.is_valid(&answer) {
             return Ok(json.into());
         }
-        let recased =
-            self.validator.iter_errors(&answer).take(MAX_RECASED).fold(json.into(), recase);
+        let mut recased = json.to_owned();
+        for error in self.validator.iter_errors(&answer).take(MAX_RECASED) {
+            if let Some(mended) = recase(&recased, &error) {
+                recased = mended;
+            }
+        }
         if serde_json::from_str(&recased).is_ok_and(|answer| self.validator.is_valid(&answer)) {
             return Ok(recased.into());
         }
+        Err(self.flaw_in(&answer))
+    }
+
+    fn flaw_in(&self, answer: &Value) -> Flaw {
         let mut flaw = Flaw { kind: FlawKind::Label, errors: Vec::new() };
-        for error in self.validator.iter_errors(&answer) {
+        for error in self.validator.iter_errors(answer) {
             if !matches!(error.kind(), ValidationErrorKind::Enum { .. }) {
                 flaw.kind = FlawKind::OffSchema;
             }
@@ -133,29 +107,28 @@ impl Prompt {
                 });
             }
         }
-        Err(flaw)
+        flaw
     }
 }
 
 /// Mends a label that is wrong only in its letter case, which structured outputs do not promise.
 /// It edits the text, where a repeated key still shows.
-fn recase(json: String, error: ValidationError) -> String {
-    let mend = || {
-        let ValidationErrorKind::Enum { options } = error.kind() else { return None };
-        let (given, path) = (error.instance().as_str()?, error.instance_path().as_str());
-        let is_meant =
-            |label: &&Value| label.as_str().is_some_and(|it| it.eq_ignore_ascii_case(given));
-        let (label, key) = (options.as_array()?.iter().find(is_meant)?, path.rsplit('/').next()?);
-        let member = format!(r#""{}"\s*:\s*"{}""#, regex::escape(key), regex::escape(given));
-        let right = format!(r#""{key}":{label}"#);
-        Some(Regex::new(&member).ok()?.replace_all(&json, NoExpand(&right)).into_owned())
-    };
-    mend().unwrap_or(json)
+fn recase(json: &str, error: &ValidationError) -> Option<String> {
+    let ValidationErrorKind::Enum { options } = error.kind() else { return None };
+    let given = error.instance().as_str()?;
+    let key = error.instance_path().as_str().rsplit('/').next()?;
+    let is_meant =
+        |label: &&Value| label.as_str().is_some_and(|label| label.eq_ignore_ascii_case(given));
+    let label = options.as_array()?.iter().find(is_meant)?;
+    let member = format!(r#""{}"\s*:\s*"{}""#, regex::escape(key), regex::escape(given));
+    let right = format!(r#""{key}":{label}"#);
+    Some(Regex::new(&member).ok()?.replace_all(json, NoExpand(&right)).into_owned())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Wording;
 
     #[test]
     fn each_worked_example_in_a_prompt_fits_its_schema() {
@@ -167,7 +140,7 @@ mod tests {
         {
             let prompt = Prompt::new(task, instructions, schema).unwrap();
             let replies: Vec<_> =
-                instructions.lines().filter(|l| l.starts_with("Reply:")).collect();
+                instructions.lines().filter(|line| line.starts_with("Reply:")).collect();
             assert!(!replies.is_empty(), "{task}");
             for reply in replies {
                 assert_eq!(prompt.answer_in(reply).err(), None, "{task}");

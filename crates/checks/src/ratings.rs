@@ -1,24 +1,26 @@
 //! Sentences rated against passages of the evidence, which is what grounding and citations ask for.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use veriqueue_model::{Check, Finding, Severity, Source, Span, Verdict};
 use veriqueue_text::{Located, Passage, QuoteFinder};
 
 use crate::definition::Subject;
-use crate::material::{Item, Material, Segment, shown_evidence};
-use crate::plan::{Conclusion, Request, one_each, parse};
+use crate::material::{Material, ShownItem, shown_evidence};
+use crate::plan::{Conclusion, Request};
+use crate::reply::{one_each, parse};
 use crate::scored::Verified;
+use crate::segments::{Segment, SegmentGroup};
+use crate::windowing::Passages;
 use crate::{Flaw, FlawKind};
 
+const USUAL_TOKENS_A_SEGMENT: u64 = 60;
+
 /// Asks about some segments and some of the evidence.
-pub(crate) struct Ratings<'a> {
+pub(crate) struct RatingRequest<'a> {
     pub subject: Subject<'a>,
-    /// In the order of the text.
-    pub segments: Arc<[Segment<'a>]>,
-    pub evidence: Arc<[Passage<'a>]>,
+    pub segments: SegmentGroup<'a>,
+    pub evidence: Passages<'a>,
 }
 
 #[derive(Deserialize)]
@@ -40,17 +42,17 @@ impl Rating {
     fn conflict(&self, evidence: &[Passage]) -> Option<String> {
         let quote = self.contradicting_evidence.as_deref()?.trim();
         // Small models write these for null.
-        let is_null = ["", "null", "none", "n/a"].iter().any(|it| quote.eq_ignore_ascii_case(it));
+        let is_null =
+            ["", "null", "none", "n/a"].iter().any(|word| quote.eq_ignore_ascii_case(word));
         if is_null || self.risk_level >= Risk::Unverifiable {
             return None;
         }
-        QuoteFinder::new(evidence.iter().copied()).find(quote).map(|_| {
-            format!(
-                "segment {} has `contradicting_evidence` but a label that finds no fault; raise \
+        QuoteFinder::new(evidence.iter().copied()).find(quote)?;
+        Some(format!(
+            "segment {} has `contradicting_evidence` but a label that finds no fault; raise \
                  its `risk_level`, or make the quote null",
-                self.index
-            )
-        })
+            self.index
+        ))
     }
 }
 
@@ -68,6 +70,7 @@ enum Risk {
     High,
 }
 
+/// The `risk_level` of the whole text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 enum Overall {
@@ -79,7 +82,7 @@ enum Overall {
 
 /// One segment, as judged against one window of the evidence or against all of them.
 #[derive(Clone)]
-pub(crate) struct Judged {
+pub(crate) struct RatedSegment {
     pub index: usize,
     risk: Risk,
     rationale: String,
@@ -93,16 +96,16 @@ pub(crate) struct Judged {
     score: Option<(f64, Severity)>,
 }
 
-impl Request for Ratings<'_> {
-    type Answer = Vec<Judged>;
+impl Request for RatingRequest<'_> {
+    type Answer = Vec<RatedSegment>;
 
     fn material(&self) -> String {
         let is_shown = |index| self.segments.iter().any(|segment| segment.index == index);
-        let segments = self.segments.iter().map(|segment| Item {
+        let segments = self.segments.iter().map(|segment| ShownItem {
             index: segment.index,
             header: segment.header.filter(|(index, _)| !is_shown(*index)).map(|(_, header)| header),
             text: Some(segment.passage.text),
-            ..Item::default()
+            ..ShownItem::default()
         });
         let material = Material {
             evidence: Some(shown_evidence(self.subject.job, &self.evidence)),
@@ -114,7 +117,7 @@ impl Request for Ratings<'_> {
         material.to_json()
     }
 
-    fn read(&self, json: &str) -> Result<Vec<Judged>, Flaw> {
+    fn read(&self, json: &str) -> Result<Vec<RatedSegment>, Flaw> {
         let asked = self.segments.iter().map(|segment| segment.index);
         let ratings = one_each(parse::<RatingsJson>(json)?.segments, asked, |rating| rating.index)?;
         let conflicts =
@@ -123,59 +126,68 @@ impl Request for Ratings<'_> {
         let mut evidence = QuoteFinder::new(self.evidence.iter().copied());
         let pairs = ratings.into_iter().zip(self.segments.iter());
         Ok(pairs
-            .map(|(rating, segment)| Judged::new(rating, segment.passage, &mut evidence))
+            .map(|(rating, segment)| RatedSegment::new(rating, segment.passage, &mut evidence))
             .collect())
     }
 
     fn usual_reply_tokens(&self) -> u64 {
-        60 * self.segments.len() as u64
+        USUAL_TOKENS_A_SEGMENT * self.segments.len() as u64
     }
 }
 
 /// Each segment that was asked about, as judged against all the evidence that it met.
-pub(crate) fn by_segment(answers: Vec<Vec<Judged>>) -> Vec<Judged> {
+pub(crate) fn by_segment(answers: Vec<Vec<RatedSegment>>) -> Vec<RatedSegment> {
     let mut views: Vec<_> = answers.into_iter().flatten().collect();
     views.sort_by_key(|view| view.index);
-    views.chunk_by(|a, b| a.index == b.index).filter_map(Judged::over_all_windows).collect()
+    views.chunk_by(|a, b| a.index == b.index).filter_map(RatedSegment::over_all_windows).collect()
 }
 
 /// Each segment with the riskiest of the local judge's findings that begin in it.
-pub(crate) fn by_finding(segments: &[Segment], findings: Vec<Verified>) -> Vec<Judged> {
+pub(crate) fn by_finding(segments: &[Segment], findings: Vec<Verified>) -> Vec<RatedSegment> {
     let mut worst: Vec<Option<Verified>> = vec![None; segments.len()];
     for finding in findings {
-        let after = segments.partition_point(|it| it.passage.start <= finding.span.start);
+        let after = segments.partition_point(|segment| segment.passage.start <= finding.span.start);
         if let Some(kept) = worst.get_mut(after.saturating_sub(1))
             && kept.as_ref().is_none_or(|kept| kept.risk < finding.risk)
         {
             *kept = Some(finding);
         }
     }
-    segments.iter().zip(worst).map(|(segment, finding)| Judged::scored(segment, finding)).collect()
+    segments
+        .iter()
+        .zip(worst)
+        .map(|(segment, finding)| RatedSegment::scored(segment, finding))
+        .collect()
 }
 
-pub(crate) fn conclude(segments: Vec<Judged>) -> Conclusion {
+pub(crate) fn conclude(segments: Vec<RatedSegment>) -> Conclusion {
     let flagged = segments.iter().filter(|segment| segment.flagged.is_some());
     let result = json!({
-        "risk_level": segments.iter().map(Judged::overall).max().unwrap_or(Overall::Low),
-        "flagged_segments": flagged.map(Judged::listed).collect::<Vec<_>>(),
-        "segments": segments.iter().map(Judged::listed).collect::<Vec<_>>(),
+        "risk_level": segments.iter().map(RatedSegment::overall).max().unwrap_or(Overall::Low),
+        "flagged_segments": flagged.map(RatedSegment::listed).collect::<Vec<_>>(),
+        "segments": segments.iter().map(RatedSegment::listed).collect::<Vec<_>>(),
     });
     let is_denied = segments.iter().any(|segment| segment.denied);
     Conclusion {
         at_best: if is_denied { Verdict::Review } else { Verdict::Pass },
-        ..Conclusion::new(segments.into_iter().filter_map(Judged::into_finding).collect(), result)
+        ..Conclusion::new(
+            segments.into_iter().filter_map(RatedSegment::into_finding).collect(),
+            result,
+        )
     }
 }
 
-impl Judged {
+impl RatedSegment {
     fn new(rating: Rating, segment: Passage, evidence: &mut QuoteFinder) -> Self {
         let Rating { index, rationale, risk_level: risk, .. } = rating;
         let is_flagged = risk >= Risk::Unverifiable;
-        let denial = rating.contradicting_evidence.filter(|q| is_flagged && !q.trim().is_empty());
+        let denial =
+            rating.contradicting_evidence.filter(|quote| is_flagged && !quote.trim().is_empty());
         let against = denial.as_ref().and_then(|quote| evidence.find(quote));
         let flagged = is_flagged.then(|| {
             // A judge that made up one quote is not trusted to narrow the flag with the other.
-            let quote = rating.flagged_span.filter(|_| denial.is_some() == against.is_some());
+            let made_up_denial = denial.is_some() && against.is_none();
+            let quote = if made_up_denial { None } else { rating.flagged_span };
             let found = quote.and_then(|quote| QuoteFinder::new([segment]).find(&quote));
             found.map_or_else(|| segment.span(), |found| found.span)
         });
@@ -207,8 +219,8 @@ impl Judged {
         }
     }
 
-    /// Whether other evidence might yet support it.
-    pub fn is_wanting(&self) -> bool {
+    /// Whether it is flagged but not denied, so that other evidence might yet support it.
+    pub fn lacks_support(&self) -> bool {
         self.flagged.is_some() && !self.denied
     }
 
@@ -240,6 +252,7 @@ impl Judged {
         }
     }
 
+    /// The segment as the check's own report lists it.
     fn listed(&self) -> Value {
         json!({
             "index": self.index,

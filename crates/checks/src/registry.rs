@@ -6,7 +6,7 @@ use veriqueue_model::Check;
 
 use crate::built_in;
 use crate::definition::Definition;
-use crate::own::OwnCheck;
+use crate::user_defined::OwnCheck;
 
 /// These name other prompts and audit rows.
 const RESERVED: [&str; 3] = ["regenerate", "rubric", "rule"];

@@ -7,7 +7,8 @@ use serde_json::json;
 use veriqueue_model::{Check, Finding, Job};
 use veriqueue_text::sentences;
 
-use crate::plan::{Requests, parse};
+use crate::plan::RequestPlan;
+use crate::reply::parse;
 use crate::{CheckPlan, Conclusion, Flaw, FlawKind, NoRoom, Request};
 
 /// Asks the generator to mend the findings in a text, and nothing else.
@@ -23,9 +24,10 @@ impl<'a> Rewrite<'a> {
     /// The conclusion's `result` is the mended text.
     pub fn begin(self, room: usize) -> Result<Box<dyn CheckPlan + 'a>, NoRoom> {
         let conclude = |mut texts: Vec<String>| Conclusion::new(Vec::new(), texts.pop().into());
-        (self.material().len() <= room)
-            .then(|| Requests::new(vec![self], conclude).begin(&[]))
-            .ok_or(NoRoom)
+        if self.material().len() > room {
+            return Err(NoRoom);
+        }
+        Ok(RequestPlan::new(vec![self], conclude).begin(&[]))
     }
 }
 
@@ -68,14 +70,21 @@ fn drift(findings: &[Finding]) -> impl Iterator<Item = &Finding> {
 /// `text` without the sentences that drift; `None` if that would leave nothing.
 pub fn rollback(text: &str, findings: &[Finding]) -> Option<String> {
     let mut kept = String::new();
-    let (mut gap, mut previous_end) = ("", 0);
+    let mut gap = "";
+    let mut previous_end = 0;
     for sentence in sentences(text) {
         // Of the gaps around dropped sentences the widest stays, which keeps paragraphs apart.
         let before = &text[previous_end..sentence.bytes.start];
         gap = std::cmp::max_by_key(gap, before, |gap| gap.matches('\n').count());
         previous_end = sentence.bytes.end;
-        if !drift(findings).any(|f| f.span.start < sentence.end && sentence.start < f.span.end) {
-            kept.extend([if kept.is_empty() { "" } else { gap }, sentence.text(text)]);
+        let overlaps = |finding: &Finding| {
+            finding.span.start < sentence.end && sentence.start < finding.span.end
+        };
+        if !drift(findings).any(overlaps) {
+            if !kept.is_empty() {
+                kept.push_str(gap);
+            }
+            kept.push_str(sentence.text(text));
             gap = "";
         }
     }
@@ -88,7 +97,8 @@ pub fn note(text: &str, findings: &[Finding]) -> String {
     let mut noted = format!("{}\n", text.trim_end());
     for finding in drift(findings) {
         if let Some(earlier) = &finding.against {
-            let (now, before) = (one_line(&finding.span.text), one_line(&earlier.span.text));
+            let now = one_line(&finding.span.text);
+            let before = one_line(&earlier.span.text);
             write!(noted, "\nNote: “{now}” differs from an earlier answer, which said “{before}”")
                 .expect("a string takes any write");
         }

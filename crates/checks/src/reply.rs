@@ -1,46 +1,14 @@
-//! Finds the answer in a judge's raw reply, and says what is wrong with one that has none.
+//! Finds the answer in a judge's raw reply, and reads it.
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use crate::{Flaw, FlawKind};
 
 const REASONING_TAGS: [&str; 4] = ["think>", "thinking>", "thought>", "reasoning>"];
 
 /// Broken JSON that got this far was an attempt at an answer, not a mention of its format.
 const ATTEMPT_BYTES: usize = 64;
-
-/// What is wrong with a reply.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Flaw {
-    pub kind: FlawKind,
-    /// For the judge and the audit trail. These may quote the reply, and so the job.
-    pub errors: Vec<String>,
-}
-
-/// The words are fixed, so that dead letters can be grouped by them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum FlawKind {
-    #[error("is not one JSON object")]
-    NotJson,
-    #[error("does not fit the schema")]
-    OffSchema,
-    #[error("uses a label outside the vocabulary")]
-    Label,
-    #[error("does not answer each item once")]
-    Incomplete,
-    #[error("disagrees with itself")]
-    Inconsistent,
-    #[error("quotes words that are not in the source")]
-    Quote,
-}
-
-impl Flaw {
-    pub fn new(kind: FlawKind, error: impl Into<String>) -> Self {
-        Self { kind, errors: vec![error.into()] }
-    }
-
-    pub(crate) fn unless_empty(kind: FlawKind, errors: Vec<String>) -> Result<(), Self> {
-        if errors.is_empty() { Ok(()) } else { Err(Self { kind, errors }) }
-    }
-}
 
 /// The one object in `reply` that `is_answer`, as text and parsed; failing that, the first object.
 pub(crate) fn extract(
@@ -49,20 +17,20 @@ pub(crate) fn extract(
 ) -> Result<(&str, Value), Flaw> {
     let not_json = |error: String| Flaw::new(FlawKind::NotJson, error);
     let Scan { mut objects, broken } = scan(reply);
-    let answer = objects.iter().position(|(_, object)| is_answer(object));
-    if let Some(((is_attempt, _), error)) = broken
-        && (answer.is_none() || is_attempt)
+    let answer_at = objects.iter().position(|(_, object)| is_answer(object));
+    if let Some(Broken { is_attempt, error, .. }) = broken
+        && (answer_at.is_none() || is_attempt)
     {
         return Err(not_json(format!("the JSON is broken: {error}")));
     }
     if objects.is_empty() {
         return Err(not_json("the reply holds no JSON object".into()));
     }
-    let answer = objects.swap_remove(answer.unwrap_or(0));
-    if objects.iter().any(|(_, other)| holds_another(other, &answer.1, &is_answer)) {
+    let (json, answer) = objects.swap_remove(answer_at.unwrap_or(0));
+    if objects.iter().any(|(_, other)| holds_another(other, &answer, &is_answer)) {
         return Err(not_json("the reply holds two different answers; give exactly one".into()));
     }
-    Ok(answer)
+    Ok((json, answer))
 }
 
 /// Whether `value` is, or wraps, an answer other than `answer`.
@@ -76,15 +44,73 @@ fn holds_another(value: &Value, answer: &Value, is_answer: &impl Fn(&Value) -> b
     }
 }
 
+/// Reads from the reply's own text, where a repeated key is an error and cannot hide a finding.
+pub(crate) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Flaw> {
+    serde_json::from_str(json).map_err(|error| Flaw::new(FlawKind::OffSchema, error.to_string()))
+}
+
+/// Puts `items` in the order of `asked`, if each of those indexes is answered exactly once.
+pub(crate) fn one_each<T>(
+    mut items: Vec<T>,
+    asked: impl Iterator<Item = usize> + Clone,
+    index: impl Fn(&T) -> usize,
+) -> Result<Vec<T>, Flaw> {
+    items.sort_by_key(&index);
+    if items.iter().map(&index).eq(asked.clone()) {
+        return Ok(items);
+    }
+    let answered: Vec<_> = items.iter().map(index).collect();
+    let asked: Vec<_> = asked.collect();
+    let error = format!("answer each of the indexes {asked:?} once; the reply has {answered:?}");
+    Err(Flaw::new(FlawKind::Incomplete, error))
+}
+
+/// The error for a quote, in the reply's `field`, that is not in `source`.
+pub(crate) fn not_found(field: &str, quote: &str, source: &str) -> String {
+    format!("{field}: {} is not in {source}; copy the words exactly", Value::from(quote))
+}
+
 #[derive(Default)]
 struct Scan<'a> {
     objects: Vec<(&'a str, Value)>,
-    /// Of the stretches that began as an object and did not end as one, the likeliest answer:
-    /// whether it was an attempt at one, and its length.
-    broken: Option<((bool, usize), serde_json::Error)>,
+    /// Of the broken objects, the one that was most likely meant as the answer.
+    broken: Option<Broken>,
 }
 
-/// Tags count only between objects, so a quote that holds one stays whole.
+/// A stretch that began as an object and did not end as one.
+struct Broken {
+    is_attempt: bool,
+    length: usize,
+    error: serde_json::Error,
+}
+
+impl<'a> Scan<'a> {
+    /// Reads the object at the start of `text`, whole or broken, and returns its length.
+    fn read_object(&mut self, text: &'a str) -> usize {
+        let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+        match stream.next() {
+            Some(Ok(object)) => {
+                let length = stream.byte_offset();
+                self.objects.push((&text[..length], object));
+                length
+            }
+            Some(Err(error)) => {
+                let length = offset_of(&error, text).max(1);
+                let is_attempt = length >= ATTEMPT_BYTES || looks_like_an_answer(text);
+                let outranks =
+                    |kept: &Broken| (is_attempt, length) > (kept.is_attempt, kept.length);
+                if self.broken.as_ref().is_none_or(outranks) {
+                    self.broken = Some(Broken { is_attempt, length, error });
+                }
+                length
+            }
+            None => 1,
+        }
+    }
+}
+
+/// Finds the objects outside reasoning. Tags count only between objects, so a quote that holds one
+/// stays whole.
 fn scan(reply: &str) -> Scan<'_> {
     let mut scan = Scan::default();
     let mut rest = reply;
@@ -102,21 +128,7 @@ fn scan(reply: &str) -> Scan<'_> {
             // Some chat templates write the opening tag themselves: all so far was reasoning.
             scan = Scan::default();
         } else if rest.starts_with('{') {
-            let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-            match stream.next() {
-                Some(Ok(object)) => {
-                    skip = stream.byte_offset();
-                    scan.objects.push((&rest[..skip], object));
-                }
-                Some(Err(error)) => {
-                    skip = offset_of(&error, rest).max(1);
-                    let rank = (skip >= ATTEMPT_BYTES || looks_like_an_answer(rest), skip);
-                    if scan.broken.as_ref().is_none_or(|(highest, _)| rank > *highest) {
-                        scan.broken = Some((rank, error));
-                    }
-                }
-                None => {}
-            }
+            skip = scan.read_object(rest);
         }
         rest = &rest[skip..];
     }

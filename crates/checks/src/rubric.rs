@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use veriqueue_model::{Finding, Job, vocabulary};
 
-use crate::plan::{one_each, parse};
+use crate::reply::{one_each, parse};
 use crate::{Flaw, Request};
 
 vocabulary! {

@@ -7,13 +7,14 @@ use veriqueue_model::{Check, Evidence, Severity, Source, Span, Turn, Verdict};
 use veriqueue_text::{Located, Passage};
 
 use crate::definition::Subject;
-use crate::plan::{CheckPlan, Conclusion, Request, Requests, parse};
+use crate::plan::{CheckPlan, Conclusion, Request, RequestPlan};
+use crate::reply::parse;
 use crate::{Flaw, FlawKind};
 
 /// From this risk on, a doubt is reported as a finding.
 pub const REPORTED_RISK: f64 = 0.3;
 /// From this risk on, a claim that the sources do not support blocks its text.
-pub const BLOCKING_RISK: f64 = 0.6;
+const BLOCKING_RISK: f64 = 0.6;
 
 /// All that the local judge is given for one check.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -130,8 +131,8 @@ impl<'a> Scoring<'a> {
         self,
         conclude: impl Fn(Vec<Verified>) -> Conclusion + Send + Sync + 'a,
     ) -> Box<dyn CheckPlan + 'a> {
-        let with_risk = move |mut answers: Vec<Answer>| {
-            let Some(Answer { risk, findings, caveat }) = answers.pop() else {
+        let with_risk = move |mut answers: Vec<VerifiedAssessment>| {
+            let Some(VerifiedAssessment { risk, findings, caveat }) = answers.pop() else {
                 return conclude(Vec::new());
             };
             let conclusion = conclude(findings);
@@ -141,7 +142,7 @@ impl<'a> Scoring<'a> {
             let risk = of_findings.fold(risk, f64::max);
             Conclusion { risk: Some(risk), caveat, at_best, ..conclusion }
         };
-        Requests::new(vec![self], with_risk).begin(&[])
+        RequestPlan::new(vec![self], with_risk).begin(&[])
     }
 
     fn verify(&self, finding: ScoredFinding) -> Result<Verified, Flaw> {
@@ -168,7 +169,7 @@ impl<'a> Scoring<'a> {
         let whole = match source {
             Source::Text => Some(text),
             Source::History => job.history().get(quote.index).map(|turn| turn.content.as_str()),
-            Source::Evidence => job.evidence().get(quote.index).map(|it| it.text.as_str()),
+            Source::Evidence => job.evidence().get(quote.index).map(|source| source.text.as_str()),
         };
         match whole.and_then(|whole| whole.split_at_checked(quote.start)) {
             Some((before, rest)) if !quote.text.is_empty() && rest.starts_with(&quote.text) => {
@@ -189,15 +190,16 @@ fn verify_risk(risk: f64) -> Result<f64, Flaw> {
     }
 }
 
+/// An [`Assessment`] whose findings have been verified.
 #[derive(Clone)]
-pub(crate) struct Answer {
+pub(crate) struct VerifiedAssessment {
     risk: f64,
     findings: Vec<Verified>,
     caveat: Option<String>,
 }
 
 impl Request for Scoring<'_> {
-    type Answer = Answer;
+    type Answer = VerifiedAssessment;
 
     fn material(&self) -> String {
         let Subject { job, text, needs_support, .. } = self.subject;
@@ -213,10 +215,10 @@ impl Request for Scoring<'_> {
         serde_json::to_string(&case).expect("a case has only string keys")
     }
 
-    fn read(&self, json: &str) -> Result<Answer, Flaw> {
+    fn read(&self, json: &str) -> Result<VerifiedAssessment, Flaw> {
         let Assessment { risk, findings, caveat } = parse(json)?;
         let findings = findings.into_iter().map(|finding| self.verify(finding));
-        Ok(Answer {
+        Ok(VerifiedAssessment {
             risk: verify_risk(risk)?,
             findings: findings.collect::<Result<_, _>>()?,
             caveat,

@@ -54,41 +54,54 @@ const MONTHS: &[&str] = &[
 const LONGEST_WORD: usize = 12;
 
 /// Whether the full stop between `before` (the sentence so far) and `after` ends the sentence.
-pub(super) fn stop_ends_sentence(before: &str, after: &str) -> bool {
-    let (rest, word) = last_word(before);
+pub(crate) fn stop_ends_sentence(before: &str, after: &str) -> bool {
+    let (rest, word) = split_last_word(before);
+    // The word is too long for an abbreviation, or is only an ending, as in `it’s` or `5 °C`.
     if rest.ends_with(|c: char| c.is_alphabetic() || c == '’' || c == '°') {
         return true;
     }
-    let previous = last_word(rest.strip_suffix(' ').unwrap_or(rest)).1;
-    let among = |words: &[&str], word: &str| words.contains(&word.to_lowercase().as_str());
-    if (1..=3).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit()) {
+    let (_, previous) = split_last_word(rest.strip_suffix(' ').unwrap_or(rest));
+    if is_short_number(word) {
         let is_list_number = rest.bytes().rev().all(|byte| b"#*_ ".contains(&byte));
-        let is_ordinal = MONTHS.contains(&first_word(after))
-            || (among(BEFORE_ORDINAL, previous) || previous == "am" && !rest.ends_with("I am "))
-                && !opens_sentence(after);
+        let is_german_am = previous == "am" && !rest.ends_with("I am ");
+        let leads_to_ordinal = is_among(BEFORE_ORDINAL, previous) || is_german_am;
+        let is_ordinal =
+            MONTHS.contains(&first_word(after)) || (leads_to_ordinal && !opens_sentence(after));
         if is_list_number || is_ordinal {
             return false;
         }
     }
-    // A writer who began this sentence with a capital would begin the next one so too.
-    let first_letter = before.chars().take(LONGEST_WORD).find(|c| c.is_alphabetic());
-    let goes_on = first_letter.is_some_and(char::is_uppercase)
-        && after.starts_with(char::is_lowercase)
-        && !first_word(after).contains(char::is_uppercase);
-    if goes_on || among(LEADING, word) {
+    if goes_on_in_lower_case(before, after) || is_among(LEADING, word) {
         return false;
     }
-    if among(BEFORE_NUMBER, word) {
+    if is_among(BEFORE_NUMBER, word) {
         return !after.starts_with(|c: char| c.is_ascii_digit());
     }
     let is_unit = previous.starts_with(char::is_numeric);
-    if is_initials(word) || among(EITHER, word) || is_contraction(word) && !is_unit {
+    if is_initials(word) || is_among(EITHER, word) || (is_contraction(word) && !is_unit) {
         return opens_sentence(after);
     }
     true
 }
 
-fn last_word(text: &str) -> (&str, &str) {
+/// One to three digits, as in a list's item or a day of the month.
+pub(crate) fn is_short_number(word: &str) -> bool {
+    (1..=3).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_among(words: &[&str], word: &str) -> bool {
+    words.contains(&word.to_lowercase().as_str())
+}
+
+/// A writer who began this sentence with a capital would begin the next one so too.
+fn goes_on_in_lower_case(before: &str, after: &str) -> bool {
+    let first_letter = before.chars().take(LONGEST_WORD).find(|c| c.is_alphabetic());
+    first_letter.is_some_and(char::is_uppercase)
+        && after.starts_with(char::is_lowercase)
+        && !first_word(after).contains(char::is_uppercase)
+}
+
+fn split_last_word(text: &str) -> (&str, &str) {
     let in_word = |c: &char| c.is_alphanumeric() || matches!(c, '.' | '\'');
     let letters = text.chars().rev().take(LONGEST_WORD).take_while(in_word);
     text.split_at(text.len() - letters.map(char::len_utf8).sum::<usize>())

@@ -7,7 +7,7 @@
 const LONGEST: usize = 400;
 
 /// What is left of `text` after the citations and closing tags at its start.
-pub(super) fn without_citations(mut text: &str) -> &str {
+pub(crate) fn without_citations(mut text: &str) -> &str {
     loop {
         let start = text.strip_prefix(' ').unwrap_or(text);
         let Some(length) = citation_length(&start[..start.floor_char_boundary(LONGEST)]) else {
@@ -15,7 +15,8 @@ pub(super) fn without_citations(mut text: &str) -> &str {
         };
         let rest = &start[length..];
         // `[The board](address) sets it` opens the next sentence.
-        if start.len() < text.len() && rest.trim_start().starts_with(char::is_lowercase) {
+        let follows_a_space = start.len() < text.len();
+        if follows_a_space && rest.trim_start().starts_with(char::is_lowercase) {
             return text;
         }
         text = rest.strip_prefix('.').unwrap_or(rest);
@@ -48,5 +49,5 @@ fn enclosed(text: &str, open: char, close: char) -> Option<usize> {
         depth += i32::from(c == open) - i32::from(c == close);
         depth == 0
     };
-    text.strip_prefix(open)?.find(closes).map(|at| at + 2)
+    text.strip_prefix(open)?.find(closes).map(|at| open.len_utf8() + at + close.len_utf8())
 }

@@ -2,17 +2,21 @@
 
 mod abbreviations;
 mod citations;
+mod distant;
+mod folding;
 mod matching;
 mod quotes;
-mod related;
 mod sentences;
+mod span_cursor;
+mod terms;
 mod windows;
 
+pub use distant::distant_groups;
 pub use matching::Matcher;
 pub use quotes::{Located, Passage, QuoteFinder};
-pub use related::distant_groups;
-pub use related::terms;
 pub use sentences::{Sentence, sentences};
+pub use span_cursor::SpanCursor;
+pub use terms::terms;
 pub use windows::{Piece, pack, pieces, windows};
 
 /// Property tests try the same cases on every run.

@@ -3,12 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::related::terms;
+use crate::terms;
 
 /// No more passages than this are weighed for one sentence, which keeps the search linear.
 const MOST_WEIGHED: usize = 512;
+/// The weight of a term that only one passage has. It is large so that whole numbers will do.
+const FULL_WEIGHT: usize = 1_000_000;
 
+/// An index of passages by their terms.
 pub struct Matcher {
+    /// For each term, the positions of the passages that have it, in order.
     holders: HashMap<String, Vec<usize>>,
 }
 
@@ -16,7 +20,9 @@ impl Matcher {
     pub fn new<'a>(passages: impl Iterator<Item = &'a str>) -> Self {
         let mut holders: HashMap<_, Vec<_>> = HashMap::new();
         for (at, passage) in passages.enumerate() {
-            terms(passage).into_iter().for_each(|term| holders.entry(term).or_default().push(at));
+            for term in terms(passage) {
+                holders.entry(term).or_default().push(at);
+            }
         }
         Self { holders }
     }
@@ -29,11 +35,14 @@ impl Matcher {
         shared.sort_by_key(|(term, holders)| (holders.len(), *term));
         let mut scores: HashMap<usize, usize> = HashMap::new();
         for (_, holders) in shared {
-            let weight = 1_000_000 / holders.len().isqrt();
+            let weight = FULL_WEIGHT / holders.len().isqrt();
             // A common word only tells apart the passages that rarer ones have brought up.
             if scores.len() + holders.len() > MOST_WEIGHED && scores.len() >= most {
-                let held = scores.iter_mut().filter(|(at, _)| holders.binary_search(at).is_ok());
-                held.for_each(|(_, score)| *score += weight);
+                for (at, score) in &mut scores {
+                    if holders.binary_search(at).is_ok() {
+                        *score += weight;
+                    }
+                }
                 continue;
             }
             for &at in holders.iter().step_by(holders.len().div_ceil(MOST_WEIGHED)) {

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::canonical_combining_class;
 use veriqueue_model::{Against, Source, Span};
+
+use crate::folding::Folded;
 
 /// Choosing among the occurrences of a quote stops here, so that `a` in `aaaa…` costs little.
 const MAX_OCCURRENCES: usize = 64;
@@ -55,9 +55,19 @@ impl Located {
     }
 }
 
+/// What speaks against one occurrence of a quote, the gravest first. The least of these wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Drawbacks {
+    is_avoided: bool,
+    is_in_a_word: bool,
+    is_taken: bool,
+    is_retyped: bool,
+}
+
 /// Locates the quotes of one reply in the passages that the judge was shown.
 pub struct QuoteFinder<'a> {
     passages: Vec<(Passage<'a>, OnceCell<Folded>)>,
+    /// The occurrences that earlier quotes were given.
     taken: Vec<Located>,
 }
 
@@ -88,24 +98,28 @@ impl<'a> QuoteFinder<'a> {
         if folded_quote.is_empty() {
             return None;
         }
-        let mut best: Option<([bool; 4], Located)> = None;
-        'search: for retyped in [false, true] {
+        let mut best: Option<(Drawbacks, Located)> = None;
+        'search: for is_retyped in [false, true] {
             for (passage, folded) in &self.passages {
-                let occurrences: Vec<_> = if retyped {
-                    folded.get_or_init(|| Folded::new(passage.text)).occurrences(&folded_quote)
+                let occurrences: Vec<_> = if is_retyped {
+                    let folded = folded.get_or_init(|| Folded::new(passage.text));
+                    folded.occurrences(&folded_quote, MAX_OCCURRENCES)
                 } else {
                     let exact = passage.text.match_indices(quote).take(MAX_OCCURRENCES);
                     exact.map(|(at, _)| at..at + quote.len()).collect()
                 };
                 for bytes in occurrences {
-                    let in_a_word = splits_word(passage.text, bytes.start)
+                    let is_in_a_word = splits_word(passage.text, bytes.start)
                         || splits_word(passage.text, bytes.end);
                     let found = passage.locate(bytes);
-                    let faults = [avoid(&found), in_a_word, self.taken.contains(&found), retyped];
-                    if best.as_ref().is_none_or(|(least, _)| faults < *least) {
-                        best = Some((faults, found));
+                    let is_avoided = avoid(&found);
+                    let is_taken = self.taken.contains(&found);
+                    let drawbacks = Drawbacks { is_avoided, is_in_a_word, is_taken, is_retyped };
+                    if best.as_ref().is_none_or(|(least, _)| drawbacks < *least) {
+                        best = Some((drawbacks, found));
                     }
-                    if faults == [false, false, false, retyped] {
+                    // Exact occurrences come first, so no later one could be better than this.
+                    if !is_avoided && !is_in_a_word && !is_taken {
                         break 'search;
                     }
                 }
@@ -123,60 +137,10 @@ fn splits_word(text: &str, at: usize) -> bool {
         && after.starts_with(|c: char| c.is_ascii_alphanumeric())
 }
 
-/// A text with the forgiven differences taken out.
-struct Folded {
-    text: String,
-    /// For each letter with its accents: where it starts in `text`, and its bytes in the source.
-    letters: Vec<(usize, Range<usize>)>,
-}
-
-impl Folded {
-    fn new(source: &str) -> Self {
-        let mut folded = Self { text: String::with_capacity(source.len()), letters: Vec::new() };
-        let mut chars = source.char_indices().peekable();
-        while let Some((start, _)) = chars.next() {
-            while chars.next_if(|&(_, c)| canonical_combining_class(c) != 0).is_some() {}
-            let end = chars.peek().map_or(source.len(), |&(next, _)| next);
-            let at = folded.text.len();
-            // Going through upper case makes `ß` match `SS`, and `ς` match `σ`.
-            let cased = source[start..end].nfkd().flat_map(char::to_uppercase);
-            folded.text.extend(cased.flat_map(char::to_lowercase).filter_map(plain));
-            if folded.text.len() > at {
-                folded.letters.push((at, start..end));
-            }
-        }
-        folded
-    }
-
-    /// The source's bytes for each match that starts and ends between letters.
-    fn occurrences(&self, quote: &str) -> Vec<Range<usize>> {
-        let letter_at = |at: usize| match self.letters.binary_search_by_key(&at, |(at, _)| *at) {
-            Err(past_last) if at == self.text.len() => Some(past_last),
-            found => found.ok(),
-        };
-        let in_source = |(at, _)| {
-            let (first, next) = (letter_at(at)?, letter_at(at + quote.len())?);
-            Some(self.letters[first].1.start..self.letters[next - 1].1.end)
-        };
-        self.text.match_indices(quote).filter_map(in_source).take(MAX_OCCURRENCES).collect()
-    }
-}
-
-fn plain(c: char) -> Option<char> {
-    match c {
-        '"' | '`' | '‘'..='‟' | '′' | 'ʼ' | '«' | '»' | '‹' | '›' | '「'..='』' => {
-            Some('\'')
-        }
-        '‐'..='―' | '−' => Some('-'),
-        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{fe0f}' | '\u{feff}' => None,
-        _ if c.is_whitespace() => None,
-        _ => Some(c),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use unicode_normalization::UnicodeNormalization;
 
     use super::*;
 

@@ -1,10 +1,10 @@
 //! Splits a text into sentences, in time linear in its length.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use veriqueue_model::Span;
 
-use crate::abbreviations::stop_ends_sentence;
+use crate::abbreviations::{is_short_number, stop_ends_sentence};
 use crate::citations::without_citations;
 
 /// One sentence, heading or list item, without the white space around it.
@@ -15,7 +15,7 @@ pub struct Sentence {
     pub start: usize,
     /// The offset in code points, excluded.
     pub end: usize,
-    /// Counts from 1. Blank lines part paragraphs.
+    /// Counts from 1. Blank lines separate paragraphs.
     pub paragraph: usize,
     /// Counts from 1 in each paragraph.
     pub number: usize,
@@ -61,7 +61,8 @@ fn numbered(text: &str, bytes: Range<usize>, previous: Option<&Sentence>) -> Sen
 /// The trimmed lines, with those joined that a fixed line width broke apart.
 fn blocks(text: &str) -> Vec<Range<usize>> {
     let mut blocks: Vec<Range<usize>> = Vec::new();
-    let (mut offset, mut previous) = (0, "");
+    let mut offset = 0;
+    let mut previous = "";
     for raw in text.split_inclusive('\n') {
         let line = raw.trim();
         let end = offset + raw.trim_end().len();
@@ -76,7 +77,12 @@ fn blocks(text: &str) -> Vec<Range<usize>> {
     blocks
 }
 
+/// Whether `next` goes on with the sentence of `line`.
 fn wraps(line: &str, next: &str) -> bool {
+    /// A shorter line was more likely ended on purpose.
+    const LEAST_WIDTH: usize = 40;
+    /// The widths at which text is usually wrapped.
+    const USUAL_WIDTHS: RangeInclusive<usize> = 60..=100;
     const NEVER_LAST: [&str; 9] = ["a", "an", "and", "by", "from", "of", "or", "the", "with"];
     let stands_alone =
         |line: &str| line.starts_with('#') || line.starts_with("```") || line.contains('|');
@@ -90,17 +96,14 @@ fn wraps(line: &str, next: &str) -> bool {
     let width = line.chars().count();
     line.ends_with(',')
         || NEVER_LAST.contains(&last_word)
-        || (width >= 40 && next.starts_with(char::is_lowercase))
-        || ((60..=100).contains(&width) && !is_list_item(line) && !is_labelled(next))
+        || (width >= LEAST_WIDTH && next.starts_with(char::is_lowercase))
+        || (USUAL_WIDTHS.contains(&width) && !is_list_item(line) && !is_labelled(next))
 }
 
 fn is_list_item(line: &str) -> bool {
     let marker = line.split(' ').next().unwrap_or_default();
     match marker.strip_suffix(['.', ')']) {
-        Some(label) => {
-            (1..=3).contains(&label.len()) && label.bytes().all(|byte| byte.is_ascii_digit())
-                || label.len() == 1
-        }
+        Some(label) => is_short_number(label) || label.len() == 1,
         None => matches!(marker, "-" | "*" | "+" | "–" | ">") || marker.starts_with('•'),
     }
 }
@@ -121,36 +124,51 @@ fn sentence_length(block: &str) -> usize {
         let (before, rest) = block.split_at(from + found);
         let after_marks = rest.trim_start_matches(is_terminator);
         let marks = &rest[..rest.len() - after_marks.len()];
-        let after_closers = after_marks.trim_start_matches(is_closer);
-        // French sets a space before a closing quotation mark.
-        let after_closers = [" »", "\u{a0}»"]
-            .iter()
-            .find_map(|closer| after_closers.strip_prefix(closer))
-            .unwrap_or(after_closers);
+        let after_closers = without_closers(after_marks);
         let after = without_citations(after_closers);
         from = block.len() - after.len();
-        let closed = after_closers.len() < after_marks.len();
-        if ends_sentence(before, marks, closed, after) {
+        let has_closer = after_closers.len() < after_marks.len();
+        let stop = PossibleEnd { before, marks, has_closer, after };
+        if stop.ends_sentence() {
             return from;
         }
     }
     block.len()
 }
 
-fn ends_sentence(before: &str, marks: &str, closed: bool, after: &str) -> bool {
-    if marks.contains(needs_no_space) {
-        return true;
+fn without_closers(text: &str) -> &str {
+    let rest = text.trim_start_matches(is_closer);
+    // French sets a space before a closing quotation mark.
+    rest.strip_prefix(" »").or_else(|| rest.strip_prefix("\u{a0}»")).unwrap_or(rest)
+}
+
+/// A run of marks such as `.` or `?!`, with the text around it.
+struct PossibleEnd<'a> {
+    before: &'a str,
+    marks: &'a str,
+    /// Whether a closing quotation mark or bracket follows the marks.
+    has_closer: bool,
+    /// What follows those and any citations.
+    after: &'a str,
+}
+
+impl PossibleEnd<'_> {
+    fn ends_sentence(self) -> bool {
+        let Self { before, marks, has_closer, after } = self;
+        if marks.contains(needs_no_space) {
+            return true;
+        }
+        let next = after.trim_start();
+        if next.len() == after.len() {
+            // Chinese and Japanese put no space after a Western mark either.
+            return next.starts_with(|c| matches!(c, '\u{3040}'..='\u{9fff}')) && marks != ".";
+        }
+        let trails_off = marks.contains("..") || marks.contains('…');
+        if (has_closer || trails_off) && next.starts_with(char::is_lowercase) {
+            return false;
+        }
+        marks != "." || stop_ends_sentence(before, next)
     }
-    let next = after.trim_start();
-    if next.len() == after.len() {
-        // Chinese and Japanese put no space after a Western mark either.
-        return next.starts_with(|c| matches!(c, '\u{3040}'..='\u{9fff}')) && marks != ".";
-    }
-    let trails_off = marks.contains("..") || marks.contains('…');
-    if (closed || trails_off) && next.starts_with(char::is_lowercase) {
-        return false;
-    }
-    marks != "." || stop_ends_sentence(before, next)
 }
 
 fn is_terminator(c: char) -> bool {
@@ -188,7 +206,7 @@ mod tests {
             &["Opening hours\n", "Monday: 9 to 5\n", "| a | b |\n", "| c | d |"],
             &[
                 "| Team | Ten seats. Billed monthly. |\n",
-                "Requests | Price, in dollars, for each month\n",
+                "Plan | Price, in dollars, for each month\n",
                 "a | 1",
             ],
             &[
@@ -196,7 +214,7 @@ mod tests {
                 "Danach ist es zu spät.",
             ],
             &[
-                "Der 2. Senat tagt lt. Requests in Saal Nr. 4 bzw. online. ",
+                "Der 2. Senat tagt lt. Plan in Saal Nr. 4 bzw. online. ",
                 "Es sind 12. ",
                 "Alle kamen.",
             ],

@@ -23,7 +23,8 @@ pub fn pieces(text: &str, longest: usize) -> Vec<Piece> {
     let longest = longest.max(char::MAX.len_utf8());
     let mut pieces = Vec::new();
     for sentence in sentences(text) {
-        let (mut from, mut start) = (sentence.bytes.start, sentence.start);
+        let mut from = sentence.bytes.start;
+        let mut start = sentence.start;
         while from < sentence.bytes.end {
             let rest = &text[from..sentence.bytes.end];
             let mut piece = &rest[..rest.floor_char_boundary(longest)];
@@ -68,12 +69,12 @@ pub fn pack<T>(
     items: impl IntoIterator<Item = T>,
     room: usize,
     most: usize,
-    size: impl Fn(&T) -> usize,
+    size_of: impl Fn(&T) -> usize,
 ) -> Vec<Vec<T>> {
     let mut groups: Vec<Vec<T>> = Vec::new();
     let mut used = 0;
     for item in items {
-        let size = size(&item);
+        let size = size_of(&item);
         used += size;
         match groups.last_mut() {
             Some(group) if used <= room && group.len() < most => group.push(item),

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 use veriqueue_model::{Check, Finding, Severity, Source, Span};
 use veriqueue_text::{Located, Passage, QuoteFinder, Sentence, distant_groups, sentences, windows};
 
-use crate::definition::{Begun, Definition, Subject};
+use crate::definition::{Definition, PlanResult, Subject};
 use crate::material::{Material, label};
-use crate::plan::{CheckPlan, Conclusion, Request, Requests, not_found, parse, summary};
-use crate::prompt::wording;
+use crate::plan::{CheckPlan, Conclusion, Request, RequestPlan, summary};
+use crate::reply::{not_found, parse};
 use crate::scored::{Difference, Scoring, Verified};
+use crate::wording::wording;
 use crate::{Flaw, FlawKind};
 
 /// Stands between passages that are not neighbours in the text.
@@ -59,12 +60,13 @@ struct Statement {
 }
 
 #[derive(Clone)]
-struct Answer {
+struct Conflicts {
     conflicts: Vec<Conflict>,
     score: f64,
     summary: String,
 }
 
+/// A pair whose quotes have been found in the text.
 #[derive(Clone)]
 struct Conflict {
     pair: Pair,
@@ -74,7 +76,7 @@ struct Conflict {
 }
 
 impl Request for Contradiction<'_> {
-    type Answer = Answer;
+    type Answer = Conflicts;
 
     fn material(&self) -> String {
         let text = match self.passages.as_slice() {
@@ -84,7 +86,7 @@ impl Request for Contradiction<'_> {
         Material { text: Some(&text), ..context(self.subject) }.to_json()
     }
 
-    fn read(&self, json: &str) -> Result<Answer, Flaw> {
+    fn read(&self, json: &str) -> Result<Conflicts, Flaw> {
         let reply: ContradictionJson = parse(json)?;
         let score = reply.overall_consistency_score;
         if reply.contradictions.is_empty() && score < LEAST_CLEAN_SCORE {
@@ -92,8 +94,9 @@ impl Request for Contradiction<'_> {
             return Err(Flaw::new(FlawKind::Inconsistent, error));
         }
         let mut finder = QuoteFinder::new(self.passages.iter().copied());
-        let (mut conflicts, mut errors, mut kind) =
-            (Vec::new(), Vec::new(), FlawKind::Inconsistent);
+        let mut conflicts = Vec::new();
+        let mut errors = Vec::new();
+        let mut kind = FlawKind::Inconsistent;
         for (at, pair) in reply.contradictions.into_iter().enumerate() {
             match locate(&mut finder, &pair, &format!("/contradictions/{at}")) {
                 Ok([a, b]) if a == b => errors.push(format!(
@@ -108,10 +111,11 @@ impl Request for Contradiction<'_> {
             }
         }
         Flaw::unless_empty(kind, errors)?;
-        Ok(Answer { conflicts, score, summary: reply.summary })
+        Ok(Conflicts { conflicts, score, summary: reply.summary })
     }
 }
 
+/// What each request shows beside the text.
 fn context(subject: Subject<'_>) -> Material<'_> {
     let labels = (0..subject.job.evidence().len()).map(|index| label(subject.job, index));
     let reliability = labels.filter(|label| label.reliability.is_some()).collect();
@@ -119,7 +123,8 @@ fn context(subject: Subject<'_>) -> Material<'_> {
 }
 
 fn locate(finder: &mut QuoteFinder, pair: &Pair, field: &str) -> Result<[Located; 2], String> {
-    let (a, b) = (&pair.statement_a.excerpt, &pair.statement_b.excerpt);
+    let a = &pair.statement_a.excerpt;
+    let b = &pair.statement_b.excerpt;
     // The longer goes first, since the shorter may also occur inside it.
     let swapped = b.len() > a.len();
     let (longer, shorter) = if swapped { (b, a) } else { (a, b) };
@@ -129,7 +134,7 @@ fn locate(finder: &mut QuoteFinder, pair: &Pair, field: &str) -> Result<[Located
     Ok(if swapped { [second, first] } else { [first, second] })
 }
 
-fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
+fn begin(subject: Subject<'_>, room: usize) -> PlanResult<'_> {
     let room = context(subject).room_left(room)?;
     let windows = windows(Passage::whole(0, subject.text), room);
     let mut groups: Vec<_> = windows.iter().map(|&window| vec![window]).collect();
@@ -137,7 +142,7 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
         groups.extend(distant_groups(subject.text, &windows, room));
     }
     let requests = groups.into_iter().map(|passages| Contradiction { subject, passages }).collect();
-    Ok(Requests::new(requests, move |answers| conclude(subject, answers))
+    Ok(RequestPlan::new(requests, move |answers| conclude(subject, answers))
         .begin(&[(Source::Text, windows.len())]))
 }
 
@@ -146,17 +151,17 @@ fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
         let conflicts: Vec<_> = findings.into_iter().filter_map(Conflict::scored).collect();
         let score = 1.0 / (1.0 + conflicts.len() as f64);
         let summary = format!("Pairs of statements in conflict: {}.", conflicts.len());
-        conclude(subject, vec![Answer { conflicts, score, summary }])
+        conclude(subject, vec![Conflicts { conflicts, score, summary }])
     })
 }
 
-fn conclude(subject: Subject, answers: Vec<Answer>) -> Conclusion {
-    let faulty = |answer: &Answer| !answer.conflicts.is_empty();
+fn conclude(subject: Subject, answers: Vec<Conflicts>) -> Conclusion {
+    let faulty = |answer: &Conflicts| !answer.conflicts.is_empty();
     let summary = summary(answers.iter().map(|answer| (&*answer.summary, faulty(answer))));
     let scores = answers.iter().filter(|answer| faulty(answer)).map(|answer| answer.score);
     let score = scores.fold(1.0, f64::min);
 
-    let mut conflicts: Vec<_> = answers.into_iter().flat_map(|a| a.conflicts).collect();
+    let mut conflicts: Vec<_> = answers.into_iter().flat_map(|answer| answer.conflicts).collect();
     conflicts.sort_by_key(|conflict| (conflict.place(), Reverse(conflict.pair.severity)));
     conflicts.dedup_by_key(|conflict| conflict.place());
 
@@ -199,6 +204,7 @@ impl Conflict {
         place
     }
 
+    /// The conflict as the check's own report lists it.
     fn listed(&self, id: usize, sentences: &[Sentence]) -> Value {
         let statement = |span: &Span| {
             let at = sentences.partition_point(|sentence| sentence.start <= span.start);

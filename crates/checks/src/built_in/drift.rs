@@ -2,21 +2,21 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use veriqueue_model::{Check, Finding, Job, Severity, Source, SourceKind, Span, Turn, Verdict};
 use veriqueue_text::{Located, Passage, QuoteFinder, windows};
 
-use crate::definition::{Begun, Definition, Subject};
-use crate::material::{
-    ITEM_BYTES, Labelled, Material, ShownTurn, closest_evidence, list_windows, share,
-    shown_evidence, sources, total_bytes,
-};
-use crate::plan::{CheckPlan, Conclusion, Request, Requests, not_found, parse, summary};
-use crate::prompt::wording;
+use crate::definition::{Definition, PlanResult, Subject};
+use crate::material::{ITEM_BYTES, Material, ShownTurn, shown_evidence};
+use crate::plan::{CheckPlan, Conclusion, Request, RequestPlan, summary};
+use crate::reply::{not_found, parse};
 use crate::scored::{Difference, Scoring, Verified};
+use crate::windowing::{
+    LabelledPassage, Passages, closest_evidence, list_windows, share, sources, total_bytes,
+};
+use crate::wording::wording;
 use crate::{Flaw, FlawKind};
 
 pub(super) fn definition() -> Definition {
@@ -24,8 +24,8 @@ pub(super) fn definition() -> Definition {
         shape: Some(Check::DRIFT),
         by_default: |job| job.history().iter().any(Turn::is_earlier_answer),
         // A first answer has nothing to drift from, but a job must not pass with no check at all.
-        obstacle: |job, is_only| {
-            (is_only && job.history.is_none()).then_some("the job has no history")
+        obstacle: |job, is_only_check| {
+            (is_only_check && job.history.is_none()).then_some("the job has no history")
         },
         begin_scored: Some(begin_scored),
         ..Definition::new(Check::DRIFT, Some(wording!("drift")), begin)
@@ -36,8 +36,8 @@ pub(super) fn definition() -> Definition {
 struct Drift<'a> {
     subject: Subject<'a>,
     text: Passage<'a>,
-    history: Arc<[Passage<'a>]>,
-    evidence: Arc<[Passage<'a>]>,
+    history: Passages<'a>,
+    evidence: Passages<'a>,
 }
 
 #[derive(Deserialize)]
@@ -77,12 +77,13 @@ enum Action {
 }
 
 #[derive(Clone)]
-struct Answer {
+struct Shifts {
     shifts: Vec<Shift>,
     assessment: String,
     action: Action,
 }
 
+/// An instance of drift whose quotes have been found.
 #[derive(Clone)]
 struct Shift {
     instance: Instance,
@@ -98,7 +99,7 @@ impl Drift<'_> {
 }
 
 impl Request for Drift<'_> {
-    type Answer = Answer;
+    type Answer = Shifts;
 
     fn material(&self) -> String {
         let job = self.subject.job;
@@ -120,25 +121,27 @@ impl Request for Drift<'_> {
         material.to_json()
     }
 
-    fn read(&self, json: &str) -> Result<Answer, Flaw> {
+    fn read(&self, json: &str) -> Result<Shifts, Flaw> {
         let reply: DriftJson = parse(json)?;
-        let (listed, action) = (!reply.drift_instances.is_empty(), reply.recommended_action);
-        if reply.drift_detected != listed {
+        let lists_drift = !reply.drift_instances.is_empty();
+        let action = reply.recommended_action;
+        if reply.drift_detected != lists_drift {
             let error = "drift_detected must be true exactly when drift_instances is not empty";
             return Err(Flaw::new(FlawKind::Inconsistent, error));
         }
-        if !listed && matches!(action, Action::FlagForReview | Action::Regenerate) {
+        if !lists_drift && matches!(action, Action::FlagForReview | Action::Regenerate) {
             let error = "recommended_action asks for action, but drift_instances is empty";
             return Err(Flaw::new(FlawKind::Inconsistent, error));
         }
         let mut in_text = QuoteFinder::new([self.text]);
         let latest_first = self.history.iter().rev().filter(|turn| self.is_assistant(turn));
         let mut in_history = QuoteFinder::new(latest_first.copied());
-        let (mut shifts, mut errors) = (Vec::new(), Vec::new());
+        let mut shifts = Vec::new();
+        let mut errors = Vec::new();
         for (at, mut instance) in reply.drift_instances.into_iter().enumerate() {
             let field = format!("/drift_instances/{at}");
-            let (now, before) =
-                (&instance.current_answer_excerpt, &instance.previous_answer_excerpt);
+            let now = &instance.current_answer_excerpt;
+            let before = &instance.previous_answer_excerpt;
             match (in_text.find(now), in_history.find_in(before, instance.prior_turn_index)) {
                 (None, _) => errors.push(not_found(&field, now, "`text`")),
                 (_, None) => errors.push(not_found(&field, before, "any assistant turn")),
@@ -151,11 +154,11 @@ impl Request for Drift<'_> {
             }
         }
         Flaw::unless_empty(FlawKind::Quote, errors)?;
-        Ok(Answer { shifts, assessment: reply.overall_assessment, action })
+        Ok(Shifts { shifts, assessment: reply.overall_assessment, action })
     }
 }
 
-fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
+fn begin(subject: Subject<'_>, room: usize) -> PlanResult<'_> {
     let Subject { job, text, .. } = subject;
     let turns = spoken_turns(job);
     // The user's words are among the turns.
@@ -163,7 +166,7 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
     sources.retain(|source| job.evidence()[source.passage.index].kind != SourceKind::User);
     let room = Material::about(subject).room_left(room)?;
 
-    // Evidence only tells whether a change has a source, so it yields to what is compared.
+    // Evidence only tells whether a change has a source, so the text and the turns get room first.
     let spare = room.saturating_sub(text.len() + total_bytes(&turns));
     let evidence_room = total_bytes(&sources).min(spare.max(room / 4));
     let text_room = share(room - evidence_room, text.len(), total_bytes(&turns));
@@ -186,18 +189,19 @@ fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
         (Source::History, history_windows),
         (Source::Evidence, evidence.len()),
     ];
-    Ok(Requests::new(requests, conclude).begin(&counts))
+    Ok(RequestPlan::new(requests, conclude).begin(&counts))
 }
 
 /// The history without the system prompts and tools' results that the evidence shows better.
-fn spoken_turns(job: &Job) -> Vec<Labelled<'_>> {
-    let shown = job.evidence().iter().filter(|source| source.kind != SourceKind::User);
-    let shown: HashSet<_> = shown.filter_map(|it| Some((it.turn?, it.text.as_str()))).collect();
+fn spoken_turns(job: &Job) -> Vec<LabelledPassage<'_>> {
+    let sources = job.evidence().iter().filter(|source| source.kind != SourceKind::User);
+    let shown: HashSet<_> =
+        sources.filter_map(|source| Some((source.turn?, source.text.as_str()))).collect();
     let is_spoken = |(index, turn): &(usize, &Turn)| {
         turn.is_assistant() || !shown.contains(&(*index, turn.content.as_str()))
     };
     let turns = job.history().iter().enumerate().filter(is_spoken);
-    let labelled = turns.map(|(index, turn)| Labelled {
+    let labelled = turns.map(|(index, turn)| LabelledPassage {
         passage: Passage::whole(index, &turn.content),
         label_bytes: ITEM_BYTES + turn.role.len(),
     });
@@ -206,18 +210,18 @@ fn spoken_turns(job: &Job) -> Vec<Labelled<'_>> {
 
 fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     if !subject.job.history().iter().any(Turn::is_assistant) {
-        return Requests::<Drift>::new(Vec::new(), conclude).begin(&[]);
+        return RequestPlan::<Drift>::new(Vec::new(), conclude).begin(&[]);
     }
     Scoring::new(subject, Check::DRIFT).begin(|findings| {
         let shifts: Vec<_> = findings.into_iter().filter_map(Shift::scored).collect();
         let assessment =
             format!("Statements in conflict with an earlier answer: {}.", shifts.len());
         let action = if shifts.is_empty() { Action::None } else { Action::FlagForReview };
-        conclude(vec![Answer { shifts, assessment, action }])
+        conclude(vec![Shifts { shifts, assessment, action }])
     })
 }
 
-fn conclude(answers: Vec<Answer>) -> Conclusion {
+fn conclude(answers: Vec<Shifts>) -> Conclusion {
     let assessment = match answers.as_slice() {
         [] => "There is no earlier assistant turn to drift from.".into(),
         all => summary(all.iter().map(|one| (&*one.assessment, !one.shifts.is_empty()))),
@@ -258,6 +262,7 @@ impl Shift {
         Some(Self { instance, current: finding.span, previous, risk: Some(finding.risk) })
     }
 
+    /// The same for an instance that two windows report.
     fn place(&self) -> [usize; 4] {
         [self.current.start, self.current.end, self.previous.index, self.previous.span.start]
     }

@@ -2,13 +2,15 @@
 
 use veriqueue_model::Check;
 
-use crate::definition::{Begun, Definition, Subject};
-use crate::material::{Material, lack_of_evidence, segments, sources};
+use crate::definition::{Definition, PlanResult, Subject, lack_of_evidence};
+use crate::material::Material;
+use crate::pairing::{Claims, plan_ratings};
 use crate::plan::CheckPlan;
-use crate::prompt::wording;
 use crate::ratings::{by_finding, conclude};
 use crate::scored::Scoring;
-use crate::survey::survey;
+use crate::segments::segments;
+use crate::windowing::sources;
+use crate::wording::wording;
 
 pub(super) fn definition() -> Definition {
     Definition {
@@ -20,9 +22,10 @@ pub(super) fn definition() -> Definition {
     }
 }
 
-fn begin(subject: Subject<'_>, room: usize) -> Begun<'_> {
+fn begin(subject: Subject<'_>, room: usize) -> PlanResult<'_> {
     let room = Material::about(subject).room_left(room)?;
-    survey(subject, room, [(segments(subject.text, room), sources(subject.job))], conclude)
+    let claims = Claims { segments: segments(subject.text, room), sources: sources(subject.job) };
+    plan_ratings(subject, room, [claims], conclude)
 }
 
 fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {

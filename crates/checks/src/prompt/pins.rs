@@ -1,11 +1,13 @@
 //! Narrows a reply's schema to the indexes in one request, which a small model would get wrong.
 
 use serde_json::{Value, json};
+use veriqueue_model::Turn;
 
 use super::Prompt;
 
-/// Each list of a reply that answers a list of the material item by item.
+/// The name of a reply's list, with that of the material's list which it answers item by item.
 const ANSWERS: [(&str, &str); 2] = [("segments", "segments"), ("grades", "findings")];
+/// Where drift's schema has the index of an earlier turn.
 const TURN: &str = "/properties/drift_instances/items/properties/prior_turn_index";
 
 impl Prompt {
@@ -27,19 +29,27 @@ impl Prompt {
             };
             if let Some(each) = items(asked).map(one_for).collect::<Option<Vec<_>>>() {
                 let count = each.len();
-                *list = json!({"type": "array", "prefixItems": each, "minItems": count, "maxItems": count});
+                *list = json!({
+                    "type": "array",
+                    "prefixItems": each,
+                    "minItems": count,
+                    "maxItems": count,
+                });
             }
         }
-        let is_answer = |turn: &&Value| {
-            veriqueue_model::Turn::is_assistant_role(turn["role"].as_str().unwrap_or_default())
-        };
+        let is_answer =
+            |turn: &&Value| Turn::is_assistant_role(turn["role"].as_str().unwrap_or_default());
         let answers: Vec<_> = items("history").filter(is_answer).collect();
-        if let Some(index) = schema.pointer_mut(TURN).filter(|_| !answers.is_empty()) {
+        if !answers.is_empty()
+            && let Some(index) = schema.pointer_mut(TURN)
+        {
             *index = one_of(answers);
         }
     }
 }
 
+/// The schema of an index of one of these items.
 fn one_of<'a>(items: impl IntoIterator<Item = &'a Value>) -> Value {
-    json!({"type": "integer", "enum": items.into_iter().map(|item| item["index"].clone()).collect::<Value>()})
+    let indexes: Value = items.into_iter().map(|item| item["index"].clone()).collect();
+    json!({"type": "integer", "enum": indexes})
 }

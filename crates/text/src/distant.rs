@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::windows::{Piece, pieces};
-use crate::{Passage, pack};
+use crate::{Passage, pack, terms};
 
 /// A term in more sentences than this is no sign that two of them are related. The cap also keeps
 /// the search linear.
@@ -11,6 +11,20 @@ const MAX_SENTENCES_A_TERM: usize = 48;
 const PARTNERS_A_SENTENCE: usize = 2;
 /// What the mark between two passages takes in a request.
 const GAP: usize = 12;
+
+/// What a shared term adds to a pair's score, before it is divided among the sentences that have
+/// it.
+const WORD_WEIGHT: usize = 1000;
+/// Two sentences share a number by chance more often than they share a word.
+const NUMBER_WEIGHT: usize = 500;
+
+/// Two sentences that share terms. Pairs sort by their score, and then by their distance.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ScoredPair {
+    score: usize,
+    distance: usize,
+    pair: [usize; 2],
+}
 
 /// Groups of passages, each at most `room` bytes and together about as long as `text`. The most
 /// closely related pairs come first, and each pair is whole within one group.
@@ -58,7 +72,8 @@ fn related_pairs(text: &str, pieces: &[Piece], windows: &[Passage]) -> Vec<[usiz
         }
     }
     // The last window to start before a sentence is the one that reaches furthest past it.
-    let ends: Vec<usize> = windows.iter().map(|w| w.start + w.text.chars().count()).collect();
+    let ends: Vec<usize> =
+        windows.iter().map(|window| window.start + window.text.chars().count()).collect();
     let reach = |piece: &Piece| {
         ends[windows.partition_point(|window| window.start <= piece.start).saturating_sub(1)]
     };
@@ -72,37 +87,24 @@ fn related_pairs(text: &str, pieces: &[Piece], windows: &[Passage]) -> Vec<[usiz
             if others.len() > MAX_SENTENCES_A_TERM {
                 continue;
             }
-            // Two sentences share a number by chance more often than they share a word.
-            let weight = if term.starts_with(char::is_numeric) { 500 } else { 1000 };
+            let weight =
+                if term.starts_with(char::is_numeric) { NUMBER_WEIGHT } else { WORD_WEIGHT };
             for pair in others.iter().map(|&other| [at.min(other), at.max(other)]) {
-                if pieces[pair[1]].start >= reaches[pair[0]] {
+                let [earlier, later] = pair;
+                let share_no_window = pieces[later].start >= reaches[earlier];
+                if share_no_window {
                     *scores.entry(pair).or_default() += weight / others.len();
                 }
             }
         }
-        let mut best: Vec<_> =
-            scores.into_iter().map(|(pair, score)| (score, pair[1] - pair[0], pair)).collect();
+        let mut best: Vec<_> = scores
+            .into_iter()
+            .map(|(pair, score)| ScoredPair { score, distance: pair[1] - pair[0], pair })
+            .collect();
         best.sort_unstable();
         scored.extend(best.into_iter().rev().take(PARTNERS_A_SENTENCE));
     }
     scored.sort_unstable();
     scored.dedup();
-    scored.into_iter().rev().map(|(_, _, pair)| pair).collect()
-}
-
-/// The distinct words and numbers of `text`, roughly stemmed. Scripts without spaces give pairs of
-/// characters.
-pub fn terms(text: &str) -> HashSet<String> {
-    let mut terms = HashSet::new();
-    for word in text.split(|c: char| !c.is_alphanumeric()) {
-        if word.contains(|c| matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}')) {
-            let chars: Vec<char> = word.chars().collect();
-            terms.extend(chars.windows(2).map(String::from_iter));
-        } else if word.len() > 2 || word.starts_with(char::is_numeric) {
-            let word = word.to_lowercase();
-            let stem = ["ing", "ed", "es", "s", "e"].iter().find_map(|end| word.strip_suffix(end));
-            terms.insert(stem.filter(|stem| stem.len() > 2).unwrap_or(&word).to_owned());
-        }
-    }
-    terms
+    scored.into_iter().rev().map(|scored| scored.pair).collect()
 }
