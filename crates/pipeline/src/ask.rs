@@ -13,17 +13,18 @@ use crate::supervisor::Origin;
 /// Enough of a bad reply for the judge to see its mistake, without overflowing the window.
 const MAX_ECHO_BYTES: usize = 6000;
 
-/// A reasoning model can spend a whole cap before it writes anything.
-const MORE_ROOM: u32 = 4;
+/// The factor by which the output cap grows after a reply is cut off. It is large because a
+/// reasoning model can spend a whole cap before it writes anything.
+const CAP_GROWTH: u32 = 4;
 
 /// Why a request has no answer.
 #[derive(Debug, Clone)]
 pub(crate) enum Stop {
     Dead(Failure),
-    /// This many bytes of material overflowed the model, whose limit may be stated.
+    /// The request overflowed the model's window. The provider may state its limit, in tokens.
     TooLong {
-        material: usize,
-        stated: Option<usize>,
+        material_bytes: usize,
+        stated_limit: Option<usize>,
     },
     /// It may be asked again later.
     Wait(Delay),
@@ -40,7 +41,8 @@ impl Stop {
         Self::Dead(Failure::new(reason, format!("{}: {message}", prompt.task)))
     }
 
-    /// What stops every job comes first. A job that is sure to die is not worth trying again.
+    /// Of several stops, the one with the highest number decides what becomes of the run. One that
+    /// stops every job ranks above a death, and a death above a fault that is worth a retry.
     pub fn gravity(&self) -> u8 {
         match self {
             Self::Wait(Delay::Deferred) => 0,
@@ -60,13 +62,15 @@ impl Stop {
                 Failure::new(Reason::TooLarge, "the job does not fit the model's window")
             }
             Self::Wait(delay) => {
-                let message = delay.outage().map_or("the call was not admitted", |it| &it.message);
+                let message =
+                    delay.outage().map_or("the call was not admitted", |outage| &outage.message);
                 Failure::new(Reason::JudgeUnavailable, message)
             }
         }
     }
 }
 
+/// One request, with the state that it keeps from one call to the next.
 pub(crate) struct Ask<'a> {
     pub client: &'a JudgeClient,
     pub prompt: &'a Prompt,
@@ -83,7 +87,7 @@ pub(crate) struct Ask<'a> {
     pub cache_key: Option<CacheKey>,
     /// Calls so far, whatever came of them.
     pub attempts: u32,
-    /// What the calls took that nobody has counted yet.
+    /// The usage of its calls, until the check's run takes it over.
     pub usage: Usage,
     repair: Option<Repair>,
     repairs: u32,
@@ -104,8 +108,16 @@ impl Reply {
     pub fn kept(record: CallRecord, origin: Origin) -> Self {
         Self { finish: Finish::Complete, record, origin, category: None }
     }
+
+    fn with_category(&self, message: &str) -> String {
+        match &self.category {
+            Some(category) => format!("{message} ({category})"),
+            None => message.into(),
+        }
+    }
 }
 
+/// What follows from a reply.
 pub(crate) enum NextAction<T> {
     Answer(T),
     Again,
@@ -149,7 +161,7 @@ impl<'a> Ask<'a> {
             repair: self.repair.as_ref(),
             output_cap: *output_cap,
             // A reply with more room takes longer, and one that is given up on is billed too.
-            timeout: settings.timeout.saturating_mul(MORE_ROOM.saturating_pow(self.cut_offs)),
+            timeout: settings.timeout.saturating_mul(CAP_GROWTH.saturating_pow(self.cut_offs)),
             effort: settings.effort.as_deref(),
             caching: *caching,
         }
@@ -159,73 +171,93 @@ impl<'a> Ask<'a> {
         self.repairs + self.cut_offs > 0
     }
 
-    /// Has `read` take a reply that fits the schema, and enters in its record how that went.
+    /// Validates a reply, and writes the result in its record. `read` gets the reply's JSON, once
+    /// that fits the schema.
     pub fn take_reply<T>(
         &mut self,
         reply: &mut Reply,
         read: impl FnOnce(&str) -> Result<T, Flaw>,
     ) -> NextAction<T> {
-        let record = &mut reply.record;
-        let text = record.reply.as_deref().unwrap_or_default();
-        let why = reply.category.as_ref().map_or(String::new(), |label| format!(" ({label})"));
         let is_new = matches!(reply.origin, Origin::Call { .. } | Origin::Batch { .. });
-        let reading = match reply.finish {
-            // The local judge answers with scores, and not in the schema of a prompt.
-            Finish::Complete if self.client.is_local() => read(text),
-            Finish::Complete => self.prompt.answer_in(text).and_then(|json| read(&json)),
-            _ => Err(Flaw::new(
-                FlawKind::NotJson,
-                format!("the provider marked the reply as malformed{why}"),
-            )),
-        };
-        let (result, errors, next_action) = match (reading, reply.finish, reply.origin) {
-            (Ok(answer), ..) => {
+        let next_action = match self.validate(reply, read) {
+            Ok(answer) => {
+                let record = &mut reply.record;
+                if is_new {
+                    record.result = CallResult::Valid;
+                    self.client.replied_validly();
+                }
+                record.errors.clear();
+                let text = record.reply.as_deref().unwrap_or_default();
                 let is_reusable = !self.client.is_local() || Assessment::is_reusable(text);
-                record.cache_key = self.cache_key.filter(|_| is_reusable);
-                let result = if is_new { CallResult::Valid } else { record.result };
-                (result, Vec::new(), NextAction::Answer(answer))
+                record.cache_key = if is_reusable { self.cache_key } else { None };
+                NextAction::Answer(answer)
             }
-            // What was valid once may not be under today's rules. It is passed over, unrecorded.
-            (Err(_), _, Origin::Cache | Origin::Earlier) => {
+            Err(flaw) if is_new => self.take_bad_reply(reply, flaw),
+            // A stored reply may fail today's validation. The judge is then asked, and this origin
+            // keeps the stored reply out of the audit.
+            Err(_) => {
                 reply.origin = Origin::Earlier;
                 return NextAction::Again;
             }
-            (_, Finish::Refused, _) => (
-                CallResult::Refused,
-                std::mem::take(&mut record.errors),
-                self.give_up(Reason::Refused, &format!("the model declined to answer{why}")),
-            ),
-            (_, Finish::CutOff, _) => {
-                let error = format!("the reply stopped at the limit of {} tokens", self.output_cap);
-                (CallResult::CutOff, vec![error], self.make_room())
-            }
-            (Err(flaw), ..) => {
-                let next_action = self.send_back(text, &flaw, record.tokens.input);
-                (CallResult::Invalid, flaw.errors, next_action)
-            }
         };
-        if result == CallResult::Valid && is_new {
-            self.client.replied_validly();
-        }
-        (record.result, record.errors) = (result, errors);
-        self.usage.add(record);
+        self.usage.add(&reply.record);
         next_action
+    }
+
+    fn validate<T>(
+        &self,
+        reply: &Reply,
+        read: impl FnOnce(&str) -> Result<T, Flaw>,
+    ) -> Result<T, Flaw> {
+        if reply.finish != Finish::Complete {
+            let error = reply.with_category("the provider marked the reply as malformed");
+            return Err(Flaw::new(FlawKind::NotJson, error));
+        }
+        let text = reply.record.reply.as_deref().unwrap_or_default();
+        // The local judge answers with scores, and not in the schema of a prompt.
+        if self.client.is_local() {
+            return read(text);
+        }
+        read(&self.prompt.answer_in(text)?)
+    }
+
+    fn take_bad_reply<T>(&mut self, reply: &mut Reply, flaw: Flaw) -> NextAction<T> {
+        let record = &mut reply.record;
+        match reply.finish {
+            Finish::Refused => {
+                record.result = CallResult::Refused;
+                self.give_up(Reason::Refused, &reply.with_category("the model declined to answer"))
+            }
+            Finish::CutOff => {
+                record.result = CallResult::CutOff;
+                record.errors =
+                    vec![format!("the reply stopped at the limit of {} tokens", self.output_cap)];
+                self.raise_output_cap()
+            }
+            _ => {
+                let text = record.reply.as_deref().unwrap_or_default();
+                let next_action = self.ask_for_repair(text, &flaw, record.tokens.input);
+                record.result = CallResult::Invalid;
+                record.errors = flaw.errors;
+                next_action
+            }
+        }
     }
 
     fn give_up<T>(&self, reason: Reason, message: &str) -> NextAction<T> {
         NextAction::Stop(Stop::dead(reason, self.prompt, message))
     }
 
-    fn make_room<T>(&mut self) -> NextAction<T> {
+    fn raise_output_cap<T>(&mut self) -> NextAction<T> {
         if self.cut_offs == self.retries.cut_off {
             return self.give_up(Reason::InvalidReply, "the reply is cut off");
         }
         self.cut_offs += 1;
-        self.output_cap = self.output_cap.saturating_mul(MORE_ROOM as usize);
+        self.output_cap = self.output_cap.saturating_mul(CAP_GROWTH as usize);
         NextAction::Again
     }
 
-    fn send_back<T>(&mut self, reply: &str, flaw: &Flaw, input_tokens: u64) -> NextAction<T> {
+    fn ask_for_repair<T>(&mut self, reply: &str, flaw: &Flaw, input_tokens: u64) -> NextAction<T> {
         let allowed = match (self.shape, flaw.kind) {
             (
                 Some(Check::GROUNDING),

@@ -13,9 +13,9 @@ use uuid::Uuid;
 use self::results::request_id;
 pub use self::results::{Item, Results};
 use veriqueue_providers::batch_interface::{
-    BatchError, BatchErrorKind, BatchProvider, Remote, RemoteState,
+    BatchError, BatchErrorKind, BatchPage, BatchProvider, Remote, RemoteState,
 };
-use veriqueue_providers::{Answer, Fault, Hosted, is_at_azure};
+use veriqueue_providers::{ApiResponse, Fault, Hosted, is_at_azure};
 
 use crate::client::JudgeClient;
 use crate::judge::Judge;
@@ -23,9 +23,12 @@ use crate::terms::Terms;
 
 /// Gemini gives all of a batch's results in one answer.
 const MAX_ANSWER_MIB: usize = 256;
-const CLOCKS_DIFFER_BY: TimeDelta = TimeDelta::minutes(10);
+/// How far the provider's clock may be behind ours.
+const MAX_CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
 /// An upload that nobody deletes, after a crash, outlasts its batch by two days.
 const FILE_SECONDS: u32 = 3 * 86_400;
+/// How long a provider gets to show that it has no batch interface.
+const LISTING_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Each of our batches has a name, which we choose before the provider gives it an id.
 #[derive(Clone, Copy)]
@@ -47,7 +50,7 @@ enum Body<'a> {
     },
 }
 
-/// Whether the provider has a batch whose id we never heard.
+/// Whether the provider has a batch whose id never reached us.
 pub enum Search {
     Found(String),
     Absent,
@@ -71,20 +74,22 @@ impl JudgeClient {
 
 impl Terms<'_> {
     /// A judge that keeps these terms from going through a batch interface. A local one, being free,
-    /// may stand beside a hosted one. A server that cannot be asked from here is taken on trust.
+    /// may stand beside a hosted one. A server that cannot be asked from here is assumed to take
+    /// batches.
     pub async fn judge_without_batches(&self) -> Option<String> {
         for client in self.judges().chain(&self.generator).filter(|client| !client.is_local()) {
             let Some(batch_client) = client.batch_client() else {
                 return Some(client.name().into());
             };
             let listing =
-                batch_client.open(Method::GET, batch_client.provider.batches(), &[], None);
-            let listed = tokio::time::timeout(Duration::from_secs(5), listing).await;
+                batch_client.send(Method::GET, batch_client.provider.batches_path(), &[], None);
+            let listed = tokio::time::timeout(LISTING_TIMEOUT, listing).await;
             if matches!(listed, Ok(Err(BatchError { kind: BatchErrorKind::Missing, .. }))) {
                 return Some(client.name().into());
             }
         }
-        self.judges().all(|client| client.is_local()).then(|| self.first_judge().name().into())
+        let is_all_local = self.judges().all(|client| client.is_local());
+        is_all_local.then(|| self.first_judge().name().into())
     }
 }
 
@@ -95,12 +100,13 @@ impl<'a> BatchClient<'a> {
 
     /// Whether requests are uploaded before their batch is created.
     pub fn uploads(&self) -> bool {
-        self.provider.files().is_some()
+        self.provider.files_path().is_some()
     }
 
     fn requests(&self, name: Uuid, calls: &[(Uuid, String)], separator: &str) -> String {
-        let request =
-            |(call, body): &(_, String)| self.provider.request(&request_id(name, *call), body);
+        let request = |(call, body): &(_, String)| {
+            self.provider.write_request(&request_id(name, *call), body)
+        };
         calls.iter().map(request).collect::<Vec<_>>().join(separator)
     }
 
@@ -110,11 +116,12 @@ impl<'a> BatchClient<'a> {
         name: Uuid,
         calls: &[(Uuid, String)],
     ) -> Result<Option<String>, BatchError> {
-        let Some(path) = self.provider.files() else { return Ok(None) };
+        let Some(path) = self.provider.files_path() else { return Ok(None) };
         let lines = self.requests(name, calls, "\n") + "\n";
         let upload = Body::Upload { filename: &filename(name), lines: &lines };
-        let file = self.json(Method::POST, path, &[], Some(upload)).await?;
-        file["id"].as_str().map(|id| Some(id.into())).ok_or_else(unreadable)
+        let file = self.send_for_json(Method::POST, path, &[], Some(upload)).await?;
+        let id = file["id"].as_str().ok_or_else(unreadable)?;
+        Ok(Some(id.into()))
     }
 
     /// Gives the provider's id for the new batch, and whether that is still to be validated.
@@ -124,12 +131,16 @@ impl<'a> BatchClient<'a> {
         calls: &[(Uuid, String)],
         file: Option<&str>,
     ) -> Result<(String, bool), BatchError> {
-        let requests =
-            file.map_or_else(|| format!("[{}]", self.requests(name, calls, ",")), Into::into);
-        let (path, body) = self.provider.create(&self.hosted.model, &label(name), &requests);
+        let requests = match file {
+            Some(file) => file.into(),
+            None => format!("[{}]", self.requests(name, calls, ",")),
+        };
+        let (path, body) =
+            self.provider.write_creation(&self.hosted.model, &label(name), &requests);
+        // They can take many megabytes, and the body has a copy.
         drop(requests);
-        let created = self.json(Method::POST, &path, &[], Some(Body::Json(&body))).await?;
-        let remote = self.provider.batch(created).ok_or_else(unreadable)?;
+        let created = self.send_for_json(Method::POST, &path, &[], Some(Body::Json(&body))).await?;
+        let remote = self.provider.read_batch(created).ok_or_else(unreadable)?;
         Ok((remote.id, matches!(remote.state, RemoteState::Validating | RemoteState::Failed(_))))
     }
 
@@ -141,15 +152,16 @@ impl<'a> BatchClient<'a> {
         since: DateTime<Utc>,
         others: &[String],
     ) -> Result<Search, BatchError> {
-        let (mut cursor, mut search) = (None, Search::Absent);
+        let mut cursor = None;
+        let mut search = Search::Absent;
         loop {
-            let mut query = vec![(self.provider.page_size(), "100".to_owned())];
+            let mut query = vec![(self.provider.page_size_parameter(), "100".to_owned())];
             query.extend(cursor.clone());
-            let page = self.json(Method::GET, self.provider.batches(), &query, None).await?;
-            let (batches, next) = self.provider.page(page);
-            let batches = if let Value::Array(batches) = batches { batches } else { Vec::new() };
-            for remote in batches.into_iter().filter_map(|batch| self.provider.batch(batch)) {
-                if remote.created.is_some_and(|created| created < since - CLOCKS_DIFFER_BY) {
+            let listing =
+                self.send_for_json(Method::GET, self.provider.batches_path(), &query, None).await?;
+            let BatchPage { batches, next } = self.provider.read_page(listing);
+            for remote in batches.into_iter().filter_map(|batch| self.provider.read_batch(batch)) {
+                if remote.created.is_some_and(|created| created < since - MAX_CLOCK_SKEW) {
                     return Ok(search);
                 }
                 let is_alike = remote.size == size && !others.contains(&remote.id);
@@ -174,9 +186,11 @@ impl<'a> BatchClient<'a> {
         }
     }
 
+    /// Fetches the state of a batch.
     pub async fn look(&self, id: &str) -> Result<Remote, BatchError> {
-        let path = format!("{}/{id}", self.provider.batches());
-        self.provider.batch(self.json(Method::GET, &path, &[], None).await?).ok_or_else(unreadable)
+        let path = format!("{}/{id}", self.provider.batches_path());
+        let batch = self.send_for_json(Method::GET, &path, &[], None).await?;
+        self.provider.read_batch(batch).ok_or_else(unreadable)
     }
 
     pub fn results(&self, name: Uuid, remote: Remote) -> Results<'a> {
@@ -184,14 +198,15 @@ impl<'a> BatchClient<'a> {
     }
 
     pub async fn cancel(&self, id: &str) -> Result<(), BatchError> {
-        let path = format!("{}/{id}{}", self.provider.batches(), self.provider.cancel());
-        self.open(Method::POST, &path, &[], Some(Body::Json("{}"))).await.map(drop)
+        let path =
+            format!("{}/{id}{}", self.provider.batches_path(), self.provider.cancel_suffix());
+        self.send(Method::POST, &path, &[], Some(Body::Json("{}"))).await.map(drop)
     }
 
     /// Deletes what the provider keeps of a batch that is over.
     pub async fn delete(&self, copies: &[String]) -> Result<(), BatchError> {
         for path in copies {
-            match self.open(Method::DELETE, path, &[], None).await {
+            match self.send(Method::DELETE, path, &[], None).await {
                 Ok(_) | Err(BatchError { kind: BatchErrorKind::Missing, .. }) => {}
                 Err(error) => return Err(error),
             }
@@ -201,11 +216,12 @@ impl<'a> BatchClient<'a> {
 
     /// Deletes the upload of a batch that was never created. Without its id, it is found by name.
     pub async fn delete_upload(&self, name: Uuid, id: Option<&str>) -> Result<(), BatchError> {
-        let Some(files) = self.provider.files() else { return Ok(()) };
+        let Some(files) = self.provider.files_path() else { return Ok(()) };
         if let Some(id) = id {
             return self.delete(&[format!("{files}/{id}")]).await;
         }
-        let listing = self.json(Method::GET, files, &[("purpose", "batch".into())], None).await;
+        let listing =
+            self.send_for_json(Method::GET, files, &[("purpose", "batch".into())], None).await;
         let listed = listing.unwrap_or_default();
         let mut own = Vec::new();
         for file in listed["data"].as_array().into_iter().flatten() {
@@ -218,26 +234,26 @@ impl<'a> BatchClient<'a> {
         self.delete(&own).await
     }
 
-    async fn json(
+    async fn send_for_json(
         &self,
         method: Method,
         path: &str,
         query: &[(&str, String)],
         body: Option<Body<'_>>,
     ) -> Result<Value, BatchError> {
-        let mut answer = self.open(method, path, query, body).await?;
-        let body = self.in_time(answer.body(MAX_ANSWER_MIB)).await?;
+        let mut answer = self.send(method, path, query, body).await?;
+        let body = self.with_timeout(answer.body(MAX_ANSWER_MIB)).await?;
         serde_json::from_str(&answer.masked(&body)).map_err(|_| unreadable())
     }
 
     /// Returns once a successful answer has begun.
-    async fn open(
+    async fn send(
         &self,
         method: Method,
         path: &str,
         query: &[(&str, String)],
         body: Option<Body<'_>>,
-    ) -> Result<Answer<'a>, BatchError> {
+    ) -> Result<ApiResponse<'a>, BatchError> {
         let mut url = self.hosted.api.url.clone();
         url.set_path(&format!("{}{path}", self.root));
         let download = path.ends_with(":download").then(|| ("alt", "media".to_owned()));
@@ -252,15 +268,15 @@ impl<'a> BatchClient<'a> {
                 Some(Body::Upload { filename, lines }) => request.multipart(form(filename, lines)),
             }
         });
-        let mut answer = self.in_time(sending).await?;
+        let mut answer = self.with_timeout(sending).await?;
         if answer.response.status().is_success() {
             return Ok(answer);
         }
-        let body = self.in_time(answer.body(MAX_ANSWER_MIB)).await?;
+        let body = self.with_timeout(answer.body(MAX_ANSWER_MIB)).await?;
         Err(answer.fault(&body, None).into())
     }
 
-    async fn in_time<T>(
+    async fn with_timeout<T>(
         &self,
         step: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, BatchError> {

@@ -6,20 +6,21 @@ mod receiving;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use receiving::{receive, stop};
+use receiving::{receive, stop_for};
 use tokio::time::timeout;
 use tracing::{Instrument, debug_span};
+use veriqueue_checks::Flaw;
 use veriqueue_model::{CacheKey, CallRecord, CallResult, Priority, Tokens};
 use veriqueue_providers::window::{
     FEWEST_BYTES_A_TOKEN, USUAL_BYTES_A_TOKEN, prompt_tokens, usual_input,
 };
 use veriqueue_providers::{Completion, Fault, FaultKind, Params, Query};
 
-use crate::ask::{Ask, Reply, Stop};
-use crate::client::{JudgeClient, Place};
+use crate::ask::{Ask, NextAction, Reply, Stop};
+use crate::client::{CallPermit, JudgeClient};
 use crate::judge::Judge;
 use crate::outcome::Delay;
-use crate::prefixes::Entry;
+use crate::prompt_cache::CacheEntry;
 use crate::retry::Retry;
 use crate::supervisor::{Origin, PlannedCall, RunEvent, Supervisor};
 
@@ -34,7 +35,8 @@ pub(crate) struct Caller<'a> {
     pub supervisor: &'a dyn Supervisor,
     pub priority: Priority,
     pub evidence_sha256: Option<String>,
-    /// The first judge and its fallbacks, but for any that has another part in the run too.
+    /// The first judge and its fallbacks, except any that is also the second judge or the
+    /// generator.
     pub chain: Vec<&'a str>,
     /// A probe is sent to a paused judge too, at once, and only once.
     pub is_probe: bool,
@@ -43,6 +45,25 @@ pub(crate) struct Caller<'a> {
 impl<'a> Caller<'a> {
     pub fn new(supervisor: &'a dyn Supervisor, priority: Priority) -> Self {
         Self { supervisor, priority, evidence_sha256: None, chain: Vec::new(), is_probe: false }
+    }
+
+    /// Asks until there is an answer. This is for a request that belongs to no run, such as a
+    /// probe.
+    pub async fn answer<T>(
+        &self,
+        mut ask: Ask<'_>,
+        mut read: impl FnMut(&str) -> Result<T, Flaw>,
+    ) -> Result<T, Stop> {
+        loop {
+            let mut reply = self.fetch(&mut ask).await?;
+            let next_action = ask.take_reply(&mut reply, &mut read);
+            self.record(reply.record, reply.origin).await;
+            match next_action {
+                NextAction::Answer(answer) => return Ok(answer),
+                NextAction::Stop(stop) => return Err(stop),
+                NextAction::Again => {}
+            }
+        }
     }
 
     /// Calls that fail are recorded here. The reply is recorded once it is known to be valid or not.
@@ -67,11 +88,11 @@ impl<'a> Caller<'a> {
 
     async fn stored_reply(&self, ask: &Ask<'_>, key: CacheKey) -> Option<Reply> {
         let context = self.supervisor.context();
-        // A batch's answer is paid for, so it is heard even if the cache has another by now.
+        // A batch's answer is paid for, so it is used even if the cache has another by now.
         if context.returned_for(key, 1).is_some() {
             return None;
         }
-        if let Some(record) = context.earlier.iter().find(|it| it.cache_key == Some(key)) {
+        if let Some(record) = context.earlier.iter().find(|record| record.cache_key == Some(key)) {
             return Some(Reply::kept(record.clone(), Origin::Earlier));
         }
         let reply = self.supervisor.recall(key).await?;
@@ -97,21 +118,24 @@ impl<'a> Caller<'a> {
         let mut retry: Option<Box<Retry>> = None;
         // Held while this call writes a shared source to the provider's cache.
         let mut writing = None;
-        if let Some(entry) = note_prefix(ask).filter(|_| self.priority == Priority::Bulk) {
+        if let Some(entry) = choose_caching(ask)
+            && self.priority == Priority::Bulk
+        {
             writing = Box::pin(entry.await_writer()).await;
         }
         loop {
-            let planned = plan(ask, writing.is_none());
+            let cached_bytes = if writing.is_some() { 0 } else { ask.caching.shared_bytes };
+            let planned = plan_call(ask, cached_bytes);
             // A call that is being tried again goes first too, so that an outage shows in time.
             let is_urgent = self.priority == Priority::Interactive || retry.is_some();
-            let place = self.take_turn(planned, is_urgent).await?;
+            let permit = self.take_turn(planned, is_urgent).await?;
             let span = debug_span!("call", judge = client.name(), check = ask.prompt.task);
             let (mut answer, latency) =
                 send(judge, ask.query(), adapted, self.priority).instrument(span).await;
             if let Some(mut is_written) = writing.take() {
                 *is_written = answer.is_ok();
             }
-            note_crowding(client, place, &mut answer);
+            note_crowding(client, permit, &mut answer);
 
             ask.attempts += 1;
             let mut record = self.blank_record(ask, ask.attempts);
@@ -122,6 +146,7 @@ impl<'a> Caller<'a> {
                 Ok(reply) => return Ok(reply),
                 Err(failed) => *failed,
             };
+            // A call that got no answer may have been billed, so a budget assumes the worst.
             let is_limited = self.supervisor.context().has_budget || client.daily_usd().is_some();
             if fault.is_unanswered && is_limited {
                 record.cost_usd = planned.max_cost_usd;
@@ -138,7 +163,7 @@ impl<'a> Caller<'a> {
                         if is_last { Duration::ZERO } else { patience(judge, fault.kind) };
                     let retry = retry.get_or_insert_with(|| Box::new(Retry::new()));
                     let Some(wait) = retry.next_wait(fault.wait, patience) else {
-                        return Err(stop(judge, ask.query(), fault));
+                        return Err(stop_for(judge, ask.query(), fault));
                     };
                     tokio::time::sleep(wait).await;
                 }
@@ -146,43 +171,40 @@ impl<'a> Caller<'a> {
         }
     }
 
-    /// Waits for a place in the client, then for its clocks, and last for the supervisor's leave.
-    async fn take_turn<'l>(
+    /// Waits for a permit from the client, then for the rate limits, and last until the supervisor
+    /// admits the call. A probe needs no permit.
+    async fn take_turn<'c>(
         &self,
-        call: PlannedCall<'l>,
+        call: PlannedCall<'c>,
         is_urgent: bool,
-    ) -> Result<Option<Place<'l>>, Delay> {
-        let paced = async {
-            if let Some(pacer) = &call.client.judge.pacer {
-                pacer.turn(is_urgent).await;
-            }
-        };
+    ) -> Result<Option<CallPermit<'c>>, Delay> {
+        let client = call.client;
         if self.is_probe {
-            paced.await;
+            client.judge.wait_for_pacer(is_urgent).await;
             return Ok(None);
         }
-        let is_open =
-            || call.client.paused().map_or(Ok(()), |(outage, _)| Err(Delay::Paused(outage)));
-        is_open()?;
+        client.ensure_not_paused()?;
         let mut turn = pin!(async {
-            let place = call.client.enter(is_urgent).await;
+            let permit = client.permit(is_urgent).await;
             self.supervisor.pace(call).await;
-            place
+            permit
         });
-        let place = if !call.client.has_own_limits() {
+        let permit = if !client.has_own_limits() {
             turn.await
-        } else if let Ok(place) = timeout(BRIEF_WAIT, &mut turn).await {
-            place
+        } else if let Ok(permit) = timeout(BRIEF_WAIT, &mut turn).await {
+            permit
         } else {
-            self.supervisor.queue_up(call.client)?;
+            self.supervisor.queue_up(client)?;
             turn.await
         };
-        is_open()?;
-        paced.await;
+        client.ensure_not_paused()?;
+        client.judge.wait_for_pacer(is_urgent).await;
         self.supervisor.admit(call).await?;
-        Ok(Some(place))
+        Ok(Some(permit))
     }
 
+    /// The record of a call before anything is known of its reply, which is also that of a cached
+    /// one.
     fn blank_record(&self, ask: &Ask, attempt: u32) -> CallRecord {
         let judge = &ask.client.judge;
         CallRecord {
@@ -206,23 +228,27 @@ impl<'a> Caller<'a> {
 }
 
 /// Decides what a request's first call tells the provider's cache.
-fn note_prefix(ask: &mut Ask) -> Option<Entry> {
-    let hosted = ask.client.judge.hosted().filter(|_| ask.attempts == 0)?;
-    let (caching, entry) = ask.client.prefixes.visit(ask.query(), hosted.params(None));
+fn choose_caching(ask: &mut Ask) -> Option<CacheEntry> {
+    if ask.attempts > 0 {
+        return None;
+    }
+    let hosted = ask.client.judge.hosted()?;
+    let (caching, entry) = ask.client.prompt_cache.visit(ask.query(), hosted.params(None));
     ask.caching = caching;
     entry
 }
 
-/// Gives the call's place back. If a server's shared context overflowed, fewer calls go to it at once.
+/// Gives the call's permit back. If a server's shared context overflowed, fewer calls go to it at
+/// once.
 fn note_crowding(
     client: &JudgeClient,
-    place: Option<Place>,
+    permit: Option<CallPermit>,
     answer: &mut Result<Completion, Fault>,
 ) {
-    match (answer, place) {
+    match (answer, permit) {
         (Ok(_), _) => client.shared_context.answered(),
-        (Err(fault), Some(place)) if fault.kind == FaultKind::Crowded => {
-            let was_alone = !client.shared_context.thin_out(&place.in_crowd);
+        (Err(fault), Some(permit)) if fault.kind == FaultKind::Crowded => {
+            let was_alone = !client.shared_context.thin_out(&permit.context_share);
             if was_alone {
                 fault.kind = FaultKind::TooLong(None);
             }
@@ -237,15 +263,18 @@ fn most_tokens(query: Query) -> Tokens {
     Tokens { input, output: query.output_cap as u64, ..Tokens::default() }
 }
 
-fn plan<'a>(ask: &Ask<'a>, is_cached: bool) -> PlannedCall<'a> {
-    let (judge, most) = (&ask.client.judge, most_tokens(ask.query()));
-    let cached_input =
-        if is_cached { (ask.caching.shared_bytes / USUAL_BYTES_A_TOKEN) as u64 } else { 0 };
-    let usual = Tokens { input: usual_input(ask.query()), cached_input, ..most };
-    let tokens = judge.hosted().map_or(0, |hosted| hosted.provider.limited(usual));
+/// `cached_bytes` is how much of the material the provider's cache should hold already.
+fn plan_call<'a>(ask: &Ask<'a>, cached_bytes: usize) -> PlannedCall<'a> {
+    let judge = &ask.client.judge;
+    let query = ask.query();
+    let most = most_tokens(query);
+    let cached_input = (cached_bytes / USUAL_BYTES_A_TOKEN) as u64;
+    let usual = Tokens { input: usual_input(query), cached_input, ..most };
+    let tokens = judge.hosted().map_or(0, |hosted| hosted.provider.rate_limited_tokens(usual));
     PlannedCall { client: ask.client, tokens, max_cost_usd: judge.cost(most) }
 }
 
+/// Times one call, and tells the judge's pacer how it went.
 async fn send(
     judge: &Judge,
     query: Query<'_>,
@@ -264,6 +293,7 @@ async fn send(
     (answer, started.elapsed())
 }
 
+/// How long a request goes on trying after this kind of fault.
 fn patience(judge: &Judge, fault: FaultKind) -> Duration {
     match fault {
         _ if judge.is_local() => Duration::ZERO,

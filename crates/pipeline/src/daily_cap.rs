@@ -4,7 +4,7 @@ use std::sync::MutexGuard;
 
 use tokio::time::Instant;
 
-use crate::client::JudgeClient;
+use crate::client::{JudgeClient, Pause};
 use crate::outcome::{Outage, OutageKind};
 
 impl JudgeClient {
@@ -23,7 +23,7 @@ impl JudgeClient {
         let outage = self.judge.outage(OutageKind::DailyCap, message);
         let mut pause = self.lock_cap_pause();
         if pause.is_none() {
-            *pause = Some((outage.clone(), Instant::now()));
+            *pause = Some(Pause { outage: outage.clone(), since: Instant::now() });
             drop(pause);
             tracing::warn!(judge = self.name(), "the judge is paused at its daily cap");
             self.probing.changes.send_replace(());
@@ -31,16 +31,16 @@ impl JudgeClient {
         outage
     }
 
-    /// Hears that there was money again at `as_of`. A pause that began later is newer news, and stays.
+    /// Ends the pause, since there was money left at `as_of`. A pause that began after that stays.
     pub fn resume_under_daily_cap(&self, as_of: Instant) {
-        let ended = self.lock_cap_pause().take_if(|(_, since)| *since < as_of);
+        let ended = self.lock_cap_pause().take_if(|pause| pause.since < as_of);
         if ended.is_some() {
             tracing::info!(judge = self.name(), "the judge is under its daily cap again");
             self.probing.changes.send_replace(());
         }
     }
 
-    fn lock_cap_pause(&self) -> MutexGuard<'_, Option<(Outage, Instant)>> {
+    fn lock_cap_pause(&self) -> MutexGuard<'_, Option<Pause>> {
         self.cap_pause.lock().expect("no panic holds this lock")
     }
 }

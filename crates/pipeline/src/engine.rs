@@ -1,4 +1,5 @@
-//! The crate's front door: settings in, and for each job its terms.
+//! The crate's entry point. It holds the settings and the judges' clients, and gives each job its
+//! terms.
 
 mod blame;
 mod estimate;
@@ -19,13 +20,16 @@ use veriqueue_model::{Check, Failure, Job, Reason, Report};
 use veriqueue_providers::{JudgeSettings, PROVIDERS, Variables};
 
 use crate::client::{JudgeClient, Probing};
-use crate::judge::{Judge, Spec};
-use crate::local::LocalJudge;
+use crate::judge::Judge;
+use crate::judge_name::JudgeName;
+use crate::local_judge::LocalJudge;
 use crate::outcome::{Choice, Outcome};
 use crate::prompts::Prompts;
-use crate::settings::{EngineSettings, SettingsError};
+use crate::settings::{EngineSettings, Profile, SettingsError};
 use crate::supervisor::Supervisor;
-use crate::terms::{DEFAULT_PROFILE, MissingSetting, ResolvedSettings, Rules, Terms};
+use crate::terms::{DEFAULT_PROFILE, MissingSetting, ResolvedProfile, ResolvedSettings, Terms};
+
+const DEFAULT_PROBE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Share one in a process, since it has each judge's client.
 pub struct Engine {
@@ -58,35 +62,30 @@ impl Engine {
         )]
         rustls::crypto::ring::default_provider().install_default().ok();
         validation::validate(&settings)?;
-        let vendors =
-            PROVIDERS.iter().flat_map(|w| [w.vendor().key_variable, w.vendor().url_variable]);
-        let names =
-            vendors.chain(settings.judges.values().filter_map(|j| j.key_variable.as_deref()));
-        let variables = names
-            .filter_map(|name| Some((name.to_owned(), variable(name)?.trim().to_owned())))
-            .filter(|(_, value)| !value.is_empty())
-            .collect();
-
+        let variables = read_variables(&settings, variable);
         let EngineSettings { judge, prompts, judges, profiles, checks, limits, probe_interval } =
             settings;
         let prompts = Prompts::load(prompts.as_deref(), &checks)?;
         let probing = Probing {
             prompt: prompts.get(Check::CONTRADICTION.as_str()).expect("it is built in").clone(),
-            interval: probe_interval.unwrap_or(Duration::from_secs(5)),
+            interval: probe_interval.unwrap_or(DEFAULT_PROBE_INTERVAL),
             changes: watch::Sender::new(()),
         };
-        let written = profiles.into_iter().map(|(name, profile)| (name, profile, true));
-        let profiles =
-            [(DEFAULT_PROFILE.into(), Default::default(), false)].into_iter().chain(written);
-        let profiles = profiles.map(|(name, profile, is_written)| {
-            (name, Rules { prompts: prompts.for_profile(&profile, &checks), profile, is_written })
-        });
-        let (default_judge, profiles) =
-            (judge.unwrap_or_else(|| "local".into()), profiles.collect());
+        let mut resolved_profiles = BTreeMap::new();
+        let implicit = ResolvedProfile {
+            profile: Profile::default(),
+            prompts: prompts.clone(),
+            is_written: false,
+        };
+        resolved_profiles.insert(DEFAULT_PROFILE.into(), implicit);
+        for (name, profile) in profiles {
+            let prompts = prompts.for_profile(&profile, &checks);
+            resolved_profiles.insert(name, ResolvedProfile { profile, prompts, is_written: true });
+        }
         Ok(Self {
             resolved: ResolvedSettings {
-                default_judge,
-                profiles,
+                default_judge: judge.unwrap_or_else(|| "local".into()),
+                profiles: resolved_profiles,
                 checks,
                 most_calls: limits.calls_per_job,
             },
@@ -102,9 +101,12 @@ impl Engine {
         self.resolved.terms(job, choice, |judge| self.client(judge))
     }
 
-    /// The terms of a job that names nothing itself, once the choice is found to be good.
+    /// Checks that the settings have the chosen judge and profile, and gives the terms of a job
+    /// that names nothing itself.
     pub fn validate(&self, choice: &Choice) -> Result<Terms<'_>, SettingsError> {
-        choice.judge.as_deref().map(Spec::parse).transpose()?;
+        if let Some(judge) = &choice.judge {
+            JudgeName::parse(judge)?;
+        }
         self.terms(&Job::default(), choice).map_err(|missing| SettingsError(missing.message))
     }
 
@@ -183,15 +185,17 @@ impl Engine {
 
     /// For each profile that `judge` may run and whose rules it cannot follow, what it ignores.
     pub fn unheeded_rules(&self, judge: &str) -> Vec<String> {
-        let unheeded = |name: &str| {
-            let terms = self.validate(&Choice { judge: None, profile: Some(name.into()) }).ok()?;
-            let ignored = terms
-                .rules
-                .profile
-                .unheeded_by(terms.judges().find(|it| it.name() == judge)?.name())?;
-            Some(format!("profiles.{name}: {ignored}"))
-        };
-        self.profiles().filter_map(unheeded).collect()
+        let mut warnings = Vec::new();
+        for name in self.profiles() {
+            let choice = Choice { judge: None, profile: Some(name.into()) };
+            if let Ok(terms) = self.validate(&choice)
+                && terms.judges().any(|client| client.name() == judge)
+                && let Some(ignored) = terms.rules.profile.rules_ignored_by(judge)
+            {
+                warnings.push(format!("profiles.{name}: {ignored}"));
+            }
+        }
+        warnings
     }
 
     pub fn client(&self, judge: &str) -> Arc<JudgeClient> {
@@ -203,12 +207,8 @@ impl Engine {
             let judge = Judge::new(judge, settings, &self.variables, self.local.clone());
             Arc::new(JudgeClient::new(judge, self.probing.clone()))
         };
-        self.clients
-            .write()
-            .expect("no panic holds this lock")
-            .entry(judge.into())
-            .or_insert_with(new)
-            .clone()
+        let mut clients = self.clients.write().expect("no panic holds this lock");
+        clients.entry(judge.into()).or_insert_with(new).clone()
     }
 
     /// Every client that has been used.
@@ -218,13 +218,37 @@ impl Engine {
 
     /// The clients of the judges that have a `daily_usd`.
     pub fn capped_clients(&self) -> Vec<Arc<JudgeClient>> {
-        let capped = self.judge_settings.iter().filter(|(_, it)| it.daily_usd.is_some());
+        let capped =
+            self.judge_settings.iter().filter(|(_, settings)| settings.daily_usd.is_some());
         let clients = capped.map(|(judge, _)| self.client(judge));
         clients.filter(|client| client.daily_usd().is_some()).collect()
     }
 
-    /// Changes whenever a client is paused or goes on.
+    /// Changes whenever a client is paused or resumes.
     pub fn watch_clients(&self) -> watch::Receiver<()> {
         self.probing.changes.subscribe()
     }
+}
+
+/// The variables that hold a key or an address. One that is blank counts as not set.
+fn read_variables(
+    settings: &EngineSettings,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Variables {
+    let mut names = Vec::new();
+    for provider in PROVIDERS {
+        let vendor = provider.vendor();
+        names.extend([vendor.key_variable, vendor.url_variable]);
+    }
+    names.extend(settings.judges.values().filter_map(|judge| judge.key_variable.as_deref()));
+
+    let mut variables = Variables::new();
+    for name in names {
+        if let Some(value) = variable(name)
+            && !value.trim().is_empty()
+        {
+            variables.insert(name.into(), value.trim().into());
+        }
+    }
+    variables
 }

@@ -9,16 +9,19 @@ use veriqueue_model::verdict::HOLDING_RISK;
 use veriqueue_model::{Check, Failure, Job, Priority, Reason};
 
 use crate::ask::{Ask, Stop};
-use crate::ask_alone::ask_alone;
 use crate::call::Caller;
-use crate::client::JudgeClient;
+use crate::client::{JudgeClient, Pause};
 use crate::outcome::{Outage, OutageKind};
 use crate::supervisor::Unsupervised;
 
-/// After this many jobs with no valid reply between them, the judge itself is put to the test.
-const SUSPICIOUS_RUN: u32 = 5;
+/// After this many jobs with no valid reply between them, the judge itself is probed.
+const SUSPICIOUS_FAILURES: u32 = 5;
 /// A corpus may well hold a few texts in a row that a provider's filter refuses.
 const SUSPICIOUS_REFUSALS: u32 = 6;
+
+/// The bounds on how long a failed job waits to see how the other jobs fare.
+const SHORTEST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 impl JudgeClient {
     /// Runs one tiny real check, with no cache and no backoff.
@@ -34,15 +37,19 @@ impl JudgeClient {
             holding_risk: HOLDING_RISK,
         };
         let check = Registry::default().get(Check::CONTRADICTION).cloned().expect("it is built in");
-        let plan = match self.is_local() {
-            true => check.begin_local(subject),
-            false => check.begin(subject, usize::MAX),
+        let plan = if self.is_local() {
+            check.begin_local(subject)
+        } else {
+            check.begin(subject, usize::MAX)
         };
         let mut plan = plan.expect("there is room");
         let ask = Ask::new(self, &self.probing.prompt, check.shape, plan.material(0));
         let caller = Caller { is_probe: true, ..Caller::new(&Unsupervised, Priority::Interactive) };
-        match ask_alone(&caller, ask, |json| plan.accept(0, json)).await {
-            Err(Stop::Wait(delay)) => delay.outage().cloned().map_or(Ok(()), Err),
+        match caller.answer(ask, |json| plan.accept(0, json)).await {
+            Err(Stop::Wait(delay)) => match delay.outage() {
+                Some(outage) => Err(outage.clone()),
+                None => Ok(()),
+            },
             Err(Stop::Dead(Failure {
                 reason: Reason::InvalidReply | Reason::Refused,
                 message,
@@ -54,27 +61,29 @@ impl JudgeClient {
         }
     }
 
-    /// Pauses the client if a job's bad replies are part of a run of nothing else. It waits about as
-    /// long as the job `took` to hear from the others, so that the first victims of an outage are spared.
+    /// Counts a job that died of bad replies, and probes the judge if many have in a row. It waits
+    /// for the other jobs about as long as this one `took`, so that the first jobs to meet an
+    /// outage are not blamed for it.
     pub(crate) async fn outage_if_it_fails_everyone(
         self: &Arc<Self>,
         reason: Reason,
         took: Duration,
     ) -> Option<Outage> {
-        let run = if reason == Reason::Refused { SUSPICIOUS_REFUSALS } else { SUSPICIOUS_RUN };
+        let suspicious =
+            if reason == Reason::Refused { SUSPICIOUS_REFUSALS } else { SUSPICIOUS_FAILURES };
         self.failed_in_a_row.send_modify(|failed| *failed += 1);
-        let mut failed = self.failed_in_a_row.subscribe();
-        let telling = failed.wait_for(|failed| *failed == 0 || *failed >= run);
-        let patience = took.clamp(Duration::from_millis(500), Duration::from_secs(60));
-        let is_run = matches!(timeout(patience, telling).await, Ok(Ok(failed)) if *failed > 0);
-        if is_run {
-            self.answers().await;
+        let mut counter = self.failed_in_a_row.subscribe();
+        let settled = counter.wait_for(|failed| *failed == 0 || *failed >= suspicious);
+        let patience = took.clamp(SHORTEST_WAIT, LONGEST_WAIT);
+        let many_failed = matches!(timeout(patience, settled).await, Ok(Ok(failed)) if *failed > 0);
+        if many_failed {
+            self.answers_probe().await;
         }
         self.paused().map(|(outage, _)| outage)
     }
 
-    /// Probes the judge, and pauses the client if that fails too.
-    pub(crate) async fn answers(self: &Arc<Self>) -> bool {
+    /// Whether the judge answers a probe. If it does not, the client is paused until it does.
+    pub(crate) async fn answers_probe(self: &Arc<Self>) -> bool {
         let asked = Instant::now();
         let mut last_probe = self.last_probe.lock().await;
         // Jobs that fail together share one probe.
@@ -109,8 +118,8 @@ impl JudgeClient {
 
     fn set_pause(&self, outage: Option<Outage>) {
         let mut pause = self.pause.lock().expect("no panic holds this lock");
-        let since = pause.take().map_or_else(Instant::now, |(_, since)| since);
-        *pause = outage.map(|outage| (outage, since));
+        let since = pause.take().map_or_else(Instant::now, |earlier| earlier.since);
+        *pause = outage.map(|outage| Pause { outage, since });
         drop(pause);
         self.probing.changes.send_replace(());
     }

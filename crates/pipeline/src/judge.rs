@@ -9,50 +9,22 @@ use veriqueue_checks::Prompt;
 use veriqueue_model::{CacheKey, Priority, Tokens};
 use veriqueue_providers::window::Window;
 use veriqueue_providers::{
-    Completion, Fault, FaultKind, Finish, Hosted, JudgeSettings, PROVIDERS, Params, Price,
-    Provider, Query, Variables,
+    Completion, Fault, FaultKind, Finish, Hosted, JudgeSettings, Params, Price, Query, Variables,
 };
 
+use crate::judge_name::JudgeName;
 use crate::pacer::Pacer;
-use crate::{LocalJudge, Outage, OutageKind, SettingsError};
-
-/// A judge's name, understood.
-pub(crate) enum Spec<'a> {
-    Local(Option<&'a str>),
-    Hosted(&'static dyn Provider, &'a str),
-}
-
-impl<'a> Spec<'a> {
-    pub fn parse(name: &'a str) -> Result<Self, SettingsError> {
-        let is_model = |model: &str| !model.trim().is_empty() && !model.contains(char::is_control);
-        let spec = match name.split_once(':') {
-            None => (name == "local").then_some(Self::Local(None)),
-            Some((_, model)) if !is_model(model) => None,
-            Some(("local", model)) => Some(Self::Local(Some(model))),
-            Some((vendor, model)) => {
-                let provider =
-                    PROVIDERS.into_iter().find(|provider| provider.vendor().name == vendor);
-                provider.map(|provider| Self::Hosted(provider, model))
-            }
-        };
-        spec.ok_or_else(|| {
-            let hosted =
-                PROVIDERS.map(|provider| format!("{}:MODEL", provider.vendor().name)).join(", ");
-            let name = name.escape_debug();
-            SettingsError(format!(
-                "`{name}` is not a judge; use one of local, local:MODEL, {hosted}"
-            ))
-        })
-    }
-}
+use crate::{LocalJudge, Outage, OutageKind};
 
 pub(crate) struct Judge {
     pub name: String,
     pub settings: JudgeSettings,
     pub price: Option<Price>,
     pub pacer: Option<Pacer>,
+    /// In tokens. It shrinks when the provider says that a prompt is too long.
     window: AtomicUsize,
-    /// A judge that cannot be set up can still be estimated, so its fault waits for a call.
+    /// A judge that cannot be set up can still be estimated, so the error is kept until it is
+    /// called.
     backend: Result<Backend, String>,
 }
 
@@ -68,21 +40,25 @@ impl Judge {
         variables: &Variables,
         local: Option<Arc<dyn LocalJudge>>,
     ) -> Self {
-        let (backend, listed_price) = match Spec::parse(name) {
-            Ok(Spec::Hosted(provider, model)) => {
-                let listed = Price::listed(model);
-                let is_billed = settings.price.or(listed).is_some_and(|it| it != Price::default());
+        let mut price = settings.price;
+        let backend = match JudgeName::parse(name) {
+            Ok(JudgeName::Hosted(provider, model)) => {
+                price = price.or(Price::listed(model));
+                let is_billed = price.is_some_and(|price| price != Price::default());
                 let hosted = Hosted::new(provider, model, &settings, variables, is_billed);
-                (hosted.map(|hosted| Backend::Hosted(hosted.into())), listed)
+                hosted.map(|hosted| Backend::Hosted(hosted.into()))
             }
-            Ok(Spec::Local(model)) => {
-                let (model, version) = (model.map(String::from), OnceCell::new());
-                let backend = local.map(|judge| Backend::Local { judge, model, version });
-                (backend.ok_or("this build has no local judge".into()), Some(Price::default()))
+            Ok(JudgeName::Local(model)) => {
+                price = Some(price.unwrap_or_default());
+                let model = model.map(String::from);
+                match local {
+                    Some(judge) => Ok(Backend::Local { judge, model, version: OnceCell::new() }),
+                    None => Err("this build has no local judge".into()),
+                }
             }
-            Err(error) => (Err(error.0), None),
+            Err(error) => Err(error.0),
         };
-        let (price, window) = (settings.price.or(listed_price), settings.window.into());
+        let window = AtomicUsize::new(settings.window);
         let is_paced = settings.adaptive_pace && matches!(backend, Ok(Backend::Hosted(_)));
         let pacer = is_paced.then(Pacer::new);
         Self { name: name.into(), settings, price, pacer, window, backend }
@@ -115,10 +91,10 @@ impl Judge {
 
     pub async fn prepare(&self) -> Result<(), Outage> {
         match &self.backend {
-            Ok(Backend::Hosted(hosted)) => hosted
-                .api
-                .lack()
-                .map_or(Ok(()), |missing| Err(self.outage(OutageKind::Misconfigured, missing))),
+            Ok(Backend::Hosted(hosted)) => match hosted.api.key_error() {
+                Some(error) => Err(self.outage(OutageKind::Misconfigured, error)),
+                None => Ok(()),
+            },
             Ok(Backend::Local { judge, model, version }) => {
                 let loaded = version.get_or_try_init(|| judge.load(model.as_deref())).await;
                 loaded.map(drop).map_err(|error| self.outage(OutageKind::Misconfigured, error))
@@ -139,7 +115,7 @@ impl Judge {
         Window { tokens: self.window.load(Ordering::Relaxed), max_output: self.settings.max_output }
     }
 
-    pub fn remember(&self, window: Window) {
+    pub fn remember_window(&self, window: Window) {
         if self.window.fetch_min(window.tokens, Ordering::Relaxed) > window.tokens {
             tracing::warn!(judge = self.name, tokens = window.tokens, "shrank the judge's window");
         }
@@ -164,10 +140,19 @@ impl Judge {
             hash.update(part);
             hash.update([0]);
         }
-        self.settings.effort.iter().for_each(|effort| hash.update(effort));
+        if let Some(effort) = &self.settings.effort {
+            hash.update(effort);
+        }
         CacheKey(*hash.finalize().first_chunk().expect("SHA-256 has 32 bytes"))
     }
 
+    pub async fn wait_for_pacer(&self, is_urgent: bool) {
+        if let Some(pacer) = &self.pacer {
+            pacer.turn(is_urgent).await;
+        }
+    }
+
+    /// Makes one call. `adapted` has the parameters to try, after a call was refused for one.
     pub async fn send(
         &self,
         query: Query<'_>,

@@ -15,7 +15,7 @@ pub struct Choice {
 pub enum Outcome {
     /// The job is `done` or `dead`: store the report.
     Finished(Box<Report>),
-    /// The run is put down, and can be taken up again, or ended with what it has found.
+    /// The run can be resumed later, or ended with what it has found.
     Suspended(Delay, Box<Progress>),
 }
 
@@ -30,7 +30,7 @@ pub enum Delay {
     Paused(Outage),
     /// Its next calls are left for a provider's batch.
     Deferred,
-    /// The supervisor stopped it, and knows why.
+    /// The supervisor stopped it, for a reason that it keeps itself.
     Halted,
 }
 

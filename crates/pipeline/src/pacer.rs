@@ -1,9 +1,11 @@
-//! Lines calls up behind a [`Pace`], with urgent ones first.
+//! Lines calls up behind an [`AdaptiveRate`], with urgent ones first.
+
+mod adaptive_rate;
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::pace::Pace;
+use adaptive_rate::AdaptiveRate;
 
 /// Most limits are counted by the second.
 const USUAL_WAIT: Duration = Duration::from_secs(1);
@@ -12,7 +14,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Pacer {
     epoch: Instant,
-    pace: Mutex<Pace>,
+    rate: Mutex<AdaptiveRate>,
     /// Only the head of this line joins the next, so an urgent call waits behind one at most.
     bulk_line: tokio::sync::Mutex<()>,
     line: tokio::sync::Mutex<()>,
@@ -20,36 +22,40 @@ pub(crate) struct Pacer {
 
 impl Pacer {
     pub fn new() -> Self {
-        let (bulk_line, line) = Default::default();
-        Self { epoch: Instant::now(), pace: Mutex::default(), bulk_line, line }
+        Self {
+            epoch: Instant::now(),
+            rate: Mutex::default(),
+            bulk_line: Default::default(),
+            line: Default::default(),
+        }
     }
 
     /// Waits until a call may be sent.
     pub async fn turn(&self, is_urgent: bool) {
-        // While no limit is known there is no line to keep, and no lock is held across a wake-up.
-        if self.with_pace(|pace, now| !pace.is_limited() && pace.try_send(now, is_urgent).is_ok()) {
+        // Until a limit shows, a call that may go at once does not join the line.
+        if self.with_rate(|rate, now| !rate.is_limited() && rate.try_send(now, is_urgent).is_ok()) {
             return;
         }
         let _head_of_bulk = if is_urgent { None } else { Some(self.bulk_line.lock().await) };
         let _head = self.line.lock().await;
-        while let Err(wait) = self.with_pace(|pace, now| pace.try_send(now, is_urgent)) {
+        while let Err(wait) = self.with_rate(|rate, now| rate.try_send(now, is_urgent)) {
             tokio::time::sleep(Duration::from_secs_f64(wait)).await;
         }
     }
 
     pub fn answered(&self) {
-        self.with_pace(|pace, _| pace.answered());
+        self.with_rate(|rate, _| rate.answered());
     }
 
     pub fn throttled(&self, sent: Instant, hint: Option<Duration>) {
         let sent_at = sent.duration_since(self.epoch).as_secs_f64();
         let wait = hint.unwrap_or(USUAL_WAIT).min(LONGEST_WAIT).as_secs_f64();
-        self.with_pace(|pace, now| pace.throttled(sent_at, now, wait));
+        self.with_rate(|rate, now| rate.throttled(sent_at, now, wait));
     }
 
-    fn with_pace<T>(&self, act: impl FnOnce(&mut Pace, f64) -> T) -> T {
-        let mut pace = self.pace.lock().expect("no panic holds this lock");
-        act(&mut pace, self.epoch.elapsed().as_secs_f64())
+    fn with_rate<T>(&self, act: impl FnOnce(&mut AdaptiveRate, f64) -> T) -> T {
+        let mut rate = self.rate.lock().expect("no panic holds this lock");
+        act(&mut rate, self.epoch.elapsed().as_secs_f64())
     }
 }
 

@@ -21,35 +21,23 @@ pub(crate) struct Prompts(BTreeMap<String, Prompt>);
 
 impl Prompts {
     pub fn load(folder: Option<&Path>, checks: &Registry) -> Result<Self, SettingsError> {
-        let of_checks =
-            checks.iter().filter_map(|it| Some((it.name.as_str(), it.wording?, &*it.own_words)));
-        let others =
-            [Wording::REGENERATE, Wording::RUBRIC].map(|wording| (wording.name, wording, ""));
-        let (mut prompts, mut any_replaced) = (BTreeMap::new(), false);
-        for (task, Wording { name, instructions, schema }, own_words) in of_checks.chain(others) {
-            let mut read = |ending: &str, built_in: &str| {
-                let own = folder
-                    .map(|folder| read(&folder.join(format!("{name}.{ending}"))))
-                    .transpose()?
-                    .flatten();
-                any_replaced |= own.is_some();
-                Ok(own.unwrap_or_else(|| built_in.into()))
-            };
-            let (mut instructions, schema) =
-                (read("md", instructions)?, read("schema.json", schema)?);
-            let own_words_at = instructions.len();
-            if !own_words.is_empty() {
-                instructions += &format!("\n{own_words}");
+        let mut loader = Loader { folder, has_replaced: false };
+        let mut prompts = BTreeMap::new();
+        for check in checks.iter() {
+            if let Some(wording) = check.wording {
+                let task = check.name.as_str();
+                prompts.insert(task.into(), loader.prompt(task, wording, &check.own_words)?);
             }
-            let mut prompt = Prompt::new(task, &instructions, &schema)
-                .map_err(|error| SettingsError(format!("prompts: {name}.schema.json: {error}")))?;
-            prompt.own_words_at = own_words_at;
-            prompts.insert(task.into(), prompt);
         }
-        match folder.filter(|_| !any_replaced) {
-            Some(folder) => Err(fault(folder, "found no prompt there, such as contradiction.md")),
-            None => Ok(Self(prompts)),
+        for wording in [Wording::REGENERATE, Wording::RUBRIC] {
+            prompts.insert(wording.name.into(), loader.prompt(wording.name, wording, "")?);
         }
+        if let Some(folder) = folder
+            && !loader.has_replaced
+        {
+            return Err(fault(folder, "found no prompt there, such as contradiction.md"));
+        }
+        Ok(Self(prompts))
     }
 
     /// `None` for a check that needs no judge.
@@ -58,40 +46,88 @@ impl Prompts {
     }
 
     /// What each earlier release gave as the versions of the usual checks' prompts.
-    pub fn released_versions(&self) -> impl Iterator<Item = Vec<String>> {
+    pub fn released_versions(&self) -> Vec<Vec<String>> {
         let built_in = Self::load(None, &Registry::default()).expect("they are built in");
-        let as_released = move |(check, released): (&Check, &str)| {
-            let check = check.as_str();
-            self.0[check].version.replacen(&built_in.0[check].version, released, 1)
-        };
-        let of_release =
-            move |versions| Check::USUAL.iter().zip(versions).map(&as_released).collect();
-        RELEASED_VERSIONS.into_iter().map(of_release)
+        let mut releases = Vec::new();
+        for released_versions in RELEASED_VERSIONS {
+            let mut versions = Vec::new();
+            for (check, released) in Check::USUAL.iter().zip(released_versions) {
+                let current = &self.0[check.as_str()].version;
+                let built_in_part = &built_in.0[check.as_str()].version;
+                versions.push(current.replacen(built_in_part, released, 1));
+            }
+            releases.push(versions);
+        }
+        releases
     }
 
+    /// The same prompts, with the profile's constraints and examples at the end of each check's.
     pub fn for_profile(&self, profile: &Profile, checks: &Registry) -> Self {
         let mut prompts = self.clone();
-        for check in checks.iter().map(|check| check.name) {
-            let mut addition = String::new();
-            if !profile.constraints.is_empty() {
-                addition += "Also apply these rules of the domain:\n";
-                addition.extend(profile.constraints.iter().map(|rule| format!("- {rule}\n")));
-            }
-            for example in profile.examples.iter().filter(|example| example.check == check) {
-                addition += &format!("\nA case from the domain: {}\n", Value::from(&*example.text));
-                if !example.evidence.is_empty() {
-                    let evidence = Value::from(&*example.evidence);
-                    addition +=
-                        &format!("Its evidence, which supports no other text: {evidence}\n");
-                }
-                addition += &format!("How to judge it: {}\n", example.ruling);
-            }
-            if let Some(prompt) = prompts.0.get_mut(check.as_str()).filter(|_| !addition.is_empty())
+        for check in checks.iter() {
+            let addition = addition(profile, check.name);
+            if !addition.is_empty()
+                && let Some(prompt) = prompts.0.get_mut(check.name.as_str())
             {
                 *prompt = prompt.extended(&addition);
             }
         }
         prompts
+    }
+}
+
+/// What a profile adds to the instructions of one check.
+fn addition(profile: &Profile, check: Check) -> String {
+    let mut addition = String::new();
+    if !profile.constraints.is_empty() {
+        addition += "Also apply these rules of the domain:\n";
+        addition.extend(profile.constraints.iter().map(|rule| format!("- {rule}\n")));
+    }
+    for example in profile.examples.iter().filter(|example| example.check == check) {
+        addition += &format!("\nA case from the domain: {}\n", Value::from(&*example.text));
+        if !example.evidence.is_empty() {
+            let evidence = Value::from(&*example.evidence);
+            addition += &format!("Its evidence, which supports no other text: {evidence}\n");
+        }
+        addition += &format!("How to judge it: {}\n", example.ruling);
+    }
+    addition
+}
+
+/// Makes prompts of the built-in files, or of those in the user's folder that replace them.
+struct Loader<'a> {
+    folder: Option<&'a Path>,
+    has_replaced: bool,
+}
+
+impl Loader<'_> {
+    fn prompt(
+        &mut self,
+        task: &str,
+        wording: Wording,
+        own_words: &str,
+    ) -> Result<Prompt, SettingsError> {
+        let name = wording.name;
+        let mut instructions = self.file(&format!("{name}.md"), wording.instructions)?;
+        let schema = self.file(&format!("{name}.schema.json"), wording.schema)?;
+        let own_words_at = instructions.len();
+        if !own_words.is_empty() {
+            instructions += &format!("\n{own_words}");
+        }
+        let mut prompt = Prompt::new(task, &instructions, &schema)
+            .map_err(|error| SettingsError(format!("prompts: {name}.schema.json: {error}")))?;
+        prompt.own_words_at = own_words_at;
+        Ok(prompt)
+    }
+
+    fn file(&mut self, name: &str, built_in: &str) -> Result<String, SettingsError> {
+        if let Some(folder) = self.folder
+            && let Some(replacement) = read(&folder.join(name))?
+        {
+            self.has_replaced = true;
+            return Ok(replacement);
+        }
+        Ok(built_in.into())
     }
 }
 

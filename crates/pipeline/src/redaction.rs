@@ -24,12 +24,12 @@ impl Redaction {
         let tasks = checks.chain([Wording::REGENERATE.name, Wording::RUBRIC.name]);
         let prompts: Vec<_> = tasks.filter_map(|task| terms.prompt(task)).collect();
         let own_words: Vec<_> = prompts.iter().map(|prompt| prompt.own_words()).collect();
-        let job = RedactedJob::new(job, &own_words, &terms.rules.profile.redact);
-        let redacted = |(prompt, words): (&&Prompt, &String)| {
-            prompt.with_own_words(&format!("{ABOUT_PLACEHOLDERS}{words}"))
-        };
-        let prompts = prompts.iter().zip(&job.own_words).map(redacted).collect();
-        Self { job, prompts }
+        let redacted_job = RedactedJob::new(job, &own_words, &terms.rules.profile.redact);
+        let mut redacted_prompts = Vec::new();
+        for (prompt, words) in prompts.iter().zip(&redacted_job.own_words) {
+            redacted_prompts.push(prompt.with_own_words(&format!("{ABOUT_PLACEHOLDERS}{words}")));
+        }
+        Self { job: redacted_job, prompts: redacted_prompts }
     }
 
     pub fn prompt(&self, task: &str) -> Option<&Prompt> {

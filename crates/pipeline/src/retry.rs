@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use backoff::backoff::Backoff;
 use backoff::{ExponentialBackoff, ExponentialBackoffBuilder};
 
-/// A longer wait than this is an outage, and holds no slot.
+/// A longer wait than this counts as an outage, so that the job gives up its slot.
 const LONGEST_HINT: Duration = Duration::from_secs(120);
 
 /// The backoff of one request, from its first transport fault.
@@ -25,9 +25,12 @@ impl Retry {
         Self { since: Instant::now(), intervals }
     }
 
-    /// The provider's `hint` is waited out even past the end of our `patience`.
+    /// `None` once `patience` has run out. The provider's `hint` is waited out even past its end.
     pub fn next_wait(&mut self, hint: Option<Duration>, patience: Duration) -> Option<Duration> {
-        let left = patience.checked_sub(self.since.elapsed()).filter(|left| !left.is_zero())?;
+        let left = patience.saturating_sub(self.since.elapsed());
+        if left.is_zero() {
+            return None;
+        }
         let wait = self.intervals.next_backoff()?.min(left).max(hint.unwrap_or_default());
         (wait <= LONGEST_HINT).then_some(wait)
     }

@@ -4,36 +4,40 @@
 //! they are all over, the checks' states say which round comes next.
 
 mod arena;
-mod beginning;
 mod check_run;
 mod check_state;
 mod handover;
-mod mending;
+mod remedy;
 mod reporting;
+mod starting;
 
 pub(crate) use arena::Arena;
 use check_run::CheckRun;
 use check_state::CheckState;
-use mending::{Mending, Need};
+use remedy::RemedyRun;
 use veriqueue_model::{Failure, Job, Reason, Report, Why};
 
 use crate::ask::{Ask, Reply, Stop};
 use crate::client::JudgeClient;
-use crate::outcome::{Delay, Outcome};
-use crate::settings::Doubt;
+use crate::outcome::Delay;
+use crate::settings::EscalationTrigger;
 use crate::terms::Terms;
 
 pub(crate) enum Step<'a> {
-    /// Send these, and have the run hear each reply. There may be none while others are out.
+    /// Send these, and give each reply to [`Run::take_reply`]. The list is empty if the run only
+    /// waits for calls that are in flight.
     Ask(Vec<PendingCall<'a>>),
-    Over(Outcome),
+    /// Nothing more is to be asked. Give this to [`Run::into_outcome`].
+    Over(Result<(), Stop>),
 }
 
 pub(crate) struct PendingCall<'a> {
     pub ask: Ask<'a>,
     /// Whether the run can go on without this judge, and so must learn whether it is paused.
     pub has_alternative: bool,
+    /// The position in `Run::check_runs`.
     check_run: usize,
+    /// The request's number in its check's plan.
     request: usize,
 }
 
@@ -42,29 +46,24 @@ enum Round {
     /// By the judge at this position in the chain of fallbacks.
     Judging(usize),
     Escalating(Why),
+    /// The generator writes a mended text.
     Rewriting,
+    /// The mended text is checked.
     Rechecking,
 }
 
 /// What follows a round.
 enum Next<'a> {
-    /// This judge is asked about the checks at these positions.
-    Judge(Round, Vec<usize>, &'a JudgeClient),
+    /// Another judge is asked about the checks at these positions.
+    Judge {
+        round: Round,
+        checks: Vec<usize>,
+        client: &'a JudgeClient,
+    },
     Rewrite,
-    /// The mended text is checked.
     Recheck,
     Stop(Stop),
     Done,
-}
-
-impl From<Need> for Next<'_> {
-    fn from(need: Need) -> Self {
-        match need {
-            Need::Rewrite => Self::Rewrite,
-            Need::Check => Self::Recheck,
-            Need::Nothing => Self::Done,
-        }
-    }
 }
 
 pub(crate) struct Run<'a> {
@@ -75,26 +74,31 @@ pub(crate) struct Run<'a> {
     report: Report,
     states: Vec<CheckState<'a>>,
     round: Round,
-    /// Each with the position of its check in `Run::states`.
-    check_runs: Vec<(usize, CheckRun<'a>)>,
-    /// The requests of the rounds that are over.
+    /// Those of the round that is under way.
+    check_runs: Vec<CheckRun<'a>>,
+    /// How many requests the earlier rounds made.
     asked: usize,
-    mending: Option<Mending<'a>>,
+    /// Set once a remedy has begun.
+    remedy: Option<RemedyRun<'a>>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(job: &'a Job, terms: &'a Terms<'a>, arena: &'a Arena) -> Self {
-        let state = |check: &&'a _| CheckState::new(check, job, terms.checks.len() == 1);
+        let is_only_check = terms.checks.len() == 1;
         let mut run = Self {
             report: Report {
                 profile: terms.profile_name.map(Into::into),
                 ..Report::unchecked(job)
             },
-            states: terms.checks.iter().map(state).collect(),
+            states: terms
+                .checks
+                .iter()
+                .map(|check| CheckState::new(check, job, is_only_check))
+                .collect(),
             round: Round::Judging(0),
             check_runs: Vec::new(),
             asked: 0,
-            mending: None,
+            remedy: None,
             job,
             terms,
             arena,
@@ -115,49 +119,51 @@ impl<'a> Run<'a> {
             }
             let terms = self.terms;
             match self.close_round() {
-                Next::Judge(round, checks, judge) => self.begin_checks(round, checks, |_| judge),
+                Next::Judge { round, checks, client } => {
+                    self.begin_checks(round, checks, |_| client)
+                }
                 Next::Rewrite => self.begin_rewrite(),
-                // Each check goes back to the judge that had the last word on it.
+                // Each check goes back to the judge that last answered it.
                 Next::Recheck => {
                     self.begin_checks(Round::Rechecking, 0..terms.checks.len(), |state| {
                         state.client.unwrap_or(terms.first_judge())
                     })
                 }
-                Next::Stop(stop) => return Step::Over(self.outcome(Some(stop))),
-                Next::Done => return Step::Over(self.outcome(None)),
+                Next::Stop(stop) => return Step::Over(Err(stop)),
+                Next::Done => return Step::Over(Ok(())),
             }
         }
     }
 
-    /// Says whether the reply finished a check that found something, while the run goes on.
+    /// Returns true if the reply ended a check that has findings, while the run may go on. They are
+    /// then worth storing, in case the job is ended early.
     pub fn take_reply(
         &mut self,
         pending: PendingCall<'a>,
         reply: Result<&mut Reply, Stop>,
     ) -> bool {
-        let (_, check_run) = &mut self.check_runs[pending.check_run];
-        check_run.take_reply(pending.request, pending.ask, reply);
+        self.check_runs[pending.check_run].take_reply(pending.request, pending.ask, reply);
+        self.remedy.is_none()
+            && self.may_go_on()
+            && self.check_runs[pending.check_run].ended_with_findings()
+    }
 
-        let (_, check_run) = &self.check_runs[pending.check_run];
+    fn may_go_on(&self) -> bool {
         let profile = &self.terms.rules.profile;
-        let may_go_on = !self.is_round_over()
+        !self.is_round_over()
             || profile.escalate.is_some()
             || profile.remedy.is_some()
-            || !profile.fallback.is_empty();
-        check_run.is_over()
-            && may_go_on
-            && self.mending.is_none()
-            && check_run.conclusion().is_some_and(|it| !it.findings.is_empty())
+            || !profile.fallback.is_empty()
     }
 
     fn is_round_over(&self) -> bool {
-        self.check_runs.iter().all(|(_, check_run)| check_run.is_over())
+        self.check_runs.iter().all(CheckRun::is_over)
     }
 
     fn pending_calls(&mut self) -> Vec<PendingCall<'a>> {
         let has_alternative = self.can_do_without_the_judge();
         let mut pending_calls = Vec::new();
-        for (at, (_, check_run)) in self.check_runs.iter_mut().enumerate() {
+        for (at, check_run) in self.check_runs.iter_mut().enumerate() {
             while let Some((request, ask)) = check_run.next_ask() {
                 pending_calls.push(PendingCall { ask, has_alternative, check_run: at, request });
             }
@@ -170,24 +176,28 @@ impl<'a> Run<'a> {
             Round::Judging(at) => {
                 let escalation = self.terms.rules.profile.escalate.as_ref();
                 let has_fallback = at + 1 < self.terms.chain.len();
-                has_fallback || escalation.is_some_and(|it| it.when.contains(&Doubt::Dead))
+                has_fallback
+                    || escalation.is_some_and(|escalation| {
+                        escalation.when.contains(&EscalationTrigger::Dead)
+                    })
             }
             Round::Escalating(_) => false,
             Round::Rewriting | Round::Rechecking => true,
         }
     }
 
-    /// A plan that is known to pass the limit is not begun, and nothing more is paid for.
+    /// Stops the checks that still have requests to make, as soon as the job is known to need more
+    /// than `limits.calls_per_job`. Calls for a job that cannot finish would be wasted.
     fn keep_within_limit(&mut self) {
         let most = self.terms.most_calls;
-        let in_round: usize = self.check_runs.iter().map(|(_, it)| it.asked + it.waiting()).sum();
+        let in_round: usize = self.check_runs.iter().map(|run| run.asked + run.waiting()).sum();
         let needed = self.asked + in_round;
         if needed <= most {
             return;
         }
         let message =
             format!("the job needs {needed} calls; the limit is {most} (limits.calls_per_job)");
-        for (_, check_run) in &mut self.check_runs {
+        for check_run in &mut self.check_runs {
             if check_run.waiting() > 0 {
                 check_run.halt(Stop::Dead(Failure::new(Reason::TooLarge, &message)));
             }
@@ -195,23 +205,23 @@ impl<'a> Run<'a> {
     }
 
     fn close_round(&mut self) -> Next<'a> {
-        let of_mended_text = self.enter_round();
-        let check_runs = std::mem::take(&mut self.check_runs);
-        self.asked += check_runs.iter().map(|(_, check_run)| check_run.asked).sum::<usize>();
-        if check_runs.iter().any(|(_, check_run)| check_run.is_halted()) {
+        let mended_states = self.record_round();
+        let mut check_runs = std::mem::take(&mut self.check_runs);
+        self.asked += check_runs.iter().map(|check_run| check_run.asked).sum::<usize>();
+        if check_runs.iter().any(CheckRun::is_halted) {
             return Next::Stop(Delay::Halted.into());
         }
-        if check_runs.iter().any(|(_, check_run)| check_run.is_deferred()) {
+        if check_runs.iter().any(CheckRun::is_deferred) {
             return Next::Stop(Delay::Deferred.into());
         }
-        match (self.round, &mut self.mending) {
+        match (self.round, &mut self.remedy) {
             (Round::Judging(at), _) => {
                 let other_judge = self.fallback_after(at).or_else(|| self.escalation());
                 other_judge.unwrap_or_else(|| self.after_judging())
             }
-            (Round::Rewriting, Some(mending)) => mending.take_rewrite(&check_runs[0].1).into(),
-            (Round::Rechecking, Some(mending)) => {
-                mending.checked(&of_mended_text, &self.states, self.terms).into()
+            (Round::Rewriting, Some(remedy)) => remedy.take_rewrite(&mut check_runs[0]),
+            (Round::Rechecking, Some(remedy)) => {
+                remedy.take_recheck(&mended_states, &self.states, self.terms)
             }
             _ => self.after_judging(),
         }
@@ -222,23 +232,26 @@ impl<'a> Run<'a> {
         let fallback = self.terms.chain.get(at + 1)?;
         let is_left = |check: &usize| handover::needs_fallback(&self.states[*check]);
         let checks: Vec<_> = (0..self.states.len()).filter(is_left).collect();
-        (!checks.is_empty()).then(|| Next::Judge(Round::Judging(at + 1), checks, fallback))
+        if checks.is_empty() {
+            return None;
+        }
+        Some(Next::Judge { round: Round::Judging(at + 1), checks, client: fallback })
     }
 
     fn escalation(&self) -> Option<Next<'a>> {
         let second = self.terms.second.as_ref()?;
         let (why, checks) = handover::escalation(self.job, &self.states, self.terms)?;
-        Some(Next::Judge(Round::Escalating(why), checks, second))
+        Some(Next::Judge { round: Round::Escalating(why), checks, client: second })
     }
 
-    /// The judges have had their say, so only a remedy can follow.
+    /// No further judge is to be asked, so only a remedy can follow.
     fn after_judging(&mut self) -> Next<'a> {
-        if let Some(stop) = check_state::gravest(&self.states) {
+        if let Some(stop) = check_state::gravest_stop(&self.states) {
             return Next::Stop(stop);
         }
-        self.mending = Mending::of(&self.job.text, &self.states, self.terms, self.arena);
-        match &mut self.mending {
-            Some(mending) => mending.begin_round(&self.states, self.terms).into(),
+        self.remedy = RemedyRun::if_needed(&self.job.text, &self.states, self.terms, self.arena);
+        match &mut self.remedy {
+            Some(remedy) => remedy.begin_round(&self.states, self.terms),
             None => Next::Done,
         }
     }

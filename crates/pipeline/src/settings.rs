@@ -64,8 +64,8 @@ pub struct Profile {
 #[serde(deny_unknown_fields)]
 pub struct Escalation {
     pub judge: String,
-    #[serde(default = "Doubt::all")]
-    pub when: Vec<Doubt>,
+    #[serde(default = "EscalationTrigger::all")]
+    pub when: Vec<EscalationTrigger>,
     /// The share of passes, from 0 to 1, that it checks too.
     #[serde(default)]
     pub sample: f64,
@@ -74,17 +74,17 @@ pub struct Escalation {
     pub risk_over: Option<f64>,
 }
 
-/// How a check came out, if not as `pass`.
+/// A way for a check to come out that can send it to the second judge.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Doubt {
+pub enum EscalationTrigger {
     Warn,
     Review,
     Block,
     Dead,
 }
 
-impl Doubt {
+impl EscalationTrigger {
     fn all() -> Vec<Self> {
         vec![Self::Warn, Self::Review, Self::Block, Self::Dead]
     }
@@ -138,7 +138,7 @@ impl Profile {
     }
 
     /// Says which of the profile's rules `judge` cannot follow, since it reads no instructions.
-    pub(crate) fn unheeded_by(&self, judge: &str) -> Option<String> {
+    pub(crate) fn rules_ignored_by(&self, judge: &str) -> Option<String> {
         let rules = match (self.constraints.is_empty(), self.examples.is_empty()) {
             (true, true) => return None,
             (false, true) => "constraints",
@@ -162,7 +162,9 @@ impl Profile {
                 "escalate.risk_over must be from 0 to 1",
             ),
             (
-                self.escalate.as_ref().is_some_and(|it| !(0.0..=1.0).contains(&it.sample)),
+                self.escalate
+                    .as_ref()
+                    .is_some_and(|escalation| !(0.0..=1.0).contains(&escalation.sample)),
                 "escalate.sample must be from 0 to 1",
             ),
             (self.checks.as_ref().is_some_and(Vec::is_empty), "checks must name a check"),

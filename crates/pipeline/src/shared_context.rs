@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+/// The permits that stand for the whole server.
 const WHOLE: u32 = 1 << 24;
+/// Each answer takes one part in this many off the share of a call.
+const RECOVERY: u32 = 500;
 
 /// Each call takes a share of the server: next to nothing, until the context overflows.
 pub(crate) struct SharedContext {
@@ -20,9 +23,10 @@ impl SharedContext {
     pub async fn join(&self) -> SemaphorePermit<'_> {
         loop {
             let share = self.share.load(Ordering::Relaxed);
-            let place = self.server.acquire_many(share).await.expect("it is never closed");
+            let permit = self.server.acquire_many(share).await.expect("it is never closed");
+            // The share may have grown during the wait, and is then asked for again.
             if share >= self.share.load(Ordering::Relaxed) {
-                return place;
+                return permit;
             }
         }
     }
@@ -37,7 +41,7 @@ impl SharedContext {
 
     /// The calls at once double again over some 350 answers.
     pub fn answered(&self) {
-        let smaller = |share| (share >= 500).then(|| share - share / 500);
+        let smaller = |share| (share >= RECOVERY).then(|| share - share / RECOVERY);
         self.share.fetch_update(Ordering::Relaxed, Ordering::Relaxed, smaller).ok();
     }
 }

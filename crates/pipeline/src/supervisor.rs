@@ -25,7 +25,7 @@ pub trait Supervisor: Send + Sync {
         call.client.wait_on_own_clock(call.tokens).await;
     }
 
-    /// Hears that a call is in a queue for its client, and may have the run suspended instead.
+    /// Is told that a call is in a queue for its client, and may have the run suspended instead.
     fn queue_up(&self, _client: &JudgeClient) -> Result<(), Delay> {
         Ok(())
     }
@@ -74,7 +74,7 @@ static PLAIN_RUN: RunContext = RunContext {
 impl RunContext {
     /// What came back for this attempt at a request.
     pub(crate) fn returned_for(&self, key: CacheKey, attempt: u32) -> Option<&Returned> {
-        self.returned.iter().find(|it| it.key == key && it.attempt == attempt)
+        self.returned.iter().find(|returned| returned.key == key && returned.attempt == attempt)
     }
 }
 
@@ -90,7 +90,7 @@ pub struct PlannedCall<'a> {
 
 /// Something that a supervisor may want to store.
 pub enum RunEvent {
-    /// How a call came out. A run tells of each only once, however often it is resumed.
+    /// How a call came out. A run reports each only once, however often it is resumed.
     Call(Box<CallRecord>, Origin),
     /// A call to keep until it can go in a provider's batch. The same one may be deferred again.
     Deferred(Box<Deferral>),
@@ -110,7 +110,7 @@ pub enum Origin {
         is_audited: bool,
     },
     Cache,
-    /// This very run had it before it was suspended, and audited it then.
+    /// This run had it before it was suspended, and audited it then.
     Earlier,
 }
 

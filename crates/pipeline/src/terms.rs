@@ -1,5 +1,6 @@
 //! The terms of one job: its profile, its judges and its checks. They are worked out only here.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -14,17 +15,23 @@ use crate::settings::Profile;
 
 pub(crate) const DEFAULT_PROFILE: &str = "default";
 
+/// An error repeats no more of an unknown profile's name than this many bytes.
+const LONGEST_SHOWN_NAME: usize = 80;
+/// How many hexadecimal digits of a hash make a version.
+const VERSION_DIGITS: usize = 12;
+
 /// A profile, ready for use.
-pub(crate) struct Rules {
+pub(crate) struct ResolvedProfile {
     pub profile: Profile,
     pub prompts: Prompts,
     /// False for the default profile where the settings have none, which reports then do not name.
     pub is_written: bool,
 }
 
+/// The profile, the judges and the checks that apply to one job.
 #[derive(Clone)]
 pub struct Terms<'e> {
-    pub(crate) rules: &'e Rules,
+    pub(crate) rules: &'e ResolvedProfile,
     pub(crate) profile_name: Option<&'e str>,
     pub(crate) policy: Policy,
     pub(crate) checks: Vec<&'e Definition>,
@@ -42,14 +49,15 @@ pub struct Terms<'e> {
 #[error("{message}")]
 pub struct MissingSetting {
     pub message: String,
-    /// False if the name was already found good, as a batch's is, so that other settings have it.
+    /// False if another process's settings may have it, as when a batch was accepted with this
+    /// name.
     pub is_jobs_fault: bool,
 }
 
 /// All that terms are made from.
 pub(crate) struct ResolvedSettings {
     pub default_judge: String,
-    pub profiles: std::collections::BTreeMap<String, Rules>,
+    pub profiles: BTreeMap<String, ResolvedProfile>,
     pub checks: Arc<Registry>,
     pub most_calls: usize,
 }
@@ -64,25 +72,22 @@ impl ResolvedSettings {
         client: impl Fn(&str) -> Arc<JudgeClient>,
     ) -> Result<Terms<'_>, MissingSetting> {
         let named = choice.profile.as_deref().or(job.profile.as_deref());
-        let (name, rules) =
-            self.profiles.get_key_value(named.unwrap_or(DEFAULT_PROFILE)).ok_or_else(|| {
-                let name = named.unwrap_or_default();
-                let name = name[..name.floor_char_boundary(80)].escape_debug();
-                let known = Vec::from_iter(self.profiles.keys().map(String::as_str)).join(", ");
-                let message = format!("there is no profile `{name}`; the settings have {known}");
-                MissingSetting { message, is_jobs_fault: choice.profile.is_none() }
-            })?;
+        let wanted_profile = named.unwrap_or(DEFAULT_PROFILE);
+        let Some((name, rules)) = self.profiles.get_key_value(wanted_profile) else {
+            let message = self.no_such_profile(wanted_profile);
+            return Err(MissingSetting { message, is_jobs_fault: choice.profile.is_none() });
+        };
         let profile = &rules.profile;
         let wanted = job.checks.as_ref().or(profile.checks.as_ref());
-        if let Some(fault) = wanted.into_iter().flatten().find_map(|it| self.checks.get(*it).err())
-        {
-            return Err(MissingSetting {
-                message: format!("the check {fault}"),
-                is_jobs_fault: false,
-            });
+        for check in wanted.into_iter().flatten() {
+            if let Err(fault) = self.checks.get(*check) {
+                let message = format!("the check {fault}");
+                return Err(MissingSetting { message, is_jobs_fault: false });
+            }
         }
-        let applies = |check: &&Definition| {
-            wanted.map_or_else(|| (check.by_default)(job), |it| it.contains(&check.name))
+        let applies = |check: &&Definition| match wanted {
+            Some(wanted) => wanted.contains(&check.name),
+            None => (check.by_default)(job),
         };
         let first = choice.judge.as_ref().or(profile.judge.as_ref()).unwrap_or(&self.default_judge);
         let fallbacks = profile.fallback.iter().filter(|judge| *judge != first);
@@ -100,6 +105,12 @@ impl ResolvedSettings {
             generator: profile.generator.as_deref().map(&client),
             most_calls: self.most_calls,
         })
+    }
+
+    fn no_such_profile(&self, name: &str) -> String {
+        let shown = name[..name.floor_char_boundary(LONGEST_SHOWN_NAME)].escape_debug();
+        let known = Vec::from_iter(self.profiles.keys().map(String::as_str)).join(", ");
+        format!("there is no profile `{shown}`; the settings have {known}")
     }
 }
 
@@ -122,7 +133,7 @@ impl Terms<'_> {
         self.second.is_some()
     }
 
-    /// Makes ready the first judge of the chain that can be, and the second judge.
+    /// Prepares the first judge, or else the first fallback that can be, and then the second judge.
     pub async fn prepare(&self) -> Result<(), Outage> {
         let mut prepared = self.first_judge().prepare().await;
         for fallback in &self.chain[1..] {
@@ -174,7 +185,7 @@ impl Terms<'_> {
     /// profile's additions. A local judge's is known only once it is prepared.
     pub fn prompt_version(&self, check: &Definition, client: Option<&JudgeClient>) -> String {
         match (self.prompt(check.name.as_str()), client) {
-            (None, _) => sha256_hex(&check.own_words)[..12].into(),
+            (None, _) => sha256_hex(&check.own_words)[..VERSION_DIGITS].into(),
             (Some(prompt), Some(client)) if client.is_local() => {
                 client.judge.prompt_version(prompt).into()
             }
@@ -184,17 +195,18 @@ impl Terms<'_> {
 
     /// A hash of the settings that decide the verdict.
     pub fn version(&self) -> String {
-        let usual =
-            Check::USUAL.map(|check| self.prompt(check.as_str()).map(|it| it.version.clone()));
+        let usual = Check::USUAL
+            .map(|check| self.prompt(check.as_str()).map(|prompt| prompt.version.clone()));
         self.hash(usual.into_iter().flatten().collect())
     }
 
     /// What each earlier release gave as [`Self::version`] under the same settings.
     pub fn released_versions(&self) -> Vec<String> {
-        self.rules.prompts.released_versions().map(|usual| self.hash(usual)).collect()
+        self.rules.prompts.released_versions().into_iter().map(|usual| self.hash(usual)).collect()
     }
 
-    fn hash(&self, mut parts: Vec<String>) -> String {
+    fn hash(&self, usual_prompt_versions: Vec<String>) -> String {
+        let mut parts = usual_prompt_versions;
         let profile = &self.rules.profile;
         for check in self.checks.iter().filter(|check| !Check::USUAL.contains(&check.name)) {
             let prompt = self.prompt(check.name.as_str()).map(|prompt| &prompt.version);
@@ -205,6 +217,6 @@ impl Terms<'_> {
         parts.extend(risk.map(|risk| risk.to_string()));
         parts.extend(profile.redact.iter().map(|rule| rule.written.to_string()));
         let rules = json!([profile.stakes, profile.checks, [minor, major, critical], parts]);
-        sha256_hex(rules.to_string())[..12].into()
+        sha256_hex(rules.to_string())[..VERSION_DIGITS].into()
     }
 }

@@ -11,7 +11,7 @@ pub trait BatchProvider: Send + Sync {
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str>;
 
     /// Where batches are listed, and below which each is found by its id.
-    fn batches(&self) -> &'static str;
+    fn batches_path(&self) -> &'static str;
 
     /// The strictest way to hold a model to the schema that works in a batch.
     fn strictest_mode(&self) -> OutputMode {
@@ -19,41 +19,53 @@ pub trait BatchProvider: Send + Sync {
     }
 
     /// The query's parameter for how many batches a page of the list has.
-    fn page_size(&self) -> &'static str {
+    fn page_size_parameter(&self) -> &'static str {
         "limit"
     }
 
     /// What follows a batch's path to cancel it.
-    fn cancel(&self) -> &'static str {
+    fn cancel_suffix(&self) -> &'static str {
         "/cancel"
     }
 
     /// Where requests are uploaded first, if they are not sent with the batch.
-    fn files(&self) -> Option<&'static str> {
+    fn files_path(&self) -> Option<&'static str> {
         None
     }
 
     /// One request, as JSON. `id` needs no escaping, and `body` is that of a normal call.
-    fn request(&self, id: &str, body: &str) -> String;
+    fn write_request(&self, id: &str, body: &str) -> String;
 
     /// The path and the body that create a batch. `requests` is the id of their file, or else a
     /// JSON array of them.
-    fn create(&self, model: &str, name: &str, requests: &str) -> (String, String);
+    fn write_creation(&self, model: &str, name: &str, requests: &str) -> (String, String);
 
-    fn batch(&self, batch: Value) -> Option<Remote>;
+    fn read_batch(&self, batch: Value) -> Option<Remote>;
 
-    /// The batches in one page of the list, and the query for the next.
-    fn page(&self, page: Value) -> (Value, Option<(&'static str, String)>);
+    fn read_page(&self, page: Value) -> BatchPage;
 
-    /// A result's id, and the status and the body that a normal call would have had.
-    fn result(&self, result: Value) -> Option<(String, u16, Value)>;
+    fn read_result(&self, result: Value) -> Option<RawResult>;
+}
+
+/// One page of the provider's list of batches.
+pub struct BatchPage {
+    pub batches: Vec<Value>,
+    /// The name and the value of the query parameter that gives the next page.
+    pub next: Option<(&'static str, String)>,
+}
+
+/// One request's result, with the status and the body that a normal call would have had.
+pub struct RawResult {
+    pub id: String,
+    pub status: u16,
+    pub body: Value,
 }
 
 /// A batch as its provider shows it.
 pub struct Remote {
     pub state: RemoteState,
     pub id: String,
-    /// `None` where the provider keeps no name, so that only time and size can tell a batch.
+    /// `None` where the provider keeps no name, so that only time and size can identify a batch.
     pub name: Option<String>,
     /// `None` unless the provider lists the newest batches first.
     pub created: Option<DateTime<Utc>>,
@@ -114,7 +126,7 @@ pub enum BatchErrorKind {
     Missing,
     /// Something in this batch may be at fault.
     Rejected,
-    /// It may have done it all the same.
+    /// The request failed, but the provider may have carried it out.
     Unsure,
 }
 
@@ -152,8 +164,8 @@ impl BatchError {
     }
 
     /// The cause of a batch that failed whole, as the provider gave it.
-    pub fn of_batch(status: u16, error: &Value) -> Self {
-        let fault = fault_in(status, &Default::default(), &error.to_string(), None);
+    pub(crate) fn of_batch(status: u16, cause: &Value) -> Self {
+        let fault = fault_in(status, &Default::default(), &cause.to_string(), None);
         let error = Self::from(fault);
         match error.kind {
             BatchErrorKind::Unsure | BatchErrorKind::Rejected => Self {
@@ -166,13 +178,18 @@ impl BatchError {
     }
 }
 
-/// The page that follows one in OpenAI's or Anthropic's list.
-pub fn page_after(
-    mut page: Value,
-    cursor: &'static str,
-) -> (Value, Option<(&'static str, String)>) {
-    let batches = page.get_mut("data").map(Value::take).unwrap_or_default();
-    let last = batches.as_array().and_then(|all| all.last()?["id"].as_str());
-    let next = last.filter(|_| page["has_more"] == true).map(|id| (cursor, id.into()));
-    (batches, next)
+/// Reads a page of OpenAI's or Anthropic's list. The parameter `cursor` takes a page's last id.
+pub(crate) fn page_with_cursor(mut page: Value, cursor: &'static str) -> BatchPage {
+    let batches = take_list(page.get_mut("data"));
+    let last_id = batches.last().and_then(|batch| batch["id"].as_str());
+    let next = match last_id {
+        Some(id) if page["has_more"] == true => Some((cursor, id.into())),
+        _ => None,
+    };
+    BatchPage { batches, next }
+}
+
+/// Moves out the items of an array. Anything else has none.
+pub(crate) fn take_list(list: Option<&mut Value>) -> Vec<Value> {
+    list.and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default()
 }

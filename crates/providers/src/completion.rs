@@ -2,6 +2,8 @@
 
 use veriqueue_model::Tokens;
 
+use crate::FaultKind;
+
 /// What a model wrote.
 pub struct Completion {
     pub text: String,
@@ -20,17 +22,30 @@ pub struct Refusal {
     pub is_free: bool,
 }
 
+/// How a completion ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Finish {
     Complete,
+    /// It stopped at the output cap.
     CutOff,
     Refused,
-    /// The prompt did not fit. The provider's limit in tokens, if it is known.
-    Overflowed(Option<usize>),
     /// The provider says that the output is malformed, whatever it looks like.
-    Discarded,
+    Malformed,
+    /// It shows that the call failed, although the provider answered with success and bills it.
+    Failed {
+        kind: FaultKind,
+        summary: &'static str,
+    },
+}
+
+impl Finish {
     /// The provider failed part of the way through.
-    Interrupted,
-    /// The provider has suspended the account.
-    Barred,
+    pub(crate) const INTERRUPTED: Self =
+        Self::Failed { kind: FaultKind::Unavailable, summary: "the reply broke off" };
+
+    /// The prompt did not fit. `limit` is the provider's, in tokens, if it is known.
+    pub(crate) fn overflowed(limit: Option<usize>) -> Self {
+        let summary = "the model did not read the whole prompt";
+        Self::Failed { kind: FaultKind::TooLong(limit), summary }
+    }
 }

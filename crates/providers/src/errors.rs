@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::quoting::without_echoes;
+use crate::echoes::without_echoes;
 use crate::{CapField, Fault, FaultKind, OutputMode, Params, Pins, Query};
 
 const MAX_DETAIL_BYTES: usize = 2000;
@@ -80,71 +80,130 @@ pub fn fault_in(
     sent: Option<(&Query, Params)>,
 ) -> Fault {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
-    let places = [&json["error"], &json[0]["error"], &json["choices"][0]["error"]];
-    let error = places.into_iter().find(|error| !error.is_null()).unwrap_or(&json);
-    // OpenRouter reports a failure that came after it sent 200 with the status in the body.
-    let inner = error["code"].as_u64().filter(|code| status < 300 && (400..600).contains(code));
-    let code = inner.map_or(status, |code| code as u16);
-    let words =
-        if error.is_null() { body.to_lowercase() } else { error.to_string().to_lowercase() };
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let error = ProviderError::new(status, body, &json, header("x-should-retry"));
+    let (kind, meaning) = error.classify(sent);
 
-    let (kind, meaning) = match code {
-        402 => (FaultKind::OutOfCredit, "the account has no credit"),
-        ..500 if says(NO_CREDIT) => (FaultKind::OutOfCredit, "the account has no credit"),
-        429 if is_daily_quota(error) => (FaultKind::OutOfCredit, "the daily quota is spent"),
-        _ if says(&["context size has been exceeded"]) => {
-            (FaultKind::Crowded, "the calls in flight overflowed the server's context")
-        }
-        _ if code == 413 || says(TOO_LONG) => {
-            (FaultKind::TooLong(stated_limit(error, &words)), "the prompt is too long")
-        }
-        429 => (FaultKind::Throttled, "too many requests"),
-        ..500 if code != 401 && !error.is_null() && says(FILTERED) => {
-            (FaultKind::Filtered, "a content filter stopped the request")
-        }
-        // A firewall's page may be about this one text, so the job must be able to spend attempts.
-        403 if words.contains("<html") => (FaultKind::Unavailable, "a gateway blocked the request"),
-        400..500 if says(&["anthropic-workspace-id"]) => (FaultKind::Misconfigured, NO_WORKSPACE),
-        _ if code == 401 || (code == 403 && !says(&["structured_outputs"])) || says(BAD_KEY) => {
-            (FaultKind::Misconfigured, "the key was refused")
-        }
-        400..500 if sent.is_some_and(|(query, _)| query.effort.is_some()) && says(EFFORT) => {
-            (FaultKind::Misconfigured, "the model does not take this `effort`")
-        }
-        _ => match sent.and_then(|(query, sent)| adapted(&says, sent, query)) {
-            Some(params) if matches!(code, 400..500) => {
-                (FaultKind::Adapt(params), "a parameter was refused")
-            }
-            _ if matches!(code, 300..400 | 404 | 405 | 410) || says(BAD_MODEL) => {
-                (FaultKind::Misconfigured, "there is no such model, or the address is wrong")
-            }
-            _ if matches!(code, 403 | 412) || says(&["failed_precondition"]) => {
-                (FaultKind::Misconfigured, "the account or project may not do this")
-            }
-            _ if code < 300 => (FaultKind::Unavailable, "the answer holds no completion"),
-            _ if matches!(code, 408 | 409 | 500..) || header("x-should-retry") == Some("true") => {
-                (FaultKind::Unavailable, "the server failed")
-            }
-            _ => (FaultKind::Rejected, "the request was rejected"),
-        },
-    };
+    let mut summary = format!("{meaning} (HTTP {})", error.status);
+    // The message about a refused key may repeat a part of it, which no mask would match.
+    let needs_cause =
+        matches!(kind, FaultKind::Rejected | FaultKind::Misconfigured) && error.status != 401;
+    if needs_cause
+        && let Some((query, _)) = sent
+        && let Some(message) = error.json["message"].as_str().or(error.json.as_str())
+    {
+        summary += &format!(": {}", without_echoes(message, query));
+    }
     let mut detail = body[..body.floor_char_boundary(MAX_DETAIL_BYTES)].to_owned();
     if let Some(id) = header("x-request-id").or_else(|| header("request-id")) {
         detail += &format!(" (request {id})");
     }
-    let wait = wait_hint(header("retry-after-ms"), header("retry-after"), error);
-    let (is_final, status) = (header("x-should-retry") == Some("false"), Some(code));
-    let mut summary = format!("{meaning} (HTTP {code})");
-    // The message about a refused key may repeat a part of it, which no mask would match.
-    let needs_cause = matches!(kind, FaultKind::Rejected | FaultKind::Misconfigured) && code != 401;
-    if let Some((query, _)) = sent.filter(|_| needs_cause)
-        && let Some(message) = error["message"].as_str().or(error.as_str())
-    {
-        summary += &format!(": {}", without_echoes(message, query));
+    Fault {
+        wait: wait_hint(header("retry-after-ms"), header("retry-after"), error.json),
+        is_final: error.should_retry == Some("false"),
+        status: Some(error.status),
+        ..Fault::new(kind, summary, detail)
     }
-    Fault { wait, is_final, status, ..Fault::new(kind, summary, detail) }
+}
+
+/// The error within an answer.
+struct ProviderError<'a> {
+    status: u16,
+    /// Null if the answer is not JSON.
+    json: &'a Value,
+    /// All of it, in lower case.
+    words: String,
+    /// The header `x-should-retry`.
+    should_retry: Option<&'a str>,
+}
+
+impl<'a> ProviderError<'a> {
+    fn new(http_status: u16, body: &str, whole: &'a Value, should_retry: Option<&'a str>) -> Self {
+        let places = [&whole["error"], &whole[0]["error"], &whole["choices"][0]["error"]];
+        let json = places.into_iter().find(|error| !error.is_null()).unwrap_or(whole);
+        let status = match json["code"].as_u64() {
+            // OpenRouter reports a failure that came after it sent 200 with the status in the body.
+            Some(code @ 400..600) if http_status < 300 => code as u16,
+            _ => http_status,
+        };
+        let words =
+            if json.is_null() { body.to_lowercase() } else { json.to_string().to_lowercase() };
+        Self { status, json, words, should_retry }
+    }
+
+    fn says(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.words.contains(phrase))
+    }
+
+    /// The kind of fault, and what it means in words. The first rule that fits decides.
+    fn classify(&self, sent: Option<(&Query, Params)>) -> (FaultKind, &'static str) {
+        let status = self.status;
+        let says = |phrases: &[&str]| self.says(phrases);
+        let is_key_refused =
+            status == 401 || (status == 403 && !says(&["structured_outputs"])) || says(BAD_KEY);
+        let sent_effort = sent.is_some_and(|(query, _)| query.effort.is_some());
+        match status {
+            402 => (FaultKind::OutOfCredit, "the account has no credit"),
+            ..500 if says(NO_CREDIT) => (FaultKind::OutOfCredit, "the account has no credit"),
+            429 if is_daily_quota(self.json) => {
+                (FaultKind::OutOfCredit, "the daily quota is spent")
+            }
+            _ if says(&["context size has been exceeded"]) => {
+                (FaultKind::Crowded, "the calls in flight overflowed the server's context")
+            }
+            _ if status == 413 || says(TOO_LONG) => {
+                (FaultKind::TooLong(self.stated_limit()), "the prompt is too long")
+            }
+            429 => (FaultKind::Throttled, "too many requests"),
+            ..500 if status != 401 && !self.json.is_null() && says(FILTERED) => {
+                (FaultKind::Filtered, "a content filter stopped the request")
+            }
+            // A firewall's page may be about this one text, so the job must be able to spend
+            // attempts.
+            403 if says(&["<html"]) => (FaultKind::Unavailable, "a gateway blocked the request"),
+            400..500 if says(&["anthropic-workspace-id"]) => {
+                (FaultKind::Misconfigured, NO_WORKSPACE)
+            }
+            _ if is_key_refused => (FaultKind::Misconfigured, "the key was refused"),
+            400..500 if sent_effort && says(EFFORT) => {
+                (FaultKind::Misconfigured, "the model does not take this `effort`")
+            }
+            400..500 => match sent.and_then(|(query, params)| adapted(&says, params, query)) {
+                Some(params) => (FaultKind::Adapt(params), "a parameter was refused"),
+                None => self.classify_by_status(),
+            },
+            _ => self.classify_by_status(),
+        }
+    }
+
+    /// The most general rules, for an error that fits no other.
+    fn classify_by_status(&self) -> (FaultKind, &'static str) {
+        let status = self.status;
+        if matches!(status, 300..400 | 404 | 405 | 410) || self.says(BAD_MODEL) {
+            (FaultKind::Misconfigured, "there is no such model, or the address is wrong")
+        } else if matches!(status, 403 | 412) || self.says(&["failed_precondition"]) {
+            (FaultKind::Misconfigured, "the account or project may not do this")
+        } else if status < 300 {
+            (FaultKind::Unavailable, "the answer holds no completion")
+        } else if matches!(status, 408 | 409 | 500..) || self.should_retry == Some("true") {
+            (FaultKind::Unavailable, "the server failed")
+        } else {
+            (FaultKind::Rejected, "the request was rejected")
+        }
+    }
+
+    /// The model's window in tokens, if the error gives it.
+    fn stated_limit(&self) -> Option<usize> {
+        if let Some(limit) = self.json["n_ctx"].as_u64() {
+            return Some(limit as usize);
+        }
+        let number_after = |lead| {
+            let (_, rest) = self.words.split_once(lead)?;
+            rest.split([' ', ')']).next()?.parse().ok()
+        };
+        let leads = ["maximum context length is ", " tokens > ", "tokens allowed ("];
+        leads.into_iter().find_map(number_after)
+    }
 }
 
 /// The parameters without the one that the error names. Each step gives something up, so asking
@@ -201,15 +260,8 @@ fn is_daily_quota(error: &Value) -> bool {
     violations.any(|broken| broken["quotaId"].as_str().is_some_and(|id| id.contains("PerDay")))
 }
 
-fn stated_limit(error: &Value, words: &str) -> Option<usize> {
-    let after = |lead| words.split_once(lead)?.1.split([' ', ')']).next()?.parse().ok();
-    let leads = ["maximum context length is ", " tokens > ", "tokens allowed ("];
-    error["n_ctx"]
-        .as_u64()
-        .map(|limit| limit as usize)
-        .or_else(|| leads.into_iter().find_map(after))
-}
-
+/// How long the provider asks us to wait: by the header `retry-after-ms`, by `retry-after` in
+/// seconds or as a date, or in the body as Gemini does.
 fn wait_hint(millis: Option<&str>, after: Option<&str>, error: &Value) -> Option<Duration> {
     let seconds = |text: &str| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok();
     let until =

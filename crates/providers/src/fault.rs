@@ -22,18 +22,23 @@ pub struct Fault {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FaultKind {
+    /// The provider asks for fewer calls.
     Throttled,
     /// No connection was made, so no job is to blame.
     Unreachable,
+    /// A time-out or a server's error, which may be the job's fault or the judge's.
     Unavailable,
     OutOfCredit,
     Misconfigured,
+    /// The prompt does not fit. The provider may state its limit, in tokens.
     TooLong(Option<usize>),
     /// The calls in flight did not fit the server's context together.
     Crowded,
+    /// A content filter stopped the request.
     Filtered,
     /// The request would do with these parameters.
     Adapt(Params),
+    /// The provider turned the request down for any other reason.
     Rejected,
 }
 

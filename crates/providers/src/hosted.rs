@@ -3,30 +3,29 @@
 mod api;
 mod key;
 mod ollama;
+mod templates;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, RwLock};
+use std::sync::Mutex;
 
-pub use self::api::root_cause;
-pub use api::{Answer, Api};
-use ollama::{Detector, Server};
+use api::Api;
+pub use api::ApiResponse;
+use ollama::{OllamaDetector, ServerKind};
+use templates::Templates;
 use url::Url;
 use veriqueue_model::Returned;
 
 use crate::{
     Caching, CapField, Completion, Fault, FaultKind, Finish, JudgeSettings, OutputMode, Params,
-    Pins, Provider, Query, fault_in,
+    Pins, Provider, Query, Vendor, fault_in,
 };
 
 /// The vendors' variables, as they were when the engine was made.
 pub type Variables = HashMap<String, String>;
 
 const MAX_BODY_MIB: usize = 16;
-const MAX_TEMPLATES: usize = 64;
 
-/// Stands for the material while a template is made. No prompt or schema holds a NUL.
-const HOLE: &str = "\0material\0";
-
+/// One model at one address.
 pub struct Hosted {
     pub provider: &'static dyn Provider,
     pub model: String,
@@ -34,17 +33,9 @@ pub struct Hosted {
     /// The vendor, and the address too if it is not the one that the vendor's variable gives.
     pub account: String,
     /// `None` where the server cannot be Ollama.
-    detector: Option<Detector>,
+    detector: Option<OllamaDetector>,
     params: Mutex<Params>,
-    templates: RwLock<Vec<Template>>,
-}
-
-/// The body of a first call, serialised once, in two halves around the material.
-struct Template {
-    /// The prompt's task and version, the parameters and the output cap.
-    made_for: (String, String, Params, usize),
-    head: String,
-    tail: String,
+    templates: Templates,
 }
 
 impl Hosted {
@@ -57,21 +48,8 @@ impl Hosted {
         is_billed: bool,
     ) -> Result<Self, String> {
         let vendor = provider.vendor();
-        let base = settings.base_url.as_ref().or(variables.get(vendor.url_variable));
-        let url = Url::parse(base.map_or(vendor.default_url, String::as_str)).ok();
-        let mut url =
-            url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-                let name =
-                    if settings.base_url.is_some() { "base_url" } else { vendor.url_variable };
-                format!("{name} must be an address that starts with http:// or https://")
-            })?;
-        let usual = variables.get(vendor.url_variable).map_or(vendor.default_url, String::as_str);
-        let address =
-            |url: &Url| url.origin().ascii_serialization() + url.path().trim_end_matches('/');
-        let account = match Url::parse(usual) {
-            Ok(usual) if address(&usual) == address(&url) => vendor.name.into(),
-            _ => format!("{} at {}", vendor.name, address(&url)),
-        };
+        let mut url = base_url(vendor, settings, variables)?;
+        let account = account(&url, vendor, variables);
         url.set_path(&provider.path(url.path().trim_end_matches('/'), model));
 
         let mut params = Params::new(settings, &url);
@@ -80,17 +58,18 @@ impl Hosted {
         let is_self_hosted = params.pins == Pins::InRepairs && url.scheme() == "http" && !is_billed;
         params.pins = match settings.pin_indexes {
             Some(false) => Pins::Never,
-            None if !is_self_hosted => params.pins,
-            _ => Pins::Always,
+            Some(true) => Pins::Always,
+            None if is_self_hosted => Pins::Always,
+            None => params.pins,
         };
         Ok(Self {
             provider,
             model: model.into(),
-            detector: provider.may_be_ollama(&url).then(Detector::default),
+            detector: provider.may_be_ollama(&url).then(OllamaDetector::default),
             api: Api::new(url, vendor, settings, variables)?,
             account,
             params: Mutex::new(params),
-            templates: RwLock::default(),
+            templates: Templates::default(),
         })
     }
 
@@ -109,14 +88,14 @@ impl Hosted {
         let query = capped(query, params);
         let exchange = async {
             if let Some(detector) = &self.detector
-                && let Some(Server::Ollama { context }) =
+                && let Some(ServerKind::Ollama { context }) =
                     detector.server(&self.api, &self.model).await
             {
                 if context.is_some_and(|context| !ollama::fits(&query, context)) {
                     let summary = "not sent, since it may not fit Ollama's context";
                     return Err(Fault::new(FaultKind::TooLong(context), summary, ""));
                 }
-                // It ignores the newer name.
+                // Ollama ignores `max_completion_tokens`.
                 params.cap_field = params.cap_field.max(CapField::MaxTokens);
             }
             // Given bytes, the client would keep them for a redirect until the answer comes.
@@ -134,36 +113,43 @@ impl Hosted {
     /// Reads what came through a batch, as if it had just been asked for.
     pub fn take_reply(&self, query: Query, returned: &Returned) -> Result<Completion, Fault> {
         let params = serde_json::from_str(&returned.params).unwrap_or_else(|_| self.params(None));
-        let (query, Returned { status, body, .. }) = (capped(query, params), returned);
-        self.read(*status, body, query, params).ok_or_else(|| {
-            fault_in(
-                *status,
-                &Default::default(),
-                &String::from_utf8_lossy(body),
-                Some((&query, params)),
-            )
+        let query = capped(query, params);
+        self.read(returned.status, &returned.body, query, params).ok_or_else(|| {
+            let body = String::from_utf8_lossy(&returned.body);
+            fault_in(returned.status, &Default::default(), &body, Some((&query, params)))
         })
+    }
+
+    /// `None` if the answer holds no completion.
+    fn read(&self, status: u16, body: &[u8], query: Query, params: Params) -> Option<Completion> {
+        if !(200..300).contains(&status) {
+            return None;
+        }
+        let mut completion = self.provider.read(body)?;
+        self.remember_params(params);
+        if self.detector.is_some()
+            && let Some(tokens) = completion.tokens
+            && let Some(overflowed) = ollama::silent_cut(&query, tokens, body)
+        {
+            completion.finish = overflowed;
+        }
+        // DeepSeek's JSON mode now and then returns nothing at all.
+        let is_empty = completion.finish == Finish::Complete && completion.text.trim().is_empty();
+        if is_empty && params.mode == OutputMode::Json {
+            completion.finish = Finish::INTERRUPTED;
+        }
+        Some(completion)
     }
 
     /// Parameters are remembered only once they work: an error that merely echoes a text about
     /// temperature must not change later calls.
-    fn read(&self, status: u16, body: &[u8], query: Query, params: Params) -> Option<Completion> {
-        let mut completion = (200..300).contains(&status).then(|| self.provider.read(body))??;
+    fn remember_params(&self, params: Params) {
         let mut known = self.params.lock().expect("no panic holds this lock");
-        if known.common(params) != *known {
+        let common = known.common(params);
+        if common != *known {
             tracing::info!(model = self.model, ?params, "adapted the request to the model");
-            *known = known.common(params);
+            *known = common;
         }
-        drop(known);
-        let tokens = completion.tokens.filter(|_| self.detector.is_some());
-        let cut = tokens.and_then(|tokens| ollama::silent_cut(&query, tokens, body));
-        completion.finish = cut.unwrap_or(completion.finish);
-        // DeepSeek's JSON mode now and then returns nothing at all.
-        let is_empty = completion.finish == Finish::Complete && completion.text.trim().is_empty();
-        if is_empty && params.mode == OutputMode::Json {
-            completion.finish = Finish::Interrupted;
-        }
-        Some(completion)
     }
 
     /// The body of a call that goes in a batch.
@@ -174,27 +160,15 @@ impl Hosted {
 
     pub fn body(&self, query: Query, params: Params) -> String {
         let query = capped(query, params);
-        if query.repair.is_some() || query.caching != Caching::default() || query.is_pinned(params)
-        {
-            return self.provider.body(&self.model, &query, params).to_string();
+        let write = |query: &Query| self.provider.body(&self.model, query, params).to_string();
+        let varies_beyond_material = query.repair.is_some()
+            || query.caching != Caching::default()
+            || query.is_pinned(params);
+        if varies_beyond_material {
+            write(&query)
+        } else {
+            self.templates.body(query, params, write)
         }
-        let wanted =
-            (query.prompt.task.clone(), query.prompt.version.clone(), params, query.output_cap);
-        let templates = self.templates.read().expect("no panic holds this lock");
-        if let Some(template) = templates.iter().find(|template| template.made_for == wanted) {
-            return template.filled(query.material);
-        }
-        drop(templates);
-        let body =
-            self.provider.body(&self.model, &Query { material: HOLE, ..query }, params).to_string();
-        let hole = serde_json::Value::from(HOLE).to_string();
-        let (head, tail) = body.split_once(&hole).expect("every format sends the material");
-        let template = Template { made_for: wanted, head: head.into(), tail: tail.into() };
-        let body = template.filled(query.material);
-        let mut templates = self.templates.write().expect("no panic holds this lock");
-        templates.truncate(MAX_TEMPLATES);
-        templates.insert(0, template);
-        body
     }
 }
 
@@ -202,9 +176,29 @@ fn capped(query: Query, params: Params) -> Query {
     Query { output_cap: query.output_cap.min(params.most_output), ..query }
 }
 
-impl Template {
-    fn filled(&self, material: &str) -> String {
-        let escaped = serde_json::to_string(material).expect("a string is JSON");
-        [&*self.head, &escaped, &self.tail].concat()
+fn base_url(
+    vendor: &Vendor,
+    settings: &JudgeSettings,
+    variables: &Variables,
+) -> Result<Url, String> {
+    let (address, setting) = match &settings.base_url {
+        Some(address) => (address.as_str(), "base_url"),
+        None => (usual_address(vendor, variables), vendor.url_variable),
+    };
+    match Url::parse(address) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err(format!("{setting} must be an address that starts with http:// or https://")),
+    }
+}
+
+fn usual_address<'a>(vendor: &Vendor, variables: &'a Variables) -> &'a str {
+    variables.get(vendor.url_variable).map_or(vendor.default_url, String::as_str)
+}
+
+fn account(base_url: &Url, vendor: &Vendor, variables: &Variables) -> String {
+    let address = |url: &Url| url.origin().ascii_serialization() + url.path().trim_end_matches('/');
+    match Url::parse(usual_address(vendor, variables)) {
+        Ok(usual) if address(&usual) == address(base_url) => vendor.name.into(),
+        _ => format!("{} at {}", vendor.name, address(base_url)),
     }
 }

@@ -3,25 +3,30 @@
 
 pub mod batch_interface;
 mod completion;
+mod echoes;
 mod errors;
 mod fault;
 mod hosted;
+mod http;
 mod params;
 mod price;
 mod provider;
 mod query;
-mod quoting;
 mod settings;
 mod vendors;
 pub mod window;
 
+use params::Pins;
+use settings::{CapField, OutputMode};
+
 pub use completion::{Completion, Finish, Refusal};
 pub use errors::fault_in;
 pub use fault::{Fault, FaultKind};
-pub use hosted::{Answer, Hosted, Variables, root_cause};
-pub use params::{Params, Pins, Site, is_at_azure};
+pub use hosted::{ApiResponse, Hosted, Variables};
+pub use http::root_cause;
+pub use params::{Params, Site, is_at_azure};
 pub use price::Price;
 pub use provider::{Provider, Vendor};
 pub use query::{Caching, Query, Repair};
-pub use settings::{CapField, JudgeSettings, OutputMode, first_fault};
+pub use settings::{JudgeSettings, first_fault};
 pub use vendors::PROVIDERS;

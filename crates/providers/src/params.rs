@@ -20,6 +20,7 @@ pub struct Params {
     pub strict_routing: bool,
     pub mode: OutputMode,
     pub cap_field: CapField,
+    /// The highest output cap that the model is known to take.
     pub most_output: usize,
 }
 
@@ -41,7 +42,7 @@ pub enum Pins {
 
 impl Params {
     /// The plainest request that the settings allow, for `Provider::tune` to add to.
-    pub fn new(settings: &JudgeSettings, url: &Url) -> Self {
+    pub(crate) fn new(settings: &JudgeSettings, url: &Url) -> Self {
         Self {
             site: if is_vertex(url.path()) { Site::Vertex } else { Site::Other },
             pins: Pins::Never,
@@ -56,7 +57,7 @@ impl Params {
     }
 
     /// Only what both of two calls found acceptable.
-    pub fn common(self, other: Self) -> Self {
+    pub(crate) fn common(self, other: Self) -> Self {
         Self {
             site: self.site,
             pins: self.pins.max(other.pins),

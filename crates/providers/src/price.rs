@@ -50,12 +50,13 @@ impl Price {
         let is_date = |rest: &str| {
             rest.len() > 8 && rest.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
         };
-        let names =
-            |name: &str| model.strip_prefix(name).is_some_and(|r| r.is_empty() || is_date(r));
-        LISTED.iter().find(|(name, _)| names(name)).map(|(_, price)| *price)
+        let is_this_model = |name: &str| {
+            model.strip_prefix(name).is_some_and(|rest| rest.is_empty() || is_date(rest))
+        };
+        LISTED.iter().find(|(name, _)| is_this_model(name)).map(|(_, price)| *price)
     }
 
-    pub fn is_valid(&self) -> bool {
+    pub(crate) fn is_valid(&self) -> bool {
         let rates = [Some(self.input), Some(self.output), self.cached_input, self.cache_write];
         rates.into_iter().flatten().all(|rate| rate.is_finite() && rate >= 0.0)
     }

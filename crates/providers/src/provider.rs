@@ -28,11 +28,12 @@ pub trait Provider: Send + Sync {
     }
 
     /// What the vendor counts against a limit on tokens, of a call whose `output` is its cap.
-    fn limited(&self, call: Tokens) -> u64;
+    fn rate_limited_tokens(&self, call: Tokens) -> u64;
 
     fn batches(&self) -> &'static dyn BatchProvider;
 }
 
+/// A vendor's name, variables and headers.
 pub struct Vendor {
     pub name: &'static str,
     pub key_variable: &'static str,

@@ -42,26 +42,31 @@ pub struct Repair {
 
 impl Query<'_> {
     /// The turns after the instructions, as role and content.
-    pub fn turns(&self, assistant: &'static str) -> Vec<(&'static str, &str)> {
+    pub(crate) fn turns(&self, assistant_role: &'static str) -> Vec<(&'static str, &str)> {
         let mut turns = vec![("user", self.material)];
         if let Some(repair) = self.repair {
-            turns.extend([(assistant, &*repair.reply), ("user", &*repair.complaint)]);
+            turns.extend([(assistant_role, &*repair.reply), ("user", &*repair.complaint)]);
         }
         turns
     }
 
-    /// The same as messages. With a `mark`, material that begins with a shared source is two blocks.
+    /// The turns as OpenAI's and Anthropic's messages. `mark` is the name and the value of the
+    /// member that marks a block for the cache. With it, a shared source gets a block of its own.
     pub(crate) fn messages(&self, mark: Option<(&str, Value)>) -> Vec<Value> {
         let message = |(role, text)| json!({"role": role, "content": text});
         let mut messages: Vec<_> = self.turns("assistant").into_iter().map(message).collect();
         if let Some((name, mark)) = mark.filter(|_| self.caching.shared_bytes > 0) {
             let (shared, own) = self.material.split_at(self.caching.shared_bytes);
-            messages[0]["content"] = json!([{"type": "text", "text": shared, name: mark}, {"type": "text", "text": own}]);
+            messages[0]["content"] = json!([
+                {"type": "text", "text": shared, name: mark},
+                {"type": "text", "text": own},
+            ]);
         }
         messages
     }
 
-    pub fn is_pinned(&self, params: Params) -> bool {
+    /// Whether the request's schema names its own indexes.
+    pub(crate) fn is_pinned(&self, params: Params) -> bool {
         let is_wanted = params.pins == Pins::Always
             || (params.pins == Pins::InRepairs && self.repair.is_some());
         is_wanted && params.mode == OutputMode::Schema && self.prompt.has_indexes()
@@ -97,6 +102,7 @@ impl Query<'_> {
 
     /// The bytes after the instructions.
     pub fn bytes(&self) -> usize {
-        self.material.len() + self.repair.map_or(0, |r| r.reply.len() + r.complaint.len())
+        self.material.len()
+            + self.repair.map_or(0, |repair| repair.reply.len() + repair.complaint.len())
     }
 }

@@ -4,8 +4,8 @@ use reqwest::Method;
 use serde_json::Value;
 use uuid::Uuid;
 use veriqueue_model::Tokens;
-use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, Remote};
-use veriqueue_providers::{Answer, FaultKind, fault_in};
+use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, RawResult, Remote};
+use veriqueue_providers::{ApiResponse, FaultKind, fault_in};
 
 use super::BatchClient;
 
@@ -16,7 +16,7 @@ pub struct Item {
     pub call: Uuid,
     pub status: u16,
     pub body: String,
-    /// What it was billed, for a call whose job has ended and so will never hear it.
+    /// What it was billed, for a call whose job has ended and so will never read this result.
     pub tokens: Tokens,
     pub cost_usd: Option<f64>,
 }
@@ -37,13 +37,14 @@ pub struct Results<'a> {
     batch_client: BatchClient<'a>,
     name: Uuid,
     remote: Remote,
-    file: Option<Answer<'a>>,
-    /// What has come of the file and is not yet read, from `start` on.
+    file: Option<ApiResponse<'a>>,
+    /// The downloaded bytes of the file. Those from `start` on are not yet read.
     buffer: Vec<u8>,
     start: usize,
 }
 
-/// It names the batch too, which is how a batch without a name is known to be ours.
+/// The id of one request. It includes part of the batch's name, so that the results identify a
+/// batch at a provider that keeps no names.
 pub(super) fn request_id(name: Uuid, call: Uuid) -> String {
     format!("{:016x}-{}", name.as_u64_pair().1, call.simple())
 }
@@ -64,27 +65,23 @@ impl<'a> Results<'a> {
     }
 
     fn item(&self, result: Value) -> Option<Item> {
-        let (id, status, body) = self.batch_client.provider.result(result)?;
-        let call =
-            id.split_once('-')?.1.parse().ok().filter(|call| request_id(self.name, *call) == id)?;
+        let BatchClient { judge, hosted, provider, .. } = self.batch_client;
+        let RawResult { id, status, body } = provider.read_result(result)?;
+        let (_, call_id) = id.split_once('-')?;
+        let call = call_id.parse().ok()?;
+        if request_id(self.name, call) != id {
+            return None;
+        }
         let mut body = body.to_string();
-        if let Some(file) = self.file.as_ref().filter(|_| status >= 300) {
+        // An error may repeat the key.
+        if status >= 300
+            && let Some(file) = &self.file
+        {
             body = file.masked(body.as_bytes());
         }
-        let tokens = self
-            .batch_client
-            .hosted
-            .provider
-            .read(body.as_bytes())
-            .and_then(|it| it.tokens)
-            .unwrap_or_default();
-        Some(Item {
-            call,
-            status,
-            body,
-            tokens,
-            cost_usd: self.batch_client.judge.batch_cost(tokens),
-        })
+        let completion = hosted.provider.read(body.as_bytes());
+        let tokens = completion.and_then(|completion| completion.tokens).unwrap_or_default();
+        Some(Item { call, status, body, tokens, cost_usd: judge.batch_cost(tokens) })
     }
 
     async fn next_value(&mut self) -> Result<Option<Value>, BatchError> {
@@ -99,16 +96,15 @@ impl<'a> Results<'a> {
             }
             self.buffer.drain(..std::mem::take(&mut self.start));
             if let Some(file) = &mut self.file {
-                if !self
-                    .batch_client
-                    .in_time(file.read_more(&mut self.buffer, MAX_LINE_MIB))
-                    .await?
-                {
+                let reading = file.read_more(&mut self.buffer, MAX_LINE_MIB);
+                let has_more = self.batch_client.with_timeout(reading).await?;
+                if !has_more {
+                    // The file's last line may lack its line break.
                     self.buffer.push(b'\n');
                     self.file = None;
                 }
             } else if let Some(path) = self.remote.result_files.pop() {
-                self.file = Some(self.batch_client.open(Method::GET, &path, &[], None).await?);
+                self.file = Some(self.batch_client.send(Method::GET, &path, &[], None).await?);
             } else {
                 return Ok(None);
             }

@@ -1,12 +1,12 @@
-//! A request's way through a provider's batch interface. Each time that its run is taken up, the
-//! request hears again all that has come back for it, and its next call is left for a batch.
+//! A request's way through a provider's batch interface. Each time that its run resumes, the
+//! request is fed again all that has come back for it, and its next call is left for a batch.
 
 use futures::future::BoxFuture;
 use veriqueue_model::{CallRecord, Deferral, Reason};
 use veriqueue_providers::{FaultKind, Params};
 
-use super::receiving::{receive, stop};
-use super::{Caller, most_tokens, note_prefix};
+use super::receiving::{receive, stop_for};
+use super::{Caller, choose_caching, most_tokens};
 use crate::ask::{Ask, Reply, Stop};
 use crate::client::JudgeClient;
 use crate::outcome::{Delay, Outage, OutageKind};
@@ -46,9 +46,10 @@ impl Caller<'_> {
             match fault.kind {
                 FaultKind::Adapt(params) => *adapted = Some(params),
                 FaultKind::Unavailable | FaultKind::Throttled | FaultKind::Crowded => failures += 1,
-                // An outage stops the run when it is news. Later, the call is only sent again.
+                // An outage stops the run only the first time that it is read. After that, the
+                // call is sent again.
                 FaultKind::OutOfCredit | FaultKind::Misconfigured if returned.is_audited => {}
-                _ => return Some(Err(stop(&client.judge, ask.query(), fault))),
+                _ => return Some(Err(stop_for(&client.judge, ask.query(), fault))),
             }
             if failures == MOST_SENDINGS {
                 let message =
@@ -66,8 +67,9 @@ impl Caller<'_> {
         if let Err(delay) = self.ensure_it_takes_batches(client).await {
             return Some(Err(delay.into()));
         }
-        note_prefix(ask);
-        let (query, params) = (ask.query(), hosted.params(*adapted));
+        choose_caching(ask);
+        let query = ask.query();
+        let params = hosted.params(*adapted);
         let deferral = Deferral {
             record: CallRecord {
                 cost_usd: client.judge.batch_cost(most_tokens(query)),
@@ -82,10 +84,10 @@ impl Caller<'_> {
     }
 
     async fn ensure_it_takes_batches(&self, client: &JudgeClient) -> Result<(), Delay> {
-        if let Some((outage, _)) = client.paused() {
-            return Err(Delay::Paused(outage));
-        }
-        if let Some(outage) = client.batch_outage().filter(|_| self.has_a_fallback(client)) {
+        client.ensure_not_paused()?;
+        if let Some(outage) = client.batch_outage()
+            && self.has_a_fallback(client)
+        {
             return Err(Delay::Paused(outage));
         }
         settle_params(client).await.map_err(Delay::Outage)
@@ -95,15 +97,20 @@ impl Caller<'_> {
         self.chain.split_last().is_some_and(|(_, earlier)| earlier.contains(&client.name()))
     }
 
-    /// A fallback's answers are paid for, so they are heard even if this judge is back by now.
+    /// A fallback's answers are paid for, so they are used even if this judge is back by now.
     fn went_to_a_fallback(&self, ask: &Ask) -> bool {
-        let later = || self.chain.iter().skip_while(|name| **name != ask.client.name()).skip(1);
-        let mut returned = self.supervisor.context().returned.iter();
-        returned.any(|it| later().any(|name| *name == it.judge) && it.check == ask.prompt.task)
+        let Some(at) = self.chain.iter().position(|name| *name == ask.client.name()) else {
+            return false;
+        };
+        let fallbacks = &self.chain[at + 1..];
+        self.supervisor.context().returned.iter().any(|returned| {
+            returned.check == ask.prompt.task && fallbacks.contains(&returned.judge.as_str())
+        })
     }
 }
 
-/// In a batch, a bad parameter would show only hours later, and on every request.
+/// Makes one normal call to learn which parameters the model takes. In a batch, a bad one would
+/// show only hours later, and on every request.
 fn settle_params(client: &JudgeClient) -> BoxFuture<'_, Result<(), Outage>> {
-    Box::pin(async { client.is_tried.get_or_try_init(|| client.probe()).await.map(drop) })
+    Box::pin(async { client.params_settled.get_or_try_init(|| client.probe()).await.map(drop) })
 }

@@ -9,7 +9,7 @@ use crate::judge::Judge;
 use crate::outcome::{Delay, OutageKind};
 use crate::supervisor::Origin;
 
-/// Enters an answer in its record. Even a broken completion is paid for.
+/// Writes an answer in its record. Even a broken completion is paid for.
 pub(super) fn receive(
     ask: &Ask,
     answer: Result<Completion, Fault>,
@@ -17,40 +17,39 @@ pub(super) fn receive(
     origin: Origin,
 ) -> Result<Reply, Box<(Fault, CallRecord)>> {
     let judge = &ask.client.judge;
-    let done = match answer {
-        Ok(done) => done,
+    let completion = match answer {
+        Ok(completion) => completion,
         Err(fault) => return Err(failed(fault, record)),
     };
     // A server that reports no usage still must not look free to a budget.
-    record.tokens = done.tokens.unwrap_or_else(|| Tokens {
+    record.tokens = completion.tokens.unwrap_or_else(|| Tokens {
         input: usual_input(ask.query()),
-        output: (done.text.len() / USUAL_BYTES_A_TOKEN) as u64,
+        output: (completion.text.len() / USUAL_BYTES_A_TOKEN) as u64,
         ..Tokens::default()
     });
-    let Refusal { category, explanation, is_free } = done.refusal.unwrap_or_default();
+    let Refusal { category, explanation, is_free } = completion.refusal.unwrap_or_default();
     record.cost_usd = match origin {
         _ if is_free => judge.cost(Tokens::default()),
         Origin::Batch { .. } => judge.batch_cost(record.tokens),
         _ => judge.cost(record.tokens),
     };
-    (record.model, record.reply) = (done.model, Some(done.text));
+    record.model = completion.model;
+    record.reply = Some(completion.text);
     record.errors.extend(explanation);
-    // It goes into messages that must hold nothing of a job.
-    let is_label = |it: &String| {
-        (1..50).contains(&it.len()) && it.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
-    };
-    let (kind, summary) = match done.finish {
-        Finish::Interrupted => (FaultKind::Unavailable, "the reply broke off"),
-        Finish::Overflowed(limit) => {
-            (FaultKind::TooLong(limit), "the model did not read the whole prompt")
+    match completion.finish {
+        Finish::Failed { kind, summary } => Err(failed(Fault::new(kind, summary, ""), record)),
+        finish => {
+            let category = category.filter(|category| is_plain_label(category));
+            Ok(Reply { finish, record, origin, category })
         }
-        Finish::Barred => (
-            FaultKind::Misconfigured,
-            "the provider has disabled the account (PUP_LIMITED_DISABLED)",
-        ),
-        finish => return Ok(Reply { finish, record, origin, category: category.filter(is_label) }),
-    };
-    Err(failed(Fault::new(kind, summary, ""), record))
+    }
+}
+
+/// A refusal's category goes into messages that must hold nothing of a job's text.
+fn is_plain_label(category: &str) -> bool {
+    const LONGEST: usize = 49;
+    (1..=LONGEST).contains(&category.len())
+        && category.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
 }
 
 fn failed(fault: Fault, mut record: CallRecord) -> Box<(Fault, CallRecord)> {
@@ -66,13 +65,16 @@ fn failed(fault: Fault, mut record: CallRecord) -> Box<(Fault, CallRecord)> {
         FaultKind::Adapt(_) | FaultKind::TooLong(_) | FaultKind::Rejected => CallResult::Rejected,
         _ => CallResult::Unavailable,
     };
-    record
-        .errors
-        .extend([&fault.summary, &fault.detail].into_iter().filter(|e| !e.is_empty()).cloned());
+    for error in [&fault.summary, &fault.detail] {
+        if !error.is_empty() {
+            record.errors.push(error.clone());
+        }
+    }
     Box::new((fault, record))
 }
 
-pub(super) fn stop(judge: &Judge, query: Query, fault: Fault) -> Stop {
+/// What a fault means for its request, once no further call is worth making.
+pub(super) fn stop_for(judge: &Judge, query: Query, fault: Fault) -> Stop {
     let outage = |kind| judge.outage(kind, &fault.summary);
     match fault.kind {
         FaultKind::Throttled => Delay::Outage(outage(OutageKind::Throttled)).into(),
@@ -82,7 +84,9 @@ pub(super) fn stop(judge: &Judge, query: Query, fault: Fault) -> Stop {
         FaultKind::Unavailable | FaultKind::Crowded => {
             Delay::Unavailable(outage(OutageKind::Down)).into()
         }
-        FaultKind::TooLong(stated) => Stop::TooLong { material: query.material.len(), stated },
+        FaultKind::TooLong(stated_limit) => {
+            Stop::TooLong { material_bytes: query.material.len(), stated_limit }
+        }
         FaultKind::Filtered => Stop::dead(Reason::Refused, query.prompt, &fault.summary),
         FaultKind::Adapt(_) | FaultKind::Rejected => {
             Stop::dead(Reason::JudgeRejected, query.prompt, &fault.summary)

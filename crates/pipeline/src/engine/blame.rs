@@ -18,13 +18,13 @@ impl Engine {
             Outcome::Finished(report) => self.outage_behind_bad_replies(report, took).await,
             Outcome::Suspended(delay, _) => {
                 let outage = delay.outage()?;
-                let answers = self.client(&outage.judge).answers().await;
+                let answers = self.client(&outage.judge).answers_probe().await;
                 // A busy provider lets some calls through, so a good probe says nothing of these.
-                let is_never_a_jobs = matches!(
+                let is_always_the_judges_fault = matches!(
                     outage.kind,
                     OutageKind::Throttled | OutageKind::NoBatches | OutageKind::DailyCap
                 );
-                (is_never_a_jobs || !answers).then(|| outage.clone())
+                (is_always_the_judges_fault || !answers).then(|| outage.clone())
             }
         }
     }
@@ -52,9 +52,9 @@ impl Engine {
         if let Some(outage) = self.judges_fault(&outcome, started.elapsed()).await {
             // A fallback takes the jobs that follow this one.
             let is_over = matches!(outcome, Outcome::Finished(_));
-            let has_stand_in =
-                self.terms(job, choice).is_ok_and(|it| it.can_do_without(&outage.judge));
-            if !(is_over && has_stand_in) {
+            let has_fallback =
+                self.terms(job, choice).is_ok_and(|terms| terms.can_do_without(&outage.judge));
+            if !(is_over && has_fallback) {
                 return Err(outage);
             }
         }

@@ -1,4 +1,4 @@
-//! What a job should take. It is a run that hears the cached replies, and prices every other call.
+//! What a job should take. It is a run that is fed the cached replies, and prices every other call.
 
 use std::ops::AddAssign;
 
@@ -7,6 +7,7 @@ use veriqueue_model::{CacheKey, Job, Priority, Tokens};
 use veriqueue_providers::window::usual_input;
 
 use super::Engine;
+use crate::ask::Ask;
 use crate::call::Caller;
 use crate::outcome::{Choice, Delay};
 use crate::run::{Arena, Run, Step};
@@ -52,6 +53,7 @@ impl AddAssign for Estimate {
     }
 }
 
+/// Looks a reply up in the cache.
 type Recall<'a> = &'a mut dyn FnMut(CacheKey) -> Option<String>;
 
 impl Engine {
@@ -68,49 +70,55 @@ impl Engine {
         recall: Recall,
     ) -> Estimate {
         let Ok(terms) = self.terms(job, choice) else { return Estimate::default() };
-        let (mut estimate, first_is_unheard) = next_round(job, &terms, in_batches, recall);
-        if let Some(escalation) = terms.rules.profile.escalate.as_ref().filter(|_| first_is_unheard)
-            && let Ok(terms) =
-                self.terms(job, &Choice { judge: Some(escalation.judge.clone()), ..choice.clone() })
-        {
-            let whole = next_round(job, &terms, in_batches, recall).0.cost_usd;
-            let sample = if escalation.sample > 0.0 {
-                whole.map(|usd| usd * escalation.sample)
-            } else {
-                Some(0.0)
-            };
-            estimate +=
-                Estimate { cost_usd: sample, escalated_cost_usd: whole, ..Estimate::default() };
+        let NextRound { mut estimate, asks_first_judge } =
+            next_round(job, &terms, in_batches, recall);
+        if !asks_first_judge {
+            return estimate;
         }
+        let Some(escalation) = &terms.rules.profile.escalate else { return estimate };
+        let second_choice = Choice { judge: Some(escalation.judge.clone()), ..choice.clone() };
+        let Ok(second_terms) = self.terms(job, &second_choice) else { return estimate };
+        let whole = next_round(job, &second_terms, in_batches, recall).estimate.cost_usd;
+        let sample = if escalation.sample > 0.0 {
+            whole.map(|usd| usd * escalation.sample)
+        } else {
+            Some(0.0)
+        };
+        estimate += Estimate { cost_usd: sample, escalated_cost_usd: whole, ..Estimate::default() };
         estimate
     }
 }
 
-/// The first round that the cache cannot answer, and whether it is the first judge's.
-fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> (Estimate, bool) {
-    let (arena, caller) = (Arena::default(), Caller::new(&Unsupervised, job.priority));
-    let (mut run, mut estimate, mut is_first) =
-        (Run::new(job, terms, &arena), Estimate::default(), false);
+/// The first round that the cache cannot answer.
+#[derive(Default)]
+struct NextRound {
+    estimate: Estimate,
+    asks_first_judge: bool,
+}
+
+fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> NextRound {
+    let arena = Arena::default();
+    let caller = Caller::new(&Unsupervised, job.priority);
+    let mut run = Run::new(job, terms, &arena);
+    let mut round = NextRound::default();
     while let Step::Ask(pending_calls) = run.step() {
         for mut pending in pending_calls {
-            let (client, query) = (pending.ask.client, pending.ask.query());
-            let (key, input) =
-                (client.judge.cache_key(query.prompt, query.material), usual_input(query));
-            if let Some(reply) =
-                pending.ask.cache_key.replace(key).is_none().then(|| recall(key)).flatten()
-            {
-                estimate.cached_replies += 1;
-                let mut reply = caller.cached(&pending.ask, reply);
+            if let Some(cached) = recall_once(&mut pending.ask, recall) {
+                round.estimate.cached_replies += 1;
+                let mut reply = caller.cached(&pending.ask, cached);
                 run.take_reply(pending, Ok(&mut reply));
                 continue;
             }
-            let tokens = Tokens { input, output: pending.ask.usual_output, ..Tokens::default() };
-            let tokens = if client.is_local() { Tokens::default() } else { tokens };
-            let is_half =
+            let client = pending.ask.client;
+            let tokens = usual_tokens(&pending.ask);
+            let is_deferred =
                 in_batches && job.priority == Priority::Bulk && client.batch_client().is_some();
-            let usd =
-                if is_half { client.judge.batch_cost(tokens) } else { client.judge.cost(tokens) };
-            estimate += Estimate {
+            let usd = if is_deferred {
+                client.judge.batch_cost(tokens)
+            } else {
+                client.judge.cost(tokens)
+            };
+            round.estimate += Estimate {
                 calls: 1,
                 cached_replies: 0,
                 input_tokens: tokens.input,
@@ -118,9 +126,27 @@ fn next_round(job: &Job, terms: &Terms, in_batches: bool, recall: Recall) -> (Es
                 cost_usd: usd,
                 escalated_cost_usd: usd,
             };
-            is_first |= client.name() == terms.first_judge().name();
+            round.asks_first_judge |= client.name() == terms.first_judge().name();
+            // Deferring makes the run show all of this round's requests, and then end.
             run.take_reply(pending, Err(Delay::Deferred.into()));
         }
     }
-    (estimate, is_first)
+    round
+}
+
+/// A request comes up again if its cached reply is no longer valid, and then needs a call.
+fn recall_once(ask: &mut Ask, recall: Recall) -> Option<String> {
+    if ask.cache_key.is_some() {
+        return None;
+    }
+    let key = ask.client.judge.cache_key(ask.prompt, ask.query().material);
+    ask.cache_key = Some(key);
+    recall(key)
+}
+
+fn usual_tokens(ask: &Ask) -> Tokens {
+    if ask.client.is_local() {
+        return Tokens::default();
+    }
+    Tokens { input: usual_input(ask.query()), output: ask.usual_output, ..Tokens::default() }
 }

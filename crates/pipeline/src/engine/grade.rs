@@ -6,7 +6,6 @@ use veriqueue_model::{Failure, Finding, Job, Priority, Reason};
 
 use super::Engine;
 use crate::ask::{Ask, Stop};
-use crate::ask_alone::ask_alone;
 use crate::call::Caller;
 use crate::outcome::{Choice, Delay, Outage};
 use crate::redaction::Redaction;
@@ -36,8 +35,7 @@ impl Engine {
         if findings.is_empty() {
             return Ok(Vec::new());
         }
-        let terms = self.terms(job, choice);
-        let terms = terms.map_err(|missing| {
+        let terms = self.terms(job, choice).map_err(|missing| {
             GradeError::Failed(Failure::new(Reason::InvalidJob, missing.message))
         })?;
         let client = self.client(judge);
@@ -55,7 +53,7 @@ impl Engine {
         let mut ask = Ask::new(&client, prompt.expect("it is built in"), None, grading.material());
         ask.text_sha256 = job.text_sha256();
         let caller = Caller::new(supervisor, Priority::Interactive);
-        ask_alone(&caller, ask, |json| grading.read(json)).await.map_err(|stop| match stop {
+        caller.answer(ask, |json| grading.read(json)).await.map_err(|stop| match stop {
             Stop::Wait(Delay::Outage(outage) | Delay::Paused(outage)) => GradeError::Outage(outage),
             stop => GradeError::Failed(stop.into_failure()),
         })

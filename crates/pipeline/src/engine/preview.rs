@@ -25,7 +25,7 @@ impl Terms<'_> {
         let mut shown = Vec::new();
         for client in self.judges().filter(|client| !client.is_local()) {
             if client.judge.hosted().is_none() {
-                // It could not be set up, and this says why.
+                // The judge could not be set up, and preparing it gives the reason.
                 client.prepare().await?;
             }
             shown.extend(self.first_requests(job, client));

@@ -3,31 +3,32 @@
 use veriqueue_checks::Registry;
 use veriqueue_providers::{JudgeSettings, Price};
 
-use crate::judge::Spec;
+use crate::judge_name::JudgeName;
 use crate::settings::{EngineSettings, Profile, SettingsError};
 
 pub(super) fn validate(settings: &EngineSettings) -> Result<(), SettingsError> {
     if let Some(judge) = &settings.judge {
-        Spec::parse(judge)?;
+        JudgeName::parse(judge)?;
     }
     for (name, judge) in &settings.judges {
-        let spec = Spec::parse(name).map_err(|error| SettingsError(format!("judges: {error}")))?;
-        validate_judge(&spec, judge)
+        let parsed_name =
+            JudgeName::parse(name).map_err(|error| SettingsError(format!("judges: {error}")))?;
+        validate_judge(&parsed_name, judge)
             .map_err(|fault| SettingsError(format!("judges.{name:?}.{fault}")))?;
     }
     for (name, profile) in &settings.profiles {
         validate_profile(profile, &settings.checks)
             .map_err(|fault| SettingsError(format!("profiles.{name}.{fault}")))?;
         for judge in profile.judges() {
-            Spec::parse(judge)
+            JudgeName::parse(judge)
                 .map_err(|error| SettingsError(format!("profiles.{name}: {error}")))?;
         }
     }
     Ok(())
 }
 
-fn validate_judge(spec: &Spec, judge: &JudgeSettings) -> Result<(), &'static str> {
-    if let Spec::Hosted(_, model) = spec
+fn validate_judge(parsed_name: &JudgeName, judge: &JudgeSettings) -> Result<(), &'static str> {
+    if let JudgeName::Hosted(_, model) = parsed_name
         && judge.daily_usd.is_some()
         && judge.price.or(Price::listed(model)).is_none()
     {

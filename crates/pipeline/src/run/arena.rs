@@ -16,14 +16,20 @@ pub(crate) struct Arena {
 
 /// A list that can grow while its items are borrowed.
 #[derive(Default)]
-pub(super) struct GrowingList<T>(OnceLock<Box<(T, GrowingList<T>)>>);
+pub(super) struct GrowingList<T>(OnceLock<Box<Link<T>>>);
+
+struct Link<T> {
+    item: T,
+    rest: GrowingList<T>,
+}
 
 impl<T> GrowingList<T> {
     pub fn push(&self, item: T) -> &T {
         let mut last = self;
         while let Some(link) = last.0.get() {
-            last = &link.1;
+            last = &link.rest;
         }
-        &last.0.get_or_init(|| Box::new((item, Self(OnceLock::new())))).0
+        let link = last.0.get_or_init(|| Box::new(Link { item, rest: Self(OnceLock::new()) }));
+        &link.item
     }
 }

@@ -12,7 +12,8 @@ use crate::settings::Retries;
 /// So that one long text takes about as much of a rate limit as a few short ones.
 const CALLS_AT_ONCE: usize = 4;
 
-pub(super) type Begin<'a> =
+/// Plans the requests, given the bytes of material that each has room for.
+pub(super) type MakePlan<'a> =
     Box<dyn Fn(usize) -> Result<Box<dyn CheckPlan + 'a>, NoRoom> + Send + Sync + 'a>;
 
 /// What stays the same for all of a check run's requests.
@@ -26,12 +27,18 @@ pub(super) struct CallSettings<'a> {
 }
 
 pub(super) struct CheckRun<'a> {
+    /// The position of its check in `Run::states`. A rewrite has no check, and gives 0.
+    pub position: usize,
     pub call_settings: CallSettings<'a>,
-    begin: Begin<'a>,
+    make_plan: MakePlan<'a>,
     window: Window,
+    /// `None` if the window has no room for the text.
     plan: Option<Box<dyn CheckPlan + 'a>>,
+    /// Kept by [`Self::ended_with_findings`], so that the end of the round need not build it again.
+    conclusion: Option<Box<Conclusion>>,
     /// The first request that has not gone out.
     next: usize,
+    /// The requests to send again after a bad reply, each with its number.
     again: Vec<(usize, Ask<'a>)>,
     in_flight: usize,
     /// Requests that went out, those that were asked again included.
@@ -41,27 +48,29 @@ pub(super) struct CheckRun<'a> {
 }
 
 impl<'a> CheckRun<'a> {
-    pub fn new(call_settings: CallSettings<'a>, begin: Begin<'a>) -> Self {
-        let is_free = call_settings.prompt.is_none() || call_settings.client.is_priced();
+    pub fn new(position: usize, call_settings: CallSettings<'a>, make_plan: MakePlan<'a>) -> Self {
+        let is_cost_known = call_settings.prompt.is_none() || call_settings.client.is_priced();
         let mut check_run = Self {
             window: call_settings.client.judge.window(),
             plan: None,
+            conclusion: None,
             next: 0,
             again: Vec::new(),
             in_flight: 0,
             asked: 0,
             stop: None,
-            usage: Usage { cost_usd: is_free.then_some(0.0), ..Usage::default() },
+            usage: Usage { cost_usd: is_cost_known.then_some(0.0), ..Usage::default() },
+            position,
             call_settings,
-            begin,
+            make_plan,
         };
-        check_run.make_plan();
+        check_run.plan_afresh();
         check_run
     }
 
-    fn make_plan(&mut self) {
+    fn plan_afresh(&mut self) {
         let room = self.call_settings.prompt.map_or(usize::MAX, |prompt| self.window.room(prompt));
-        let plan = (self.begin)(room);
+        let plan = (self.make_plan)(room);
         self.stop = match (&plan, self.call_settings.prompt) {
             (Err(no_room), Some(prompt)) => Some(Stop::dead(Reason::TooLarge, prompt, no_room)),
             _ => None,
@@ -71,17 +80,16 @@ impl<'a> CheckRun<'a> {
         self.again.clear();
     }
 
-    fn plan(&self) -> Option<&dyn CheckPlan> {
-        self.plan.as_deref()
-    }
-
     /// The requests that are known to be needed and have not gone out.
     pub fn waiting(&self) -> usize {
-        let planned = self.plan().map_or(0, |plan| plan.requests() - self.next);
-        if self.stop.is_some() && !self.is_deferred() { 0 } else { planned + self.again.len() }
+        // After a deferral the other requests are deferred too, so that all go in one batch.
+        if self.stop.is_some() && !self.is_deferred() {
+            return 0;
+        }
+        let planned = self.plan.as_ref().map_or(0, |plan| plan.requests() - self.next);
+        planned + self.again.len()
     }
 
-    /// The other requests are then deferred too, so that they all go in one batch.
     pub fn is_deferred(&self) -> bool {
         matches!(self.stop, Some(Stop::Wait(Delay::Deferred)))
     }
@@ -90,22 +98,36 @@ impl<'a> CheckRun<'a> {
         matches!(self.stop, Some(Stop::Wait(Delay::Halted)))
     }
 
-    /// Whether its judge has had no part in the run so far, though it was to be asked.
-    pub fn is_unheard(&self) -> bool {
+    /// Whether it is waiting for its judge, and has had no reply yet.
+    pub fn awaits_first_reply(&self) -> bool {
         let waits = matches!(self.stop, Some(Stop::Wait(Delay::Paused(_) | Delay::Deferred)));
         waits && self.usage.calls + self.usage.cached_replies == 0
     }
 
+    /// Whether it has nothing more to ask or to wait for, perhaps because it was stopped.
     pub fn is_over(&self) -> bool {
         self.in_flight == 0 && self.waiting() == 0
     }
 
+    /// Whether every request was answered.
     pub fn is_finished(&self) -> bool {
         self.is_over() && self.stop.is_none()
     }
 
-    pub fn conclusion(&self) -> Option<Conclusion> {
-        self.plan().map(CheckPlan::conclude)
+    pub fn ended_with_findings(&mut self) -> bool {
+        if !self.is_over() {
+            return false;
+        }
+        self.conclusion = self.conclude().map(Box::new);
+        self.conclusion.as_ref().is_some_and(|conclusion| !conclusion.findings.is_empty())
+    }
+
+    /// What the replies so far show. `None` if there is no plan.
+    pub fn conclude(&mut self) -> Option<Conclusion> {
+        match self.conclusion.take() {
+            Some(kept) => Some(*kept),
+            None => self.plan.as_deref().map(CheckPlan::conclude),
+        }
     }
 
     /// After a stop no more requests go out, and those under way are waited for.
@@ -153,20 +175,28 @@ impl<'a> CheckRun<'a> {
             NextAction::Again => self.again.push((request, ask)),
             NextAction::Stop(stop) => self.halt(stop),
         }
-        match (self.is_over(), &self.stop, self.call_settings.prompt) {
-            (true, None, _) => self.plan.as_mut().expect("only a plan has requests").follow_up(),
-            (true, Some(Stop::TooLong { material, stated }), Some(prompt)) => {
-                self.window = self.window.shrunk(prompt, *material, *stated);
-                self.make_plan();
-            }
-            _ => {}
+        if self.is_over() {
+            self.plan_further();
         }
         // Only a window that worked is kept, so one hopeless job cannot shrink it for all.
         if self.is_finished() {
-            self.call_settings.client.judge.remember(self.window);
+            self.call_settings.client.judge.remember_window(self.window);
         }
     }
 
+    /// Adds the requests that the answers call for, or starts again if the window was too large.
+    fn plan_further(&mut self) {
+        match (&self.stop, self.call_settings.prompt) {
+            (None, _) => self.plan.as_mut().expect("only a plan has requests").follow_up(),
+            (Some(Stop::TooLong { material_bytes, stated_limit }), Some(prompt)) => {
+                self.window = self.window.shrunk(prompt, *material_bytes, *stated_limit);
+                self.plan_afresh();
+            }
+            _ => {}
+        }
+    }
+
+    /// Of several reasons to stop, the gravest is kept.
     pub fn halt(&mut self, stop: Stop) {
         if self.stop.as_ref().is_none_or(|kept| stop.gravity() > kept.gravity()) {
             self.stop = Some(stop);

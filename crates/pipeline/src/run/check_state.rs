@@ -26,36 +26,36 @@ pub(super) struct CheckState<'a> {
 }
 
 impl<'a> CheckState<'a> {
-    pub fn new(check: &'a Definition, job: &Job, is_only: bool) -> Self {
-        let obstacle = (check.obstacle)(job, is_only);
+    pub fn new(check: &'a Definition, job: &Job, is_only_check: bool) -> Self {
+        let obstacle = (check.obstacle)(job, is_only_check);
         Self { check, obstacle, client: None, conclusion: None, is_finished: false, stop: None }
     }
 
     /// The local judge reads no instructions, so it cannot apply a rule.
     pub fn can_go_to(&self, client: &JudgeClient) -> bool {
-        let is_beyond_it =
-            client.is_local() && self.check.wording.is_some() && self.check.shape.is_none();
-        self.obstacle.is_none() && !is_beyond_it
+        let needs_instructions = self.check.wording.is_some() && self.check.shape.is_none();
+        self.obstacle.is_none() && !(needs_instructions && client.is_local())
     }
 
-    /// Takes a later judge's conclusion. Unless that judge did all it was asked, it can add
-    /// findings where there were none, but clears nothing.
-    pub fn take(&mut self, job: &Job, check_run: &CheckRun<'a>, is_round_whole: bool) {
+    /// Takes the conclusion of the first judge or the second. The second can clear the first's
+    /// findings only if it finished every check that it was asked about.
+    pub fn replace(&mut self, job: &Job, check_run: &mut CheckRun<'a>, is_round_finished: bool) {
         self.stop.clone_from(&check_run.stop);
-        let Some(conclusion) = check_run.conclusion() else { return };
-        let adds =
+        let Some(conclusion) = check_run.conclude() else { return };
+        let loses_nothing =
             self.findings().is_empty() && (!self.is_finished || !conclusion.findings.is_empty());
-        if adds || (check_run.is_finished() && (is_round_whole || !self.is_finished)) {
-            self.conclude(job, check_run, conclusion);
+        let overrules = check_run.is_finished() && (is_round_finished || !self.is_finished);
+        if loses_nothing || overrules {
+            self.set_conclusion(job, check_run, conclusion);
         }
     }
 
     /// Takes a fallback's conclusion, which adds to what was found before it and clears nothing.
-    pub fn add(&mut self, job: &Job, check_run: &CheckRun<'a>) {
+    pub fn add(&mut self, job: &Job, check_run: &mut CheckRun<'a>) {
         self.stop.clone_from(&check_run.stop);
-        let Some(conclusion) = check_run.conclusion() else { return };
-        let earlier = self.conclusion.take().map(|it| it.findings).unwrap_or_default();
-        self.conclude(job, check_run, conclusion);
+        let Some(conclusion) = check_run.conclude() else { return };
+        let earlier = self.conclusion.take().map(|earlier| earlier.findings).unwrap_or_default();
+        self.set_conclusion(job, check_run, conclusion);
         let Some(Conclusion { findings, .. }) = &mut self.conclusion else { return };
         for old in earlier {
             let is_same = |new: &&mut Finding| new.span == old.span && new.kind == old.kind;
@@ -67,8 +67,8 @@ impl<'a> CheckState<'a> {
         }
     }
 
-    fn conclude(&mut self, job: &Job, check_run: &CheckRun<'a>, mut conclusion: Conclusion) {
-        self.client = Some(check_run.call_settings.client).filter(|_| check_run.asked > 0);
+    fn set_conclusion(&mut self, job: &Job, check_run: &CheckRun<'a>, mut conclusion: Conclusion) {
+        self.client = (check_run.asked > 0).then_some(check_run.call_settings.client);
         for finding in &mut conclusion.findings {
             finding.judge = self.client.map(|client| client.name().into());
             if let Some(against) = &mut finding.against {
@@ -88,7 +88,9 @@ impl<'a> CheckState<'a> {
         self.conclusion.as_ref().map_or(&[], |conclusion| &conclusion.findings)
     }
 
+    /// The best verdict that the check allows, whatever its findings.
     pub fn at_best(&self, terms: &Terms) -> Verdict {
+        // At high stakes, the local judge alone cannot pass a text.
         let only_screened =
             self.client.is_some_and(JudgeClient::is_local) && terms.policy.stakes == Stakes::High;
         let is_whole = self.is_finished && self.stop.is_none() && !only_screened;
@@ -103,11 +105,13 @@ impl<'a> CheckState<'a> {
         self.conclusion.as_ref()?.risk
     }
 
-    /// The local judge makes no finding of a slight doubt, though a low bound must count it.
+    /// Whether the check's risk reaches `thresholds.risk` although no finding's does. That happens
+    /// under a low bound, since the local judge makes no finding of a slight doubt.
     fn has_unquoted_doubt(&self, terms: &Terms) -> bool {
         let Some(bound) = terms.policy.thresholds.risk else { return false };
         let reaches_bound = |risk: Option<f64>| risk.is_some_and(|risk| risk >= bound);
-        reaches_bound(self.risk()) && !self.findings().iter().any(|it| reaches_bound(it.risk))
+        reaches_bound(self.risk())
+            && !self.findings().iter().any(|finding| reaches_bound(finding.risk))
     }
 
     pub fn verdict(&self, terms: &Terms) -> Verdict {
@@ -124,55 +128,82 @@ pub(super) fn findings(states: &[CheckState]) -> Vec<Finding> {
 }
 
 pub(super) fn wants_regeneration(states: &[CheckState]) -> bool {
-    states.iter().filter_map(|it| it.conclusion.as_ref()).any(|it| it.wants_regeneration)
+    states
+        .iter()
+        .filter_map(|state| state.conclusion.as_ref())
+        .any(|conclusion| conclusion.wants_regeneration)
 }
 
-pub(super) fn gravest(states: &[CheckState]) -> Option<Stop> {
-    states.iter().rev().filter_map(|it| it.stop.as_ref()).max_by_key(|stop| stop.gravity()).cloned()
+/// The gravest reason for which a check stopped; of equal ones, the first.
+pub(super) fn gravest_stop(states: &[CheckState]) -> Option<Stop> {
+    states
+        .iter()
+        .rev()
+        .filter_map(|state| state.stop.as_ref())
+        .max_by_key(|stop| stop.gravity())
+        .cloned()
 }
 
 /// The highest risk of the checks that a judge did, unless one of those judges gives no score.
 fn risk(states: &[CheckState]) -> Option<f64> {
-    let judged = states.iter().filter(|it| it.client.is_some());
+    let judged = states.iter().filter(|state| state.client.is_some());
     let risks: Option<Vec<_>> = judged.map(CheckState::risk).collect();
     risks?.into_iter().reduce(f64::max)
 }
 
-/// Enters the checks' states in `report`, which has all else.
+/// Adds what the checks have found to `report`.
 pub(super) fn progress(states: Vec<CheckState>, terms: &Terms, mut report: Report) -> Progress {
-    let at_best = states.iter().map(|it| it.at_best(terms)).max().unwrap_or(Verdict::Review);
+    let at_best = states.iter().map(|state| state.at_best(terms)).max().unwrap_or(Verdict::Review);
     report.risk = risk(&states);
     for state in states {
-        let check = state.check.name;
-        let is_unable =
-            !state.is_finished && state.stop.is_none() && !state.can_go_to(terms.first_judge());
-        if is_unable {
-            let reason = state.obstacle.unwrap_or("the local judge cannot apply a rule");
-            report.skipped.push(Skipped { check, reason: reason.into() });
-            continue;
-        }
-        report.prompts.insert(check, terms.prompt_version(state.check, state.client));
-        let unheeded =
-            state.client.and_then(|client| terms.rules.profile.unheeded_by(client.name()));
-        let caveat = state.conclusion.as_ref().and_then(|it| it.caveat.clone());
-        let held =
-            (caveat.is_none() && state.has_unquoted_doubt(terms)).then(|| HELD_BY_RISK.into());
-        for note in [unheeded, caveat, held] {
-            report.notes.extend(note.filter(|note| !report.notes.contains(note)));
-        }
-        let Some(Conclusion { findings, result, windows, .. }) = state.conclusion else {
-            continue;
-        };
-        report.findings.extend(findings);
-        report.windowed.extend(windows.into_iter().map(|(source, windows)| Windowed {
-            check,
-            source,
-            windows,
-        }));
-        if state.is_finished {
-            report.checked.push(check);
-            report.results.insert(check, result);
+        match skip_reason(&state, terms) {
+            Some(reason) => {
+                report.skipped.push(Skipped { check: state.check.name, reason: reason.into() });
+            }
+            None => {
+                add_notes(&mut report, &state, terms);
+                add_results(&mut report, state, terms);
+            }
         }
     }
     Progress { report, policy: terms.policy, at_best }
+}
+
+fn skip_reason(state: &CheckState, terms: &Terms) -> Option<&'static str> {
+    if state.is_finished || state.stop.is_some() || state.can_go_to(terms.first_judge()) {
+        return None;
+    }
+    Some(state.obstacle.unwrap_or("the local judge cannot apply a rule"))
+}
+
+fn add_notes(report: &mut Report, state: &CheckState, terms: &Terms) {
+    let mut add = |note: &str| {
+        if !report.notes.iter().any(|known| known == note) {
+            report.notes.push(note.into());
+        }
+    };
+    if let Some(client) = state.client
+        && let Some(note) = terms.rules.profile.rules_ignored_by(client.name())
+    {
+        add(&note);
+    }
+    if let Some(Conclusion { caveat: Some(caveat), .. }) = &state.conclusion {
+        add(caveat);
+    } else if state.has_unquoted_doubt(terms) {
+        add(HELD_BY_RISK);
+    }
+}
+
+fn add_results(report: &mut Report, state: CheckState, terms: &Terms) {
+    let check = state.check.name;
+    report.prompts.insert(check, terms.prompt_version(state.check, state.client));
+    let Some(conclusion) = state.conclusion else { return };
+    report.findings.extend(conclusion.findings);
+    for (source, windows) in conclusion.windows {
+        report.windowed.push(Windowed { check, source, windows });
+    }
+    if state.is_finished {
+        report.checked.push(check);
+        report.results.insert(check, conclusion.result);
+    }
 }

@@ -5,7 +5,7 @@ use veriqueue_model::{Failure, Job, Reason, Verdict, Why, sha256_hex};
 use super::check_state::{self, CheckState};
 use crate::ask::Stop;
 use crate::outcome::Delay;
-use crate::settings::{Doubt, Escalation};
+use crate::settings::EscalationTrigger;
 use crate::terms::Terms;
 
 pub(super) fn needs_fallback(state: &CheckState) -> bool {
@@ -21,34 +21,45 @@ pub(super) fn escalation(
     states: &[CheckState],
     terms: &Terms,
 ) -> Option<(Why, Vec<usize>)> {
-    let (Escalation { when, sample, risk_over, .. }, second) =
-        (terms.rules.profile.escalate.as_ref()?, terms.second.as_ref()?);
-    let doubt = |state: &CheckState| match state.stop {
-        None => Doubt::of(state.verdict(terms)),
-        Some(_) => Some(Doubt::Dead),
+    let escalation = terms.rules.profile.escalate.as_ref()?;
+    let second = terms.second.as_ref()?;
+    let triggers = |state: &CheckState| {
+        let trigger = match state.stop {
+            None => EscalationTrigger::of(state.verdict(terms)),
+            Some(_) => Some(EscalationTrigger::Dead),
+        };
+        trigger.is_some_and(|trigger| escalation.when.contains(&trigger))
     };
-    let is_doubted = |state: &CheckState| doubt(state).is_some_and(|doubt| when.contains(&doubt));
-    // A run that is to wait for its judge, or to die whatever the second says, is not worth the calls.
-    let goes_on = |state: &CheckState| match state.stop {
+    // The calls would be wasted on a run that must wait for its judge, or die whatever is answered.
+    let can_go_on = states.iter().all(|state| match state.stop {
         None => true,
-        Some(Stop::Dead(_) | Stop::Wait(Delay::Unavailable(_))) => is_doubted(state),
+        Some(Stop::Dead(_) | Stop::Wait(Delay::Unavailable(_))) => triggers(state),
         Some(_) => false,
-    };
-    let is_sampled =
-        check_state::verdict(states, terms) == Verdict::Pass && place_in_sample(job) < *sample;
+    });
+    if !can_go_on {
+        return None;
+    }
+
+    let is_sampled = check_state::verdict(states, terms) == Verdict::Pass
+        && place_in_sample(job) < escalation.sample;
     // No second opinion of one check can free a text that another holds back for good.
-    let may_be_served = states.iter().all(|it| it.verdict(terms).serves() || is_doubted(it));
-    let is_close = |state: &CheckState| {
-        may_be_served && state.risk().zip(*risk_over).is_some_and(|(risk, bound)| risk > bound)
+    let may_be_served = states.iter().all(|state| state.verdict(terms).serves() || triggers(state));
+    let is_risky = |state: &CheckState| match (state.risk(), escalation.risk_over) {
+        (Some(risk), Some(bound)) => risk > bound,
+        _ => false,
     };
-    let is_asked = |state: &CheckState| {
-        (is_sampled || is_doubted(state) || is_close(state))
-            && state.check.wording.is_some()
-            && state.can_go_to(second)
-    };
-    let asked: Vec<_> = (0..states.len()).filter(|&at| is_asked(&states[at])).collect();
+    let mut checks = Vec::new();
+    for (position, state) in states.iter().enumerate() {
+        let is_wanted = is_sampled || triggers(state) || (may_be_served && is_risky(state));
+        if is_wanted && state.check.wording.is_some() && state.can_go_to(second) {
+            checks.push(position);
+        }
+    }
+    if checks.is_empty() {
+        return None;
+    }
     let why = if is_sampled { Why::Sample } else { Why::Escalated };
-    (!asked.is_empty() && states.iter().all(goes_on)).then_some((why, asked))
+    Some((why, checks))
 }
 
 /// From 0 to 1, and the same for a key in every process and on every run.

@@ -12,10 +12,10 @@ use veriqueue_testkit::ScriptedJudge;
 use crate::support::{Bench, Ledger, job, settings};
 
 /// Its grounding gives a text the risk that the text begins with.
-struct Obedient;
+struct RiskFromText;
 
 #[async_trait]
-impl LocalJudge for Obedient {
+impl LocalJudge for RiskFromText {
     async fn load(&self, _: Option<&str>) -> Result<String, String> {
         Ok("v1".into())
     }
@@ -40,7 +40,7 @@ async fn bench(profile: &str) -> Bench {
     let judge = ScriptedJudge::clean().await;
     let settings = settings("local", &format!("[profiles.default]\n{profile}"));
     let engine =
-        Engine::with_variables(settings, Some(Arc::new(Obedient)), |name| judge.variable(name));
+        Engine::with_variables(settings, Some(Arc::new(RiskFromText)), |name| judge.variable(name));
     Bench { engine: engine.unwrap(), ledger: Ledger::default(), judge }
 }
 
@@ -70,7 +70,7 @@ async fn a_bound_holds_back_every_text_from_that_risk_on_even_with_no_finding() 
 }
 
 #[tokio::test]
-async fn the_report_that_is_foretold_for_a_bound_is_the_one_that_the_setting_gives() {
+async fn the_report_that_is_predicted_for_a_bound_is_the_one_that_the_setting_gives() {
     for rest in ["", "stakes = 'high'", "checks = ['citations']", "thresholds.minor = 'review'"] {
         for risk in [0.05, 0.25, 0.4, 0.55, 0.9] {
             let usual = bench(rest).await;
@@ -79,9 +79,9 @@ async fn the_report_that_is_foretold_for_a_bound_is_the_one_that_the_setting_giv
             let calls = usual.ledger.records.lock().unwrap().clone();
             let terms = usual.engine.terms(&job(&row), &Choice::default()).unwrap();
             for bound in [0.1, 0.45, 0.7, 1.0] {
-                let foretold = terms.report_at_bound(&job(&row), bound, &calls).unwrap();
+                let predicted = terms.report_at_bound(&job(&row), bound, &calls).unwrap();
                 let set = bench(&format!("{rest}\nthresholds.risk = {bound}")).await;
-                assert_eq!(foretold, set.report(&row).await, "{rest}, at {bound}");
+                assert_eq!(predicted, set.report(&row).await, "{rest}, at {bound}");
             }
         }
     }

@@ -6,7 +6,7 @@ use serde_json::json;
 use veriqueue_pipeline::OutageKind;
 use veriqueue_testkit::{KEY, Provider, Reply, ScriptedJudge};
 
-use crate::support::{Bench, FREE, clean, found, on_every_wire, returns, settings};
+use crate::support::{Bench, FREE, clean, found, on_every_provider, returns, settings};
 
 const NO_BACKOFF: &str = "[judge]\nretry_for = '0s'";
 
@@ -28,25 +28,26 @@ async fn a_passing_fault_is_waited_out_and_spends_no_repair() {
             recovers,
         ),
     ];
-    on_every_wire("[profiles.default.retries]\nrepair = 0", &returns(), &cases).await;
+    on_every_provider("[profiles.default.retries]\nrepair = 0", &returns(), &cases).await;
 }
 
 #[tokio::test]
-async fn a_lasting_fault_is_laid_on_the_judge_or_on_the_job() {
+async fn a_lasting_fault_is_blamed_on_the_judge_or_on_the_job() {
     let inside_200 =
         |code| vec![Reply::raw(200, json!({"error": {"code": code, "message": "Upstream."}}))];
     let error = |status, message: &str| vec![Reply::error(status, message)];
-    let (broke, misconfigured) = ("OutOfCredit: unavailable", "Misconfigured: unavailable");
+    let no_credit = "OutOfCredit: unavailable";
+    let misconfigured = "Misconfigured: unavailable";
     let cases = [
         ("503", error(503, "Loading."), "try later: unavailable"),
         ("a firewall", vec![Reply::raw(403, "<html>Blocked</html>")], "try later: unavailable"),
         ("502 inside 200", inside_200(502), "try later: unavailable"),
         ("429", vec![Reply::throttled(1)], "Throttled: throttled"),
         ("429 inside 200", inside_200(429), "Throttled: throttled"),
-        ("no credit", vec![Reply::out_of_credit()], broke),
-        ("402", error(402, "Pay."), broke),
-        ("402 inside 200", inside_200(402), broke),
-        ("a spend limit", error(429, "enforced_spend_limit_reached"), broke),
+        ("no credit", vec![Reply::out_of_credit()], no_credit),
+        ("402", error(402, "Pay."), no_credit),
+        ("402 inside 200", inside_200(402), no_credit),
+        ("a spend limit", error(429, "enforced_spend_limit_reached"), no_credit),
         ("a bad key, echoed", error(401, &format!("{KEY} is wrong")), misconfigured),
         ("a bad key as 400", error(400, "API key not valid."), misconfigured),
         ("an unknown model", error(404, "No such thing."), misconfigured),
@@ -55,7 +56,7 @@ async fn a_lasting_fault_is_laid_on_the_judge_or_on_the_job() {
         ("moderation", error(403, "Flagged by moderation."), "refused: refused"),
         ("a rejection that echoes the text", error(400, FREE), "judge_rejected: rejected"),
     ];
-    on_every_wire(NO_BACKOFF, &returns(), &cases).await;
+    on_every_provider(NO_BACKOFF, &returns(), &cases).await;
 }
 
 #[tokio::test]
@@ -64,7 +65,7 @@ async fn no_backoff_is_spent_on_a_fault_that_will_not_clear() {
         ("no credit", vec![Reply::out_of_credit()], "OutOfCredit: unavailable"),
         ("come back in an hour", vec![Reply::throttled(3600)], "Throttled: throttled"),
     ];
-    on_every_wire("", &returns(), &cases).await;
+    on_every_provider("", &returns(), &cases).await;
 }
 
 #[tokio::test]
@@ -73,7 +74,7 @@ async fn a_deadline_on_the_whole_call_frees_the_slot() {
         ("silence", vec![Reply::hang()], "try later: unavailable"),
         ("a trickle", vec![Reply::trickle()], "try later: unavailable"),
     ];
-    on_every_wire(&format!("{NO_BACKOFF}\ntimeout = '400ms'"), &returns(), &cases).await;
+    on_every_provider(&format!("{NO_BACKOFF}\ntimeout = '400ms'"), &returns(), &cases).await;
 }
 
 #[tokio::test]
@@ -122,7 +123,13 @@ async fn a_probe_says_whether_the_judge_can_serve() {
     ] {
         let bench = Bench::sequence(Provider::OpenAi, "", &[reply]).await;
         assert_eq!(
-            bench.engine.client(Provider::OpenAi.judge()).probe().await.err().map(|o| o.kind),
+            bench
+                .engine
+                .client(Provider::OpenAi.judge())
+                .probe()
+                .await
+                .err()
+                .map(|outage| outage.kind),
             outage
         );
     }

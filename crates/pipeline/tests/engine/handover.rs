@@ -53,7 +53,8 @@ async fn a_verdict_that_is_not_under_when_stays_with_the_first_judge() {
 async fn the_same_share_of_passes_has_every_check_asked_again_on_every_run() {
     let toml = "profiles.default.escalate = { judge = 'anthropic:second', sample = 0.25 }";
     let script = |call: &Call| if call.model == "second" { call.faulty() } else { call.clean() };
-    let (bench, mut samples) = (Bench::scripted(toml, script).await, [Vec::new(), Vec::new()]);
+    let bench = Bench::scripted(toml, script).await;
+    let mut samples = [Vec::new(), Vec::new()];
     for sample in &mut samples {
         for id in 0..80 {
             let job = json!({"id": id.to_string(), "text": format!("Order {id} left. It came."), "evidence": "e"});

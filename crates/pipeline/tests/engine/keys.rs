@@ -64,10 +64,8 @@ async fn vertex_has_the_model_in_its_path() {
         (Provider::Anthropic, "anthropic", "rawPredict"),
         (Provider::Gemini, "google", "generateContent"),
     ] {
-        let (judge, path) = (
-            ScriptedJudge::clean().await,
-            format!("/v1/projects/p/locations/l/publishers/{publisher}"),
-        );
+        let judge = ScriptedJudge::clean().await;
+        let path = format!("/v1/projects/p/locations/l/publishers/{publisher}");
         let toml = format!(
             "[judge]\nkey_command = ['echo', 'ya29']\nbase_url = 'http://{}{path}'",
             judge.address()

@@ -12,15 +12,16 @@ const SMALL: &str = "[judge]\nwindow = 4000";
 /// Distinct sentences, many of which share a number with one far away.
 fn filler(bytes: usize) -> String {
     let mut text = String::new();
-    for number in (0..).map_while(|number| (number * 60 < bytes).then_some(number)) {
-        let (gap, other) = (if number % 5 == 4 { "\n\n" } else { " " }, number * 7919 % 40_009);
+    for number in 0..bytes.div_ceil(60) {
+        let gap = if number % 5 == 4 { "\n\n" } else { " " };
+        let other = number * 7919 % 40_009;
         text += &format!("In aisle {number} the café stocks crate {other} beside the door.{gap}");
     }
     text
 }
 
 /// Sees the conflict only when one request holds both sentences.
-fn sharp_eyed(call: &Call) -> Reply {
+fn finds_conflict(call: &Call) -> Reply {
     let text = call.text();
     match text.contains(FREE) && text.contains(COSTS) {
         true => Reply::json(&Call::contradiction_json(FREE, COSTS, "critical")),
@@ -31,7 +32,7 @@ fn sharp_eyed(call: &Call) -> Reply {
 #[tokio::test]
 async fn the_first_and_last_paragraphs_of_two_megabytes_meet_in_one_request() {
     let text = format!("{FREE}\n\n{}\n\n{COSTS}", filler(2_000_000));
-    let bench = Bench::scripted("", sharp_eyed).await;
+    let bench = Bench::scripted("", finds_conflict).await;
     let report = bench.report(&json!({"text": text})).await;
     let [finding] = &report.findings[..] else { panic!("{:?}", report.findings) };
     let end = finding.against.as_ref().unwrap().span.end;
@@ -45,10 +46,11 @@ async fn the_first_and_last_paragraphs_of_two_megabytes_meet_in_one_request() {
 async fn distant_sentences_that_share_a_rare_word_meet_wherever_they_are() {
     let filler = filler(90_000);
     let third = |n: usize| filler[..filler.floor_char_boundary(n * 30_000)].rfind('\n').unwrap();
-    let (start, middle, end) =
-        (&filler[..third(1)], &filler[third(1)..third(2)], &filler[third(2)..]);
+    let start = &filler[..third(1)];
+    let middle = &filler[third(1)..third(2)];
+    let end = &filler[third(2)..];
     let text = format!("{start} {FREE} {middle} {COSTS} {end}");
-    let report = Bench::scripted(SMALL, sharp_eyed).await.report(&json!({"text": text})).await;
+    let report = Bench::scripted(SMALL, finds_conflict).await.report(&json!({"text": text})).await;
     assert_eq!(report.findings.len(), 1);
 }
 
@@ -59,7 +61,8 @@ async fn ten_times_the_text_takes_about_ten_times_the_calls() {
         let job = job(&json!({"text": filler(bytes), "evidence": "Crates."}));
         bench.engine.estimate(&job, &Choice::default()).calls
     };
-    let (short, long) = (calls(30_000), calls(300_000));
+    let short = calls(30_000);
+    let long = calls(300_000);
     assert!((8 * short..=12 * short).contains(&long), "{short} and {long}");
 }
 
@@ -91,7 +94,8 @@ async fn ten_times_the_supported_text_and_its_evidence_takes_at_most_twelve_time
 
 #[tokio::test]
 async fn a_denial_at_the_far_end_of_long_evidence_is_found() {
-    let (bench, filler) = (Bench::scripted(SMALL, literal_reader).await, filler(30_000));
+    let bench = Bench::scripted(SMALL, literal_reader).await;
+    let filler = filler(30_000);
     let job = grounded(&format!("{FREE} {filler}"), &format!("{filler}{COSTS}"));
     let report = bench.report(&job).await;
     let [finding] = &report.findings[..] else { panic!("{:?}", report.findings) };
@@ -174,7 +178,7 @@ async fn a_claim_needs_one_window_of_evidence_for_it_and_none_against() {
             .report(&json!({"text": FREE, "evidence": evidence, "checks": ["grounding"]}))
             .await;
         assert_eq!(report.verdict, verdict, "{first} … {last}");
-        assert_eq!(report.findings.iter().any(|f| f.against.is_some()), last == COSTS);
+        assert_eq!(report.findings.iter().any(|finding| finding.against.is_some()), last == COSTS);
     }
 }
 
@@ -198,7 +202,7 @@ fn ends_apart(bytes: usize) -> Value {
 async fn a_context_that_is_too_long_shrinks_the_window_for_this_job_and_the_next() {
     for provider in Provider::ALL {
         let judge = ScriptedJudge::start(|call| match call.text().len() {
-            ..9000 => sharp_eyed(call),
+            ..9000 => finds_conflict(call),
             _ => Reply::too_long(),
         });
         let bench = Bench::new(judge.await, settings(provider.judge(), ""));
@@ -212,7 +216,7 @@ async fn a_context_that_is_too_long_shrinks_the_window_for_this_job_and_the_next
 #[tokio::test]
 async fn a_stated_limit_is_taken_at_once() {
     let bench = Bench::scripted("", |call| match call.text().len() {
-        ..9000 => sharp_eyed(call),
+        ..9000 => finds_conflict(call),
         _ => Reply::error(400, "This model's maximum context length is 4096 tokens."),
     });
     let story = bench.await.story(&ends_apart(40_000)).await;
@@ -225,7 +229,7 @@ async fn a_stated_limit_is_taken_at_once() {
 #[tokio::test]
 async fn a_prompt_that_the_server_silently_cut_is_not_taken_as_clean() {
     let bench = Bench::scripted("", |call| match call.body.to_string().len() / 4 {
-        ..4096 => sharp_eyed(call),
+        ..4096 => finds_conflict(call),
         _ => call.clean().tokens(4096, 20),
     });
     assert_eq!(bench.await.report(&ends_apart(40_000)).await.verdict, Verdict::Block);
@@ -237,7 +241,7 @@ async fn a_prompt_that_ollama_halves_or_refuses_is_asked_again_in_windows_that_f
     let refusal = "the prompt is longer than the context length currently available to the model";
     for refuses in [false, true] {
         let bench = Bench::scripted("", move |call| match call.body.to_string().len() / 4 {
-            ..4096 => sharp_eyed(call),
+            ..4096 => finds_conflict(call),
             _ if refuses => Reply::error(400, refusal),
             _ => call.clean().tokens(2050, 20),
         })
@@ -254,7 +258,7 @@ async fn ollama_is_sent_nothing_that_its_context_would_cut_however_slightly() {
     const CONTEXT: usize = 3500;
     let tokens = |call: &Call| (call.instructions.len() + call.material.to_string().len()) / 4;
     let bench = Bench::scripted("", move |call| match tokens(call) {
-        ..CONTEXT => sharp_eyed(call),
+        ..CONTEXT => finds_conflict(call),
         _ => call.clean().tokens(CONTEXT as u64, 20),
     })
     .await;
@@ -277,7 +281,7 @@ async fn a_russian_text_of_seven_bytes_a_token_is_not_taken_for_one_that_was_cut
 #[tokio::test]
 async fn a_cut_at_half_of_the_smallest_context_is_seen() {
     let bench = Bench::scripted("", |call| match call.text().len() {
-        ..3000 => sharp_eyed(call),
+        ..3000 => finds_conflict(call),
         _ => call.clean().tokens(1026, 20),
     });
     assert!(!bench.await.report(&ends_apart(6000)).await.serve);

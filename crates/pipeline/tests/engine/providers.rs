@@ -150,11 +150,13 @@ fn openai(message: Value, finish: &str) -> Value {
 
 #[tokio::test]
 async fn each_vendors_ways_of_ending_are_understood() {
-    let (found, clean) = (found(), clean().to_string());
+    let found = found();
+    let clean = clean().to_string();
     let said = json!({"content": clean});
     let anthropic = |blocks: Value, stop| json!({"content": blocks, "stop_reason": stop});
     let gemini = |parts: Value, finish| json!({"candidates": [{"content": {"parts": parts}, "finishReason": finish}]});
-    let (blocks, later) = ("block: valid", "try later: unavailable");
+    let blocks = "block: valid";
+    let later = "try later: unavailable";
     let discarded = "invalid_reply: invalid invalid invalid";
     for (provider, body, story) in [
         (

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 use veriqueue_pipeline::{Choice, PlannedCall, Supervisor};
 use veriqueue_testkit::{KEY, Provider, Reply, ScriptedJudge};
 
-use crate::support::{Bench, clean, found, job, on_every_wire, returns, settings};
+use crate::support::{Bench, clean, found, job, on_every_provider, returns, settings};
 
 #[tokio::test]
 async fn effort_and_temperature_go_in_each_vendors_own_field() {
-    let (low, temperature) = ("effort = 'low'", "/generationConfig/temperature");
+    let low = "effort = 'low'";
+    let temperature = "/generationConfig/temperature";
     for (judge, setting, pointer, value) in [
         ("openai:gpt-6-luna", low, "/reasoning_effort", json!("low")),
         ("openai:gpt-6-luna", "", "/reasoning_effort", Value::Null),
@@ -50,7 +51,7 @@ async fn effort_and_temperature_go_in_each_vendors_own_field() {
 #[tokio::test]
 async fn an_effort_that_is_refused_is_not_dropped_in_silence() {
     let refusal = Reply::error(400, "output_config.effort: this model does not support it");
-    on_every_wire(
+    on_every_provider(
         "[judge]\neffort = 'max'",
         &returns(),
         &[("effort", vec![refusal], "Misconfigured: unavailable")],
@@ -81,7 +82,7 @@ async fn a_label_in_another_letter_case_needs_no_repair_but_a_repeated_key_still
         ("hidden", vec![Reply::text(hiding), Reply::json(&found())], "block: invalid valid"),
         ("twice", vec![Reply::text(twice), Reply::json(&found())], "block: invalid valid"),
     ];
-    on_every_wire("", &returns(), &cases).await;
+    on_every_provider("", &returns(), &cases).await;
 }
 
 #[tokio::test]
@@ -127,7 +128,7 @@ async fn geminis_rarer_endings_are_told_apart() {
 async fn a_server_that_says_not_to_retry_is_believed() {
     let replies =
         vec![Reply::error(500, "No.").header("x-should-retry", "false"), Reply::json(&clean())];
-    on_every_wire("", &returns(), &[("final", replies, "try later: unavailable")]).await;
+    on_every_provider("", &returns(), &[("final", replies, "try later: unavailable")]).await;
 }
 
 #[tokio::test]
@@ -143,10 +144,8 @@ async fn only_openai_has_the_output_cap_booked_against_a_token_limit() {
     }
 
     for provider in Provider::ALL {
-        let (bench, meter) = (
-            Bench::new(ScriptedJudge::clean().await, settings(provider.judge(), "")),
-            Meter::default(),
-        );
+        let bench = Bench::new(ScriptedJudge::clean().await, settings(provider.judge(), ""));
+        let meter = Meter::default();
         bench.engine.run(&job(&returns()), &Choice::default(), &meter).await;
         let input =
             meter.0.lock().unwrap()[0] - if provider == Provider::OpenAi { 4096 } else { 0 };

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use veriqueue_model::{Reason, Severity, Verdict};
 use veriqueue_testkit::{Call, Provider, Reply};
 
-use crate::support::{Bench, COSTS, FREE, clean, found, on_every_wire, returns};
+use crate::support::{Bench, COSTS, FREE, clean, found, on_every_provider, returns};
 
 const GIVES_UP: &str = "invalid_reply: invalid invalid invalid";
 
@@ -15,7 +15,9 @@ fn changed(mut reply: Value, pointer: &str, value: Value) -> Reply {
 
 #[tokio::test]
 async fn a_bad_contradiction_reply_is_repaired_or_dead_and_never_a_pass() {
-    let (found, clean, text) = (found(), clean(), |text: String| Reply::text(text));
+    let found = found();
+    let clean = clean();
+    let text = |text: String| Reply::text(text);
     let valid = Reply::json(&found);
     let half = Reply::cut_off(&found.to_string()[..150]);
     let quoting = |a, b| Reply::json(&Call::contradiction_json(a, b, "critical"));
@@ -66,7 +68,7 @@ async fn a_bad_contradiction_reply_is_repaired_or_dead_and_never_a_pass() {
         ),
         ("a refusal", vec![Reply::refusal()], "refused: refused"),
     ];
-    on_every_wire("", &returns(), &cases).await;
+    on_every_provider("", &returns(), &cases).await;
 }
 
 fn ratings(labels: &[(usize, &str)]) -> Value {
@@ -106,7 +108,7 @@ async fn a_bad_grounding_reply_is_asked_for_once_more_at_most() {
         ("prose", vec![Reply::text("It all looks right.")], "invalid_reply: invalid"),
         ("off the schema", vec![Reply::text(r#"{"segments": 2}"#)], "invalid_reply: invalid"),
     ];
-    on_every_wire("", &grounded(), &cases).await;
+    on_every_provider("", &grounded(), &cases).await;
 }
 
 #[tokio::test]
@@ -165,7 +167,7 @@ async fn a_drift_reply_must_quote_the_assistant_and_agree_with_itself() {
         ),
         ("the user's words", vec![Reply::json(&drift("it is $2", "HIGH"))], GIVES_UP),
     ];
-    on_every_wire("", &conversation(), &cases).await;
+    on_every_provider("", &conversation(), &cases).await;
 }
 
 #[tokio::test]
@@ -181,7 +183,8 @@ async fn a_true_quote_under_the_wrong_turn_moves_to_the_turn_that_holds_it() {
 
 #[tokio::test]
 async fn a_quote_that_looks_like_broken_json_or_a_fence_is_left_unchanged() {
-    let (a, b) = ("Sizes are ```[4, 8, ]``` only.", "Size </think> {6} ships too.");
+    let a = "Sizes are ```[4, 8, ]``` only.";
+    let b = "Size </think> {6} ships too.";
     let reply = format!("```json\n{}\n```", Call::contradiction_json(a, b, "major"));
     let bench = Bench::sequence(Provider::OpenAi, "", &[Reply::text(reply)]).await;
     let report = bench.report(&json!({"text": format!("{a}\n\nHello. {b}")})).await;

@@ -73,7 +73,9 @@ async fn calls_that_overflow_a_shared_context_together_go_again_fewer_at_a_time(
         1..=8 => Reply::error(500, OVERFLOW).held_by(&gate),
         _ => call.clean().held_by(&gate).after(Duration::from_millis(100)),
     });
-    let (bench, job, choice) = (bench.await, job(&returns()), Choice::default());
+    let bench = bench.await;
+    let job = job(&returns());
+    let choice = Choice::default();
     let runs =
         futures::future::join_all((0..8).map(|_| bench.engine.run(&job, &choice, &Unsupervised)));
 

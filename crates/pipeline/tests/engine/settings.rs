@@ -1,4 +1,4 @@
-//! Profiles, prompts from a folder, and the local judge's seam.
+//! Profiles, prompts from a folder, and the interface to a local judge.
 
 use std::sync::Arc;
 

@@ -54,10 +54,11 @@ pub fn settings(judge: &str, toml: &str) -> EngineSettings {
         checks: BTreeMap<String, OwnCheck>,
         limits: Limits,
     }
-    let File { judge: of_judge, mut judges, profiles, checks, limits } =
+    let File { judge: judge_settings, mut judges, profiles, checks, limits } =
         toml::from_str(toml).unwrap();
-    judges.insert(judge.into(), of_judge);
-    let (judge, checks) = (Some(judge.into()), Registry::new(&checks).unwrap().into());
+    judges.insert(judge.into(), judge_settings);
+    let judge = Some(judge.into());
+    let checks = Registry::new(&checks).unwrap().into();
     EngineSettings { judge, judges, profiles, checks, limits, ..EngineSettings::default() }
 }
 
@@ -166,7 +167,7 @@ fn assert_slices(source: &str, span: &Span) {
 }
 
 /// Each case is a name, the judge's replies, and the story that must follow on every provider's format.
-pub async fn on_every_wire(toml: &str, job: &Value, cases: &[(&str, Vec<Reply>, &str)]) {
+pub async fn on_every_provider(toml: &str, job: &Value, cases: &[(&str, Vec<Reply>, &str)]) {
     let runs = cases.iter().flat_map(|case| Provider::ALL.map(|provider| (provider, case)));
     let runs = runs.map(|(provider, (name, replies, story))| async move {
         let bench = Bench::sequence(provider, toml, replies).await;

@@ -1,6 +1,5 @@
-//! The way to a provider: its client and its key, for calls and for batches alike.
+//! Sends requests to a provider with the judge's key, for calls and for batches alike.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -10,17 +9,22 @@ use reqwest::{Client, RequestBuilder, Response};
 use url::{Host, Url};
 
 use super::Variables;
-use super::key::{Key, Secret};
-use crate::{Fault, FaultKind, JudgeSettings, Params, Query, Vendor, fault_in, is_at_azure};
+use super::key::{KeyChoice, KeySource, Secret};
+use crate::http::root_cause;
+use crate::{Fault, FaultKind, JudgeSettings, Params, Query, Vendor, fault_in};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Keys for local servers are often a letter or two, and masking those would garble a whole answer.
+const SHORTEST_MASKED_SECRET: usize = 6;
 
 pub struct Api {
     /// Where a call goes.
     pub url: Url,
     client: Client,
     /// The error says what to set.
-    key: Result<Key, String>,
+    key: Result<KeySource, String>,
+    /// Names the setting to look at if the key is refused.
     key_setting: String,
     /// Those of the setting `headers`, which may be secrets too.
     header_values: Vec<String>,
@@ -28,75 +32,32 @@ pub struct Api {
 }
 
 /// A response, with the key that must not be repeated from it.
-pub struct Answer<'a> {
+pub struct ApiResponse<'a> {
     api: &'a Api,
     pub response: Response,
     secret: Option<Arc<Secret>>,
 }
 
 impl Api {
-    pub fn new(
+    pub(super) fn new(
         url: Url,
         vendor: &Vendor,
         settings: &JudgeSettings,
         variables: &Variables,
     ) -> Result<Self, String> {
-        let at_vendor = is_below(&url, vendor.default_url);
-        let at_vendors_variable =
-            variables.get(vendor.url_variable).is_some_and(|address| is_below(&url, address));
-        // A settings file must not be able to send the vendor's key to a third party by accident.
-        let may_have_key = at_vendor || at_vendors_variable || settings.key_variable.is_some();
-        let variable = settings.key_variable.as_deref().unwrap_or(vendor.key_variable);
-        let chosen = settings.key_header.as_deref();
-        let key = match (&settings.key_command, variables.get(variable).filter(|_| may_have_key)) {
-            // A cloud's token is a bearer token, whichever vendor's model it serves.
-            (Some(command), _) => Ok(Key::Command {
-                command: command.clone(),
-                header: chosen.or(vendor.key_header.filter(|_| at_vendor)).map(Into::into),
-                latest: Default::default(),
-            }),
-            (None, Some(key)) => {
-                let at_azure = is_at_azure(&url).then_some("api-key");
-                Secret::new(key, chosen.or(vendor.key_header).or(at_azure), variable)
-                    .map(Some)
-                    .map(Key::Fixed)
-            }
-            _ if at_vendor || settings.key_variable.is_some() => {
-                Err(format!("{variable} is not set"))
-            }
-            _ => Ok(Key::Fixed(None)),
-        };
-        let mut headers = HeaderMap::new();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        for &(name, value) in vendor.headers {
-            headers.insert(name, HeaderValue::from_static(value));
-        }
-        for (name, value) in &settings.headers {
-            let invalid = || format!("headers.{name} is not a valid header");
-            let mut value = HeaderValue::try_from(value).map_err(|_| invalid())?;
-            value.set_sensitive(true);
-            headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
-        }
-        let key_setting = match settings.key_command {
-            Some(_) => "key_command".into(),
-            None if may_have_key => variable.into(),
-            None => format!(
-                "key_variable (without it no key is sent to a base_url; to send {variable}, set \
-                 key_variable = \"{variable}\")"
-            ),
-        };
+        let choice = KeyChoice { url: &url, vendor, settings, variables };
         Ok(Self {
-            client: client(&url, headers).map_err(root_cause)?,
-            key_setting,
+            client: client(&url, default_headers(vendor, settings)?).map_err(root_cause)?,
+            key: choice.source(),
+            key_setting: choice.setting(),
             header_values: settings.headers.values().cloned().collect(),
             has_connected: AtomicBool::new(false),
             url,
-            key,
         })
     }
 
     /// The setting that is missing or wrong, if no key can be had.
-    pub fn lack(&self) -> Option<&str> {
+    pub fn key_error(&self) -> Option<&str> {
         self.key.as_ref().err().map(String::as_str)
     }
 
@@ -108,23 +69,25 @@ impl Api {
     pub async fn send(
         &self,
         request: impl Fn(&Client) -> RequestBuilder,
-    ) -> Result<Answer<'_>, Fault> {
+    ) -> Result<ApiResponse<'_>, Fault> {
         let misconfigured = |summary: String| Fault::new(FaultKind::Misconfigured, summary, "");
-        let key = self.key.as_ref().map_err(|lack| misconfigured(lack.clone()))?;
-        let (mut secret, mut may_renew) = (key.get(None).await.map_err(misconfigured)?, true);
+        let key = self.key.as_ref().map_err(|error| misconfigured(error.clone()))?;
+        let mut secret = key.get(None).await.map_err(misconfigured)?;
+        let mut may_renew = true;
         loop {
             let header = secret.iter().map(|secret| secret.header.clone());
             let sending = request(&self.client).headers(header.collect()).send();
             let response = sending.await.map_err(|error| self.transport_fault(error))?;
             self.has_connected.store(true, Ordering::Relaxed);
-            if matches!(response.status().as_u16(), 401 | 403) && std::mem::take(&mut may_renew) {
+            if may_renew && matches!(response.status().as_u16(), 401 | 403) {
+                may_renew = false;
                 let renewed = Box::pin(key.get(secret.as_ref())).await.map_err(misconfigured)?;
                 if renewed != secret {
                     secret = renewed;
                     continue;
                 }
             }
-            return Ok(Answer { api: self, response, secret });
+            return Ok(ApiResponse { api: self, response, secret });
         }
     }
 
@@ -143,7 +106,7 @@ impl Api {
     }
 }
 
-impl Answer<'_> {
+impl ApiResponse<'_> {
     /// Adds the next part of the body to `body`, and says whether there was one.
     pub async fn read_more(&mut self, body: &mut Vec<u8>, most_mib: usize) -> Result<bool, Fault> {
         let chunk = self.response.chunk().await.map_err(|error| self.api.transport_fault(error))?;
@@ -160,11 +123,14 @@ impl Answer<'_> {
         Ok(body)
     }
 
+    /// The body as text, with `[key]` in place of each secret.
     pub fn masked(&self, body: &[u8]) -> String {
-        let key = self.secret.iter().map(|secret| &secret.words);
+        let key = self.secret.iter().map(|secret| &secret.key);
         let mut body = String::from_utf8_lossy(body).into_owned();
-        // Keys for local servers are often a letter or two, and masking those would garble all.
-        for secret in key.chain(&self.api.header_values).filter(|secret| secret.len() > 5) {
+        for secret in key
+            .chain(&self.api.header_values)
+            .filter(|secret| secret.len() >= SHORTEST_MASKED_SECRET)
+        {
             body = body.replace(secret, "[key]");
         }
         body
@@ -181,11 +147,19 @@ impl Answer<'_> {
     }
 }
 
-/// Whether `url` is at `address`, or at a path below it. Gateways tell their customers apart by path.
-fn is_below(url: &Url, address: &str) -> bool {
-    let Ok(address) = Url::parse(address) else { return false };
-    let rest = url.path().strip_prefix(address.path().trim_end_matches('/'));
-    url.origin() == address.origin() && rest.is_some_and(|it| it.is_empty() || it.starts_with('/'))
+fn default_headers(vendor: &Vendor, settings: &JudgeSettings) -> Result<HeaderMap, String> {
+    let mut headers = HeaderMap::new();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    for &(name, value) in vendor.headers {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
+    for (name, value) in &settings.headers {
+        let invalid = || format!("headers.{name} is not a valid header");
+        let mut value = HeaderValue::try_from(value).map_err(|_| invalid())?;
+        value.set_sensitive(true);
+        headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+    }
+    Ok(headers)
 }
 
 fn client(url: &Url, headers: HeaderMap) -> reqwest::Result<Client> {
@@ -206,13 +180,8 @@ fn client(url: &Url, headers: HeaderMap) -> reqwest::Result<Client> {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     };
-    if is_loopback { client.no_proxy() } else { client }.build()
-}
-
-/// The innermost cause, which is the one that says something. It leaves out the URL, which may
-/// hold a secret.
-pub fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
+    if is_loopback {
+        client = client.no_proxy();
+    }
+    client.build()
 }

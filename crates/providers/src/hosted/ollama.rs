@@ -14,11 +14,16 @@ use super::Api;
 use crate::window::{FEWEST_BYTES_A_TOKEN, prompt_tokens};
 use crate::{Fault, Finish, Query};
 
-/// A prompt that was cut still has half of this, so usual calls are spared the counting of words.
+/// Even a prompt that was cut has half this many tokens, so the words of shorter ones need no
+/// counting.
 const SMALLEST_CONTEXT: usize = 2048;
+/// How many tokens Ollama keeps from the start of a prompt that it cuts.
+const KEPT_TOKENS: usize = 4;
+/// The most that an answer of Ollama's own API may have.
+const MAX_ANSWER_MIB: usize = 1;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Server {
+pub(super) enum ServerKind {
     /// Older versions do not say how large the context is.
     Ollama {
         context: Option<usize>,
@@ -28,14 +33,14 @@ pub(super) enum Server {
 
 /// Finds out what serves an address, once.
 #[derive(Default)]
-pub(super) struct Detector {
-    server: OnceLock<Server>,
+pub(super) struct OllamaDetector {
+    server: OnceLock<ServerKind>,
     last_failure: Mutex<Option<Instant>>,
 }
 
-impl Detector {
+impl OllamaDetector {
     /// `None` if the server cannot be asked just now.
-    pub async fn server(&self, api: &Api, model: &str) -> Option<Server> {
+    pub async fn server(&self, api: &Api, model: &str) -> Option<ServerKind> {
         if let Some(server) = self.server.get() {
             return Some(*server);
         }
@@ -52,18 +57,18 @@ impl Detector {
     }
 }
 
-async fn detect(api: &Api, model: &str) -> Result<Server, Fault> {
+async fn detect(api: &Api, model: &str) -> Result<ServerKind, Fault> {
     if !ask(api, "ps", None).await?["models"].is_array() {
-        return Ok(Server::Other);
+        return Ok(ServerKind::Other);
     }
     // Only a loaded model has a context, and a request with no prompt loads it.
     ask(api, "generate", Some(json!({"model": model}))).await?;
     let loaded = ask(api, "ps", None).await?;
     let names = [model.to_owned(), format!("{model}:latest")];
-    let is_ours = |it: &&Value| names.iter().any(|name| it["name"] == **name);
+    let is_ours = |entry: &&Value| names.iter().any(|name| entry["name"] == **name);
     let ours = loaded["models"].as_array().into_iter().flatten().find(is_ours);
-    let context = ours.and_then(|it| it["context_length"].as_u64()).filter(|size| *size > 0);
-    Ok(Server::Ollama { context: context.map(|size| size as usize) })
+    let context = ours.and_then(|entry| entry["context_length"].as_u64()).filter(|size| *size > 0);
+    Ok(ServerKind::Ollama { context: context.map(|size| size as usize) })
 }
 
 /// Calls Ollama's own API. Any answer that is not JSON is null.
@@ -78,7 +83,8 @@ async fn ask(api: &Api, name: &str, body: Option<Value>) -> Result<Value, Fault>
         None => client.get(url.clone()),
     });
     let mut answer = sending.await?;
-    Ok(serde_json::from_slice(&answer.body(1).await.unwrap_or_default()).unwrap_or_default())
+    let bytes = answer.body(MAX_ANSWER_MIB).await.unwrap_or_default();
+    Ok(serde_json::from_slice(&bytes).unwrap_or_default())
 }
 
 /// Whether a request leaves room in the context for its reply.
@@ -89,20 +95,16 @@ pub(super) fn fits(query: &Query, context: usize) -> bool {
     input + output <= context
 }
 
-/// `Overflowed`, if the model read less than it was sent. Ollama drops whole messages from the front,
-/// which takes the material out of a repair, and cuts what is still too long to half its context, or
-/// in older versions to all of it.
+/// An overflow, if the model read less than it was sent. Ollama drops whole messages from the
+/// front, which takes the material out of a repair, and cuts what is still too long to half its
+/// context, or in older versions to all of it.
 pub(super) fn silent_cut(query: &Query, tokens: Tokens, reply: &[u8]) -> Option<Finish> {
     let read = tokens.input as usize;
     let lost_material = query.repair.is_some_and(|repair| tokens.input < repair.least_input);
-    if read == 0 || (!lost_material && read + 4 < SMALLEST_CONTEXT / 2) {
+    if read == 0 || (!lost_material && read + KEPT_TOKENS < SMALLEST_CONTEXT / 2) {
         return None;
     }
-    // Half of a context comes with the few tokens that are kept from the prompt's start.
-    let context = (10..20).map(|power| 1 << power).find_map(|size: usize| match read {
-        _ if (size + 1..=size + 4).contains(&read) => Some(2 * size),
-        _ => (size - 4..=size).contains(&read).then_some(size),
-    });
+    let context = context_that_cuts_at(read);
     let mut texts = vec![&*query.prompt.instructions];
     texts.extend(query.turns("").into_iter().map(|(_, turn)| turn));
     let words: usize = texts.iter().map(|text| count_words(text)).sum();
@@ -115,7 +117,21 @@ pub(super) fn silent_cut(query: &Query, tokens: Tokens, reply: &[u8]) -> Option<
         words * 9 / 10
     };
     let stated = context.or((!lost_material).then_some(read.max(SMALLEST_CONTEXT)));
-    (lost_material || read < least).then_some(Finish::Overflowed(stated))
+    (lost_material || read < least).then_some(Finish::overflowed(stated))
+}
+
+/// The usual size of context, a power of two, that would cut a prompt to `read` tokens.
+fn context_that_cuts_at(read: usize) -> Option<usize> {
+    for size in (10..20).map(|power| 1_usize << power) {
+        // Half of a context comes with the few tokens that are kept from the prompt's start.
+        if (size + 1..=size + KEPT_TOKENS).contains(&read) {
+            return Some(2 * size);
+        }
+        if (size - KEPT_TOKENS..=size).contains(&read) {
+            return Some(size);
+        }
+    }
+    None
 }
 
 fn count_words(text: &str) -> usize {
@@ -128,5 +144,6 @@ fn is_from_ollama(reply: &[u8]) -> bool {
     struct Signed {
         system_fingerprint: String,
     }
-    serde_json::from_slice::<Signed>(reply).is_ok_and(|it| it.system_fingerprint == "fp_ollama")
+    serde_json::from_slice::<Signed>(reply)
+        .is_ok_and(|signed| signed.system_fingerprint == "fp_ollama")
 }

@@ -14,7 +14,7 @@ use crate::{
     CapField, Completion, Finish, OutputMode, Params, Provider, Query, Refusal, Site, Vendor,
 };
 
-/// A refusal before any output is not billed in these categories, or in none.
+/// A refusal before any output is free if it has one of these categories, or none.
 const FREE_REFUSALS: [&str; 3] = ["cyber", "cryptanalysis", "general_harms"];
 
 pub(super) struct Anthropic;
@@ -93,7 +93,8 @@ impl Provider for Anthropic {
         body["max_tokens"] = json!(query.output_cap);
         body["system"] = json!([system]);
         body["messages"] = query.messages(mark).into();
-        let (name, schema) = (&query.prompt.task, query.portable_schema());
+        let name = &query.prompt.task;
+        let schema = query.portable_schema();
         match params.mode {
             OutputMode::Schema => {
                 body["output_config"] =
@@ -117,17 +118,18 @@ impl Provider for Anthropic {
             Some("end_turn" | "stop_sequence" | "tool_use") | None => Finish::Complete,
             Some("max_tokens") => Finish::CutOff,
             Some("refusal") => Finish::Refused,
-            Some("model_context_window_exceeded") => Finish::Overflowed(None),
-            Some("pause_turn") => Finish::Interrupted,
-            Some(_) => Finish::Discarded,
+            Some("model_context_window_exceeded") => Finish::overflowed(None),
+            Some("pause_turn") => Finish::INTERRUPTED,
+            Some(_) => Finish::Malformed,
         };
         let blocks = body.content.iter();
-        let text =
-            blocks.filter_map(|b| b.text.as_deref().or(b.input.as_deref().map(RawValue::get)));
+        let text = blocks.filter_map(|block| {
+            block.text.as_deref().or(block.input.as_deref().map(RawValue::get))
+        });
         let tokens = body.usage.map(Usage::tokens);
         let refusal = body.stop_details.map(|StopDetails { category, explanation }| Refusal {
             is_free: body.content.is_empty()
-                && category.as_deref().is_none_or(|it| FREE_REFUSALS.contains(&it)),
+                && category.as_deref().is_none_or(|name| FREE_REFUSALS.contains(&name)),
             category,
             explanation,
         });
@@ -136,7 +138,7 @@ impl Provider for Anthropic {
     }
 
     /// Output has a limit of its own, which counts only what is written.
-    fn limited(&self, call: Tokens) -> u64 {
+    fn rate_limited_tokens(&self, call: Tokens) -> u64 {
         call.input.saturating_sub(call.cached_input)
     }
 
@@ -152,7 +154,8 @@ impl Usage {
         let cached_input = count(self.cache_read_input_tokens);
         let cache_write = count(self.cache_creation_input_tokens);
         let input = count(self.input_tokens) + cached_input + cache_write;
-        let reasoning = count(self.output_tokens_details.and_then(|it| it.thinking_tokens));
+        let reasoning =
+            count(self.output_tokens_details.and_then(|details| details.thinking_tokens));
         Tokens { input, cached_input, cache_write, output: count(self.output_tokens), reasoning }
     }
 }

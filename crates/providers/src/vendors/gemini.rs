@@ -10,7 +10,9 @@ use veriqueue_model::Tokens;
 use super::generation;
 use crate::batch_interface::BatchProvider;
 use crate::params::is_vertex;
-use crate::{CapField, Completion, Finish, OutputMode, Params, Provider, Query, Refusal, Vendor};
+use crate::{
+    CapField, Completion, FaultKind, Finish, OutputMode, Params, Provider, Query, Refusal, Vendor,
+};
 
 pub(super) struct Gemini;
 
@@ -71,8 +73,8 @@ impl Provider for Gemini {
     }
 
     fn path(&self, base_path: &str, model: &str) -> String {
-        let (base, model) =
-            (base_path.trim_end_matches("/v1beta"), model.trim_start_matches("models/"));
+        let base = base_path.trim_end_matches("/v1beta");
+        let model = model.trim_start_matches("models/");
         let version = if is_vertex(base) { "" } else { "/v1beta" };
         format!("{base}{version}/models/{model}:generateContent")
     }
@@ -108,7 +110,8 @@ impl Provider for Gemini {
 
     fn read(&self, body: &[u8]) -> Option<Completion> {
         let body: Body = serde_json::from_slice(body).ok()?;
-        let (model, tokens) = (body.model_version, body.usage_metadata.map(Usage::tokens));
+        let model = body.model_version;
+        let tokens = body.usage_metadata.map(Usage::tokens);
         let Some(candidate) = body.candidates.into_iter().next() else {
             let text = body.prompt_feedback.block_reason?;
             let refusal = Some(Refusal { category: Some(text.clone()), ..Refusal::default() });
@@ -119,10 +122,13 @@ impl Provider for Gemini {
             "MAX_TOKENS" | "CONTINUATION" => Finish::CutOff,
             "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "LANGUAGE"
             | "ESCALATION" | "MODEL_ARMOR" => Finish::Refused,
-            "PUP_LIMITED_DISABLED" => Finish::Barred,
-            _ => Finish::Discarded,
+            "PUP_LIMITED_DISABLED" => Finish::Failed {
+                kind: FaultKind::Misconfigured,
+                summary: "the provider has disabled the account (PUP_LIMITED_DISABLED)",
+            },
+            _ => Finish::Malformed,
         };
-        let refusal = matches!(finish, Finish::Refused | Finish::Discarded)
+        let refusal = matches!(finish, Finish::Refused | Finish::Malformed)
             .then(|| Refusal { category: Some(candidate.finish_reason), ..Refusal::default() });
         let said = candidate.content.parts.into_iter().filter(|part| !part.thought);
         Some(Completion {
@@ -134,7 +140,7 @@ impl Provider for Gemini {
         })
     }
 
-    fn limited(&self, call: Tokens) -> u64 {
+    fn rate_limited_tokens(&self, call: Tokens) -> u64 {
         call.input
     }
 

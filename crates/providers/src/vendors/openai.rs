@@ -74,7 +74,8 @@ impl Provider for OpenAi {
     }
 
     fn tune(&self, model: &str, url: &Url, params: &mut Params) {
-        let (gpt, host) = (generation(model, "gpt-"), url.host_str().unwrap_or_default());
+        let gpt = generation(model, "gpt-");
+        let host = url.host_str().unwrap_or_default();
         if host == "api.openai.com" || is_at_azure(url) {
             params.site = Site::OpenAiOrAzure;
         } else if gpt.is_none() {
@@ -98,7 +99,8 @@ impl Provider for OpenAi {
     fn body(&self, model: &str, query: &Query, params: Params) -> Value {
         let mut instructions = json!(query.instructions(params.mode));
         let mut body = json!({"model": model});
-        // Another server may not know of marks, and is tried with them only where much is at stake.
+        // Another server may not know of marks, so it gets them only where a shared source would
+        // save much.
         let is_marked = params.site == Site::OpenAiOrAzure || query.caching.shared_bytes > 0;
         let mark = (params.cache_hint && is_marked)
             .then(|| ("prompt_cache_breakpoint", json!({"mode": "explicit"})));
@@ -158,7 +160,7 @@ impl Provider for OpenAi {
             Some("content_filter") => Finish::Refused,
             Some("length") => Finish::CutOff,
             Some("error" | "abort" | "aborted" | "insufficient_system_resource") => {
-                Finish::Interrupted
+                Finish::INTERRUPTED
             }
             _ => Finish::Complete,
         };
@@ -171,7 +173,7 @@ impl Provider for OpenAi {
         Some(Completion { text, finish, model: body.model, tokens, refusal: None })
     }
 
-    fn limited(&self, call: Tokens) -> u64 {
+    fn rate_limited_tokens(&self, call: Tokens) -> u64 {
         call.input + call.output
     }
 
@@ -202,8 +204,7 @@ impl Usage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::JudgeSettings;
-    use crate::{FaultKind, fault_in};
+    use crate::{FaultKind, JudgeSettings, fault_in};
 
     fn query(prompt: &Prompt) -> Query<'_> {
         Query {

@@ -3,33 +3,36 @@
 use serde_json::Value;
 
 use super::Anthropic;
-use crate::batch_interface::{BatchProvider, Remote, RemoteState, page_after};
+use crate::batch_interface::{
+    BatchPage, BatchProvider, RawResult, Remote, RemoteState, page_with_cursor,
+};
 
 impl BatchProvider for Anthropic {
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str> {
         call_path.strip_suffix("/messages")
     }
 
-    fn batches(&self) -> &'static str {
+    fn batches_path(&self) -> &'static str {
         "/messages/batches"
     }
 
-    fn request(&self, id: &str, body: &str) -> String {
+    fn write_request(&self, id: &str, body: &str) -> String {
         format!(r#"{{"custom_id":"{id}","params":{body}}}"#)
     }
 
-    fn create(&self, _: &str, _: &str, requests: &str) -> (String, String) {
-        (self.batches().into(), format!(r#"{{"requests":{requests}}}"#))
+    fn write_creation(&self, _: &str, _: &str, requests: &str) -> (String, String) {
+        (self.batches_path().into(), format!(r#"{{"requests":{requests}}}"#))
     }
 
-    fn batch(&self, batch: Value) -> Option<Remote> {
+    fn read_batch(&self, batch: Value) -> Option<Remote> {
         let state = match batch["processing_status"].as_str()? {
             "ended" => RemoteState::Ended,
             "canceling" => RemoteState::Cancelling,
             _ => RemoteState::Running,
         };
-        let (id, counts) = (batch["id"].as_str()?, batch["request_counts"].as_object());
-        let path = format!("{}/{id}", self.batches());
+        let id = batch["id"].as_str()?;
+        let counts = batch["request_counts"].as_object();
+        let path = format!("{}/{id}", self.batches_path());
         Some(Remote {
             created: batch["created_at"].as_str().and_then(|time| time.parse().ok()),
             size: counts.into_iter().flatten().filter_map(|(_, count)| count.as_u64()).sum(),
@@ -40,12 +43,13 @@ impl BatchProvider for Anthropic {
         })
     }
 
-    fn page(&self, page: Value) -> (Value, Option<(&'static str, String)>) {
-        page_after(page, "after_id")
+    fn read_page(&self, page: Value) -> BatchPage {
+        page_with_cursor(page, "after_id")
     }
 
-    fn result(&self, mut line: Value) -> Option<(String, u16, Value)> {
-        let (id, result) = (line["custom_id"].as_str()?.into(), line.get_mut("result")?);
+    fn read_result(&self, mut line: Value) -> Option<RawResult> {
+        let id = line["custom_id"].as_str()?.into();
+        let result = line.get_mut("result")?;
         let status = match result["error"]["error"]["type"].as_str() {
             Some("invalid_request_error") => 400,
             Some("authentication_error") => 401,
@@ -56,9 +60,9 @@ impl BatchProvider for Anthropic {
             _ => 503,
         };
         Some(match result["type"].as_str()? {
-            "succeeded" => (id, 200, result["message"].take()),
-            "errored" => (id, status, result["error"].take()),
-            _ => (id, status, result.take()),
+            "succeeded" => RawResult { id, status: 200, body: result["message"].take() },
+            "errored" => RawResult { id, status, body: result["error"].take() },
+            _ => RawResult { id, status, body: result.take() },
         })
     }
 }

@@ -4,14 +4,16 @@ use serde_json::{Value, json};
 
 use super::Gemini;
 use crate::OutputMode;
-use crate::batch_interface::{BatchError, BatchProvider, Remote, RemoteState};
+use crate::batch_interface::{
+    BatchError, BatchPage, BatchProvider, RawResult, Remote, RemoteState, take_list,
+};
 
 impl BatchProvider for Gemini {
     fn root<'a>(&self, call_path: &'a str) -> Option<&'a str> {
         call_path.split_once("/v1beta/models/").map(|(root, _)| root)
     }
 
-    fn batches(&self) -> &'static str {
+    fn batches_path(&self) -> &'static str {
         "/v1beta/batches"
     }
 
@@ -21,19 +23,19 @@ impl BatchProvider for Gemini {
         OutputMode::Json
     }
 
-    fn page_size(&self) -> &'static str {
+    fn page_size_parameter(&self) -> &'static str {
         "pageSize"
     }
 
-    fn cancel(&self) -> &'static str {
+    fn cancel_suffix(&self) -> &'static str {
         ":cancel"
     }
 
-    fn request(&self, id: &str, body: &str) -> String {
+    fn write_request(&self, id: &str, body: &str) -> String {
         format!(r#"{{"request":{body},"metadata":{{"key":"{id}"}}}}"#)
     }
 
-    fn create(&self, model: &str, name: &str, requests: &str) -> (String, String) {
+    fn write_creation(&self, model: &str, name: &str, requests: &str) -> (String, String) {
         let input = format!(r#""inputConfig":{{"requests":{{"requests":{requests}}}}}"#);
         (
             format!("/v1beta/models/{}:batchGenerateContent", model.trim_start_matches("models/")),
@@ -42,47 +44,56 @@ impl BatchProvider for Gemini {
     }
 
     /// Google's SDK and its guide differ on the states' prefix and on where the results are.
-    fn batch(&self, mut batch: Value) -> Option<Remote> {
+    fn read_batch(&self, mut batch: Value) -> Option<Remote> {
         let id = batch["name"].as_str()?.strip_prefix("batches/")?.to_owned();
-        let state = match batch["metadata"]["state"].as_str().and_then(|it| it.rsplit('_').next()) {
+        let full_state = batch["metadata"]["state"].as_str().unwrap_or_default();
+        let state = match full_state.rsplit('_').next() {
             Some("FAILED") => {
                 RemoteState::Failed(BatchError::of_batch(status(&batch["error"]), &batch["error"]))
             }
             Some("SUCCEEDED" | "CANCELLED" | "EXPIRED") => RemoteState::Ended,
             _ => RemoteState::Running,
         };
-        let is_cancelled =
-            batch["metadata"]["state"].as_str().is_some_and(|it| it.ends_with("CANCELLED"));
-        let mut output = |field: &str| {
-            let mut at = |place| batch.pointer_mut(&format!("{place}/{field}")).map(Value::take);
-            at("/metadata/output").or_else(|| at("/response")).unwrap_or_default()
-        };
-        let (inline, file) = (output("inlinedResponses/inlinedResponses"), output("responsesFile"));
+        let is_cancelled = full_state.ends_with("CANCELLED");
+        let mut inline = take_output(&mut batch, "inlinedResponses/inlinedResponses");
+        let file = take_output(&mut batch, "responsesFile");
+        let download = file.as_str().map(|file| format!("/download/v1beta/{file}:download"));
         Some(Remote {
             name: Some(batch["metadata"]["displayName"].as_str().unwrap_or_default().into()),
-            inline_results: if let Value::Array(results) = inline { results } else { Vec::new() },
-            result_files: Vec::from_iter(
-                file.as_str().map(|file| format!("/download/v1beta/{file}:download")),
-            ),
+            inline_results: take_list(Some(&mut inline)),
+            result_files: Vec::from_iter(download),
             withholds_results: is_cancelled,
-            copies: vec![format!("{}/{id}", self.batches())],
+            copies: vec![format!("{}/{id}", self.batches_path())],
             ..Remote::new(&id, state)
         })
     }
 
-    fn page(&self, mut page: Value) -> (Value, Option<(&'static str, String)>) {
+    fn read_page(&self, mut page: Value) -> BatchPage {
         let token = page["nextPageToken"].as_str().filter(|token| !token.is_empty());
         let next = token.map(|token| ("pageToken", token.into()));
-        (page.get_mut("operations").map(Value::take).unwrap_or_default(), next)
+        BatchPage { batches: take_list(page.get_mut("operations")), next }
     }
 
-    fn result(&self, mut result: Value) -> Option<(String, u16, Value)> {
+    fn read_result(&self, mut result: Value) -> Option<RawResult> {
         let id = result["metadata"]["key"].as_str().or(result["key"].as_str())?.into();
         Some(match result["response"].take() {
-            Value::Null => (id, status(&result["error"]), json!({"error": result["error"]})),
-            response => (id, 200, response),
+            Value::Null => RawResult {
+                id,
+                status: status(&result["error"]),
+                body: json!({"error": result["error"]}),
+            },
+            response => RawResult { id, status: 200, body: response },
         })
     }
+}
+
+fn take_output(batch: &mut Value, field: &str) -> Value {
+    for place in ["/metadata/output", "/response"] {
+        if let Some(output) = batch.pointer_mut(&format!("{place}/{field}")) {
+            return output.take();
+        }
+    }
+    Value::Null
 }
 
 /// An error inside a batch has gRPC's code, where that of a normal call has HTTP's.

@@ -4,7 +4,9 @@ use chrono::DateTime;
 use serde_json::{Value, json};
 
 use super::OpenAi;
-use crate::batch_interface::{BatchError, BatchProvider, Remote, RemoteState, page_after};
+use crate::batch_interface::{
+    BatchError, BatchPage, BatchProvider, RawResult, Remote, RemoteState, page_with_cursor,
+};
 
 const ENDPOINT: &str = "/v1/chat/completions";
 
@@ -13,29 +15,29 @@ impl BatchProvider for OpenAi {
         call_path.strip_suffix("/chat/completions").filter(|root| !root.contains("/deployments/"))
     }
 
-    fn batches(&self) -> &'static str {
+    fn batches_path(&self) -> &'static str {
         "/batches"
     }
 
-    fn files(&self) -> Option<&'static str> {
+    fn files_path(&self) -> Option<&'static str> {
         Some("/files")
     }
 
-    fn request(&self, id: &str, body: &str) -> String {
+    fn write_request(&self, id: &str, body: &str) -> String {
         format!(r#"{{"custom_id":"{id}","method":"POST","url":"{ENDPOINT}","body":{body}}}"#)
     }
 
-    fn create(&self, _: &str, name: &str, file: &str) -> (String, String) {
+    fn write_creation(&self, _: &str, name: &str, file: &str) -> (String, String) {
         let body = json!({
             "input_file_id": file,
             "endpoint": ENDPOINT,
             "completion_window": "24h",
             "metadata": {"name": name},
         });
-        (self.batches().into(), body.to_string())
+        (self.batches_path().into(), body.to_string())
     }
 
-    fn batch(&self, batch: Value) -> Option<Remote> {
+    fn read_batch(&self, batch: Value) -> Option<Remote> {
         let state = match batch["status"].as_str()? {
             "validating" => RemoteState::Validating,
             "cancelling" => RemoteState::Cancelling,
@@ -63,15 +65,16 @@ impl BatchProvider for OpenAi {
         })
     }
 
-    fn page(&self, page: Value) -> (Value, Option<(&'static str, String)>) {
-        page_after(page, "after")
+    fn read_page(&self, page: Value) -> BatchPage {
+        page_with_cursor(page, "after")
     }
 
-    fn result(&self, mut result: Value) -> Option<(String, u16, Value)> {
+    fn read_result(&self, mut result: Value) -> Option<RawResult> {
         let id = result["custom_id"].as_str()?.into();
-        Some(match result["response"]["status_code"].as_u64() {
-            Some(status) => (id, status.try_into().ok()?, result["response"]["body"].take()),
-            None => (id, 503, json!({"error": result["error"]})),
-        })
+        let Some(status) = result["response"]["status_code"].as_u64() else {
+            return Some(RawResult { id, status: 503, body: json!({"error": result["error"]}) });
+        };
+        let status = status.try_into().ok()?;
+        Some(RawResult { id, status, body: result["response"]["body"].take() })
     }
 }

@@ -1,8 +1,8 @@
-//! Runs the pace against simulated providers, a millisecond at a time.
+//! Runs the adaptive rate against simulated providers, a millisecond at a time.
 
 use std::collections::VecDeque;
 
-use super::Pace;
+use super::AdaptiveRate;
 
 #[derive(Debug, Clone, Copy)]
 enum Limit {
@@ -21,8 +21,9 @@ enum Limit {
 struct Provider {
     let_in: Vec<f64>,
     throttled: usize,
-    /// A bucket's debt, and when it was counted.
-    debt: (f64, f64),
+    /// The calls that a bucket has yet to earn back.
+    debt: f64,
+    debt_counted_at: f64,
 }
 
 impl Provider {
@@ -30,8 +31,9 @@ impl Provider {
         let since = |from| self.let_in.len() - self.let_in.partition_point(|&at| at < from);
         let is_let_in = match limit {
             Limit::Bucket { rate, burst } => {
-                self.debt = ((self.debt.0 - (now - self.debt.1) * rate).max(0.0), now);
-                self.debt.0 + 1.0 <= burst
+                self.debt = (self.debt - (now - self.debt_counted_at) * rate).max(0.0);
+                self.debt_counted_at = now;
+                self.debt + 1.0 <= burst
             }
             Limit::EachSecond(calls) => since((now + 0.3).floor() - 0.3) < calls,
             Limit::SlidingSecond(calls) => since(now - 1.0) < calls,
@@ -40,7 +42,7 @@ impl Provider {
         };
         if is_let_in {
             self.let_in.push(now);
-            self.debt.0 += 1.0;
+            self.debt += 1.0;
         } else {
             self.throttled += 1;
         }
@@ -50,7 +52,7 @@ impl Provider {
 
 #[derive(Default)]
 struct Worker {
-    pace: Pace,
+    pace: AdaptiveRate,
     answers: VecDeque<f64>,
     /// When each 429 arrives, with when its call was sent.
     refusals: VecDeque<(f64, f64)>,
@@ -108,7 +110,8 @@ fn the_rate_comes_back_after_an_outage_and_despite_429s_that_come_at_any_rate() 
         let provider = simulate(limit, 50, 1.0, 180);
         let between =
             |from, to| provider.let_in.iter().filter(|at| (from..to).contains(*at)).count();
-        let (soon, later) = (between(50.0, 60.0), between(120.0, 180.0));
+        let soon = between(50.0, 60.0);
+        let later = between(120.0, 180.0);
         assert!(soon >= 1000 && later >= 6000, "{limit:?}: {soon} and {later}");
     }
 }

@@ -1,4 +1,4 @@
-//! The seam for a judge that runs in this process, which keeps its model out of this crate.
+//! The interface of a judge that runs in this process, which keeps its model out of this crate.
 
 use async_trait::async_trait;
 use veriqueue_checks::{Assessment, Case};

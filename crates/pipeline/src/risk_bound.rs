@@ -24,9 +24,13 @@ impl Terms<'_> {
         let mut run = Run::new(job, &terms, &arena);
         // The local judge gets one request for each check, so one step has them all.
         let pending_calls = match run.step() {
-            Step::Over(Outcome::Finished(report)) => return Some(*report),
-            Step::Over(Outcome::Suspended(..)) => return None,
             Step::Ask(pending_calls) => pending_calls,
+            Step::Over(ending) => {
+                return match run.into_outcome(ending) {
+                    Outcome::Finished(report) => Some(*report),
+                    Outcome::Suspended(..) => None,
+                };
+            }
         };
         for pending in pending_calls {
             let answers_it = |call: &&CallRecord| {

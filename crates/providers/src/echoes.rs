@@ -7,7 +7,7 @@ const MOST_CHARS: usize = 300;
 const SHORTEST_ECHO: usize = 12;
 
 /// The message on one line, with `…` for each stretch that it repeats from the request.
-pub fn without_echoes(message: &str, query: &Query) -> String {
+pub(crate) fn without_echoes(message: &str, query: &Query) -> String {
     let chars: Vec<char> = message.chars().take(MOST_CHARS).collect();
     let turns = query.turns("");
     let mut is_echo = vec![false; chars.len()];

@@ -1,42 +1,49 @@
 //! Finds the rate that a provider allows from its 429s alone. Times are seconds on any clock.
 //!
 //! A 429 lowers the rate and pauses briefly; between 429s the rate creeps up, ever faster. Since a
-//! process that sends more draws more 429s, several of them settle on fair shares with no talk.
-//! The constants were tuned on the providers in `simulation`.
+//! process that sends more draws more 429s, several of them settle on fair shares without
+//! coordination. The constants were tuned on the providers in `simulation`.
 
 #[cfg(test)]
 mod simulation;
 
+/// The factor by which a 429 usually lowers the rate.
 const CUT: f64 = 0.93;
-/// The most that one 429 takes off, when the calls let in since the last say that more is due.
+/// The lowest such factor. It applies when the provider let in far fewer calls than were sent.
 const DEEPEST_CUT: f64 = 0.77;
-/// The gain a second just after a 429.
+/// The share by which the rate grows each second, just after a 429.
 const GAIN: f64 = 0.01;
 /// After about this long with no 429 the limit has probably risen, and the gain quickens.
 const QUIET_SECONDS: f64 = 6.0;
 /// The calls a second that are added each second until a first guess draws a 429.
 const SEARCH_STEP: f64 = 5.5;
-/// The turns that a 429 gives up. Each further 429 in a row doubles them.
+/// After a 429, sending pauses for the time of this many calls. Each further 429 in a row doubles
+/// it.
 const PAUSE_TURNS: f64 = 4.0;
-/// The share of a hinted wait that all calls keep at first. Hints are rounded up to a second.
+/// When a limit first shows, all calls wait for this share of the provider's hint, which is rounded
+/// up to a second.
 const FIRST_PAUSE: f64 = 0.65;
+/// The lowest first guess, in calls a second. It is also where the floor under the rate begins.
 const LEAST_FIRST_RATE: f64 = 10.0;
 /// The floor sinks with this time constant, so that a short flurry of 429s cannot cause a crawl.
 const FLOOR_SECONDS: f64 = 30.0;
 const LEAST_RATE: f64 = 0.2;
-/// Fewer 429s than this within about a second are strays.
+/// Fewer 429s than this within about a second are no sign of a limit.
 const STRAYS: f64 = 2.5;
 /// Above this share of 429s there is surely a limit.
 const DENSE: f64 = 0.35;
-/// A real limit yields to a few cuts. Sparse 429s that outlast this many come at any rate.
+/// A real limit stops giving 429s after a few cuts. If occasional ones push the rate's logarithm
+/// down by more than this, they are taken for noise that comes at any rate.
 const NOISE_FALL: f64 = 0.7;
 /// How long sparse 429s are ignored once slowing down has proved not to stop them.
 const NOISE_SECONDS: f64 = 60.0;
 /// Timers fire late; sends may catch up by this much.
 const SLACK: f64 = 0.04;
+/// A slower rate grows, call for call, as this one does.
+const LEAST_RATE_FOR_GAIN: f64 = 5.0;
 
 #[derive(Debug, Default)]
-pub(crate) struct Pace {
+pub(crate) struct AdaptiveRate {
     /// `None` until a limit shows.
     limit: Option<Limit>,
     ignore_sparse_until: f64,
@@ -51,7 +58,9 @@ struct Limit {
     /// Calls a second.
     rate: f64,
     next_send: f64,
+    /// When the limit first showed.
     since: f64,
+    /// No call sent at this rate has drawn a 429 yet.
     is_a_guess: bool,
     slowed_at: f64,
     sent_since_slowed: f64,
@@ -68,7 +77,7 @@ struct Recent {
     throttled: f64,
 }
 
-impl Pace {
+impl AdaptiveRate {
     pub fn is_limited(&self) -> bool {
         self.limit.is_some()
     }
@@ -102,12 +111,18 @@ impl Pace {
                 if is_noisy { is_dense && throttled > 4.0 * STRAYS } else { throttled > STRAYS };
             if is_a_limit {
                 self.mistakes = if is_noisy { self.mistakes + 1 } else { 0 };
-                let first = Limit { rate: guess, since: now, is_a_guess: true, ..Limit::default() };
-                self.limit =
-                    Some(Limit { slowed_at: now, next_send: now + wait * FIRST_PAUSE, ..first });
+                self.limit = Some(Limit {
+                    rate: guess,
+                    next_send: now + wait * FIRST_PAUSE,
+                    since: now,
+                    is_a_guess: true,
+                    slowed_at: now,
+                    ..Limit::default()
+                });
             }
             return;
         };
+        // A call that left before the last cut says nothing about the new rate.
         if sent_at > limit.slowed_at {
             limit.slow(now, wait);
         } else if limit.is_a_guess {
@@ -134,9 +149,11 @@ impl Limit {
             // A rate that is not being used has not been shown to be safe.
             return Ok(());
         }
-        let quiet = self.sent_since_slowed.max(0.0) / self.rate.max(5.0) / QUIET_SECONDS;
+        let quiet =
+            self.sent_since_slowed.max(0.0) / self.rate.max(LEAST_RATE_FOR_GAIN) / QUIET_SECONDS;
         let search = if self.is_a_guess { SEARCH_STEP / self.rate } else { 0.0 };
-        let gain = (search + GAIN * (1.0 + quiet.powi(4))).min(1.0) / self.rate.max(5.0);
+        let gain =
+            (search + GAIN * (1.0 + quiet.powi(4))).min(1.0) / self.rate.max(LEAST_RATE_FOR_GAIN);
         self.rate *= 1.0 + gain;
         self.sparse_fall = (self.sparse_fall - gain).max(0.0);
         Ok(())
@@ -157,7 +174,9 @@ impl Limit {
         self.rate = (self.rate * cut).max(floor).max(LEAST_RATE);
         let pause = PAUSE_TURNS * 2f64.powi(self.throttled_in_a_row) / self.rate;
         self.next_send = self.next_send.max(now + pause.min(wait));
-        (self.is_a_guess, self.slowed_at, self.sent_since_slowed) = (false, now, 0.0);
+        self.is_a_guess = false;
+        self.slowed_at = now;
+        self.sent_since_slowed = 0.0;
     }
 }
 
@@ -177,8 +196,9 @@ struct Ramp {
 }
 
 impl Ramp {
-    /// A quick judge's answers open the way at once. For a slow one the clock does, gently for the
-    /// first hundred calls and fully within a second and a half.
+    /// A call may go at once while few are unanswered, so a quick judge is never held up. Beyond
+    /// that, calls go at a rate that rises gently for the first hundred, and is no limit after a
+    /// second and a half.
     fn try_send(&mut self, now: f64) -> Result<(), f64> {
         let is_earned = self.sent - self.answered < 3.0 + self.answered / 20.0;
         if !is_earned {
