@@ -2,17 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use veriqueue_model::{Finding, Job, vocabulary};
+use veriqueue_model::{Finding, Job, string_enum};
 
 use crate::reply::{one_each, parse};
 use crate::{Flaw, Request};
 
-vocabulary! {
+string_enum! {
     /// Whether a finding's explanation names a real fault.
     ExplanationGrade { Sound, Partly, Wrong }
 }
 
-vocabulary! {
+string_enum! {
     /// Whether a finding's severity fits the harm.
     SeverityGrade { Right, TooHigh, TooLow }
 }

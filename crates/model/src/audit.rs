@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::vocabulary;
+use crate::string_enum;
 
 /// Names a request by a hash of its model, prompt, parameters and material.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CacheKey(pub [u8; 16]);
 
-vocabulary! {
+string_enum! {
     /// How one call came out.
     CallResult {
         /// The reply passed validation.

@@ -3,7 +3,7 @@
 /// Declares an enum whose serde, `Display` and `FromStr` forms are all its snake-case name.
 /// Variants compare in the order written. The calling crate depends on serde, schemars and strum.
 #[macro_export]
-macro_rules! vocabulary {
+macro_rules! string_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident),+ $(,)? }) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -42,65 +42,65 @@ macro_rules! vocabulary {
     };
 }
 
-vocabulary! {
+string_enum! {
     /// How much harm a fault could do. At `high`, any finding needs a person.
     #[derive(Default)]
     Stakes { #[default] Standard, High }
 }
 
-vocabulary! {
+string_enum! {
     /// Whether somebody is waiting for the answer.
     #[derive(Default)]
     Priority { #[default] Bulk, Interactive }
 }
 
-vocabulary! {
+string_enum! {
     /// Where a job is in its life.
     State { Queued, Running, Retrying, Done, Dead, Cancelled }
 }
 
-vocabulary! {
+string_enum! {
     /// What may be done with a text, from best to worst.
     Verdict { Pass, Warn, Review, Block }
 }
 
-vocabulary! {
+string_enum! {
     /// What became of a text.
     Disposition { Passed, Flagged, Regenerated, Quarantined }
 }
 
-vocabulary! {
+string_enum! {
     /// The harm that a finding could do, from least to most.
     Severity { Minor, Major, Critical }
 }
 
-vocabulary! {
+string_enum! {
     /// The part of a job that a quote comes from.
     Source { Text, History, Evidence }
 }
 
-vocabulary! {
+string_enum! {
     /// What a source is, which decides what it can support.
     #[derive(Default)]
     SourceKind { #[default] Document, ToolResult, Instructions, User }
 }
 
-vocabulary! {
+string_enum! {
     /// A way to mend a flagged text.
     Remedy { Regenerate, Rollback, Note }
 }
 
-vocabulary! {
+string_enum! {
     /// Why a judge was asked.
     Why { First, Fallback, Escalated, Sample, Remedy }
 }
 
-vocabulary! {
+string_enum! {
     /// Whether a person lets a text be served.
     Decision { Approve, Reject }
 }
 
-vocabulary! {
+string_enum! {
     /// Why a job or message became a dead letter.
     Reason {
         InvalidJob,

@@ -8,7 +8,7 @@ use veriqueue_providers::{Caching, Finish, Query, Repair};
 use crate::client::JudgeClient;
 use crate::outcome::Delay;
 use crate::settings::Retries;
-use crate::supervisor::Origin;
+use crate::supervisor::ReplyOrigin;
 
 /// Enough of a bad reply for the judge to see its mistake, without overflowing the window.
 const MAX_ECHO_BYTES: usize = 6000;
@@ -98,14 +98,14 @@ pub(crate) struct Ask<'a> {
 pub(crate) struct Reply {
     pub finish: Finish,
     pub record: CallRecord,
-    pub origin: Origin,
+    pub origin: ReplyOrigin,
     /// The provider's label for a refusal.
     pub category: Option<String>,
 }
 
 impl Reply {
     /// A reply that was valid before.
-    pub fn kept(record: CallRecord, origin: Origin) -> Self {
+    pub fn kept(record: CallRecord, origin: ReplyOrigin) -> Self {
         Self { finish: Finish::Complete, record, origin, category: None }
     }
 
@@ -178,7 +178,7 @@ impl<'a> Ask<'a> {
         reply: &mut Reply,
         read: impl FnOnce(&str) -> Result<T, Flaw>,
     ) -> NextAction<T> {
-        let is_new = matches!(reply.origin, Origin::Call { .. } | Origin::Batch { .. });
+        let is_new = matches!(reply.origin, ReplyOrigin::Call { .. } | ReplyOrigin::Batch { .. });
         let next_action = match self.validate(reply, read) {
             Ok(answer) => {
                 let record = &mut reply.record;
@@ -196,7 +196,7 @@ impl<'a> Ask<'a> {
             // A stored reply may fail today's validation. The judge is then asked, and this origin
             // keeps the stored reply out of the audit.
             Err(_) => {
-                reply.origin = Origin::Earlier;
+                reply.origin = ReplyOrigin::Earlier;
                 return NextAction::Again;
             }
         };

@@ -11,9 +11,9 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use self::results::request_id;
-pub use self::results::{Item, Results};
+pub use self::results::{BatchResult, BatchResults};
 use veriqueue_providers::batch_interface::{
-    BatchError, BatchErrorKind, BatchPage, BatchProvider, Remote, RemoteState,
+    BatchError, BatchErrorKind, BatchPage, BatchProvider, RemoteBatch, RemoteState,
 };
 use veriqueue_providers::{ApiResponse, Fault, Hosted, is_at_azure};
 
@@ -51,7 +51,7 @@ enum Body<'a> {
 }
 
 /// Whether the provider has a batch whose id never reached us.
-pub enum Search {
+pub enum BatchSearch {
     Found(String),
     Absent,
     /// One may be ours, and only its results can tell.
@@ -151,9 +151,9 @@ impl<'a> BatchClient<'a> {
         size: u64,
         since: DateTime<Utc>,
         others: &[String],
-    ) -> Result<Search, BatchError> {
+    ) -> Result<BatchSearch, BatchError> {
         let mut cursor = None;
-        let mut search = Search::Absent;
+        let mut search = BatchSearch::Absent;
         loop {
             let mut query = vec![(self.provider.page_size_parameter(), "100".to_owned())];
             query.extend(cursor.clone());
@@ -167,15 +167,15 @@ impl<'a> BatchClient<'a> {
                 let is_alike = remote.size == size && !others.contains(&remote.id);
                 match (&remote.name, &remote.state) {
                     (Some(named), _) if *named == label(name) => {
-                        return Ok(Search::Found(remote.id));
+                        return Ok(BatchSearch::Found(remote.id));
                     }
                     (None, RemoteState::Ended) if is_alike => {
                         let id = remote.id.clone();
                         if self.results(name, remote).next().await?.is_some() {
-                            return Ok(Search::Found(id));
+                            return Ok(BatchSearch::Found(id));
                         }
                     }
-                    (None, _) if is_alike => search = Search::NotYetKnown,
+                    (None, _) if is_alike => search = BatchSearch::NotYetKnown,
                     _ => {}
                 }
             }
@@ -187,14 +187,14 @@ impl<'a> BatchClient<'a> {
     }
 
     /// Fetches the state of a batch.
-    pub async fn look(&self, id: &str) -> Result<Remote, BatchError> {
+    pub async fn look(&self, id: &str) -> Result<RemoteBatch, BatchError> {
         let path = format!("{}/{id}", self.provider.batches_path());
         let batch = self.send_for_json(Method::GET, &path, &[], None).await?;
         self.provider.read_batch(batch).ok_or_else(unreadable)
     }
 
-    pub fn results(&self, name: Uuid, remote: Remote) -> Results<'a> {
-        Results::new(*self, name, remote)
+    pub fn results(&self, name: Uuid, remote: RemoteBatch) -> BatchResults<'a> {
+        BatchResults::new(*self, name, remote)
     }
 
     pub async fn cancel(&self, id: &str) -> Result<(), BatchError> {

@@ -22,7 +22,7 @@ use crate::judge::Judge;
 use crate::outcome::Delay;
 use crate::prompt_cache::CacheEntry;
 use crate::retry::Retry;
-use crate::supervisor::{Origin, PlannedCall, RunEvent, Supervisor};
+use crate::supervisor::{PlannedCall, ReplyOrigin, RunEvent, Supervisor};
 
 /// An address that has never taken a connection is more likely mistyped than restarting.
 const PATIENCE_WITH_A_NEW_ADDRESS: Duration = Duration::from_secs(2);
@@ -93,18 +93,22 @@ impl<'a> Caller<'a> {
             return None;
         }
         if let Some(record) = context.earlier.iter().find(|record| record.cache_key == Some(key)) {
-            return Some(Reply::kept(record.clone(), Origin::Earlier));
+            return Some(Reply::kept(record.clone(), ReplyOrigin::Earlier));
         }
         let reply = self.supervisor.recall(key).await?;
         Some(self.cached(ask, reply))
     }
 
     pub fn cached(&self, ask: &Ask, reply: String) -> Reply {
-        Reply::kept(CallRecord { reply: Some(reply), ..self.blank_record(ask, 1) }, Origin::Cache)
+        Reply::kept(
+            CallRecord { reply: Some(reply), ..self.blank_record(ask, 1) },
+            ReplyOrigin::Cache,
+        )
     }
 
-    pub async fn record(&self, record: CallRecord, origin: Origin) {
-        let is_audited = matches!(origin, Origin::Earlier | Origin::Batch { is_audited: true, .. });
+    pub async fn record(&self, record: CallRecord, origin: ReplyOrigin) {
+        let is_audited =
+            matches!(origin, ReplyOrigin::Earlier | ReplyOrigin::Batch { is_audited: true, .. });
         if !is_audited {
             self.supervisor.record(RunEvent::Call(Box::new(record), origin)).await;
         }
@@ -141,7 +145,7 @@ impl<'a> Caller<'a> {
             let mut record = self.blank_record(ask, ask.attempts);
             record.latency_ms = latency.as_millis().try_into().unwrap_or(u32::MAX);
             record.repair = ask.follows_a_bad_reply() && ask.attempts == first_attempt;
-            let origin = Origin::Call { max_cost_usd: planned.max_cost_usd };
+            let origin = ReplyOrigin::Call { max_cost_usd: planned.max_cost_usd };
             let (fault, mut record) = match receive(ask, answer, record, origin) {
                 Ok(reply) => return Ok(reply),
                 Err(failed) => *failed,

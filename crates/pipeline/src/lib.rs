@@ -25,11 +25,11 @@ mod shared_context;
 mod supervisor;
 mod terms;
 
-pub use batch_client::{BatchClient, Item, Results, Search};
+pub use batch_client::{BatchClient, BatchResult, BatchResults, BatchSearch};
 pub use client::JudgeClient;
 pub use engine::{Engine, Estimate, GradeError, ShownRequest};
 pub use local_judge::LocalJudge;
 pub use outcome::{Choice, Delay, Outage, OutageKind, Outcome};
 pub use settings::{EngineSettings, Example, Profile, SettingsError};
-pub use supervisor::{Origin, PlannedCall, RunContext, RunEvent, Supervisor, Unsupervised};
+pub use supervisor::{PlannedCall, ReplyOrigin, RunContext, RunEvent, Supervisor, Unsupervised};
 pub use terms::{MissingSetting, Terms};

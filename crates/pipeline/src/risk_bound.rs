@@ -6,7 +6,7 @@ use veriqueue_model::{CallRecord, CallResult, Job, Report};
 use crate::ask::Reply;
 use crate::outcome::Outcome;
 use crate::run::{Arena, Run, Step};
-use crate::supervisor::Origin;
+use crate::supervisor::ReplyOrigin;
 use crate::terms::Terms;
 
 impl Terms<'_> {
@@ -40,7 +40,7 @@ impl Terms<'_> {
                     && call.text_sha256 == pending.ask.text_sha256
             };
             let record = calls.iter().find(answers_it)?.clone();
-            run.take_reply(pending, Ok(&mut Reply::kept(record, Origin::Earlier)));
+            run.take_reply(pending, Ok(&mut Reply::kept(record, ReplyOrigin::Earlier)));
         }
         Some(decide(run.progress(), Fate::Done))
     }

@@ -91,7 +91,7 @@ pub struct PlannedCall<'a> {
 /// Something that a supervisor may want to store.
 pub enum RunEvent {
     /// How a call came out. A run reports each only once, however often it is resumed.
-    Call(Box<CallRecord>, Origin),
+    Call(Box<CallRecord>, ReplyOrigin),
     /// A call to keep until it can go in a provider's batch. The same one may be deferred again.
     Deferred(Box<Deferral>),
     /// What a run that is still going has found. It comes ahead of the call that brought it.
@@ -100,7 +100,7 @@ pub enum RunEvent {
 
 /// Where a reply came from.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
+pub enum ReplyOrigin {
     Call {
         max_cost_usd: Option<f64>,
     },
@@ -114,7 +114,7 @@ pub enum Origin {
     Earlier,
 }
 
-impl Origin {
+impl ReplyOrigin {
     /// The money that was set aside when the call was admitted, if it was and had a price.
     pub fn max_cost_usd(self) -> Option<f64> {
         match self {

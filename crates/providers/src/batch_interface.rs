@@ -40,7 +40,7 @@ pub trait BatchProvider: Send + Sync {
     /// JSON array of them.
     fn write_creation(&self, model: &str, name: &str, requests: &str) -> (String, String);
 
-    fn read_batch(&self, batch: Value) -> Option<Remote>;
+    fn read_batch(&self, batch: Value) -> Option<RemoteBatch>;
 
     fn read_page(&self, page: Value) -> BatchPage;
 
@@ -62,7 +62,7 @@ pub struct RawResult {
 }
 
 /// A batch as its provider shows it.
-pub struct Remote {
+pub struct RemoteBatch {
     pub state: RemoteState,
     pub id: String,
     /// `None` where the provider keeps no name, so that only time and size can identify a batch.
@@ -88,7 +88,7 @@ pub enum RemoteState {
     Failed(BatchError),
 }
 
-impl Remote {
+impl RemoteBatch {
     pub fn new(id: &str, state: RemoteState) -> Self {
         Self {
             id: id.into(),

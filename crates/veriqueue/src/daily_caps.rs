@@ -11,7 +11,7 @@ use chrono::NaiveDate;
 use tokio::sync::watch;
 use tokio::time::Instant;
 use veriqueue_model::CallRecord;
-use veriqueue_pipeline::{Delay, Engine, JudgeClient, Origin, PlannedCall};
+use veriqueue_pipeline::{Delay, Engine, JudgeClient, PlannedCall, ReplyOrigin};
 
 use self::ledger::{Ledger, today};
 
@@ -127,7 +127,7 @@ impl<'a> CappedCalls<'a> {
     }
 
     /// Replaces the money that was set aside for a call with its real cost.
-    pub fn record(&self, origin: Origin, record: &CallRecord) {
+    pub fn record(&self, origin: ReplyOrigin, record: &CallRecord) {
         let Some(most_usd) = origin.max_cost_usd() else { return };
         let mut in_flight = self.in_flight();
         let is_for_call = |reservation: &Reservation| {

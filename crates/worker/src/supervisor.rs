@@ -13,7 +13,7 @@ use uuid::Uuid;
 use veriqueue_metrics::Metrics;
 use veriqueue_model::{CacheKey, CallRecord, Priority};
 use veriqueue_pipeline::{
-    Delay, JudgeClient, Origin, PlannedCall, RunContext, RunEvent, Supervisor,
+    Delay, JudgeClient, PlannedCall, ReplyOrigin, RunContext, RunEvent, Supervisor,
 };
 use veriqueue_store::{Call, Claim, Grant, Reservation, Run, Store, Write};
 
@@ -206,14 +206,16 @@ impl<'a> FleetSupervisor<'a> {
     }
 
     /// A call is written at once, and not with the report, so that a crash does not pay for it twice.
-    async fn audit(&self, record: CallRecord, origin: Origin) {
+    async fn audit(&self, record: CallRecord, origin: ReplyOrigin) {
         self.services.metrics.call_made(&record);
         let reservation = match origin {
-            Origin::Call { max_cost_usd } => self.take_reservation(&record.judge, max_cost_usd),
+            ReplyOrigin::Call { max_cost_usd } => {
+                self.take_reservation(&record.judge, max_cost_usd)
+            }
             _ => None,
         };
         let call = match origin {
-            Origin::Batch { call, .. } => Call::deferred(self.claim, record, call),
+            ReplyOrigin::Batch { call, .. } => Call::deferred(self.claim, record, call),
             _ => Call::new(self.claim, record, reservation),
         };
         self.writes().tell(Write::Call(Box::new(call))).await;

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::Value;
 use uuid::Uuid;
 use veriqueue_model::Tokens;
-use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, RawResult, Remote};
+use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, RawResult, RemoteBatch};
 use veriqueue_providers::{ApiResponse, FaultKind, fault_in};
 
 use super::BatchClient;
@@ -12,7 +12,7 @@ use super::BatchClient;
 const MAX_LINE_MIB: usize = 16;
 
 /// The result of one call.
-pub struct Item {
+pub struct BatchResult {
     pub call: Uuid,
     pub status: u16,
     pub body: String,
@@ -21,7 +21,7 @@ pub struct Item {
     pub cost_usd: Option<f64>,
 }
 
-impl Item {
+impl BatchResult {
     /// What is wrong, if the account is at fault and not this call.
     pub fn outage(&self) -> Option<BatchError> {
         if self.status < 300 {
@@ -33,10 +33,10 @@ impl Item {
     }
 }
 
-pub struct Results<'a> {
+pub struct BatchResults<'a> {
     batch_client: BatchClient<'a>,
     name: Uuid,
-    remote: Remote,
+    remote: RemoteBatch,
     file: Option<ApiResponse<'a>>,
     /// The downloaded bytes of the file. Those from `start` on are not yet read.
     buffer: Vec<u8>,
@@ -49,13 +49,13 @@ pub(super) fn request_id(name: Uuid, call: Uuid) -> String {
     format!("{:016x}-{}", name.as_u64_pair().1, call.simple())
 }
 
-impl<'a> Results<'a> {
-    pub(super) fn new(batch_client: BatchClient<'a>, name: Uuid, remote: Remote) -> Self {
+impl<'a> BatchResults<'a> {
+    pub(super) fn new(batch_client: BatchClient<'a>, name: Uuid, remote: RemoteBatch) -> Self {
         Self { batch_client, name, remote, file: None, buffer: Vec::new(), start: 0 }
     }
 
     /// Passes over what is not a result of this batch.
-    pub async fn next(&mut self) -> Result<Option<Item>, BatchError> {
+    pub async fn next(&mut self) -> Result<Option<BatchResult>, BatchError> {
         while let Some(result) = self.next_value().await? {
             if let Some(item) = self.item(result) {
                 return Ok(Some(item));
@@ -64,7 +64,7 @@ impl<'a> Results<'a> {
         Ok(None)
     }
 
-    fn item(&self, result: Value) -> Option<Item> {
+    fn item(&self, result: Value) -> Option<BatchResult> {
         let BatchClient { judge, hosted, provider, .. } = self.batch_client;
         let RawResult { id, status, body } = provider.read_result(result)?;
         let (_, call_id) = id.split_once('-')?;
@@ -81,7 +81,7 @@ impl<'a> Results<'a> {
         }
         let completion = hosted.provider.read(body.as_bytes());
         let tokens = completion.and_then(|completion| completion.tokens).unwrap_or_default();
-        Some(Item { call, status, body, tokens, cost_usd: judge.batch_cost(tokens) })
+        Some(BatchResult { call, status, body, tokens, cost_usd: judge.batch_cost(tokens) })
     }
 
     async fn next_value(&mut self) -> Result<Option<Value>, BatchError> {

@@ -10,7 +10,7 @@ use super::{Caller, choose_caching, most_tokens};
 use crate::ask::{Ask, Reply, Stop};
 use crate::client::JudgeClient;
 use crate::outcome::{Delay, Outage, OutageKind};
-use crate::supervisor::{Origin, RunEvent};
+use crate::supervisor::{ReplyOrigin, RunEvent};
 
 /// At a failure rate of 5%, this loses one request in 64 million.
 const MOST_SENDINGS: u32 = 6;
@@ -34,7 +34,8 @@ impl Caller<'_> {
         };
         while let Some(returned) = context.returned_for(key, ask.attempts + 1) {
             let record = CallRecord { latency_ms: returned.latency_ms, ..next_record(ask) };
-            let origin = Origin::Batch { call: returned.call, is_audited: returned.is_audited };
+            let origin =
+                ReplyOrigin::Batch { call: returned.call, is_audited: returned.is_audited };
             ask.attempts += 1;
             let (fault, record) =
                 match receive(ask, hosted.take_reply(ask.query(), returned), record, origin) {

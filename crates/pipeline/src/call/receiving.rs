@@ -7,14 +7,14 @@ use veriqueue_providers::{Completion, Fault, FaultKind, Finish, Query, Refusal};
 use crate::ask::{Ask, Reply, Stop};
 use crate::judge::Judge;
 use crate::outcome::{Delay, OutageKind};
-use crate::supervisor::Origin;
+use crate::supervisor::ReplyOrigin;
 
 /// Writes an answer in its record. Even a broken completion is paid for.
 pub(super) fn receive(
     ask: &Ask,
     answer: Result<Completion, Fault>,
     mut record: CallRecord,
-    origin: Origin,
+    origin: ReplyOrigin,
 ) -> Result<Reply, Box<(Fault, CallRecord)>> {
     let judge = &ask.client.judge;
     let completion = match answer {
@@ -30,7 +30,7 @@ pub(super) fn receive(
     let Refusal { category, explanation, is_free } = completion.refusal.unwrap_or_default();
     record.cost_usd = match origin {
         _ if is_free => judge.cost(Tokens::default()),
-        Origin::Batch { .. } => judge.batch_cost(record.tokens),
+        ReplyOrigin::Batch { .. } => judge.batch_cost(record.tokens),
         _ => judge.cost(record.tokens),
     };
     record.model = completion.model;

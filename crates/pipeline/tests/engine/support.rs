@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use veriqueue_checks::{OwnCheck, Registry};
 use veriqueue_model::{CacheKey, CallRecord, CallResult, Job, Limits, Report, Span, State};
 use veriqueue_pipeline::{
-    Choice, Delay, Engine, EngineSettings, Origin, Outcome, PlannedCall, Profile, RunEvent,
+    Choice, Delay, Engine, EngineSettings, Outcome, PlannedCall, Profile, ReplyOrigin, RunEvent,
     Supervisor,
 };
 use veriqueue_providers::JudgeSettings;
@@ -86,7 +86,7 @@ impl Supervisor for Ledger {
 
     async fn record(&self, event: RunEvent) {
         let RunEvent::Call(record, origin) = event else { return };
-        self.settled.fetch_add(matches!(origin, Origin::Call { .. }).into(), Ordering::SeqCst);
+        self.settled.fetch_add(matches!(origin, ReplyOrigin::Call { .. }).into(), Ordering::SeqCst);
         self.cache.lock().unwrap().extend(record.cache_key.zip(record.reply.clone()));
         self.records.lock().unwrap().push(*record);
     }

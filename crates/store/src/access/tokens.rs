@@ -5,12 +5,12 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use uuid::Uuid;
-use veriqueue_model::{sha256_hex, vocabulary};
+use veriqueue_model::{sha256_hex, string_enum};
 
 use crate::columns::label;
 use crate::{Result, Store, StoreError};
 
-vocabulary! {
+string_enum! {
     /// What a token may do.
     Role { Submit, Read, Review, Operate }
 }

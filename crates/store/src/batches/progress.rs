@@ -6,18 +6,18 @@ use std::ops::Range;
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
-use veriqueue_model::vocabulary;
+use veriqueue_model::string_enum;
 
 use crate::columns::{column, is_zero};
 use crate::connect::Connection;
 use crate::{JobNo, Result, Store, StoreError};
 
-vocabulary! {
+string_enum! {
     /// Whether a batch's jobs are being started.
     BatchState { Active, Paused, Cancelled }
 }
 
-vocabulary! {
+string_enum! {
     /// A batch's state, or `done` once it is sealed and all of its jobs have ended.
     Phase { Active, Paused, Cancelled, Done }
 }

@@ -6,12 +6,12 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
-use veriqueue_model::vocabulary;
+use veriqueue_model::string_enum;
 
 use crate::columns::label;
 use crate::{Result, Store, Webhook};
 
-vocabulary! {
+string_enum! {
     /// Where a delivery stands. A `failed` one has used up its attempts.
     DeliveryState { Pending, Delivered, Failed }
 }

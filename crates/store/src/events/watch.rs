@@ -6,13 +6,13 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use sqlx::types::Json;
 use veriqueue_model::event::{CloudEvent, Event};
-use veriqueue_model::{Report, vocabulary};
+use veriqueue_model::{Report, string_enum};
 
 use crate::columns::column;
 use crate::events::outbox::announce;
 use crate::{Result, Store};
 
-vocabulary! {
+string_enum! {
     /// What a trend counts, each under a label: `checked` and `flagged` jobs by content type,
     /// `findings` by severity, and `invalid_replies` by check.
     Measure { Checked, Flagged, Findings, InvalidReplies }

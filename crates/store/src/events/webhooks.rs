@@ -6,11 +6,11 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
-use veriqueue_model::vocabulary;
+use veriqueue_model::string_enum;
 
 use crate::{Result, Store, StoreError};
 
-vocabulary! {
+string_enum! {
     /// What an endpoint is sent: the `event` itself, or a sentence about it for a chat channel.
     WebhookFormat { Event, Slack }
 }

@@ -3,17 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sqlx::{Postgres, QueryBuilder};
-use veriqueue_model::{Check, Severity, vocabulary};
+use veriqueue_model::{Check, Severity, string_enum};
 
 use crate::columns::column;
 
-vocabulary! {
+string_enum! {
     /// How a job ended: a done one by its verdict, any other by its state. `block` also selects the
     /// dead and cancelled jobs whose findings blocked them.
     EndedAs { Pass, Warn, Review, Block, Dead, Cancelled }
 }
 
-vocabulary! {
+string_enum! {
     /// What people have done about a job. A waiting one is in the review queue, and undecided too.
     ReviewState { Waiting, Undecided, Approved, Rejected }
 }

@@ -5,16 +5,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::{Postgres, QueryBuilder};
 use uuid::Uuid;
-use veriqueue_model::{Reason, vocabulary};
+use veriqueue_model::{Reason, string_enum};
 
 use crate::{JobNo, Result, Store};
 
-vocabulary! {
+string_enum! {
     /// What a person has done about a dead letter.
     LetterState { Open, Replayed, Discarded, Decided }
 }
 
-vocabulary! {
+string_enum! {
     /// Which letters a listing takes.
     #[derive(Default)]
     LetterStates { #[default] Open, Closed, Replayed, Discarded, Decided, Any }

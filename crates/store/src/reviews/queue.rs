@@ -5,7 +5,7 @@ use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, Postgres, QueryBuilder};
-use veriqueue_model::{JobKey, Report, vocabulary};
+use veriqueue_model::{JobKey, Report, string_enum};
 
 use crate::columns::label;
 use crate::jobs::locks::lock_jobs;
@@ -13,12 +13,12 @@ use crate::{JobFilter, JobNo, Result, Store};
 
 const JOBS_AT_ONCE: i64 = 1000;
 
-vocabulary! {
+string_enum! {
     /// Why a job waits for a person: its verdict, or a spot check of what passed.
     ReviewReason { Flagged, Sampled }
 }
 
-vocabulary! {
+string_enum! {
     /// Which waiting jobs come first: the oldest, or those with the highest risk. A job with no risk
     /// comes after those that have one.
     ReviewOrder { Oldest, Risk }

@@ -1,8 +1,8 @@
 //! Looks after one shipment: finds it if it was lost, cancels it if it is unwanted, and once it is
 //! over stores its answers and deletes the provider's copies.
 
-use veriqueue_pipeline::{Item, Search};
-use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, Remote, RemoteState};
+use veriqueue_pipeline::{BatchResult, BatchSearch};
+use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind, RemoteBatch, RemoteState};
 use veriqueue_store::{Billed, Shipment, ShipmentAnswer};
 
 use super::{BatchPoller, PollError};
@@ -81,13 +81,13 @@ impl BatchPoller<'_> {
             .search(shipment.name, shipment.size as u64, shipment.created_at, &others)
             .await?
         {
-            Search::Found(id) => {
+            BatchSearch::Found(id) => {
                 let found = Shipment { remote: Some(id), ..shipment.clone() };
                 let is_ours = with_deadline(self.store.track(&found, false, self.poll)).await?;
                 return Ok(found.remote.filter(|_| is_ours));
             }
-            Search::NotYetKnown => {}
-            Search::Absent => {
+            BatchSearch::NotYetKnown => {}
+            BatchSearch::Absent => {
                 if with_deadline(self.store.count_miss(shipment.name)).await? >= MOST_SEARCHES {
                     let billed = if shipment.create_failed { Billed::No } else { Billed::Perhaps };
                     self.undo(shipment, None, billed).await?;
@@ -113,7 +113,7 @@ impl BatchPoller<'_> {
     async fn store_answers(
         &self,
         shipment: &Shipment,
-        remote: Remote,
+        remote: RemoteBatch,
     ) -> Result<Option<BatchError>, PollError> {
         let mut results = self.batch_client.results(shipment.name, remote);
         let mut outage = None;
@@ -126,7 +126,7 @@ impl BatchPoller<'_> {
                 outage = Some(fault);
                 continue;
             }
-            let Item { call, status, body, tokens, cost_usd } = item;
+            let BatchResult { call, status, body, tokens, cost_usd } = item;
             bytes += body.len();
             answers.push(ShipmentAnswer { call, status, body, tokens, cost_usd });
             if answers.len() == STORED_AT_ONCE || bytes >= BYTES_AT_ONCE {
@@ -144,7 +144,7 @@ impl BatchPoller<'_> {
     async fn collect(
         &self,
         shipment: &Shipment,
-        remote: Remote,
+        remote: RemoteBatch,
     ) -> Result<Option<BatchError>, PollError> {
         let billed = if remote.withholds_results { Billed::Perhaps } else { Billed::No };
         let mut outage = None;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Anthropic;
 use crate::batch_interface::{
-    BatchPage, BatchProvider, RawResult, Remote, RemoteState, page_with_cursor,
+    BatchPage, BatchProvider, RawResult, RemoteBatch, RemoteState, page_with_cursor,
 };
 
 impl BatchProvider for Anthropic {
@@ -24,7 +24,7 @@ impl BatchProvider for Anthropic {
         (self.batches_path().into(), format!(r#"{{"requests":{requests}}}"#))
     }
 
-    fn read_batch(&self, batch: Value) -> Option<Remote> {
+    fn read_batch(&self, batch: Value) -> Option<RemoteBatch> {
         let state = match batch["processing_status"].as_str()? {
             "ended" => RemoteState::Ended,
             "canceling" => RemoteState::Cancelling,
@@ -33,13 +33,13 @@ impl BatchProvider for Anthropic {
         let id = batch["id"].as_str()?;
         let counts = batch["request_counts"].as_object();
         let path = format!("{}/{id}", self.batches_path());
-        Some(Remote {
+        Some(RemoteBatch {
             created: batch["created_at"].as_str().and_then(|time| time.parse().ok()),
             size: counts.into_iter().flatten().filter_map(|(_, count)| count.as_u64()).sum(),
             // `results_url` says the same, and following an address could take the key elsewhere.
             result_files: vec![format!("{path}/results")],
             copies: vec![path],
-            ..Remote::new(id, state)
+            ..RemoteBatch::new(id, state)
         })
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Gemini;
 use crate::OutputMode;
 use crate::batch_interface::{
-    BatchError, BatchPage, BatchProvider, RawResult, Remote, RemoteState, take_list,
+    BatchError, BatchPage, BatchProvider, RawResult, RemoteBatch, RemoteState, take_list,
 };
 
 impl BatchProvider for Gemini {
@@ -44,7 +44,7 @@ impl BatchProvider for Gemini {
     }
 
     /// Google's SDK and its guide differ on the states' prefix and on where the results are.
-    fn read_batch(&self, mut batch: Value) -> Option<Remote> {
+    fn read_batch(&self, mut batch: Value) -> Option<RemoteBatch> {
         let id = batch["name"].as_str()?.strip_prefix("batches/")?.to_owned();
         let full_state = batch["metadata"]["state"].as_str().unwrap_or_default();
         let state = match full_state.rsplit('_').next() {
@@ -58,13 +58,13 @@ impl BatchProvider for Gemini {
         let mut inline = take_output(&mut batch, "inlinedResponses/inlinedResponses");
         let file = take_output(&mut batch, "responsesFile");
         let download = file.as_str().map(|file| format!("/download/v1beta/{file}:download"));
-        Some(Remote {
+        Some(RemoteBatch {
             name: Some(batch["metadata"]["displayName"].as_str().unwrap_or_default().into()),
             inline_results: take_list(Some(&mut inline)),
             result_files: Vec::from_iter(download),
             withholds_results: is_cancelled,
             copies: vec![format!("{}/{id}", self.batches_path())],
-            ..Remote::new(&id, state)
+            ..RemoteBatch::new(&id, state)
         })
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::OpenAi;
 use crate::batch_interface::{
-    BatchError, BatchPage, BatchProvider, RawResult, Remote, RemoteState, page_with_cursor,
+    BatchError, BatchPage, BatchProvider, RawResult, RemoteBatch, RemoteState, page_with_cursor,
 };
 
 const ENDPOINT: &str = "/v1/chat/completions";
@@ -37,7 +37,7 @@ impl BatchProvider for OpenAi {
         (self.batches_path().into(), body.to_string())
     }
 
-    fn read_batch(&self, batch: Value) -> Option<Remote> {
+    fn read_batch(&self, batch: Value) -> Option<RemoteBatch> {
         let state = match batch["status"].as_str()? {
             "validating" => RemoteState::Validating,
             "cancelling" => RemoteState::Cancelling,
@@ -56,12 +56,12 @@ impl BatchProvider for OpenAi {
                 .filter_map(|field| Some(format!("/files/{}{ending}", batch[field].as_str()?)))
                 .collect()
         };
-        Some(Remote {
+        Some(RemoteBatch {
             name: Some(batch["metadata"]["name"].as_str().unwrap_or_default().into()),
             created: batch["created_at"].as_i64().and_then(DateTime::from_timestamp_secs),
             result_files: files(&["error_file_id", "output_file_id"], "/content"),
             copies: files(&["input_file_id", "error_file_id", "output_file_id"], ""),
-            ..Remote::new(batch["id"].as_str()?, state)
+            ..RemoteBatch::new(batch["id"].as_str()?, state)
         })
     }
 
