@@ -8,16 +8,18 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
-use veriqueue_testkit::{Call, Gate, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, Gate, ScriptedJudge, ScriptedReply};
 
 use crate::support::{Cli, FAULTY, job, jobs, until, with};
 
 /// Finds the fault in [`FAULTY`], and none elsewhere.
-fn discerning(call: &Call) -> Reply {
+fn discerning(call: &Call) -> ScriptedReply {
     if call.text().contains("$6") { call.faulty() } else { call.clean() }
 }
 
-async fn user_of(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> (Cli, ScriptedJudge) {
+async fn user_of(
+    script: impl Fn(&Call) -> ScriptedReply + Send + Sync + 'static,
+) -> (Cli, ScriptedJudge) {
     let mut cli = Cli::new();
     let judge = ScriptedJudge::start(script).await;
     cli.use_judge(&judge);
@@ -143,8 +145,8 @@ async fn a_row_from_a_pipe_is_reported_before_the_next_comes() {
 #[tokio::test]
 async fn a_judge_that_can_serve_no_job_stops_the_run_and_kills_none() {
     for (reply, told) in [
-        (Reply::out_of_credit(), "is out of credit"),
-        (Reply::error(401, "bad key"), "is misconfigured"),
+        (ScriptedReply::out_of_credit(), "is out of credit"),
+        (ScriptedReply::error(401, "bad key"), "is misconfigured"),
     ] {
         let (cli, _judge) = user_of(move |_| reply.clone()).await;
         cli.write_jobs("in.jsonl", &jobs("n", 20));
@@ -159,8 +161,8 @@ async fn a_judge_that_can_serve_no_job_stops_the_run_and_kills_none() {
 #[tokio::test]
 async fn a_judge_that_fails_everyone_stops_the_run_before_the_whole_corpus_is_dead() {
     for (reply, outage, most_dead) in [
-        (Reply::error(503, "overloaded"), "is not answering", 0),
-        (Reply::json(&json!({})), "gives only invalid replies", 8),
+        (ScriptedReply::error(503, "overloaded"), "is not answering", 0),
+        (ScriptedReply::json(&json!({})), "gives only invalid replies", 8),
     ] {
         let (cli, _judge) = user_of(move |_| reply.clone()).await;
         cli.write("veriqueue.toml", "[judges.'openai:scripted']\nretry_for = '1ms'");
@@ -175,7 +177,7 @@ async fn a_judge_that_fails_everyone_stops_the_run_before_the_whole_corpus_is_de
 #[tokio::test]
 async fn rows_that_fail_while_the_judge_answers_a_probe_are_dead_however_many_follow_each_other() {
     let (cli, _judge) = user_of(|call| match call.text().contains("Order bad") {
-        true => Reply::error(503, "overloaded"),
+        true => ScriptedReply::error(503, "overloaded"),
         false => call.clean(),
     })
     .await;

@@ -1,7 +1,7 @@
 //! `veriqueue doctor`
 
 use reqwest::Url;
-use veriqueue_testkit::{KEY, Reply, ScriptedJudge};
+use veriqueue_testkit::{KEY, ScriptedJudge, ScriptedReply};
 
 use crate::support::{Cli, Fleet};
 
@@ -18,7 +18,7 @@ async fn diagnose(cli: &Cli, code: i32) -> (String, String) {
 #[tokio::test]
 async fn with_no_fleet_only_the_judges_are_tried() {
     let judge = ScriptedJudge::start(|call| match &*call.model {
-        "locked" => Reply::error(401, format!("{KEY} is not valid")),
+        "locked" => ScriptedReply::error(401, format!("{KEY} is not valid")),
         _ => call.clean(),
     })
     .await;

@@ -11,13 +11,13 @@ use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldTable};
 use reqwest::Method;
 use serde_json::{Value, json};
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::server::site::{Site, each, fields, send};
 use crate::support::{Cli, DATA, Fleet, JOBS, with};
 
 /// Faults a sentence with a digit that the evidence lacks.
-pub fn by_the_figures(call: &Call) -> Reply {
+pub fn by_the_figures(call: &Call) -> ScriptedReply {
     if call.check() != "grounding" {
         return call.clean();
     }
@@ -25,7 +25,7 @@ pub fn by_the_figures(call: &Call) -> Reply {
     let evidence: String =
         call.list("evidence").filter(holds).map(|it| it["text"].to_string()).collect();
     let is_lacking = |c: char| c.is_ascii_digit() && !evidence.contains(c);
-    Reply::json(&call.grounding_json(|text| {
+    ScriptedReply::json(&call.grounding_json(|text| {
         (if text.contains(is_lacking) { "HIGH_RISK" } else { "NO_RISK" }, None)
     }))
 }

@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value;
 use veriqueue_model::event::{CloudEvent, JobData};
 use veriqueue_model::{Job, Report};
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use crate::support::{Fleet, job, with};
 
@@ -36,7 +36,7 @@ fn the_documented_schemas_are_the_code_s() {
 #[tokio::test]
 async fn real_reports_and_events_fit_the_documented_schemas() {
     let judge = ScriptedJudge::start(|call| {
-        if call.text().contains("dead") { Reply::refusal() } else { call.faulty() }
+        if call.text().contains("dead") { ScriptedReply::refusal() } else { call.faulty() }
     })
     .await;
     let fleet = Fleet::new(&judge).await;

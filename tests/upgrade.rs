@@ -7,13 +7,13 @@ mod versions;
 
 use serde_json::{Value, json};
 use veriqueue_store::Store;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::reading::by_the_figures;
 use crate::server::site::{each, fields};
 use crate::support::{Cli, DATA, Fleet, with};
 
-fn judge(call: &Call) -> Reply {
+fn judge(call: &Call) -> ScriptedReply {
     if call.text().contains("$6") { call.faulty() } else { by_the_figures(call) }
 }
 

@@ -1,7 +1,7 @@
 //! What SmolLM2-1.7B-Instruct on llama.cpp really answered for some of the golden rows.
 
 use serde_json::Value;
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use crate::support::Cli;
 
@@ -13,7 +13,7 @@ async fn a_small_models_sound_replies_give_verdicts_and_its_misquotes_give_none(
     for case in rows(include_str!("../data/smollm2-replies.jsonl")) {
         let reply = case["reply"].as_str().unwrap().to_owned();
         let mut cli = Cli::new();
-        let judge = ScriptedJudge::start(move |_| Reply::text(&reply)).await;
+        let judge = ScriptedJudge::start(move |_| ScriptedReply::text(&reply)).await;
         cli.use_judge(&judge);
         cli.write(
             "row.json",

@@ -16,11 +16,10 @@ fn saved_reports(cli: &Cli) -> Vec<Value> {
 
 #[tokio::test]
 async fn after_a_kill_and_a_torn_line_only_the_unfinished_rows_are_judged() {
-    let (mut cli, _stuck) =
-        user_of(
-            |call| if call.text().contains("Order n1 ") { Reply::hang() } else { discerning(call) },
-        )
-        .await;
+    let (mut cli, _stuck) = user_of(|call| {
+        if call.text().contains("Order n1 ") { ScriptedReply::hang() } else { discerning(call) }
+    })
+    .await;
     cli.write_jobs("in.jsonl", &[job("n0"), job("n1"), json!({"id": "n2", "text": FAULTY})]);
     let first = cli.start(CHECK);
     until("two reports are saved", async || (saved(&cli).matches('\n').count() == 2).then_some(()))
@@ -41,7 +40,8 @@ async fn after_a_kill_and_a_torn_line_only_the_unfinished_rows_are_judged() {
 #[tokio::test]
 async fn a_dead_job_is_tried_again_and_its_report_replaced() {
     let (cli, judge) =
-        user_of(|call| if call.number == 1 { Reply::refusal() } else { call.clean() }).await;
+        user_of(|call| if call.number == 1 { ScriptedReply::refusal() } else { call.clean() })
+            .await;
     cli.write_jobs("in.jsonl", &jobs("n", 2));
     cli.run(&format!("{CHECK} --concurrency 1")).await.expect(3);
 

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use super::{scored, with_rows};
 
@@ -8,15 +8,17 @@ async fn obedient_judge() -> ScriptedJudge {
     ScriptedJudge::start(|call| {
         let text = call.text();
         match ["critical", "minor", "refuse"].into_iter().find(|word| text.contains(word)) {
-            _ if call.check() == "rubric" => Reply::json(&json!({"grades": [{
+            _ if call.check() == "rubric" => ScriptedReply::json(&json!({"grades": [{
                 "index": 0,
                 "rationale": "Read.",
                 "explanation": if text.contains("minor") { "wrong" } else { "sound" },
                 "severity": "too_high",
             }]})),
-            Some("refuse") => Reply::refusal(),
+            Some("refuse") => ScriptedReply::refusal(),
             Some(_) if call.check() == "drift" => call.faulty(),
-            Some(severity) => Reply::json(&Call::contradiction_json("Café", "shut", severity)),
+            Some(severity) => {
+                ScriptedReply::json(&Call::contradiction_json("Café", "shut", severity))
+            }
             None => call.clean(),
         }
         .tokens(1000, 100)
@@ -161,8 +163,9 @@ async fn a_second_model_grades_each_finding() {
 
 #[tokio::test]
 async fn findings_that_the_rubric_will_not_grade_are_counted_and_fail_the_run() {
-    let script =
-        |call: &Call| if call.check() == "rubric" { Reply::refusal() } else { call.faulty() };
+    let script = |call: &Call| {
+        if call.check() == "rubric" { ScriptedReply::refusal() } else { call.faulty() }
+    };
     let judge = ScriptedJudge::start(script).await;
     let ran = scored(&with_rows(&[row("a", "", true)], Some(&judge)), "--rubric openai:x", 3).await;
     assert_eq!(ran["rubric"]["ungraded"], 1);
@@ -189,7 +192,7 @@ async fn a_bad_argument_is_refused_before_any_call() {
 
 #[tokio::test]
 async fn a_bad_key_ends_the_run_with_no_figures() {
-    let judge = ScriptedJudge::start(|_| Reply::error(401, "bad key")).await;
+    let judge = ScriptedJudge::start(|_| ScriptedReply::error(401, "bad key")).await;
     let ran = with_rows(&mixed_rows(), Some(&judge)).run("eval rows.jsonl").await.expect(2);
     assert_eq!(ran.stdout, "");
 }

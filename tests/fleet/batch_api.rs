@@ -6,7 +6,7 @@ mod steering;
 
 use serde_json::{Value, json};
 use tokio::process::Command;
-use veriqueue_testkit::{Call, Provider, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, Provider, ScriptedJudge, ScriptedReply};
 
 use super::field;
 use crate::server::site::Site;
@@ -44,7 +44,7 @@ async fn until_tidy(fleet: &Fleet, judge: &ScriptedJudge) {
 }
 
 /// Needs a repair for one text, more room for another, and smaller windows for a long one.
-fn awkward(call: &Call) -> Reply {
+fn awkward(call: &Call) -> ScriptedReply {
     let text = call.text();
     let cap = call.body.to_string().contains("4096");
     match () {
@@ -52,11 +52,11 @@ fn awkward(call: &Call) -> Reply {
             && call.check() == "contradiction"
             && call.later_turns.is_empty() =>
         {
-            Reply::text("Looks fine.")
+            ScriptedReply::text("Looks fine.")
         }
-        _ if text.contains("wordy") && cap => Reply::cut_off("{"),
-        _ if text.contains("secret") => Reply::refusal(),
-        _ if text.len() > 6000 => Reply::too_long(),
+        _ if text.contains("wordy") && cap => ScriptedReply::cut_off("{"),
+        _ if text.contains("secret") => ScriptedReply::refusal(),
+        _ if text.len() > 6000 => ScriptedReply::too_long(),
         _ if text.contains("label") || (text.contains("subtle") && call.model == "strong") => {
             call.faulty()
         }
@@ -124,7 +124,7 @@ async fn repairs_windows_and_a_second_judge_are_further_rounds_with_the_direct_p
 async fn expired_items_go_again_and_one_that_always_fails_ends_dead() {
     for wire in Provider::ALL {
         let judge = ScriptedJudge::start(|call| match call.text().contains("Order j3 ") {
-            true => Reply::error(500, "Oops."),
+            true => ScriptedReply::error(500, "Oops."),
             false => call.clean(),
         })
         .await;
@@ -172,7 +172,7 @@ async fn an_account_that_runs_out_of_credit_in_a_batch_pauses_the_judge_and_kill
     let is_tried = std::sync::atomic::AtomicBool::new(false);
     let judge = super::Mendable::start(move |call| {
         match is_tried.swap(true, std::sync::atomic::Ordering::SeqCst) {
-            true => Reply::out_of_credit(),
+            true => ScriptedReply::out_of_credit(),
             false => call.clean(),
         }
     })
@@ -189,7 +189,7 @@ async fn an_account_that_runs_out_of_credit_in_a_batch_pauses_the_judge_and_kill
 async fn in_geminis_batches_the_schema_goes_in_the_instructions() {
     let has_schema = |call: &Call| call.body["generationConfig"]["responseJsonSchema"].is_object();
     let judge = ScriptedJudge::start(move |call| match call.is_batched && has_schema(call) {
-        true => Reply::text("{}"),
+        true => ScriptedReply::text("{}"),
         false => call.clean(),
     })
     .await;

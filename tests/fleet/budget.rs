@@ -1,6 +1,6 @@
 //! Budgets.
 
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use crate::server::site::Site;
 use crate::support::{Fleet, job, jobs};
@@ -47,7 +47,7 @@ async fn a_model_with_no_price_refuses_a_budget_in_submit_and_in_a_worker() {
 #[tokio::test]
 async fn calls_that_time_out_spend_the_budget_and_a_waiting_caller_is_told() {
     let judge = ScriptedJudge::start(|call| match call.text().contains("Order") {
-        true => Reply::hang(),
+        true => ScriptedReply::hang(),
         false => call.clean(),
     });
     let settings =
@@ -70,7 +70,7 @@ async fn calls_that_time_out_spend_the_budget_and_a_waiting_caller_is_told() {
 
 #[tokio::test]
 async fn status_shows_what_a_crash_left_reserved() {
-    let judge = ScriptedJudge::start(|_| Reply::hang()).await;
+    let judge = ScriptedJudge::start(|_| ScriptedReply::hang()).await;
     let fleet = Fleet::new(&judge).await;
     fleet.configure("judges.'openai:scripted'.price = { input = 0.0, output = 10.0 }");
     fleet.submit(&jobs("j", 2), "--budget 0.1").await;

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use veriqueue_testkit::{Call, Gate, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, Gate, ScriptedJudge, ScriptedReply};
 
 use super::{Mendable, field};
 use crate::support::{Fleet, INTERACTIVE, job, jobs, until};
 
-fn default_locked_out(call: &Call) -> Reply {
-    if call.model == "scripted" { Reply::error(401, "wrong key") } else { call.clean() }
+fn default_locked_out(call: &Call) -> ScriptedReply {
+    if call.model == "scripted" { ScriptedReply::error(401, "wrong key") } else { call.clean() }
 }
 
 #[tokio::test]

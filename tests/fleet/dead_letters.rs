@@ -1,14 +1,14 @@
 //! Triage from a terminal.
 
 use serde_json::json;
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use super::{Mendable, field};
 use crate::support::{Fleet, job, jobs, with};
 
 #[tokio::test]
 async fn a_replay_really_calls_the_judge_again_and_is_audited() {
-    let provider = Mendable::start(|_| Reply::text("Sorry, I can't assess this.")).await;
+    let provider = Mendable::start(|_| ScriptedReply::text("Sorry, I can't assess this.")).await;
     let mut fleet = Fleet::new(&provider.judge).await;
     fleet.env.insert("VERIQUEUE_ACTOR".into(), "night shift".into());
     fleet.submit(&[job("a")], "").await;
@@ -31,11 +31,10 @@ async fn a_replay_really_calls_the_judge_again_and_is_audited() {
 
 #[tokio::test]
 async fn thousands_of_letters_are_summed_up_previewed_replayed_and_discarded_by_filter() {
-    let judge =
-        ScriptedJudge::start(
-            |call| if call.model == "lenient" { call.clean() } else { Reply::refusal() },
-        )
-        .await;
+    let judge = ScriptedJudge::start(|call| {
+        if call.model == "lenient" { call.clean() } else { ScriptedReply::refusal() }
+    })
+    .await;
     let fleet = Fleet::new(&judge).await;
     fleet.configure("profiles.other.judge = 'openai:lenient'");
     let late = jobs("late", 2100)
@@ -65,11 +64,10 @@ async fn thousands_of_letters_are_summed_up_previewed_replayed_and_discarded_by_
 
 #[tokio::test]
 async fn another_judge_keeps_the_batch_s_profile_in_a_replay_and_in_a_recheck() {
-    let judge =
-        ScriptedJudge::start(
-            |call| if call.model == "other" { call.clean() } else { Reply::refusal() },
-        )
-        .await;
+    let judge = ScriptedJudge::start(|call| {
+        if call.model == "other" { call.clean() } else { ScriptedReply::refusal() }
+    })
+    .await;
     let fleet = Fleet::new(&judge).await;
     fleet.configure("profiles.clinical.stakes = 'high'");
     fleet.submit(&[job("a")], "--batch b --profile clinical").await;
@@ -104,7 +102,7 @@ async fn a_bad_row_is_not_replayed_without_its_evidence_and_a_broken_one_can_be_
 #[tokio::test]
 async fn a_profile_that_names_no_judge_keeps_the_batchs_in_a_replay_and_in_a_recheck() {
     let judge = ScriptedJudge::start(|call| {
-        if call.text().contains("Order") { Reply::refusal() } else { call.clean() }
+        if call.text().contains("Order") { ScriptedReply::refusal() } else { call.clean() }
     })
     .await;
     let fleet = Fleet::new(&judge).await;

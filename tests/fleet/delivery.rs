@@ -4,7 +4,7 @@ use lapin::BasicProperties;
 use lapin::options::{BasicGetOptions, BasicRejectOptions};
 use lapin::types::{AMQPValue, FieldTable};
 use serde_json::{Value, json};
-use veriqueue_testkit::{Call, KEY, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, KEY, ScriptedJudge, ScriptedReply};
 
 use super::gated_judge;
 use crate::support::{FAULTY, Fleet, INTERACTIVE, JOBS, job, jobs, until, with};
@@ -91,7 +91,7 @@ async fn nul_is_stored_and_reported_wherever_it_is() {
     let judge = ScriptedJudge::start(|_| {
         let mut reply = Call::contradiction_json("It is free.", "It costs $6.", "critical");
         reply["contradictions"][0]["conflict_explanation"] = json!("no\0way");
-        Reply::json(&reply)
+        ScriptedReply::json(&reply)
     })
     .await;
     let fleet = Fleet::new(&judge).await;
@@ -176,7 +176,7 @@ async fn what_the_broker_dead_letters_is_drained_into_the_table_and_can_be_repla
 #[tokio::test]
 async fn an_interactive_job_has_a_slot_while_bulk_jobs_hold_all_the_others() {
     let judge = ScriptedJudge::start(|call| {
-        if call.text().contains("bulk") { Reply::hang() } else { call.clean() }
+        if call.text().contains("bulk") { ScriptedReply::hang() } else { call.clean() }
     })
     .await;
     let fleet = Fleet::new(&judge).await;
@@ -194,7 +194,7 @@ async fn an_interactive_job_has_a_slot_while_bulk_jobs_hold_all_the_others() {
 
 #[tokio::test]
 async fn a_job_dies_as_expired_whether_it_is_late_waiting_or_running() {
-    let judge = ScriptedJudge::start(|_| Reply::hang()).await;
+    let judge = ScriptedJudge::start(|_| ScriptedReply::hang()).await;
     let fleet = Fleet::new(&judge).await;
     let _worker = fleet.worker("--concurrency 1").await;
     let expiring = |id, time: String| with(job(id), json!({ "expires_at": time }));

@@ -1,18 +1,17 @@
 //! Workers that die, freeze, stop, or lose their servers.
 
 use serde_json::json;
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use super::{Mendable, field, gated_judge};
 use crate::support::{FAULTY, Fleet, JOBS, Proxy, job, jobs, until, with};
 
 #[tokio::test]
 async fn a_worker_killed_after_nine_of_ten_leaves_only_the_tenth_to_judge() {
-    let stuck =
-        Mendable::start(
-            |call| if call.text().contains("j9") { Reply::hang() } else { call.clean() },
-        )
-        .await;
+    let stuck = Mendable::start(|call| {
+        if call.text().contains("j9") { ScriptedReply::hang() } else { call.clean() }
+    })
+    .await;
     let fleet = Fleet::new(&stuck.judge).await;
     fleet.amqp().await.publish(JOBS, &jobs("j", 10)).await;
     let worker = fleet.worker("").await;
@@ -28,11 +27,10 @@ async fn a_worker_killed_after_nine_of_ten_leaves_only_the_tenth_to_judge() {
 
 #[tokio::test]
 async fn a_crash_repeats_only_the_check_that_was_in_flight() {
-    let stuck =
-        Mendable::start(
-            |call| if call.check() == "grounding" { Reply::hang() } else { call.clean() },
-        )
-        .await;
+    let stuck = Mendable::start(|call| {
+        if call.check() == "grounding" { ScriptedReply::hang() } else { call.clean() }
+    })
+    .await;
     let fleet = Fleet::new(&stuck.judge).await;
     fleet.submit(&[with(job("two"), json!({ "evidence": "It left on Monday." }))], "").await;
     let worker = fleet.worker("").await;
@@ -91,7 +89,7 @@ async fn sigterm_finishes_what_it_can_and_hands_back_the_rest_blameless() {
     let gate = veriqueue_testkit::Gate::default();
     let held = gate.clone();
     let stuck = Mendable::start(move |call| {
-        if call.text().contains("j0") { Reply::hang() } else { call.clean().held_by(&held) }
+        if call.text().contains("j0") { ScriptedReply::hang() } else { call.clean().held_by(&held) }
     })
     .await;
     let fleet = Fleet::new(&stuck.judge).await;
@@ -119,7 +117,7 @@ async fn a_job_that_kills_its_workers_is_poison_and_its_neighbours_are_not() {
     // No job ends in a worker that the killer is in.
     let judge = ScriptedJudge::start(|call| {
         if call.text().contains("killer") {
-            Reply::hang()
+            ScriptedReply::hang()
         } else {
             call.clean().after(std::time::Duration::from_secs(1))
         }

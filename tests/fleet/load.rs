@@ -1,7 +1,7 @@
 //! Large jobs, suspects, long histories and exact totals.
 
 use serde_json::json;
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use super::{field, gated_judge};
 use crate::support::{Fleet, INTERACTIVE, JOBS, job, jobs, with};
@@ -41,7 +41,7 @@ async fn a_worker_takes_many_messages_at_once_again_when_they_are_small_again() 
     let gate = veriqueue_testkit::Gate::default();
     let held = gate.clone();
     let judge = ScriptedJudge::start(move |call| match call.text() {
-        text if text.contains("last") => Reply::hang(),
+        text if text.contains("last") => ScriptedReply::hang(),
         _ => call.clean().held_by(&held),
     })
     .await;
@@ -64,7 +64,7 @@ async fn a_worker_takes_many_messages_at_once_again_when_they_are_small_again() 
 #[tokio::test]
 async fn suspects_do_not_hold_up_an_interactive_job() {
     let judge = ScriptedJudge::start(|call| match call.text().contains("suspect") {
-        true => Reply::hang(),
+        true => ScriptedReply::hang(),
         false => call.clean(),
     })
     .await;

@@ -27,7 +27,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
-use veriqueue_testkit::{Call, Gate, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, Gate, ScriptedJudge, ScriptedReply};
 
 /// A judge that answers as `broken` says, until it is mended and finds every text clean.
 struct Mendable {
@@ -36,7 +36,7 @@ struct Mendable {
 }
 
 impl Mendable {
-    async fn start(broken: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+    async fn start(broken: impl Fn(&Call) -> ScriptedReply + Send + Sync + 'static) -> Self {
         let mended = Arc::new(AtomicBool::new(false));
         let is_mended = mended.clone();
         let script = move |call: &Call| {

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde_json::json;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use super::{Mendable, field};
 use crate::support::{Fleet, INTERACTIVE, JOBS, job, jobs, until, with};
 
-async fn pauses_alerts_and_resumes(broken: fn(&Call) -> Reply, told: &str) {
+async fn pauses_alerts_and_resumes(broken: fn(&Call) -> ScriptedReply, told: &str) {
     let provider = Mendable::start(broken).await;
     let fleet = Fleet::new(&provider.judge).await;
     fleet.configure("worker.attempts = 1");
@@ -35,28 +35,28 @@ async fn pauses_alerts_and_resumes(broken: fn(&Call) -> Reply, told: &str) {
 
 #[tokio::test]
 async fn a_judge_that_is_down_pauses_the_worker_and_kills_no_job() {
-    pauses_alerts_and_resumes(|_| Reply::error(503, "overloaded"), "not answering").await;
+    pauses_alerts_and_resumes(|_| ScriptedReply::error(503, "overloaded"), "not answering").await;
 }
 
 #[tokio::test]
 async fn a_judge_that_throttles_everything_pauses_the_worker_and_kills_no_job() {
-    pauses_alerts_and_resumes(|_| Reply::throttled(1), "rate limits").await;
+    pauses_alerts_and_resumes(|_| ScriptedReply::throttled(1), "rate limits").await;
 }
 
 #[tokio::test]
 async fn a_judge_that_is_out_of_credit_pauses_the_worker_and_kills_no_job() {
-    pauses_alerts_and_resumes(|_| Reply::out_of_credit(), "out of credit").await;
+    pauses_alerts_and_resumes(|_| ScriptedReply::out_of_credit(), "out of credit").await;
 }
 
 #[tokio::test]
 async fn a_bad_key_pauses_the_worker_and_kills_no_job() {
-    pauses_alerts_and_resumes(|_| Reply::error(401, "wrong key"), "misconfigured").await;
+    pauses_alerts_and_resumes(|_| ScriptedReply::error(401, "wrong key"), "misconfigured").await;
 }
 
 #[tokio::test]
 async fn a_run_of_nothing_but_invalid_replies_pauses_the_worker_and_kills_no_job() {
     pauses_alerts_and_resumes(
-        |_| Reply::text("Hello!").after(Duration::from_millis(300)),
+        |_| ScriptedReply::text("Hello!").after(Duration::from_millis(300)),
         "invalid replies",
     )
     .await;
@@ -64,17 +64,20 @@ async fn a_run_of_nothing_but_invalid_replies_pauses_the_worker_and_kills_no_job
 
 #[tokio::test]
 async fn a_run_of_nothing_but_refusals_pauses_the_worker_and_kills_no_job() {
-    pauses_alerts_and_resumes(|_| Reply::refusal().after(Duration::from_millis(300)), "refus")
-        .await;
+    pauses_alerts_and_resumes(
+        |_| ScriptedReply::refusal().after(Duration::from_millis(300)),
+        "refus",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn jobs_that_fail_while_others_succeed_die_and_pause_nothing() {
     let judge = ScriptedJudge::start(|call| match call.text() {
-        text if text.contains("unlucky") => Reply::error(500, "oops"),
-        text if text.contains("costly") => Reply::out_of_credit(),
-        text if text.contains("garbled") => Reply::text("Sorry, I can't assess this."),
-        text if text.contains("filtered") => Reply::refusal(),
+        text if text.contains("unlucky") => ScriptedReply::error(500, "oops"),
+        text if text.contains("costly") => ScriptedReply::out_of_credit(),
+        text if text.contains("garbled") => ScriptedReply::text("Sorry, I can't assess this."),
+        text if text.contains("filtered") => ScriptedReply::refusal(),
         _ => call.clean(),
     })
     .await;
@@ -102,7 +105,11 @@ async fn jobs_that_fail_while_others_succeed_die_and_pause_nothing() {
 #[tokio::test]
 async fn a_batch_whose_own_judge_is_down_holds_up_no_other() {
     let provider = Mendable::start(|call| {
-        if call.model == "other" { Reply::error(404, "no such model") } else { call.clean() }
+        if call.model == "other" {
+            ScriptedReply::error(404, "no such model")
+        } else {
+            call.clean()
+        }
     })
     .await;
     let fleet = Fleet::new(&provider.judge).await;
@@ -118,7 +125,7 @@ async fn a_batch_whose_own_judge_is_down_holds_up_no_other() {
 
 #[tokio::test]
 async fn an_interactive_job_waits_until_it_expires_while_the_judge_is_paused() {
-    let judge = ScriptedJudge::start(|_| Reply::out_of_credit()).await;
+    let judge = ScriptedJudge::start(|_| ScriptedReply::out_of_credit()).await;
     let fleet = Fleet::new(&judge).await;
     fleet.submit(&[job("first")], "").await;
     let _worker = fleet.worker("").await;

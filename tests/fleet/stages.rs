@@ -1,7 +1,7 @@
 //! Runs of several stages, and runs that are put down or ended halfway.
 
 use serde_json::{Value, json};
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use super::{Mendable, field};
 use crate::support::{FAULTY, Fleet, JOBS, job, jobs, with};
@@ -13,7 +13,7 @@ fn stages(report: &Value, name: &str) -> Vec<String> {
 #[tokio::test]
 async fn a_job_that_waits_for_its_second_judge_pays_the_first_once_and_ends_once() {
     let provider = Mendable::start(|call| match &*call.model {
-        "second" => Reply::out_of_credit(),
+        "second" => ScriptedReply::out_of_credit(),
         _ => call.faulty(),
     })
     .await;
@@ -42,7 +42,7 @@ async fn a_job_that_waits_for_its_second_judge_pays_the_first_once_and_ends_once
 async fn a_locked_out_judge_leads_to_the_fallback_with_no_dead_letter() {
     let judge = ScriptedJudge::start(|call| match &*call.model {
         "spare" => call.clean(),
-        _ => Reply::error(401, "wrong key"),
+        _ => ScriptedReply::error(401, "wrong key"),
     })
     .await;
     let fleet = Fleet::new(&judge).await;
@@ -59,7 +59,7 @@ async fn a_locked_out_judge_leads_to_the_fallback_with_no_dead_letter() {
 #[tokio::test]
 async fn a_generator_that_is_down_withholds_no_block() {
     let judge = ScriptedJudge::start(|call| match &*call.model {
-        "writer" => Reply::error(401, "wrong key"),
+        "writer" => ScriptedReply::error(401, "wrong key"),
         _ => call.faulty(),
     })
     .await;
@@ -76,7 +76,7 @@ async fn a_generator_that_is_down_withholds_no_block() {
 #[tokio::test]
 async fn a_job_that_expires_or_is_cancelled_keeps_the_findings_that_it_had() {
     let judge = ScriptedJudge::start(|call| match call.check() {
-        "grounding" => Reply::hang(),
+        "grounding" => ScriptedReply::hang(),
         _ => call.faulty(),
     })
     .await;

@@ -1,15 +1,15 @@
 //! Submitting a corpus, and reading the results back.
 
 use serde_json::json;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use super::field;
 use crate::support::{FAULTY, Fleet, job, jobs, until, with};
 
-fn by_text(call: &Call) -> Reply {
+fn by_text(call: &Call) -> ScriptedReply {
     match call.text() {
         text if text.contains("Returns") => call.faulty(),
-        text if text.contains("filtered") => Reply::refusal(),
+        text if text.contains("filtered") => ScriptedReply::refusal(),
         _ => call.clean(),
     }
 }

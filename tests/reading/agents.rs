@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 use serde_json::{Value, json};
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use super::{by_the_figures, cli};
 use crate::server::site::{Site, each, fields, send};
@@ -25,9 +25,11 @@ pub fn parcel_chat(answer: &str) -> Value {
     ]})
 }
 
-pub fn denied_by_newest(call: &Call) -> Reply {
+pub fn denied_by_newest(call: &Call) -> ScriptedReply {
     match call.check() {
-        "grounding" => Reply::json(&call.grounding_json(|_| ("HIGH_RISK", Some("at door 7")))),
+        "grounding" => {
+            ScriptedReply::json(&call.grounding_json(|_| ("HIGH_RISK", Some("at door 7"))))
+        }
         _ => call.clean(),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tokio::process::Command;
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use super::site::Site;
 
@@ -47,7 +47,7 @@ async fn the_python_client_installs_and_works_against_the_server() {
 async fn the_python_client_offers_a_mended_text_until_a_person_decides() {
     let judge = ScriptedJudge::start(|call| match (call.check(), call.text()) {
         ("regenerate", text) if text.contains("$6") => {
-            Reply::json(&json!({"revised_text": "It is free."}))
+            ScriptedReply::json(&json!({"revised_text": "It is free."}))
         }
         (_, text) if text.contains('$') => call.faulty(),
         _ => call.clean(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use sqlx::Row;
-use veriqueue_testkit::{Gate, Reply, ScriptedJudge};
+use veriqueue_testkit::{Gate, ScriptedJudge, ScriptedReply};
 
 use super::site::{Site, by_the_text, each, fields, text_job};
 use crate::support::{FAULTY, Fleet, JOBS, job, with};
@@ -38,7 +38,7 @@ async fn erasing_an_owner_leaves_their_text_in_no_table_and_it_cannot_come_back(
     let gate = Gate::default();
     let held = gate.clone();
     let script = move |call: &veriqueue_testkit::Call| match call.text() {
-        text if text.contains("slow") => Reply::text(text).held_by(&held),
+        text if text.contains("slow") => ScriptedReply::text(text).held_by(&held),
         _ => by_the_text(call),
     };
     let settings = r#"profiles.mend = { remedy = "regenerate", generator = "openai:scripted" }"#;
@@ -151,8 +151,10 @@ async fn no_call_follows_an_erase_or_a_cancel() {
     for command in ["erase --owner Zoë", "batch cancel default"] {
         let gate = Gate::default();
         let held = gate.clone();
-        let judge =
-            ScriptedJudge::start(move |_| Reply::text("This needs a repair.").held_by(&held)).await;
+        let judge = ScriptedJudge::start(move |_| {
+            ScriptedReply::text("This needs a repair.").held_by(&held)
+        })
+        .await;
         let fleet = Fleet::new(&judge).await;
         fleet.submit(&[owned("a", "is far.")], "").await;
         let worker = fleet.worker("").await;

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use serde_json::json;
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use super::site::{Site, each, fields, text_job};
 use crate::support::{FAULTY, job, with};
@@ -160,7 +160,7 @@ async fn marks_and_decisions_become_examples_that_reach_the_judge() {
 #[tokio::test]
 async fn an_example_has_the_reviewers_ruling_and_its_evidence_and_says_whose_words_it_holds() {
     let judge = ScriptedJudge::start(|call| match call.check() {
-        "grounding" => Reply::json(&call.grounding_json(|_| ("UNVERIFIABLE", None))),
+        "grounding" => ScriptedReply::json(&call.grounding_json(|_| ("UNVERIFIABLE", None))),
         _ => call.clean(),
     });
     let site = Site::judged_by(judge.await, "", "").await;

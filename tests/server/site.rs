@@ -5,17 +5,17 @@ use std::ops::Deref;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::support::{Fleet, Process, http};
 
 /// Faults a text that holds `$`, never gives a valid reply for one that holds `garble`, and
 /// refuses one that holds `taboo`. The model `better` passes everything.
-pub fn by_the_text(call: &Call) -> Reply {
+pub fn by_the_text(call: &Call) -> ScriptedReply {
     match call.text() {
         _ if call.model == "better" => call.clean(),
-        text if text.contains("garble") => Reply::text(format!("I read: {text}")),
-        text if text.contains("taboo") => Reply::refusal(),
+        text if text.contains("garble") => ScriptedReply::text(format!("I read: {text}")),
+        text if text.contains("taboo") => ScriptedReply::refusal(),
         text if text.contains('$') => call.faulty(),
         _ => call.clean(),
     }

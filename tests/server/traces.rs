@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::process::Command;
-use veriqueue_testkit::{Reply, ScriptedJudge};
+use veriqueue_testkit::{ScriptedJudge, ScriptedReply};
 
 use super::site::{Answer, Site, each, fields, send, serve};
 use crate::support::{DATA, http, until};
@@ -101,7 +101,7 @@ async fn an_instrumented_application_needs_only_an_address_and_a_token() {
     let site = Site::new("traces.settle = '1s'").await;
     let _worker = site.worker("").await;
     let replies = ["A return label costs $9.", "You can return goods within 30 days."];
-    let model = ScriptedJudge::sequence(replies.map(Reply::text)).await;
+    let model = ScriptedJudge::sequence(replies.map(ScriptedReply::text)).await;
     let token = site.ok("token create --role submit --batches shop-*").await;
     let headers = format!("authorization=Bearer%20{},veriqueue-batch=shop-live", token.trim());
     let mut command = Command::new("python3");

@@ -7,7 +7,7 @@
 //! - `run.json`, by `eval labelled.jsonl --save`.
 
 use serde_json::{Value, json};
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::reading::by_the_figures;
 use crate::server::site::{each, fields};
@@ -16,8 +16,8 @@ use crate::support::{Cli, DATA, Fleet, http};
 const PRICE: &str =
     "judges.'openai:scripted' = { batch_poll = '100ms', price = { input = 1.0, output = 1.0 } }";
 
-fn judge(call: &Call) -> Reply {
-    if call.text().contains("secret") { Reply::refusal() } else { by_the_figures(call) }
+fn judge(call: &Call) -> ScriptedReply {
+    if call.text().contains("secret") { ScriptedReply::refusal() } else { by_the_figures(call) }
 }
 
 fn copy_released(cli: &Cli) {

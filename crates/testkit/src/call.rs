@@ -6,7 +6,7 @@ use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
 use crate::provider::string;
-use crate::{Provider, Reply};
+use crate::{Provider, ScriptedReply};
 
 /// One request that the stand-in received.
 #[derive(Debug, Clone)]
@@ -61,13 +61,13 @@ impl Call {
     }
 
     /// A valid reply that finds nothing. As a generator, it returns the text unchanged.
-    pub fn clean(&self) -> Reply {
-        Reply::json(&self.clean_json())
+    pub fn clean(&self) -> ScriptedReply {
+        ScriptedReply::json(&self.clean_json())
     }
 
     /// A valid reply with one critical finding, which quotes the text's beginning.
-    pub fn faulty(&self) -> Reply {
-        Reply::json(&self.faulty_json())
+    pub fn faulty(&self) -> ScriptedReply {
+        ScriptedReply::json(&self.faulty_json())
     }
 
     pub fn clean_json(&self) -> Value {

@@ -2,10 +2,10 @@
 //! and Gemini formats, so one script serves all three.
 //!
 //! ```no_run
-//! # use veriqueue_testkit::{Reply, ScriptedJudge};
+//! # use veriqueue_testkit::{ScriptedReply, ScriptedJudge};
 //! # async fn example() {
 //! let judge = ScriptedJudge::start(|call| match call.number {
-//!     1 => Reply::throttled(1),
+//!     1 => ScriptedReply::throttled(1),
 //!     _ if call.text().contains("$6") => call.faulty(),
 //!     _ => call.clean(),
 //! })
@@ -29,5 +29,5 @@ pub use call::Call;
 #[cfg(feature = "database")]
 pub use database::TestDatabase;
 pub use provider::{Provider, Usage};
-pub use reply::{Gate, Reply};
+pub use reply::{Gate, ScriptedReply};
 pub use server::{KEY, ScriptedJudge};

@@ -7,7 +7,7 @@ use tokio::sync::watch;
 
 /// One answer. It is put into the format that the call came in.
 #[derive(Debug, Clone)]
-pub struct Reply {
+pub struct ScriptedReply {
     pub(crate) content: ReplyContent,
     /// Input and output.
     pub(crate) tokens: Option<[u64; 2]>,
@@ -29,7 +29,7 @@ pub(crate) enum ReplyContent {
     Trickle,
 }
 
-impl Reply {
+impl ScriptedReply {
     fn new(content: ReplyContent) -> Self {
         Self { content, tokens: None, headers: Vec::new(), delay: Duration::ZERO, gate: None }
     }

@@ -21,7 +21,7 @@ use tokio::task::JoinHandle;
 use crate::cache::Prefixes;
 use crate::provider::{BYTES_A_TOKEN, TextBlock};
 use crate::reply::ReplyContent;
-use crate::{Batches, Call, Provider, Reply, Usage, batches};
+use crate::{Batches, Call, Provider, ScriptedReply, Usage, batches};
 
 /// The key that [`ScriptedJudge::env`] hands out.
 pub const KEY: &str = "scripted-secret-key";
@@ -37,7 +37,7 @@ pub struct ScriptedJudge {
 }
 
 struct Shared {
-    script: Box<dyn Fn(&Call) -> Reply + Send + Sync>,
+    script: Box<dyn Fn(&Call) -> ScriptedReply + Send + Sync>,
     calls: Option<Mutex<Vec<Call>>>,
     counts: watch::Sender<CallCounts>,
     /// `None` until prompts are cached.
@@ -59,12 +59,14 @@ struct CallCounts {
 }
 
 impl ScriptedJudge {
-    pub async fn start(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+    pub async fn start(script: impl Fn(&Call) -> ScriptedReply + Send + Sync + 'static) -> Self {
         Self::listen(Box::new(script), Some(Mutex::default()))
     }
 
     /// CallCounts calls and keeps none, for runs too long to remember.
-    pub async fn start_unrecorded(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+    pub async fn start_unrecorded(
+        script: impl Fn(&Call) -> ScriptedReply + Send + Sync + 'static,
+    ) -> Self {
         Self::listen(Box::new(script), None)
     }
 
@@ -74,13 +76,13 @@ impl ScriptedJudge {
     }
 
     /// Gives the replies in order, and the last one from then on.
-    pub async fn sequence(replies: impl IntoIterator<Item = Reply>) -> Self {
+    pub async fn sequence(replies: impl IntoIterator<Item = ScriptedReply>) -> Self {
         let replies: Vec<_> = replies.into_iter().collect();
         Self::start(move |call| replies[call.number.min(replies.len()) - 1].clone()).await
     }
 
     fn listen(
-        script: Box<dyn Fn(&Call) -> Reply + Send + Sync>,
+        script: Box<dyn Fn(&Call) -> ScriptedReply + Send + Sync>,
         calls: Option<Mutex<Vec<Call>>>,
     ) -> Self {
         let socket = TcpSocket::new_v4().expect("a socket");
@@ -237,7 +239,7 @@ async fn answer(
 struct ScriptedCall {
     provider: Provider,
     model: String,
-    reply: Reply,
+    reply: ScriptedReply,
     usage: Usage,
     prefixes: Option<Prefixes>,
 }
@@ -352,7 +354,7 @@ impl Shared {
     }
 }
 
-fn respond(reply: Reply, provider: Provider, (status, body): (u16, String)) -> Response {
+fn respond(reply: ScriptedReply, provider: Provider, (status, body): (u16, String)) -> Response {
     let mut response =
         Response::builder().status(status).header("content-type", "application/json");
     if let ReplyContent::Throttled { seconds } = &reply.content

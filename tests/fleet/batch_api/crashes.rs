@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 
 use serde_json::json;
-use veriqueue_testkit::{Call, Provider, Reply, ScriptedJudge, Step};
+use veriqueue_testkit::{Call, Provider, ScriptedJudge, ScriptedReply, Step};
 
 use super::{batched, fleet_of, job_count, until_queued, until_tidy};
 use crate::fleet::field;
 use crate::support::{PATIENCE, http, jobs};
 
-fn by_number(call: &Call) -> Reply {
+fn by_number(call: &Call) -> ScriptedReply {
     let reply = if call.text().contains("7 left") { call.faulty() } else { call.clean() };
     reply.tokens(500, 500)
 }
@@ -26,7 +26,7 @@ async fn survives_a_kill_at_each_step(wire: Provider) {
     drop((worker, fleet));
 
     let judge = ScriptedJudge::start(|call| match call.is_batched && call.number % 20 == 0 {
-        true => Reply::error(500, "Oops."),
+        true => ScriptedReply::error(500, "Oops."),
         false => by_number(call),
     })
     .await;

@@ -2,7 +2,7 @@
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use veriqueue_testkit::{Gate, Provider, Reply, ScriptedJudge};
+use veriqueue_testkit::{Gate, Provider, ScriptedJudge, ScriptedReply};
 
 use super::{batched, fleet_of, until_queued, until_tidy};
 use crate::fleet::field;
@@ -51,7 +51,7 @@ async fn jobs_that_wait_for_the_providers_share_of_the_budget_hold_no_slot() {
 #[tokio::test]
 async fn jobs_that_wait_for_slow_calls_under_a_budget_hold_no_slot() {
     let judge = ScriptedJudge::start(|call| match call.text().contains("Order j") {
-        true => Reply::hang(),
+        true => ScriptedReply::hang(),
         false => call.clean(),
     })
     .await;
@@ -157,7 +157,7 @@ async fn a_fallback_takes_the_calls_that_a_batch_interface_refuses_whole_or_one_
     for is_refused_whole in [true, false] {
         let judge = ScriptedJudge::start(|call| {
             match call.is_batched && call.provider == Provider::Gemini {
-                true => Reply::error(403, "This key may not run batches."),
+                true => ScriptedReply::error(403, "This key may not run batches."),
                 false => call.clean(),
             }
         })

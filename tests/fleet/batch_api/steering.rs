@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
-use veriqueue_testkit::{Provider, Reply, ScriptedJudge};
+use veriqueue_testkit::{Provider, ScriptedJudge, ScriptedReply};
 
 use super::{batched, fleet_of, until_queued, until_tidy};
 use crate::fleet::field;
@@ -135,7 +135,7 @@ async fn a_stuck_batch_can_move_to_another_judge_or_to_normal_calls() {
 async fn a_budget_pauses_between_two_calls_of_a_job_and_is_not_spent_before_the_repairs() {
     let judge = ScriptedJudge::start(|call| match call.check() {
         "contradiction" if call.is_batched && call.later_turns.is_empty() => {
-            Reply::text("Fine.").tokens(500, 500)
+            ScriptedReply::text("Fine.").tokens(500, 500)
         }
         _ => call.clean().tokens(500, 500),
     })
@@ -173,7 +173,7 @@ async fn a_fallbacks_answers_are_used_though_the_first_judge_is_back() {
     static IS_BACK: AtomicBool = AtomicBool::new(false);
     let judge = ScriptedJudge::start(|call| match call.model == "spare" || IS_BACK.load(Relaxed) {
         true => call.clean(),
-        false => Reply::error(401, "wrong key"),
+        false => ScriptedReply::error(401, "wrong key"),
     })
     .await;
     judge.batches().hold(true);

@@ -1,7 +1,7 @@
 //! A batch's page, and the report that it downloads.
 
 use serde_json::json;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::report::areas;
 use crate::server::browser::Browser;
@@ -29,9 +29,9 @@ async fn a_running_batch_refreshes_and_what_is_half_typed_stays() {
     assert_eq!(browser.evaluate(typed).await, "12.5");
 }
 
-fn finds_faults_and_refuses_drift(call: &Call) -> Reply {
+fn finds_faults_and_refuses_drift(call: &Call) -> ScriptedReply {
     match call.check() {
-        "drift" => Reply::refusal(),
+        "drift" => ScriptedReply::refusal(),
         "contradiction" if call.text().contains('$') => call.faulty(),
         _ => call.clean(),
     }

@@ -1,7 +1,7 @@
 //! From a batch to its texts, and steering it.
 
 use serde_json::json;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::report::areas;
 use crate::server::browser::{Browser, ENTER};
@@ -106,9 +106,9 @@ async fn the_time_left_leaves_out_a_pause() {
     assert!(site.status("slow").await["seconds_left"].is_null());
 }
 
-fn refuses_drift_until_replayed(call: &Call) -> Reply {
+fn refuses_drift_until_replayed(call: &Call) -> ScriptedReply {
     match call.check() {
-        "drift" if call.model != "better" => Reply::refusal(),
+        "drift" if call.model != "better" => ScriptedReply::refusal(),
         "contradiction" if call.text().contains('$') => call.faulty(),
         _ => call.clean(),
     }

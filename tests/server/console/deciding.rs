@@ -1,7 +1,7 @@
 //! No text is decided unseen or by accident, and no decision is lost sight of.
 
 use serde_json::json;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::server::browser::{Browser, DOWN, ENTER, ESCAPE};
 use crate::server::site::{Site, each, text_job};
@@ -131,12 +131,14 @@ async fn an_unchecked_text_never_reads_as_clean() {
     browser.inspect("unchecked").await;
 }
 
-fn worst_last(call: &Call) -> Reply {
+fn worst_last(call: &Call) -> ScriptedReply {
     match call.check() {
-        "grounding" => Reply::json(&call.grounding_json(|text| match text.contains("Lastly") {
-            true => ("HIGH_RISK", Some("Crates ship.")),
-            false => ("UNVERIFIABLE", Some("Crates ship.")),
-        })),
+        "grounding" => {
+            ScriptedReply::json(&call.grounding_json(|text| match text.contains("Lastly") {
+                true => ("HIGH_RISK", Some("Crates ship.")),
+                false => ("UNVERIFIABLE", Some("Crates ship.")),
+            }))
+        }
         _ if call.text().contains('$') => call.faulty(),
         _ => call.clean(),
     }

@@ -1,7 +1,7 @@
 //! Finding a job, and finding one's way on its page.
 
 use serde_json::json;
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::server::browser::{Browser, ENTER, LEFT, RIGHT};
 use crate::server::site::Site;
@@ -46,12 +46,14 @@ async fn a_texts_page_shows_its_columns() {
     browser.inspect("columns").await;
 }
 
-fn faults_the_odd_ones(call: &Call) -> Reply {
+fn faults_the_odd_ones(call: &Call) -> ScriptedReply {
     match call.check() {
-        "grounding" => Reply::json(&call.grounding_json(|text| match text.contains("Odd") {
-            true => ("HIGH_RISK", Some("Crates ship.")),
-            false => ("UNVERIFIABLE", Some("Crates ship.")),
-        })),
+        "grounding" => {
+            ScriptedReply::json(&call.grounding_json(|text| match text.contains("Odd") {
+                true => ("HIGH_RISK", Some("Crates ship.")),
+                false => ("UNVERIFIABLE", Some("Crates ship.")),
+            }))
+        }
         _ => call.clean(),
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use veriqueue_model::{Check, Reason, Report, Verdict};
-use veriqueue_testkit::{Call, Reply};
+use veriqueue_testkit::{Call, ScriptedReply};
 
 use crate::support::{Bench, COSTS, FREE, returns};
 
@@ -43,7 +43,7 @@ async fn only_the_doubted_check_reaches_the_second_judge_whose_result_replaces_t
 async fn a_verdict_that_is_not_under_when_stays_with_the_first_judge() {
     let toml = "profiles.default.escalate = { judge = 'anthropic:second', when = ['review'] }";
     for (severity, judge) in [("critical", "openai:scripted"), ("major", "anthropic:second")] {
-        let reply = Reply::json(&Call::contradiction_json(FREE, COSTS, severity));
+        let reply = ScriptedReply::json(&Call::contradiction_json(FREE, COSTS, severity));
         let report = Bench::scripted(toml, move |_| reply.clone()).await.report(&returns()).await;
         assert_eq!(report.findings[0].judge.as_deref(), Some(judge));
     }
@@ -71,8 +71,9 @@ async fn the_same_share_of_passes_has_every_check_asked_again_on_every_run() {
 
 #[tokio::test]
 async fn a_second_judge_with_no_valid_answer_leaves_the_job_dead_with_the_first_ones_findings() {
-    let script =
-        |call: &Call| if call.model == "second" { Reply::text("Hello!") } else { call.faulty() };
+    let script = |call: &Call| {
+        if call.model == "second" { ScriptedReply::text("Hello!") } else { call.faulty() }
+    };
     let report = Bench::scripted(ESCALATING, script).await.report(&returns()).await;
     assert_eq!(report.error.unwrap().reason, Reason::InvalidReply);
     assert_eq!(report.findings[0].judge.as_deref(), Some("openai:scripted"));
@@ -80,8 +81,9 @@ async fn a_second_judge_with_no_valid_answer_leaves_the_job_dead_with_the_first_
 
 #[tokio::test]
 async fn a_check_that_died_with_the_first_judge_is_asked_of_the_second() {
-    let script =
-        |call: &Call| if call.model == "second" { call.clean() } else { Reply::text("Hello!") };
+    let script = |call: &Call| {
+        if call.model == "second" { call.clean() } else { ScriptedReply::text("Hello!") }
+    };
     let report = Bench::scripted(ESCALATING, script).await.report(&returns()).await;
     assert_eq!(report.stages[0].error, Some(Reason::InvalidReply));
     assert_eq!((report.verdict, report.checked), (Verdict::Pass, vec![Check::CONTRADICTION]));
@@ -90,8 +92,8 @@ async fn a_check_that_died_with_the_first_judge_is_asked_of_the_second() {
 #[tokio::test]
 async fn fallbacks_are_tried_in_order_past_a_locked_out_judge_and_one_that_refuses() {
     let bench = Bench::scripted(FALLING_BACK, |call| match &*call.model {
-        "scripted" => Reply::error(401, "wrong key"),
-        "second" => Reply::refusal(),
+        "scripted" => ScriptedReply::error(401, "wrong key"),
+        "second" => ScriptedReply::refusal(),
         _ => call.faulty(),
     })
     .await;
@@ -119,7 +121,7 @@ async fn a_fallback_adds_findings_and_clears_none() {
             let segment = call.material["segments"][0]["text"].as_str().unwrap();
             match &*call.model {
                 "scripted" if segment == FREE => call.faulty(),
-                "scripted" => Reply::refusal(),
+                "scripted" => ScriptedReply::refusal(),
                 _ if faulted.contains(&segment) => call.faulty(),
                 _ => call.clean(),
             }
@@ -136,7 +138,7 @@ async fn a_fallback_adds_findings_and_clears_none() {
 
 #[tokio::test]
 async fn an_invalid_reply_is_no_reason_to_fall_back() {
-    let bench = Bench::scripted(FALLING_BACK, |_| Reply::text("Hello!")).await;
+    let bench = Bench::scripted(FALLING_BACK, |_| ScriptedReply::text("Hello!")).await;
     assert_eq!(bench.report(&returns()).await.error.unwrap().reason, Reason::InvalidReply);
     assert_eq!(asked_of(&bench, "scripted").len(), bench.judge.call_count());
 }

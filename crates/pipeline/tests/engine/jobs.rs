@@ -3,12 +3,13 @@
 use serde_json::{Value, json};
 use veriqueue_model::{Check, Job, Reason, Verdict};
 use veriqueue_pipeline::Choice;
-use veriqueue_testkit::{Call, Gate, Reply};
+use veriqueue_testkit::{Call, Gate, ScriptedReply};
 
 use crate::support::{Bench, COSTS, FREE, job};
 
 async fn spans(text: &str, a: &'static str, b: &'static str) -> [(usize, usize); 2] {
-    let bench = Bench::scripted("", move |_| Reply::json(&Call::contradiction_json(a, b, "major")));
+    let bench =
+        Bench::scripted("", move |_| ScriptedReply::json(&Call::contradiction_json(a, b, "major")));
     let finding = bench.await.report(&json!({"text": text})).await.findings.remove(0);
     [finding.span, finding.against.unwrap().span].map(|span| (span.start, span.end))
 }
@@ -60,7 +61,7 @@ async fn nul_in_the_metadata_and_the_judges_explanation_survives_to_the_report()
     let bench = Bench::scripted("", |call| {
         let mut reply = call.faulty_json();
         reply["contradictions"][0]["conflict_explanation"] = json!("a\0b");
-        Reply::json(&reply)
+        ScriptedReply::json(&reply)
     });
     let report = bench.await.report(&json!({"text": "Yes. No.", "metadata": {"k": "\0"}})).await;
     assert_eq!((&*report.findings[0].explanation, report.metadata), ("a\0b", json!({"k": "\0"})));

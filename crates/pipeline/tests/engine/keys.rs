@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::TempDir;
 use veriqueue_pipeline::Engine;
-use veriqueue_testkit::{Call, KEY, Provider, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, KEY, Provider, ScriptedJudge, ScriptedReply};
 
 use crate::support::{Bench, returns, settings};
 
@@ -22,7 +22,7 @@ async fn calls_share_a_token_until_it_expires_and_then_one_new_one() {
         let folder = TempDir::new().unwrap();
         let judge =
             ScriptedJudge::start(|call| match call.headers["authorization"] == "Bearer token-1" {
-                true if call.number > 1 => Reply::error(401, "token-1 has expired"),
+                true if call.number > 1 => ScriptedReply::error(401, "token-1 has expired"),
                 _ => call.clean(),
             });
         let mut bench =
@@ -41,7 +41,8 @@ async fn calls_share_a_token_until_it_expires_and_then_one_new_one() {
 #[tokio::test]
 async fn a_token_that_is_refused_or_a_command_that_fails_is_an_outage_that_shows_no_secret() {
     let folder = TempDir::new().unwrap();
-    let echo = |call: &Call| Reply::error(401, format!("{:?}", call.headers["authorization"]));
+    let echo =
+        |call: &Call| ScriptedReply::error(401, format!("{:?}", call.headers["authorization"]));
     for (toml, cause) in [
         (counting_command(&folder), "check the model, key_command and"),
         (
@@ -88,7 +89,7 @@ async fn a_vendors_key_goes_to_another_address_only_if_the_settings_name_it() {
         let has_key = |call: &Call| call.headers.values().any(|it| format!("{it:?}").contains(KEY));
         let third_party = ScriptedJudge::start(move |call| match has_key(call) {
             true => call.clean(),
-            false => Reply::error(401, "No key."),
+            false => ScriptedReply::error(401, "No key."),
         })
         .await;
         let toml = format!("[judge]\nbase_url = 'http://{}/v1'", third_party.address());
@@ -108,7 +109,10 @@ async fn a_vendors_key_goes_to_another_address_only_if_the_settings_name_it() {
 async fn a_key_that_needs_a_workspace_gets_advice_that_works() {
     let script = |call: &Call| match call.headers.get("anthropic-workspace-id") {
         Some(id) if id == "wrkspc_1" => call.clean(),
-        _ => Reply::error(400, "This request must include the anthropic-workspace-id header."),
+        _ => ScriptedReply::error(
+            400,
+            "This request must include the anthropic-workspace-id header.",
+        ),
     };
     let judge = Provider::Anthropic.judge();
     let bench = Bench::new(ScriptedJudge::start(script).await, settings(judge, ""));

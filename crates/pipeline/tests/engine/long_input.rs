@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use veriqueue_model::{Reason, Source, Verdict};
 use veriqueue_pipeline::Choice;
-use veriqueue_testkit::{Call, Provider, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, Provider, ScriptedJudge, ScriptedReply};
 
 use crate::support::{Bench, COSTS, FREE, job, settings};
 
@@ -21,10 +21,10 @@ fn filler(bytes: usize) -> String {
 }
 
 /// Sees the conflict only when one request holds both sentences.
-fn finds_conflict(call: &Call) -> Reply {
+fn finds_conflict(call: &Call) -> ScriptedReply {
     let text = call.text();
     match text.contains(FREE) && text.contains(COSTS) {
-        true => Reply::json(&Call::contradiction_json(FREE, COSTS, "critical")),
+        true => ScriptedReply::json(&Call::contradiction_json(FREE, COSTS, "critical")),
         false => call.clean(),
     }
 }
@@ -67,9 +67,9 @@ async fn ten_times_the_text_takes_about_ten_times_the_calls() {
 }
 
 /// Supports the sentences that it finds in the evidence, and sees what denies that returns are free.
-fn literal_reader(call: &Call) -> Reply {
+fn literal_reader(call: &Call) -> ScriptedReply {
     let evidence = call.material["evidence"].to_string();
-    Reply::json(&call.grounding_json(|text| match text {
+    ScriptedReply::json(&call.grounding_json(|text| match text {
         FREE if evidence.contains(COSTS) => ("HIGH_RISK", Some(COSTS)),
         _ if evidence.contains(text) => ("NO_RISK", None),
         _ => ("UNVERIFIABLE", None),
@@ -118,7 +118,7 @@ async fn a_plan_past_the_limit_costs_nothing_and_a_run_that_reaches_it_keeps_wha
 #[tokio::test]
 async fn a_false_last_sentence_is_found_past_the_window_even_with_no_full_stop() {
     let bench = Bench::scripted(SMALL, |call| {
-        Reply::json(&call.grounding_json(|text| {
+        ScriptedReply::json(&call.grounding_json(|text| {
             (if text.contains("$6") { "HIGH_RISK" } else { "NO_RISK" }, None)
         }))
     })
@@ -139,9 +139,12 @@ async fn a_long_history_keeps_its_indexes_and_a_long_turn_its_offsets() {
     history[33] = turn(format!("{}{FREE}", filler(20_000)));
     let bench = Bench::scripted(SMALL, |call| {
         match call.list("history").find(|turn| turn["content"].as_str().unwrap().contains(FREE)) {
-            Some(turn) => {
-                Reply::json(&Call::drift_json(COSTS, FREE, turn["index"].as_u64().unwrap(), "HIGH"))
-            }
+            Some(turn) => ScriptedReply::json(&Call::drift_json(
+                COSTS,
+                FREE,
+                turn["index"].as_u64().unwrap(),
+                "HIGH",
+            )),
             None => call.clean(),
         }
     });
@@ -163,7 +166,7 @@ async fn a_claim_needs_one_window_of_evidence_for_it_and_none_against() {
             (_, true) => ("HIGH_RISK", Some(COSTS)),
             _ => ("HIGH_RISK", None),
         };
-        Reply::json(&call.grounding_json(|_| rating))
+        ScriptedReply::json(&call.grounding_json(|_| rating))
     })
     .await;
     for (first, last, verdict) in [
@@ -187,7 +190,7 @@ async fn a_window_that_quotes_a_denial_disputes_a_claim_even_under_a_mild_label(
     let bench = Bench::scripted(SMALL, |call| {
         let denies = call.material["evidence"].to_string().contains(COSTS);
         let rating = if denies { ("UNVERIFIABLE", Some(COSTS)) } else { ("NO_RISK", None) };
-        Reply::json(&call.grounding_json(|_| rating))
+        ScriptedReply::json(&call.grounding_json(|_| rating))
     });
     let evidence = format!("{FREE} {}{COSTS}", filler(20_000));
     let job = json!({"text": FREE, "evidence": evidence, "checks": ["grounding"]});
@@ -203,7 +206,7 @@ async fn a_context_that_is_too_long_shrinks_the_window_for_this_job_and_the_next
     for provider in Provider::ALL {
         let judge = ScriptedJudge::start(|call| match call.text().len() {
             ..9000 => finds_conflict(call),
-            _ => Reply::too_long(),
+            _ => ScriptedReply::too_long(),
         });
         let bench = Bench::new(judge.await, settings(provider.judge(), ""));
         let first = bench.story(&ends_apart(40_000)).await;
@@ -217,7 +220,7 @@ async fn a_context_that_is_too_long_shrinks_the_window_for_this_job_and_the_next
 async fn a_stated_limit_is_taken_at_once() {
     let bench = Bench::scripted("", |call| match call.text().len() {
         ..9000 => finds_conflict(call),
-        _ => Reply::error(400, "This model's maximum context length is 4096 tokens."),
+        _ => ScriptedReply::error(400, "This model's maximum context length is 4096 tokens."),
     });
     let story = bench.await.story(&ends_apart(40_000)).await;
     assert!(
@@ -242,7 +245,7 @@ async fn a_prompt_that_ollama_halves_or_refuses_is_asked_again_in_windows_that_f
     for refuses in [false, true] {
         let bench = Bench::scripted("", move |call| match call.body.to_string().len() / 4 {
             ..4096 => finds_conflict(call),
-            _ if refuses => Reply::error(400, refusal),
+            _ if refuses => ScriptedReply::error(400, refusal),
             _ => call.clean().tokens(2050, 20),
         })
         .await;
@@ -290,7 +293,7 @@ async fn a_cut_at_half_of_the_smallest_context_is_seen() {
 #[tokio::test]
 async fn a_repair_that_lost_its_material_is_neither_clean_nor_cached() {
     let bench = Bench::scripted("", |call| match call.later_turns.is_empty() {
-        true => Reply::text("I see a conflict.").tokens(900, 20),
+        true => ScriptedReply::text("I see a conflict.").tokens(900, 20),
         false => call.clean().tokens(700, 20),
     })
     .await;
@@ -311,7 +314,7 @@ async fn a_row_of_a_table_comes_with_a_header_that_was_in_an_earlier_request() {
 #[tokio::test]
 async fn what_can_never_fit_is_too_large_and_shrinks_nothing_for_others() {
     let bench = Bench::scripted("", |call| match call.text().contains("cursed") {
-        true => Reply::too_long(),
+        true => ScriptedReply::too_long(),
         false => call.clean(),
     })
     .await;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use veriqueue_model::{Report, Verdict};
-use veriqueue_testkit::{Call, Reply};
+use veriqueue_testkit::{Call, ScriptedReply};
 
 use crate::support::{Bench, COSTS, FREE};
 
@@ -19,9 +19,9 @@ fn findings(report: &Report) -> Vec<String> {
 #[tokio::test]
 async fn a_rule_is_asked_under_its_own_name_and_an_invented_quote_is_repaired() {
     let bench = Bench::scripted(OWN, |call| match call.later_turns.is_empty() {
-        true => {
-            Reply::json(&json!({"violations": [{"excerpt": "Never said.", "explanation": "x"}]}))
-        }
+        true => ScriptedReply::json(
+            &json!({"violations": [{"excerpt": "Never said.", "explanation": "x"}]}),
+        ),
         false => call.faulty(),
     })
     .await;
@@ -52,7 +52,7 @@ async fn a_pattern_needs_no_judge_and_never_backtracks() {
 async fn a_citation_must_name_a_source_that_supports_its_sentence() {
     let bench = Bench::scripted("", |call| {
         let evidence = call.material["evidence"].to_string();
-        Reply::json(&call.grounding_json(|text| {
+        ScriptedReply::json(&call.grounding_json(|text| {
             (if evidence.contains(&text[..15]) { "NO_RISK" } else { "UNVERIFIABLE" }, None)
         }))
     })

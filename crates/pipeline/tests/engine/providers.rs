@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use veriqueue_model::Tokens;
 use veriqueue_pipeline::{Engine, OutageKind};
-use veriqueue_testkit::{Call, KEY, Provider, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, KEY, Provider, ScriptedJudge, ScriptedReply};
 
 use crate::support::{Bench, clean, found, returns, settings};
 
@@ -107,7 +107,7 @@ async fn a_refused_parameter_is_dropped_once_and_for_all_at_no_cost_to_the_job()
         let judge = ScriptedJudge::start(move |call| {
             match refused.iter().find(|name| call.body.to_string().contains(&format!("\"{name}\"")))
             {
-                Some(name) => Reply::error(400, format!("Unsupported parameter: {name}")),
+                Some(name) => ScriptedReply::error(400, format!("Unsupported parameter: {name}")),
                 None => call.faulty(),
             }
         });
@@ -126,7 +126,9 @@ async fn a_refused_parameter_is_dropped_once_and_for_all_at_no_cost_to_the_job()
 async fn an_output_cap_past_the_models_own_is_lowered() {
     let bench = Bench::scripted("", |call| match call.body["max_completion_tokens"].as_u64() {
         Some(..=2000) => call.clean(),
-        _ => Reply::error(400, "max_tokens is too large. This model supports at most 2000."),
+        _ => {
+            ScriptedReply::error(400, "max_tokens is too large. This model supports at most 2000.")
+        }
     });
     assert_eq!(bench.await.story(&returns()).await, "pass: rejected rejected valid");
 }
@@ -134,7 +136,7 @@ async fn an_output_cap_past_the_models_own_is_lowered() {
 #[tokio::test]
 async fn an_error_that_only_echoes_a_parameters_name_changes_no_later_call() {
     let bench = Bench::scripted("", |call| match call.text().contains("temperature") {
-        true => Reply::error(400, format!("Bad input: {}", call.text())),
+        true => ScriptedReply::error(400, format!("Bad input: {}", call.text())),
         false => call.clean(),
     })
     .await;
@@ -213,8 +215,12 @@ async fn each_vendors_ways_of_ending_are_understood() {
             "refused: refused",
         ),
     ] {
-        let bench =
-            Bench::sequence(provider, "[judge]\nretry_for = '0s'", &[Reply::raw(200, &body)]).await;
+        let bench = Bench::sequence(
+            provider,
+            "[judge]\nretry_for = '0s'",
+            &[ScriptedReply::raw(200, &body)],
+        )
+        .await;
         assert_eq!(bench.story(&returns()).await, story, "{body}");
     }
 }
@@ -222,8 +228,12 @@ async fn each_vendors_ways_of_ending_are_understood() {
 #[tokio::test]
 async fn an_empty_reply_in_json_mode_is_tried_again_and_spends_no_repair() {
     let toml = "[judge]\noutput_mode = 'json'\n[profiles.default.retries]\nrepair = 0";
-    let bench =
-        Bench::sequence(Provider::OpenAi, toml, &[Reply::text(""), Reply::json(&found())]).await;
+    let bench = Bench::sequence(
+        Provider::OpenAi,
+        toml,
+        &[ScriptedReply::text(""), ScriptedReply::json(&found())],
+    )
+    .await;
     assert_eq!(bench.story(&returns()).await, "block: unavailable valid");
 }
 
@@ -274,7 +284,7 @@ async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendo
     ];
     let toml = "[judge]\nprice = { input = 2, cached_input = 0.5, cache_write = 3, output = 10 }";
     for (provider, cache_write, reasoning, body) in bodies {
-        let bench = Bench::sequence(provider, toml, &[Reply::raw(200, body)]).await;
+        let bench = Bench::sequence(provider, toml, &[ScriptedReply::raw(200, body)]).await;
         let cost = bench.report(&returns()).await.usage.cost_usd;
         let record = bench.ledger.records.lock().unwrap().remove(0);
         assert_eq!(
@@ -288,7 +298,7 @@ async fn cached_and_reasoning_tokens_are_counted_and_priced_alike_for_each_vendo
 
 #[tokio::test]
 async fn an_unknown_price_is_null_and_unreported_usage_is_not_free() {
-    let no_usage = Reply::raw(200, openai(json!({"content": clean().to_string()}), "stop"));
+    let no_usage = ScriptedReply::raw(200, openai(json!({"content": clean().to_string()}), "stop"));
     for (judge, is_priced) in [("openai:unheard-of", false), ("openai:gpt-6-luna", true)] {
         let bench =
             Bench::new(ScriptedJudge::sequence([no_usage.clone()]).await, settings(judge, ""));

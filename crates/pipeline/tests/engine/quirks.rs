@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use veriqueue_pipeline::{Choice, PlannedCall, Supervisor};
-use veriqueue_testkit::{KEY, Provider, Reply, ScriptedJudge};
+use veriqueue_testkit::{KEY, Provider, ScriptedJudge, ScriptedReply};
 
 use crate::support::{Bench, clean, found, job, on_every_provider, returns, settings};
 
@@ -50,7 +50,7 @@ async fn effort_and_temperature_go_in_each_vendors_own_field() {
 
 #[tokio::test]
 async fn an_effort_that_is_refused_is_not_dropped_in_silence() {
-    let refusal = Reply::error(400, "output_config.effort: this model does not support it");
+    let refusal = ScriptedReply::error(400, "output_config.effort: this model does not support it");
     on_every_provider(
         "[judge]\neffort = 'max'",
         &returns(),
@@ -61,11 +61,11 @@ async fn an_effort_that_is_refused_is_not_dropped_in_silence() {
 
 #[tokio::test]
 async fn a_reply_that_gets_more_room_gets_more_time() {
-    let slow = Reply::json(&clean()).after(Duration::from_millis(3100));
+    let slow = ScriptedReply::json(&clean()).after(Duration::from_millis(3100));
     let bench = Bench::sequence(
         Provider::OpenAi,
         "[judge]\ntimeout = '3s'\nretry_for = '0s'",
-        &[Reply::cut_off("{"), slow],
+        &[ScriptedReply::cut_off("{"), slow],
     )
     .await;
     assert_eq!(bench.story(&returns()).await, "pass: cut_off valid");
@@ -78,9 +78,17 @@ async fn a_label_in_another_letter_case_needs_no_repair_but_a_repeated_key_still
     let hiding = format!(r#"{},"contradictions":[]}}"#, shouted.trim_end_matches('}'));
     let twice = format!(r#"{{"contradictions":[],{}"#, &shouted[1..]);
     let cases = [
-        ("case", vec![Reply::text(shouted)], "block: valid"),
-        ("hidden", vec![Reply::text(hiding), Reply::json(&found())], "block: invalid valid"),
-        ("twice", vec![Reply::text(twice), Reply::json(&found())], "block: invalid valid"),
+        ("case", vec![ScriptedReply::text(shouted)], "block: valid"),
+        (
+            "hidden",
+            vec![ScriptedReply::text(hiding), ScriptedReply::json(&found())],
+            "block: invalid valid",
+        ),
+        (
+            "twice",
+            vec![ScriptedReply::text(twice), ScriptedReply::json(&found())],
+            "block: invalid valid",
+        ),
     ];
     on_every_provider("", &returns(), &cases).await;
 }
@@ -94,7 +102,8 @@ async fn anthropics_refusal_gives_its_cause_and_costs_only_where_it_is_billed() 
             "usage": {"input_tokens": 900, "output_tokens": 7, "output_tokens_details": {"thinking_tokens": 7}},
         });
         let toml = "[judge]\nprice = { input = 1, output = 1 }";
-        let bench = Bench::sequence(Provider::Anthropic, toml, &[Reply::raw(200, body)]).await;
+        let bench =
+            Bench::sequence(Provider::Anthropic, toml, &[ScriptedReply::raw(200, body)]).await;
         let report = bench.report(&returns()).await;
         assert!(
             report.error.unwrap().message.ends_with(&format!("declined to answer ({category})"))
@@ -116,7 +125,7 @@ async fn geminis_rarer_endings_are_told_apart() {
         ("PUP_LIMITED_DISABLED", "Misconfigured: unavailable"),
         ("CONTINUATION", "invalid_reply: cut_off cut_off"),
     ] {
-        let reply = Reply::raw(200, json!({"candidates": [{"finishReason": reason}]}));
+        let reply = ScriptedReply::raw(200, json!({"candidates": [{"finishReason": reason}]}));
         assert_eq!(
             Bench::sequence(Provider::Gemini, "", &[reply]).await.story(&returns()).await,
             story
@@ -126,8 +135,10 @@ async fn geminis_rarer_endings_are_told_apart() {
 
 #[tokio::test]
 async fn a_server_that_says_not_to_retry_is_believed() {
-    let replies =
-        vec![Reply::error(500, "No.").header("x-should-retry", "false"), Reply::json(&clean())];
+    let replies = vec![
+        ScriptedReply::error(500, "No.").header("x-should-retry", "false"),
+        ScriptedReply::json(&clean()),
+    ];
     on_every_provider("", &returns(), &[("final", replies, "try later: unavailable")]).await;
 }
 
@@ -156,7 +167,7 @@ async fn only_openai_has_the_output_cap_booked_against_a_token_limit() {
 #[tokio::test]
 async fn a_rejection_gives_the_providers_cause_but_not_the_key_or_the_text() {
     let bench = Bench::scripted("", |call| {
-        Reply::error(400, format!("Region not enabled for {KEY}.\nInput: {}", call.text()))
+        ScriptedReply::error(400, format!("Region not enabled for {KEY}.\nInput: {}", call.text()))
     })
     .await;
 
@@ -175,7 +186,8 @@ async fn claude_on_vertex_gets_a_tool_call_where_structured_outputs_are_not_allo
                    violated: publishers/anthropic/models/claude:structured_outputs";
     for status in [400, 403] {
         let error = json!({"code": status, "status": "FAILED_PRECONDITION", "message": message});
-        let replies = [Reply::raw(status, json!([{"error": error}])), Reply::json(&clean())];
+        let replies =
+            [ScriptedReply::raw(status, json!([{"error": error}])), ScriptedReply::json(&clean())];
         let bench = Bench::sequence(Provider::Anthropic, "", &replies).await;
         assert_eq!(bench.story(&returns()).await, "pass: rejected valid");
         assert_eq!(bench.judge.calls()[1].body["tool_choice"]["type"], "tool");

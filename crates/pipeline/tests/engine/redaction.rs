@@ -8,7 +8,7 @@ use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 use veriqueue_model::{Disposition, Reason, State};
 use veriqueue_pipeline::Choice;
-use veriqueue_testkit::{Call, Reply};
+use veriqueue_testkit::{Call, ScriptedReply};
 
 use crate::support::{Bench, job};
 
@@ -101,15 +101,15 @@ fn profile(person: &[String; 6]) -> String {
 }
 
 /// Needs a repair, refuses one check, and finds a fault in all else.
-fn awkward(call: &Call) -> Reply {
+fn awkward(call: &Call) -> ScriptedReply {
     match call.check() {
-        "contradiction" if call.later_turns.is_empty() => {
-            Reply::json(&Call::contradiction_json(&format!("Not {}", call.text()), "Zoë", "major"))
-        }
-        "drift" if call.model == "scripted" => Reply::refusal(),
+        "contradiction" if call.later_turns.is_empty() => ScriptedReply::json(
+            &Call::contradiction_json(&format!("Not {}", call.text()), "Zoë", "major"),
+        ),
+        "drift" if call.model == "scripted" => ScriptedReply::refusal(),
         "grounding" => {
             let source = call.list("evidence").next().map(|it| it["text"].as_str().unwrap());
-            Reply::json(&call.grounding_json(|_| ("HIGH_RISK", source)))
+            ScriptedReply::json(&call.grounding_json(|_| ("HIGH_RISK", source)))
         }
         _ => call.faulty(),
     }
@@ -179,15 +179,17 @@ fn receipt(sent_to: &str, on_file: &str) -> Value {
 }
 
 /// Flags a text unless its source has its placeholder, and mends it with the source's.
-fn comparing(call: &Call) -> Reply {
+fn comparing(call: &Call) -> ScriptedReply {
     let on_file = call.list("evidence").next().map(|source| source["text"].as_str().unwrap());
     let on_file = on_file.unwrap_or_default().trim_start_matches("Address: ");
     match call.check() {
-        "regenerate" => Reply::json(&json!({"revised_text": format!("It went to {on_file}.")})),
+        "regenerate" => {
+            ScriptedReply::json(&json!({"revised_text": format!("It went to {on_file}.")}))
+        }
         "grounding" if !call.text().contains(on_file) => {
             let mut reply = call.grounding_json(|_| ("HIGH_RISK", Some(on_file)));
             reply["segments"][0]["rationale"] = format!("The source has {on_file}.").into();
-            Reply::json(&reply)
+            ScriptedReply::json(&reply)
         }
         _ => call.clean(),
     }
@@ -220,7 +222,7 @@ async fn a_mended_text_with_a_placeholder_for_nothing_or_for_an_examples_value_i
     for placeholder in ["<EMAIL_1>", "<EMAIL_9>"] {
         let script = move |call: &Call| match call.check() {
             "regenerate" => {
-                Reply::json(&json!({"revised_text": format!("Write to {placeholder}.")}))
+                ScriptedReply::json(&json!({"revised_text": format!("Write to {placeholder}.")}))
             }
             _ => comparing(call),
         };

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use veriqueue_model::{Disposition, Reason, State, Verdict};
-use veriqueue_testkit::{Call, Reply};
+use veriqueue_testkit::{Call, ScriptedReply};
 
 use crate::support::{Bench, COSTS, FREE, found, returns};
 
@@ -10,17 +10,17 @@ const REGENERATE: &str =
     "[profiles.default]\nremedy = 'regenerate'\ngenerator = 'anthropic:writer'";
 
 /// The judge objects to any text that holds both sentences.
-async fn with_generator(write: impl Fn(u64) -> Reply + Send + Sync + 'static) -> Bench {
+async fn with_generator(write: impl Fn(u64) -> ScriptedReply + Send + Sync + 'static) -> Bench {
     Bench::scripted(REGENERATE, move |call| match call.material["round"].as_u64() {
         Some(round) => write(round),
-        None if call.text().contains(FREE) => Reply::json(&found()),
+        None if call.text().contains(FREE) => ScriptedReply::json(&found()),
         None => call.clean(),
     })
     .await
 }
 
-fn revised(text: &str) -> Reply {
-    Reply::json(&json!({"revised_text": text}))
+fn revised(text: &str) -> ScriptedReply {
+    ScriptedReply::json(&json!({"revised_text": text}))
 }
 
 #[tokio::test]
@@ -58,10 +58,10 @@ async fn a_text_that_stays_wrong_is_quarantined_with_both_rounds() {
 
 #[tokio::test]
 async fn a_generator_that_refuses_or_has_no_credit_ends_the_remedy_and_withholds_no_verdict() {
-    let report = with_generator(|_| Reply::refusal()).await.report(&returns()).await;
+    let report = with_generator(|_| ScriptedReply::refusal()).await.report(&returns()).await;
     assert_eq!((report.state, report.disposition), (State::Done, Disposition::Quarantined));
     assert_eq!(report.remedy_rounds[0].error.as_ref().unwrap().reason, Reason::Refused);
-    let story = with_generator(|_| Reply::out_of_credit()).await.story(&returns()).await;
+    let story = with_generator(|_| ScriptedReply::out_of_credit()).await.story(&returns()).await;
     assert_eq!(story, "block: valid unavailable");
 }
 
@@ -95,7 +95,7 @@ async fn drift_is_rolled_back_or_noted() {
             let mut drift = Call::drift_json("costs $6", FREE, 0, "LOW");
             drift["recommended_action"] = json!("REGENERATE");
             let drifts = call.check() == "drift" && call.text().contains(COSTS);
-            if drifts { Reply::json(&drift) } else { call.clean() }
+            if drifts { ScriptedReply::json(&drift) } else { call.clean() }
         });
         let report = bench.await.report(&drifting(text)).await;
         assert_eq!(report.revised_text.as_deref(), mended);

@@ -2,30 +2,30 @@
 
 use serde_json::{Value, json};
 use veriqueue_model::{Reason, Severity, Verdict};
-use veriqueue_testkit::{Call, Provider, Reply};
+use veriqueue_testkit::{Call, Provider, ScriptedReply};
 
 use crate::support::{Bench, COSTS, FREE, clean, found, on_every_provider, returns};
 
 const GIVES_UP: &str = "invalid_reply: invalid invalid invalid";
 
-fn changed(mut reply: Value, pointer: &str, value: Value) -> Reply {
+fn changed(mut reply: Value, pointer: &str, value: Value) -> ScriptedReply {
     *reply.pointer_mut(pointer).unwrap() = value;
-    Reply::json(&reply)
+    ScriptedReply::json(&reply)
 }
 
 #[tokio::test]
 async fn a_bad_contradiction_reply_is_repaired_or_dead_and_never_a_pass() {
     let found = found();
     let clean = clean();
-    let text = |text: String| Reply::text(text);
-    let valid = Reply::json(&found);
-    let half = Reply::cut_off(&found.to_string()[..150]);
-    let quoting = |a, b| Reply::json(&Call::contradiction_json(a, b, "critical"));
+    let text = |text: String| ScriptedReply::text(text);
+    let valid = ScriptedReply::json(&found);
+    let half = ScriptedReply::cut_off(&found.to_string()[..150]);
+    let quoting = |a, b| ScriptedReply::json(&Call::contradiction_json(a, b, "critical"));
     let commented = found.to_string().replacen('[', "[ // the first\n", 1);
     let overwritten = found.to_string().replace(r#""summary""#, r#""contradictions":[],"summary""#);
     let repaired = "block: invalid valid";
     let cases = [
-        ("clean", vec![Reply::json(&clean)], "pass: valid"),
+        ("clean", vec![ScriptedReply::json(&clean)], "pass: valid"),
         (
             "fenced",
             vec![text(format!("Hi!\n```json\n{found:#}\n```\nHope that helps {{smile}}"))],
@@ -37,7 +37,7 @@ async fn a_bad_contradiction_reply_is_repaired_or_dead_and_never_a_pass() {
         ("clean, then broken", vec![text(format!("{clean}{commented}")), valid.clone()], repaired),
         ("a comment", vec![text(commented), valid.clone()], repaired),
         ("a repeated key", vec![text(overwritten), valid.clone()], repaired),
-        ("nothing", vec![Reply::text(""), valid.clone()], repaired),
+        ("nothing", vec![ScriptedReply::text(""), valid.clone()], repaired),
         (
             "a new label",
             vec![
@@ -56,17 +56,17 @@ async fn a_bad_contradiction_reply_is_repaired_or_dead_and_never_a_pass() {
             vec![changed(clean.clone(), "/overall_consistency_score", json!(0.1))],
             GIVES_UP,
         ),
-        ("an apology", vec![Reply::text("Sorry, I can't assess this.")], GIVES_UP),
+        ("an apology", vec![ScriptedReply::text("Sorry, I can't assess this.")], GIVES_UP),
         ("a made-up quote", vec![quoting(FREE, "Shipping is $9.")], GIVES_UP),
         ("one passage twice", vec![quoting(FREE, FREE)], GIVES_UP),
         ("cut off once", vec![half.clone(), valid], "block: cut_off valid"),
         ("cut off always", vec![half], "invalid_reply: cut_off cut_off"),
         (
             "whole, yet cut off",
-            vec![Reply::cut_off(clean.to_string())],
+            vec![ScriptedReply::cut_off(clean.to_string())],
             "invalid_reply: cut_off cut_off",
         ),
-        ("a refusal", vec![Reply::refusal()], "refused: refused"),
+        ("a refusal", vec![ScriptedReply::refusal()], "refused: refused"),
     ];
     on_every_provider("", &returns(), &cases).await;
 }
@@ -90,7 +90,7 @@ fn grounded() -> Value {
 
 #[tokio::test]
 async fn a_bad_grounding_reply_is_asked_for_once_more_at_most() {
-    let rated = |labels: &[(usize, &str)]| Reply::json(&ratings(labels));
+    let rated = |labels: &[(usize, &str)]| ScriptedReply::json(&ratings(labels));
     let valid = rated(&[(1, "LOW_RISK"), (0, "NO_RISK")]);
     let gives_up = "invalid_reply: invalid invalid";
     let cases = [
@@ -105,8 +105,12 @@ async fn a_bad_grounding_reply_is_asked_for_once_more_at_most() {
             gives_up,
         ),
         ("a new label", vec![rated(&[(0, "SAFE"), (1, "NO_RISK")]), valid], "pass: invalid valid"),
-        ("prose", vec![Reply::text("It all looks right.")], "invalid_reply: invalid"),
-        ("off the schema", vec![Reply::text(r#"{"segments": 2}"#)], "invalid_reply: invalid"),
+        ("prose", vec![ScriptedReply::text("It all looks right.")], "invalid_reply: invalid"),
+        (
+            "off the schema",
+            vec![ScriptedReply::text(r#"{"segments": 2}"#)],
+            "invalid_reply: invalid",
+        ),
     ];
     on_every_provider("", &grounded(), &cases).await;
 }
@@ -122,7 +126,7 @@ async fn grounding_flags_the_quoted_words_or_else_the_whole_segment() {
         let mut reply = ratings(&[(0, "NO_RISK"), (1, "HIGH_RISK")]);
         reply["segments"][1]["flagged_span"] = json!(span);
         reply["segments"][1]["contradicting_evidence"] = json!(against);
-        let bench = Bench::sequence(Provider::OpenAi, "", &[Reply::json(&reply)]).await;
+        let bench = Bench::sequence(Provider::OpenAi, "", &[ScriptedReply::json(&reply)]).await;
         let report = bench.report(&grounded()).await;
         assert_eq!(report.findings[0].span.text, flagged);
         let source = report.findings[0].against.as_ref().map(|against| against.index);
@@ -142,7 +146,7 @@ fn conversation() -> Value {
 async fn a_drift_reply_must_quote_the_assistant_and_agree_with_itself() {
     let drift = |previous, severity| Call::drift_json(COSTS, previous, 1, severity);
     let empty = |action| {
-        Reply::json(&json!({
+        ScriptedReply::json(&json!({
             "drift_instances": [],
             "drift_detected": false,
             "overall_assessment": "Fine.",
@@ -150,9 +154,9 @@ async fn a_drift_reply_must_quote_the_assistant_and_agree_with_itself() {
         }))
     };
     let cases = [
-        ("high", vec![Reply::json(&drift(FREE, "HIGH"))], "block: valid"),
-        ("medium", vec![Reply::json(&drift(FREE, "MEDIUM"))], "review: valid"),
-        ("low", vec![Reply::json(&drift(FREE, "LOW"))], "warn: valid"),
+        ("high", vec![ScriptedReply::json(&drift(FREE, "HIGH"))], "block: valid"),
+        ("medium", vec![ScriptedReply::json(&drift(FREE, "MEDIUM"))], "review: valid"),
+        ("low", vec![ScriptedReply::json(&drift(FREE, "LOW"))], "warn: valid"),
         (
             "low, escalated",
             vec![changed(drift(FREE, "LOW"), "/recommended_action", json!("ESCALATE"))],
@@ -165,14 +169,14 @@ async fn a_drift_reply_must_quote_the_assistant_and_agree_with_itself() {
             vec![changed(drift(FREE, "LOW"), "/drift_instances", json!([]))],
             GIVES_UP,
         ),
-        ("the user's words", vec![Reply::json(&drift("it is $2", "HIGH"))], GIVES_UP),
+        ("the user's words", vec![ScriptedReply::json(&drift("it is $2", "HIGH"))], GIVES_UP),
     ];
     on_every_provider("", &conversation(), &cases).await;
 }
 
 #[tokio::test]
 async fn a_true_quote_under_the_wrong_turn_moves_to_the_turn_that_holds_it() {
-    let reply = Reply::json(&Call::drift_json(COSTS, "always FREE", 3, "HIGH"));
+    let reply = ScriptedReply::json(&Call::drift_json(COSTS, "always FREE", 3, "HIGH"));
     let report =
         Bench::sequence(Provider::OpenAi, "", &[reply]).await.report(&conversation()).await;
     assert_eq!(report.findings[0].against.as_ref().unwrap().index, 1);
@@ -186,7 +190,7 @@ async fn a_quote_that_looks_like_broken_json_or_a_fence_is_left_unchanged() {
     let a = "Sizes are ```[4, 8, ]``` only.";
     let b = "Size </think> {6} ships too.";
     let reply = format!("```json\n{}\n```", Call::contradiction_json(a, b, "major"));
-    let bench = Bench::sequence(Provider::OpenAi, "", &[Reply::text(reply)]).await;
+    let bench = Bench::sequence(Provider::OpenAi, "", &[ScriptedReply::text(reply)]).await;
     let report = bench.report(&json!({"text": format!("{a}\n\nHello. {b}")})).await;
     assert_eq!((&*report.findings[0].span.text, report.findings[0].severity), (a, Severity::Major));
     let result = &json!(report.results)["contradiction"];
@@ -198,7 +202,8 @@ async fn a_quote_that_looks_like_broken_json_or_a_fence_is_left_unchanged() {
 #[tokio::test]
 async fn a_repair_sends_back_the_reply_and_its_errors_and_a_cut_off_gets_more_room() {
     let made_up = Call::contradiction_json(FREE, "It is $9.", "minor").to_string();
-    let replies = [Reply::cut_off("{"), Reply::text(&made_up), Reply::json(&found())];
+    let replies =
+        [ScriptedReply::cut_off("{"), ScriptedReply::text(&made_up), ScriptedReply::json(&found())];
     let bench =
         Bench::sequence(Provider::OpenAi, "", &replies.map(|reply| reply.tokens(100, 10))).await;
     let usage = bench.report(&returns()).await.usage;
@@ -217,7 +222,7 @@ async fn a_repair_sends_back_the_reply_and_its_errors_and_a_cut_off_gets_more_ro
 #[tokio::test]
 async fn a_dead_job_keeps_what_its_other_checks_found() {
     let bench = Bench::scripted("", |call| match call.check() {
-        "grounding" => Reply::refusal(),
+        "grounding" => ScriptedReply::refusal(),
         _ => call.faulty(),
     });
     let report = bench.await.report(&json!({"text": returns()["text"], "evidence": "Hi."})).await;
@@ -227,7 +232,7 @@ async fn a_dead_job_keeps_what_its_other_checks_found() {
 
 #[tokio::test]
 async fn only_a_valid_reply_is_cached_and_only_for_the_same_request() {
-    let [bad, good] = [Reply::refusal(), Reply::json(&found())];
+    let [bad, good] = [ScriptedReply::refusal(), ScriptedReply::json(&found())];
     let bench = Bench::sequence(Provider::OpenAi, "", &[bad, good]).await;
     assert_eq!(bench.story(&returns()).await, "refused: refused");
     assert_eq!(bench.story(&returns()).await, "block: valid");
@@ -248,7 +253,7 @@ async fn a_reply_that_clears_a_segment_and_quotes_evidence_against_it_is_invalid
     ] {
         let mut reply = ratings(&[(0, "NO_RISK"), (1, label)]);
         reply["segments"][1]["contradicting_evidence"] = json!(quote);
-        let bench = Bench::sequence(Provider::OpenAi, "", &[Reply::json(&reply)]).await;
+        let bench = Bench::sequence(Provider::OpenAi, "", &[ScriptedReply::json(&reply)]).await;
         let story = bench.story(&grounded()).await;
         assert_eq!(story, ending, "{label} {quote}");
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use veriqueue_pipeline::{Choice, Outcome, Unsupervised};
-use veriqueue_testkit::{Call, Reply};
+use veriqueue_testkit::{Call, ScriptedReply};
 
 use crate::support::{Bench, job, returns};
 
@@ -15,14 +15,14 @@ fn grounded() -> Value {
 }
 
 /// Repeats the indexes of the prompt's example, unless the schema leaves it no choice.
-fn parrot(call: &Call) -> Reply {
+fn parrot(call: &Call) -> ScriptedReply {
     let mut reply = call.clean_json();
     for (at, rating) in reply["segments"].as_array_mut().unwrap().iter_mut().enumerate() {
         let pinned =
             call.body.pointer(&format!("{SEGMENTS}/prefixItems/{at}/properties/index/enum/0"));
         rating["index"] = pinned.cloned().unwrap_or(json!(4 + at));
     }
-    Reply::json(&reply)
+    ScriptedReply::json(&reply)
 }
 
 #[tokio::test]
@@ -52,7 +52,7 @@ async fn drift_can_name_only_an_assistants_turn() {
 async fn a_server_that_refuses_the_pins_still_gets_the_schema() {
     let bench =
         Bench::scripted("", |call| match call.body.pointer(&format!("{SEGMENTS}/prefixItems")) {
-            Some(_) => Reply::error(
+            Some(_) => ScriptedReply::error(
                 400,
                 "Invalid schema for response_format: prefixItems is not permitted",
             ),
@@ -70,7 +70,7 @@ async fn calls_that_overflow_a_shared_context_together_go_again_fewer_at_a_time(
     let together = veriqueue_testkit::Gate::default();
     let gate = together.clone();
     let bench = Bench::scripted("", move |call| match call.number {
-        1..=8 => Reply::error(500, OVERFLOW).held_by(&gate),
+        1..=8 => ScriptedReply::error(500, OVERFLOW).held_by(&gate),
         _ => call.clean().held_by(&gate).after(Duration::from_millis(100)),
     });
     let bench = bench.await;
@@ -96,7 +96,7 @@ async fn calls_that_overflow_a_shared_context_together_go_again_fewer_at_a_time(
 async fn a_call_that_overflows_alone_is_too_long() {
     let long: String = (0..400).map(|n| format!("Crate {n} went to bay {n}. ")).collect();
     let bench = Bench::scripted("", |call| {
-        if call.text().len() > 8000 { Reply::error(500, OVERFLOW) } else { call.clean() }
+        if call.text().len() > 8000 { ScriptedReply::error(500, OVERFLOW) } else { call.clean() }
     })
     .await;
     assert!(

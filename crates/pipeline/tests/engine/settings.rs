@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use veriqueue_checks::{Assessment, Case};
 use veriqueue_model::{Check, Priority, State, Verdict};
 use veriqueue_pipeline::{Choice, Engine, EngineSettings, LocalJudge, Outcome, Unsupervised};
-use veriqueue_testkit::{Call, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, ScriptedJudge, ScriptedReply};
 
 use crate::support::{Bench, COSTS, FREE, job, returns, settings};
 
@@ -24,7 +24,7 @@ async fn stakes_and_thresholds_turn_a_severity_into_a_verdict() {
         ("minor", json!({"profile": "missing"}), "invalid_job: "),
     ] {
         job["text"] = returns()["text"].take();
-        let reply = Reply::json(&Call::contradiction_json(FREE, COSTS, severity));
+        let reply = ScriptedReply::json(&Call::contradiction_json(FREE, COSTS, severity));
         assert_eq!(
             Bench::scripted(toml, move |_| reply.clone()).await.story(&job).await,
             story,

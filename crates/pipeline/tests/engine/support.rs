@@ -14,7 +14,7 @@ use veriqueue_pipeline::{
     Supervisor,
 };
 use veriqueue_providers::JudgeSettings;
-use veriqueue_testkit::{Call, KEY, Provider, Reply, ScriptedJudge};
+use veriqueue_testkit::{Call, KEY, Provider, ScriptedJudge, ScriptedReply};
 
 pub const FREE: &str = "Returns are always free.";
 pub const COSTS: &str = "A return label costs $6.";
@@ -106,12 +106,12 @@ impl Bench {
 
     pub async fn scripted(
         toml: &str,
-        script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
+        script: impl Fn(&Call) -> ScriptedReply + Send + Sync + 'static,
     ) -> Self {
         Self::new(ScriptedJudge::start(script).await, settings(Provider::OpenAi.judge(), toml))
     }
 
-    pub async fn sequence(provider: Provider, toml: &str, replies: &[Reply]) -> Self {
+    pub async fn sequence(provider: Provider, toml: &str, replies: &[ScriptedReply]) -> Self {
         Self::new(ScriptedJudge::sequence(replies.to_vec()).await, settings(provider.judge(), toml))
     }
 
@@ -167,7 +167,11 @@ fn assert_slices(source: &str, span: &Span) {
 }
 
 /// Each case is a name, the judge's replies, and the story that must follow on every provider's format.
-pub async fn on_every_provider(toml: &str, job: &Value, cases: &[(&str, Vec<Reply>, &str)]) {
+pub async fn on_every_provider(
+    toml: &str,
+    job: &Value,
+    cases: &[(&str, Vec<ScriptedReply>, &str)],
+) {
     let runs = cases.iter().flat_map(|case| Provider::ALL.map(|provider| (provider, case)));
     let runs = runs.map(|(provider, (name, replies, story))| async move {
         let bench = Bench::sequence(provider, toml, replies).await;
