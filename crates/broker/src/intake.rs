@@ -99,7 +99,7 @@ impl Link {
         }
         Ok(Subscription {
             deliveries,
-            acks: Acks::start(channel.clone()),
+            acks: Acks::start(channel.clone(), prefetch),
             channel,
             consumers: tags,
         })

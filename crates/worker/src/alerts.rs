@@ -21,20 +21,21 @@ pub async fn tell_of_pauses(
     metrics: Arc<Metrics>,
     worker: Uuid,
 ) {
-    let (mut changes, mut told) = (engine.watch_clients(), HashMap::new());
+    let mut changes = engine.watch_clients();
+    // For each paused judge, the reason that the database has.
+    let mut told = HashMap::new();
     loop {
         for client in engine.clients() {
-            let (judge, message) =
-                (client.name(), client.paused().map(|(outage, _)| outage.to_string()));
-            if told.get(judge) == message.as_ref() {
+            let judge = client.name();
+            let reason = client.paused().map(|(outage, _)| outage.to_string());
+            if told.get(judge) == reason.as_ref() {
                 continue;
             }
-            metrics.set_judge_paused(judge, message.is_some());
-            if let Some(message) = message {
-                with_retries("raise an alert", || store.judge_paused(worker, judge, &message))
-                    .await
-                    .ok();
-                told.insert(judge.to_owned(), message);
+            metrics.set_judge_paused(judge, reason.is_some());
+            if let Some(reason) = reason {
+                let raising = || store.judge_paused(worker, judge, &reason);
+                with_retries("raise an alert", raising).await.ok();
+                told.insert(judge.to_owned(), reason);
             } else {
                 with_retries("end an alert", || store.judge_resumed(worker, judge)).await.ok();
                 told.remove(judge);
@@ -44,21 +45,31 @@ pub async fn tell_of_pauses(
     }
 }
 
-/// A new key takes a restart, after which no worker remembers that the judge was paused.
+/// When to probe a judge next. Each wait is twice the last.
+struct NextProbe {
+    due: Instant,
+    wait: Duration,
+}
+
+/// Probes the judges that have an alert but no worker that has paused them, and ends the alerts of
+/// those that answer. This happens when workers are restarted, as they are for a new key.
 pub async fn end_orphaned(engine: Arc<Engine>, store: Store, worker: Uuid, interval: Duration) {
-    let mut next_probes: HashMap<String, (Instant, Duration)> = HashMap::new();
+    let mut next_probes: HashMap<String, NextProbe> = HashMap::new();
     loop {
         let orphans = with_deadline(store.orphaned_alerts()).await.unwrap_or_default();
         next_probes.retain(|judge, _| orphans.contains(judge));
         for judge in orphans {
-            let (due, wait) =
-                next_probes.entry(judge.clone()).or_insert((Instant::now(), interval));
-            if *due > Instant::now() || engine.client(&judge).is_at_daily_cap() {
+            let client = engine.client(&judge);
+            let first = NextProbe { due: Instant::now(), wait: interval };
+            let next = next_probes.entry(judge.clone()).or_insert(first);
+            if next.due > Instant::now() || client.is_at_daily_cap() {
                 continue;
-            } else if engine.client(&judge).probe().await.is_ok() {
+            }
+            if client.probe().await.is_ok() {
                 with_deadline(store.judge_resumed(worker, &judge)).await.ok();
             }
-            (*due, *wait) = (Instant::now() + *wait, RAREST_PROBE.min(*wait * 2));
+            next.due = Instant::now() + next.wait;
+            next.wait = RAREST_PROBE.min(next.wait * 2);
         }
         sleep(interval).await;
     }

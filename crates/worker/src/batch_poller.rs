@@ -11,7 +11,7 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::{JoinError, JoinSet};
+use tokio::task::JoinSet;
 use uuid::Uuid;
 use veriqueue_pipeline::{BatchClient, Engine, JudgeClient};
 use veriqueue_providers::batch_interface::{BatchError, BatchErrorKind};
@@ -40,20 +40,27 @@ enum PollError {
     Provider(#[from] BatchError),
 }
 
+/// How a worker's turn for a judge ended.
+enum TurnEnd {
+    Done { judge: String },
+    /// This worker has no key for the judge, and asks for no further turn.
+    Unable,
+}
+
 pub async fn serve(engine: Arc<Engine>, store: Store, worker: Uuid) {
     // The judges whose turn is under way, and those that this worker has no key for.
     let mut left_out: Vec<String> = Vec::new();
     let mut turns = JoinSet::new();
     loop {
         while let Some(ended) = turns.try_join_next() {
-            let able = ended.unwrap_or_else(|error: JoinError| resume_unwind(error.into_panic()));
-            if let Some(able) = able {
-                left_out.retain(|judge| *judge != able);
+            match ended {
+                Ok(TurnEnd::Done { judge }) => left_out.retain(|other| *other != judge),
+                Ok(TurnEnd::Unable) => {}
+                Err(error) => resume_unwind(error.into_panic()),
             }
         }
-        for judge in
-            with_deadline(store.take_poller_turns(worker, &left_out)).await.unwrap_or_default()
-        {
+        let judges = with_deadline(store.take_poller_turns(worker, &left_out)).await;
+        for judge in judges.unwrap_or_default() {
             left_out.push(judge.clone());
             turns.spawn(take_turn(engine.clone(), store.clone(), worker, judge));
         }
@@ -62,17 +69,12 @@ pub async fn serve(engine: Arc<Engine>, store: Store, worker: Uuid) {
     }
 }
 
-/// Gives the judge back if this worker can deal with it.
-async fn take_turn(
-    engine: Arc<Engine>,
-    store: Store,
-    worker: Uuid,
-    judge: String,
-) -> Option<String> {
+async fn take_turn(engine: Arc<Engine>, store: Store, worker: Uuid, judge: String) -> TurnEnd {
     let client = engine.client(&judge);
-    let is_able = client.prepare().await.is_ok() && client.batch_client().is_some();
-    if let Some(batch_client) = client.batch_client().filter(|_| is_able) {
-        let batch_poller = BatchPoller {
+    let is_ready = client.prepare().await.is_ok();
+    let batch_client = if is_ready { client.batch_client() } else { None };
+    if let Some(batch_client) = batch_client {
+        let poller = BatchPoller {
             store: &store,
             judge: &judge,
             client: &client,
@@ -80,15 +82,13 @@ async fn take_turn(
             poll: batch_client.poll_interval(),
             has_fallbacks: engine.has_fallbacks(),
         };
-        for shipment in
-            with_deadline(store.due_shipments(&judge, batch_poller.poll)).await.unwrap_or_default()
-        {
-            batch_poller.note(batch_poller.attend(shipment).await).await;
-        }
-        batch_poller.note(batch_poller.send_unsent().await).await;
+        poller.collect_and_send().await;
     }
     with_retries("end a poller's turn", || store.end_poller_turn(&judge, worker)).await.ok();
-    is_able.then_some(judge)
+    match batch_client {
+        Some(_) => TurnEnd::Done { judge },
+        None => TurnEnd::Unable,
+    }
 }
 
 impl BatchPoller<'_> {
@@ -96,13 +96,24 @@ impl BatchPoller<'_> {
         self.poll.min(SOON)
     }
 
+    async fn collect_and_send(&self) {
+        let due = with_deadline(self.store.due_shipments(self.judge, self.poll)).await;
+        for shipment in due.unwrap_or_default() {
+            if let Err(error) = self.look_after(shipment).await {
+                self.report(error).await;
+            }
+        }
+        if let Err(error) = self.send_unsent().await {
+            self.report(error).await;
+        }
+    }
+
     /// Whatever failed is tried again at a later turn.
-    async fn note(&self, done: Result<(), PollError>) {
-        let Err(error) = done else { return };
+    async fn report(&self, error: PollError) {
         tracing::warn!(judge = self.judge, error = %error, "cannot deal with the provider's batches");
         if let PollError::Provider(error) = error {
-            let news_for = self.poll * (sending::POLLS_TO_RECOVER + 1) + SOON;
-            with_deadline(self.store.tell_problem(self.judge, &error.message, news_for)).await.ok();
+            let shown_for = self.poll * (sending::POLLS_TO_RECOVER + 1) + SOON;
+            with_deadline(self.store.tell_problem(self.judge, &error.message, shown_for)).await.ok();
             if error.kind == BatchErrorKind::Outage {
                 self.begin_outage(&error).await.ok();
             }

@@ -24,7 +24,7 @@ impl Feeder {
         Self { wakeup: Notify::new(), taken: AtomicUsize::new(0), refill_after: concurrency / 3 }
     }
 
-    /// Hears that stored jobs have left the window, and tops it up once that is worth a query.
+    /// Counts stored jobs that were claimed, and wakes the feeder once there are enough to be worth a query.
     pub fn took(&self, jobs: usize) {
         if self.taken.fetch_add(jobs, Ordering::Relaxed) + jobs >= self.refill_after {
             self.wakeup.notify_one();

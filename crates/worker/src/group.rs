@@ -1,24 +1,57 @@
-//! Turns many small requests into few large ones, with no wait when there is only one.
+//! Turns many small requests into few large ones. A request to an idle grouper waits for nothing.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until};
 use veriqueue_metrics::Metrics;
 use veriqueue_model::Priority;
 
 const MOST_IN_A_GROUP: usize = 512;
 const MOST_BYTES_IN_A_GROUP: usize = 8 << 20;
 
-/// What a grouper does, for `/healthz` to name, and the size of each request.
-pub struct Task<Request>(pub &'static str, pub fn(&Request) -> usize);
+const INTERVAL_FOR_EACH_SLOT: Duration = Duration::from_micros(40);
+const LONGEST_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Handles requests in order, a group at a time: whatever came while it was busy with the last.
-pub struct Grouper<Request, Answer>(mpsc::Sender<(Request, oneshot::Sender<Answer>)>);
+/// The least time from the start of one group to the start of the next.
+///
+/// Much of what a group costs the servers is the same for any size, so bulk jobs wait a little for
+/// company. A waiting job fills a slot, so a worker with few slots waits less.
+pub fn group_interval(priority: Priority, concurrency: usize) -> Duration {
+    match priority {
+        Priority::Bulk => (INTERVAL_FOR_EACH_SLOT * concurrency as u32).min(LONGEST_INTERVAL),
+        Priority::Interactive => Duration::ZERO,
+    }
+}
+
+/// What a grouper does, and how it forms its groups.
+pub struct Task<Request> {
+    /// For `/healthz` to name if a group is stuck.
+    pub name: &'static str,
+    pub bytes: fn(&Request) -> usize,
+    pub interval: Duration,
+}
+
+impl<Request> Task<Request> {
+    /// A task whose requests are too small for their size to matter.
+    pub fn small(name: &'static str, interval: Duration) -> Self {
+        Self { name, bytes: |_| 0, interval }
+    }
+}
+
+struct Asked<Request, Answer> {
+    request: Request,
+    answer_to: oneshot::Sender<Answer>,
+}
+
+/// Handles requests in order, a group at a time: whatever came since the last group began.
+pub struct Grouper<Request, Answer>(mpsc::Sender<Asked<Request, Answer>>);
 
 impl<Request: Send + 'static, Answer: Send + 'static> Grouper<Request, Answer> {
     /// `handle` is given a clone of `state` with each group, and gives one answer for each request.
     pub fn start<State: Clone + Send + 'static, Handling>(
-        Task(task, bytes): Task<Request>,
+        task: Task<Request>,
         metrics: &Arc<Metrics>,
         state: &State,
         handle: impl Fn(State, Vec<Request>) -> Handling + Send + 'static,
@@ -28,16 +61,13 @@ impl<Request: Send + 'static, Answer: Send + 'static> Grouper<Request, Answer> {
     {
         let state = state.clone();
         let metrics = metrics.clone();
-        let (sender, mut receiver) = mpsc::channel(2 * MOST_IN_A_GROUP);
+        let (sender, receiver) = mpsc::channel(2 * MOST_IN_A_GROUP);
+        let mut line = Line { task, receiver, waiting: Vec::new(), next_start: Instant::now() };
         tokio::spawn(async move {
-            let mut waiting: Vec<(Request, oneshot::Sender<Answer>)> = Vec::new();
-            while !waiting.is_empty() || receiver.recv_many(&mut waiting, MOST_IN_A_GROUP).await > 0
-            {
-                let size = group_size(waiting.iter().map(|(request, _)| bytes(request)));
-                let (requests, askers): (_, Vec<_>) = waiting.drain(..size).unzip();
-                let _turn = metrics.vitals.turn(task);
-                let handling = handle(state.clone(), requests);
-                for (asker, answer) in askers.into_iter().zip(handling.await) {
+            while let Some((requests, askers)) = line.next_group().await {
+                let _turn = metrics.vitals.turn(line.task.name);
+                let answers = handle(state.clone(), requests).await;
+                for (asker, answer) in askers.into_iter().zip(answers) {
                     asker.send(answer).ok();
                 }
             }
@@ -46,15 +76,43 @@ impl<Request: Send + 'static, Answer: Send + 'static> Grouper<Request, Answer> {
     }
 
     pub async fn ask(&self, request: Request) -> Answer {
+        let answer = self.tell(request).await;
         // Without its grouper the worker can finish nothing, and the fleet must see it as dead.
-        self.tell(request).await.await.unwrap_or_else(|_| std::process::abort())
+        answer.await.unwrap_or_else(|_| std::process::abort())
     }
 
     /// Queues a request, which is handled whether or not anybody waits for the answer.
     pub async fn tell(&self, request: Request) -> oneshot::Receiver<Answer> {
-        let (asker, answer) = oneshot::channel();
-        self.0.send((request, asker)).await.ok();
+        let (answer_to, answer) = oneshot::channel();
+        self.0.send(Asked { request, answer_to }).await.ok();
         answer
+    }
+}
+
+/// The requests that are not yet in a group.
+struct Line<Request, Answer> {
+    task: Task<Request>,
+    receiver: mpsc::Receiver<Asked<Request, Answer>>,
+    /// Taken from the channel, but too large for the last group.
+    waiting: Vec<Asked<Request, Answer>>,
+    next_start: Instant,
+}
+
+impl<Request, Answer> Line<Request, Answer> {
+    /// The requests, and where each one's answer goes. `None` once the grouper is dropped.
+    async fn next_group(&mut self) -> Option<(Vec<Request>, Vec<oneshot::Sender<Answer>>)> {
+        if self.waiting.is_empty() {
+            let has_room = self.receiver.len() < MOST_IN_A_GROUP;
+            if has_room && Instant::now() < self.next_start {
+                sleep_until(self.next_start).await;
+            }
+            if self.receiver.recv_many(&mut self.waiting, MOST_IN_A_GROUP).await == 0 {
+                return None;
+            }
+        }
+        self.next_start = Instant::now() + self.task.interval;
+        let size = group_size(self.waiting.iter().map(|asked| (self.task.bytes)(&asked.request)));
+        Some(self.waiting.drain(..size).map(|asked| (asked.request, asked.answer_to)).unzip())
     }
 }
 
@@ -69,14 +127,20 @@ fn group_size(sizes: impl Iterator<Item = usize>) -> usize {
 }
 
 /// One of something for each priority, so that an interactive job joins no bulk group.
-pub struct ByPriority<T>([T; 2]);
+pub struct ByPriority<T> {
+    bulk: T,
+    interactive: T,
+}
 
 impl<T> ByPriority<T> {
     pub fn new(make: impl Fn(Priority) -> T) -> Self {
-        Self([Priority::Bulk, Priority::Interactive].map(make))
+        Self { bulk: make(Priority::Bulk), interactive: make(Priority::Interactive) }
     }
 
     pub fn of(&self, priority: Priority) -> &T {
-        &self.0[usize::from(priority == Priority::Interactive)]
+        match priority {
+            Priority::Bulk => &self.bulk,
+            Priority::Interactive => &self.interactive,
+        }
     }
 }

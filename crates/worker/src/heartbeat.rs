@@ -49,6 +49,7 @@ impl HeartbeatService {
     }
 }
 
+/// Beats until the worker ends, and takes back dead workers' jobs after each beat.
 pub async fn keep_alive(
     heart: HeartbeatService,
     feeder: Arc<Feeder>,
@@ -57,24 +58,25 @@ pub async fn keep_alive(
 ) {
     let lease = heart.lease;
     let interval = (lease / 8).min(Duration::from_secs(2));
-    let mut trusted_from = Some(Instant::now() + 2 * interval);
+    // `None` while the database is away.
+    let mut may_rescue_from = Some(Instant::now() + 2 * interval);
     let mut was_slow = false;
     loop {
         sleep(interval).await;
         let beating = async {
             heart.beat().await?;
             // While the database was away, nobody could renew, so the others get a whole lease.
-            let trusted_from = *trusted_from.get_or_insert_with(|| Instant::now() + lease);
-            if Instant::now() < trusted_from { Ok(0) } else { heart.store.rescue().await }
+            let from = *may_rescue_from.get_or_insert_with(|| Instant::now() + lease);
+            if Instant::now() < from { Ok(0) } else { heart.store.rescue().await }
         };
         // A silent link is given up in time to renew over a new one. That one gets longer, or a
         // slow login would be started afresh for ever.
         let patience = if was_slow { 2 * lease } else { lease / 2 };
-        let rescued = timeout(patience, beating).await;
-        was_slow = rescued.is_err();
-        let rescued = rescued.unwrap_or(Err(StoreError::TimedOut));
-        let taking = *connected.borrow() && !stop.is_cancelled();
-        heart.metrics.set_ready(taking && rescued.is_ok());
+        let answer = timeout(patience, beating).await;
+        was_slow = answer.is_err();
+        let rescued = answer.unwrap_or(Err(StoreError::TimedOut));
+        let takes_jobs = *connected.borrow() && !stop.is_cancelled();
+        heart.metrics.set_ready(takes_jobs && rescued.is_ok());
         match rescued {
             Ok(0) => {}
             Ok(jobs) => {
@@ -84,7 +86,7 @@ pub async fn keep_alive(
             Err(error) => {
                 tracing::warn!(%error, "cannot renew the lease");
                 heart.metrics.vitals.excuse();
-                trusted_from = None;
+                may_rescue_from = None;
             }
         }
     }

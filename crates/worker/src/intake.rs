@@ -24,10 +24,12 @@ pub struct Intake {
     pub waiting_bytes: usize,
 }
 
-/// The broker counts what it sends ahead in messages, so that number must follow their size.
+/// How many messages the broker may send ahead. It counts messages, not bytes, so the number
+/// shrinks when they are large and grows again when they are small.
 struct Window {
     prefetch: usize,
     widest: usize,
+    /// The room for messages that wait for a slot.
     waiting: Memory,
 }
 
@@ -62,6 +64,7 @@ impl Intake {
             let mut messages = link.consume(queue, window.prefetch).await?;
             *delays = RetryDelays::new();
             self.mark_connected(queue, true);
+            // A message that there was no room for.
             let surplus = tokio::select! {
                 biased;
                 () = self.stop.cancelled() => {

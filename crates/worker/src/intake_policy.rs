@@ -39,18 +39,27 @@ pub async fn keep_current(
     worker: Uuid,
 ) {
     let mut changes = engine.watch_clients();
-    let names_others = engine.judges_in_use().len() > 1;
     loop {
-        let is_open = engine.validate(&Choice::default()).is_ok_and(|terms| terms.has_open_judge());
-        let fleet =
-            if is_open { None } else { with_deadline(store.fleet_health(worker)).await.ok() };
-        let now = match fleet {
-            _ if is_open => IntakePolicy::All,
-            Some(fleet) if fleet.has_healthy_peer => IntakePolicy::Nothing,
-            Some(fleet) if names_others || fleet.has_other_batches => IntakePolicy::All,
-            _ => IntakePolicy::AllButPublished,
-        };
-        intake_policy.send_if_modified(|before| std::mem::replace(before, now) != now);
+        let policy = choose(&engine, &store, worker).await;
+        intake_policy.send_if_modified(|before| std::mem::replace(before, policy) != policy);
         timeout(Duration::from_secs(1), changes.changed()).await.ok();
+    }
+}
+
+async fn choose(engine: &Engine, store: &Store, worker: Uuid) -> IntakePolicy {
+    let default_terms = engine.validate(&Choice::default());
+    if default_terms.is_ok_and(|terms| terms.has_open_judge()) {
+        return IntakePolicy::All;
+    }
+    let Ok(fleet) = with_deadline(store.fleet_health(worker)).await else {
+        return IntakePolicy::AllButPublished;
+    };
+    let has_other_judges = engine.judges_in_use().len() > 1;
+    if fleet.has_healthy_peer {
+        IntakePolicy::Nothing
+    } else if has_other_judges || fleet.has_other_batches {
+        IntakePolicy::All
+    } else {
+        IntakePolicy::AllButPublished
     }
 }

@@ -69,6 +69,7 @@ impl RateLimit {
     }
 }
 
+/// Books a stretch of the fleet's clock for the calls that wait, and lets each go at its time.
 async fn pace(
     store: Store,
     clock: String,
@@ -82,9 +83,11 @@ async fn pace(
             Some(turn) = bulk.recv() => Some(turn),
             else => return,
         };
-        let (mut turns, mut length) = (Vec::new(), Duration::ZERO);
+        let mut turns = Vec::new();
+        let mut length = Duration::ZERO;
         while let Some(turn) = next.take() {
-            if !turn.go.is_closed() {
+            let is_still_wanted = !turn.go.is_closed();
+            if is_still_wanted {
                 length += turn.length;
                 turns.push(turn);
             }

@@ -135,7 +135,7 @@ impl Runner {
             () = self.call_services.hand_back.cancelled() => Err(HaltReason::HandBack),
         };
         let (delay, progress) = match outcome {
-            Outcome::Suspended(delay, progress) => (delay, richer(*progress, claim.progress())),
+            Outcome::Suspended(delay, progress) => (delay, further(*progress, claim.progress())),
             Outcome::Finished(report) => {
                 return match blamed {
                     Ok(Some(outage)) => {
@@ -227,8 +227,9 @@ fn reason_not_to_run(claim: &Claim) -> Option<Failure> {
     claim.fault.clone().or_else(|| is_poison.then(|| Failure::new(Reason::Poison, message)))
 }
 
-/// A run that is stopped as it is taken up again has not yet heard its earlier replies.
-fn richer(now: Progress, before: Progress) -> Progress {
+/// The progress that got further. A run that is stopped just as it resumes has not yet been fed
+/// its earlier replies, and so knows less than it did.
+fn further(now: Progress, before: Progress) -> Progress {
     let extent = |it: &Progress| (it.report.checked.len(), it.report.findings.len());
     if extent(&before) > extent(&now) { before } else { now }
 }

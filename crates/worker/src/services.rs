@@ -1,6 +1,7 @@
 //! Makes a worker's services, gives each what it uses, and starts them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
@@ -21,7 +22,7 @@ use crate::commits::Commits;
 use crate::daily_caps::DailyCaps;
 use crate::delivery::Deliveries;
 use crate::feeder::{self, Feeder};
-use crate::group::{ByPriority, Grouper, Task};
+use crate::group::{ByPriority, Grouper, Task, group_interval};
 use crate::heartbeat::{HeartbeatService, keep_alive};
 use crate::intake::Intake;
 use crate::intake_policy::{self, IntakePolicy};
@@ -236,8 +237,9 @@ impl Setup {
                 Priority::Interactive => Memory::new(intake_bytes.div_ceil(4)),
             }),
             longest_hold: self.settings.longest_hold,
-            claims: ByPriority::new(|_| {
-                let task = Task("claim jobs", ClaimRequest::bytes);
+            claims: ByPriority::new(|priority| {
+                let interval = group_interval(priority, shared.slots.concurrency);
+                let task = Task { name: "claim jobs", bytes: ClaimRequest::bytes, interval };
                 Grouper::start(task, &self.metrics, &claims, Claims::claim_group)
             }),
             writes: call_services.writes.clone(),
@@ -261,27 +263,25 @@ impl Setup {
             relay: shared.relay.clone(),
         });
         let reserving = (store.clone(), self.worker);
+        let interval = |priority| group_interval(priority, shared.slots.concurrency);
+        let writes = ByPriority::new(|priority| {
+            let task = Task { name: "commit", bytes: Write::bytes, interval: interval(priority) };
+            Grouper::start(task, metrics, &commits, Commits::write_group)
+        });
+        let recalls = ByPriority::new(|priority| {
+            let task = Task::small("read the cache", interval(priority) / 4);
+            Grouper::start(task, metrics, store, recall_group)
+        });
+        let confirmations = ByPriority::new(|_| {
+            let task = Task::small("confirm claims", Duration::ZERO);
+            Grouper::start(task, metrics, store, confirm_group)
+        });
+        let reserve = Task::small("reserve budget", Duration::ZERO);
         CallServices {
-            writes: Arc::new(ByPriority::new(|_| {
-                Grouper::start(
-                    Task("commit", Write::bytes),
-                    metrics,
-                    &commits,
-                    Commits::write_group,
-                )
-            })),
-            recalls: ByPriority::new(|_| {
-                Grouper::start(Task("read the cache", |_| 0), metrics, store, recall_group)
-            }),
-            confirmations: ByPriority::new(|_| {
-                Grouper::start(Task("confirm claims", |_| 0), metrics, store, confirm_group)
-            }),
-            budgets: Grouper::start(
-                Task("reserve budget", |_| 0),
-                metrics,
-                &reserving,
-                reserve_group,
-            ),
+            writes: Arc::new(writes),
+            recalls,
+            confirmations,
+            budgets: Grouper::start(reserve, metrics, &reserving, reserve_group),
             rate_limit: RateLimit::new(store.clone(), &self.settings),
             slots: shared.slots.clone(),
             metrics: metrics.clone(),

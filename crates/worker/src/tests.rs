@@ -159,7 +159,8 @@ async fn requests_that_come_while_a_group_is_handled_form_the_next_groups_by_siz
         drop(gate.acquire().await);
         vec![group.clone(); group.len()]
     };
-    let task = Task("test", |mebibytes: &usize| mebibytes << 20);
+    let bytes = |mebibytes: &usize| mebibytes << 20;
+    let task = Task { name: "test", bytes, interval: Duration::ZERO };
     let grouper = Grouper::start(task, &Arc::new(Metrics::new()), &gate, handle);
 
     let mut answers = vec![grouper.tell(1).await];

@@ -19,6 +19,9 @@ use crate::runs::expired;
 /// How long a message may stay unseen in a queue that is not empty, before it is sent again.
 const PATIENCE_WITH_A_BUSY_QUEUE: Duration = Duration::from_secs(900);
 
+/// The most groups of expired or cancelled jobs that one turn ends.
+const GROUPS_A_TURN: usize = 100;
+
 type Done = Result<(), StoreError>;
 
 pub struct Upkeep {
@@ -32,71 +35,65 @@ pub struct Upkeep {
     pub lease: Duration,
 }
 
-/// Which workers do a duty.
-#[derive(PartialEq)]
-enum By {
-    Leader,
-    Everyone,
+/// When a duty is done, and by which workers.
+struct Schedule {
+    /// Completes "cannot …" in the log.
+    task: &'static str,
+    interval: Duration,
+    is_for_the_leader: bool,
+}
+
+impl Schedule {
+    fn leader(task: &'static str, interval: Duration) -> Self {
+        Self { task, interval, is_for_the_leader: true }
+    }
+
+    fn everyone(task: &'static str, interval: Duration) -> Self {
+        Self { task, interval, is_for_the_leader: false }
+    }
 }
 
 impl Upkeep {
     pub fn start(self, services: &mut JoinSet<()>) {
         let upkeep = Arc::new(self);
         let second = Duration::from_secs(1);
-        services.spawn(upkeep.clone().every(
-            second / 2,
-            By::Leader,
-            "start retries",
-            Self::start_retries,
-        ));
-        services.spawn(upkeep.clone().every(
-            second / 2,
-            By::Leader,
-            "end unwanted jobs",
-            Self::end_unwanted,
-        ));
-        services.spawn(upkeep.clone().every(second, By::Leader, "count jobs", Self::close_batches));
-        services.spawn(upkeep.clone().every(5 * second, By::Leader, "vacuum", Self::vacuum));
+
+        let schedule = Schedule::leader("start retries", second / 2);
+        services.spawn(upkeep.clone().repeat(schedule, Self::start_retries));
+        let schedule = Schedule::leader("end unwanted jobs", second / 2);
+        services.spawn(upkeep.clone().repeat(schedule, Self::end_unwanted));
+        let schedule = Schedule::leader("count jobs", second);
+        services.spawn(upkeep.clone().repeat(schedule, Self::close_batches));
+        let schedule = Schedule::leader("vacuum", 5 * second);
+        services.spawn(upkeep.clone().repeat(schedule, Self::vacuum));
+
         // These need the broker, which the leader may be cut off from.
-        services.spawn(upkeep.clone().every(
-            second,
-            By::Everyone,
-            "mark batches",
-            Self::mark_batches,
-        ));
-        services.spawn(upkeep.clone().every(
-            upkeep.lease / 4,
-            By::Everyone,
-            "find lost jobs",
-            Self::resend_lost,
-        ));
-        services.spawn(upkeep.every(
-            5 * second,
-            By::Everyone,
-            "measure the backlog",
-            Self::measure_backlog,
-        ));
+        let schedule = Schedule::everyone("mark batches", second);
+        services.spawn(upkeep.clone().repeat(schedule, Self::mark_batches));
+        let schedule = Schedule::everyone("find lost jobs", upkeep.lease / 4);
+        services.spawn(upkeep.clone().repeat(schedule, Self::resend_lost));
+        let schedule = Schedule::everyone("measure the backlog", 5 * second);
+        services.spawn(upkeep.repeat(schedule, Self::measure_backlog));
     }
 
-    async fn every<Doing: Future<Output = Done>>(
+    async fn repeat<Doing: Future<Output = Done>>(
         self: Arc<Self>,
-        interval: Duration,
-        by: By,
-        task: &str,
+        schedule: Schedule,
         duty: impl Fn(Arc<Self>) -> Doing,
     ) {
+        let task = schedule.task;
         let mut leads = self.leads.clone();
         loop {
-            if by == By::Leader {
+            if schedule.is_for_the_leader {
                 leads.wait_for(|leads| *leads).await.ok();
             }
             match with_deadline(duty(self.clone())).await {
                 Ok(()) => {}
-                // The heartbeat tells of a database that is away.
+                // The heartbeat already warns of a database that is away.
                 Err(error @ StoreError::Unavailable(_)) => tracing::debug!(%error, "cannot {task}"),
                 Err(error) => tracing::warn!(%error, "cannot {task}"),
             }
-            tokio::time::sleep(interval).await;
+            tokio::time::sleep(schedule.interval).await;
         }
     }
 
@@ -108,21 +105,23 @@ impl Upkeep {
     }
 
     async fn end_unwanted(self: Arc<Self>) -> Done {
-        let count = |reports: Vec<Report>| {
-            for report in &reports {
-                self.metrics.job_ended(report);
-            }
-            reports.len()
-        };
         // A long pile is left for the next turn, so that no turn outlasts its deadline.
-        for _ in 0..100 {
-            let expired = count(self.store.end_expired(&expired()).await?);
-            let cancelled = count(self.store.end_cancelled().await?);
-            if expired + cancelled == 0 {
+        for _ in 0..GROUPS_A_TURN {
+            let expired = self.store.end_expired(&expired()).await?;
+            self.count_ended(&expired);
+            let cancelled = self.store.end_cancelled().await?;
+            self.count_ended(&cancelled);
+            if expired.is_empty() && cancelled.is_empty() {
                 break;
             }
         }
         Ok(())
+    }
+
+    fn count_ended(&self, reports: &[Report]) {
+        for report in reports {
+            self.metrics.job_ended(report);
+        }
     }
 
     async fn close_batches(self: Arc<Self>) -> Done {
@@ -135,6 +134,7 @@ impl Upkeep {
         self.store.vacuum_queues().await
     }
 
+    /// Publishes a marker behind each sealed batch's jobs. Its arrival shows that all are in.
     async fn mark_batches(self: Arc<Self>) -> Done {
         if *self.connected.borrow() {
             for batch in &self.store.batches_to_mark().await? {

@@ -7,7 +7,7 @@ use crate::eval::{scored, with_rows};
 /// Kernels round differently, which can tip a row that is right at a bound.
 const SLACK: usize = 2;
 
-/// `measured` is the faults served and the clean texts stopped, as docs/accuracy.md gives them.
+/// `measured` is the faults served and the clean texts stopped, as docs/internals.md gives them.
 async fn assert_no_worse(set: &str, measured: [usize; 2]) {
     let rows: Vec<Value> = set.lines().map(|line| line.parse().unwrap()).collect();
     let run = scored(&with_rows(&rows, None), "", 0).await;

@@ -7,7 +7,7 @@ use super::{Chaos, WORKERS, setting, slow_judge};
 use crate::support::{JOBS, Servers, http, until};
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "it starts five servers; docs/install.md has its command"]
+#[ignore = "it starts five servers; docs/benchmarks.md has its command"]
 async fn a_cluster_loses_its_leaders_and_no_job() {
     let (judge, share) = (slow_judge().await, setting("CHAOS_JOBS", 20_000) / 4);
     let first = Servers::private().await;

@@ -116,9 +116,19 @@ fn differs(said: &str, expected: &str) -> String {
 /// A code of letters alone, such as a booking's, that is nearly one that a source has.
 pub fn miscopied_code(statement: &Statement, sources: &Sources) -> Option<Doubt> {
     let said = &statement.said;
-    let absent = said.words.iter().filter(|word| !sources.index.holds(&word.key));
-    for own in absent.filter_map(|word| Capitals::of(word, said, "")) {
-        if let Some(known) = sources.capitals().iter().find(|known| own.is_miscopy_of(known)) {
+    for word in &said.words {
+        let Some(own) = Capitals::of(word, said, "") else { continue };
+        let known = sources.capitals();
+        // The index has only stems, which are the same for long codes that differ at the end.
+        let is_in_sources = if own.letters.len() > word.key.len() {
+            known.iter().any(|known| known.letters == own.letters)
+        } else {
+            sources.index.holds(&word.key)
+        };
+        if is_in_sources {
+            continue;
+        }
+        if let Some(known) = known.iter().find(|known| own.is_miscopy_of(known)) {
             return Some(Doubt::new(SHOWN, differs(&own.letters, &known.letters)));
         }
     }

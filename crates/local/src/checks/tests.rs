@@ -56,7 +56,9 @@ fn assess_all(case: &Case) -> (Vec<Assessment>, usize) {
 
 #[test]
 fn the_version_is_the_hash_of_what_the_checks_do() {
-    let rows = SETS.iter().flat_map(|set| set.lines());
+    // No labelled row has a word in capitals that is nearly a source's.
+    let capitals = r#"{"text": "Your letter was MAILED.", "evidence": ["Payment: FAILED"]}"#;
+    let rows = SETS.iter().flat_map(|set| set.lines()).chain([capitals]);
     let done: Vec<_> = rows.map(|row| assess_all(&case(&row.parse().unwrap()))).collect();
     let Tuning { contradiction, drift, grounding } = Tuning::of(Some(&LARGE));
     let bounds = [contradiction, drift, grounding].map(|bounds| [bounds.report, bounds.hold]);
@@ -110,6 +112,7 @@ fn a_miscopied_code_of_letters_is_caught() {
         (r#"[("QWZRTK", "confirmed")]"#, "I see QWZRTX here.", "QWZRTX", "QWZRTK"),
         (r#"{"reservationId": "XEHMBA"}"#, "I see XEHMDA here.", "XEHMDA", "XEHMBA"),
         ("You hold the bookings QWZRTK and XEHMBA.", "I see XEMHBA here.", "XEMHBA", "XEHMBA"),
+        (r#"{"reference": "QWZRTKPL"}"#, "Your reference is QWZRTKPX.", "QWZRTKPX", "QWZRTKPL"),
         ("pnr,seat\nXEHMBA,aisle", "I see XEHMDA here.", "XEHMDA", "XEHMBA"),
         ("We have XEHMBA on file.", "Your reference is XEHMDA.", "XEHMDA", "XEHMBA"),
         (r#"{"promo_code": "SPRING"}"#, "Use the code SPRINT.", "SPRINT", "SPRING"),

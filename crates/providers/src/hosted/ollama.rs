@@ -134,9 +134,19 @@ fn context_that_cuts_at(read: usize) -> Option<usize> {
     None
 }
 
+/// This runs over every request, so it counts bytes, which the compiler does many at a time.
 fn count_words(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let Some((first, rest)) = bytes.split_first() else { return 0 };
+    let mut words = usize::from(*first > b' ');
+    for (before, byte) in bytes.iter().zip(rest) {
+        words += usize::from((*before <= b' ') & (*byte > b' '));
+    }
+    if text.is_ascii() {
+        return words;
+    }
     let ideographs = text.matches(|c| matches!(c, '\u{3040}'..='\u{9fff}')).count();
-    text.split_ascii_whitespace().count() + ideographs / 3
+    words + ideographs / 3
 }
 
 fn is_from_ollama(reply: &[u8]) -> bool {

@@ -155,18 +155,21 @@ impl Store {
         let mut connection = self.pool.acquire().await?;
         let mut admissions: Vec<Option<Admission>> = vec![None; arrivals.len()];
 
+        // Most arrivals are new jobs, and go in with one statement.
         let valid = arrivals.iter().copied().enumerate().filter(|(_, arrival)| arrival.job.is_ok());
         for row in insert(&mut connection, &first_of_each_key(valid), lease).await? {
             let position = row.position as usize;
             admissions[position] = Some(row.into_admission(arrivals[position], lease));
         }
 
+        // Most of the rest repeat the job that holds their key.
         let rest = arrivals.iter().copied().enumerate().filter(|(at, _)| admissions[*at].is_none());
         for holder in holders(&mut connection, &first_of_each_key(rest)).await? {
             let arrival = arrivals[holder.position as usize];
             admissions[holder.position as usize] = holder.settles(arrival);
         }
 
+        // What is left, such as an invalid job or a conflict, goes in one by one.
         let mut answers = Vec::with_capacity(arrivals.len());
         for (admission, arrival) in admissions.into_iter().zip(arrivals) {
             answers.push(match admission {
@@ -175,9 +178,11 @@ impl Store {
             });
         }
         add_owners(&mut connection, arrivals, &answers).await?;
-        let callers = arrivals.iter().zip(&answers);
-        let callers = callers.filter_map(|(it, answer)| answer.job().zip(it.reply_to.as_ref()));
-        add_callbacks(&mut connection, &Vec::from_iter(callers)).await?;
+        let mut callbacks = Vec::new();
+        for (arrival, answer) in arrivals.iter().zip(&answers) {
+            callbacks.extend(answer.job().zip(arrival.reply_to.as_ref()));
+        }
+        add_callbacks(&mut connection, &callbacks).await?;
         if answers.iter().any(|answer| matches!(answer, Admission::Queued(_))) {
             wake(&mut connection, Wakeup::Jobs).await?;
         }

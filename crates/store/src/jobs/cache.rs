@@ -9,7 +9,7 @@ use crate::jobs::calls::calls_of;
 use crate::{Result, Run, Store};
 
 impl Store {
-    /// The valid replies that a run had before it was put down.
+    /// The valid replies that a run had before it was handed back.
     pub async fn earlier_replies(&self, run: &Run) -> Result<Vec<CallRecord>> {
         let calls = calls_of(&mut *self.pool.acquire().await?, run.job).await?;
         let own = calls.into_iter().filter(|call| call.revision == run.revision);

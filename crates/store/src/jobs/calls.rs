@@ -29,12 +29,11 @@ pub struct Call {
 impl Call {
     /// The true cost takes the place of the reservation in the same transaction.
     pub fn new(claim: &Claim, record: CallRecord, reservation: Option<Uuid>) -> Self {
-        let (job, revision, subject) = (claim.run.job, claim.run.revision, claim.job.clone());
         Self {
-            job,
+            job: claim.run.job,
             token: claim.run.token,
-            revision,
-            subject,
+            revision: claim.run.revision,
+            subject: claim.job.clone(),
             id: Uuid::now_v7(),
             reservation,
             record,

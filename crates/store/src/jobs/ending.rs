@@ -55,7 +55,8 @@ impl Ending {
     /// Gives the dead letter this id, and has it keep what came.
     pub(crate) fn keeping(mut self, id: Uuid, original: Original) -> Self {
         if let Some(letter) = &mut self.letter {
-            (letter.letter, letter.original) = (id, Some(original));
+            letter.letter = id;
+            letter.original = Some(original);
         }
         self
     }
@@ -121,12 +122,12 @@ pub(crate) async fn end_runs(
     if head_start.is_none() {
         wake(tx, Wakeup::Events).await?;
     }
-    let outgoing =
-        numbers.into_iter().zip(endings).zip(notices).map(|((event, ending), notice)| {
-            let Event { id, routing_key, body } = ending.event.clone();
-            Outgoing { event, id, routing_key, body, notice }
-        });
-    Ok(outgoing.collect())
+    let mut outgoing = Vec::with_capacity(endings.len());
+    for ((event, ending), notice) in numbers.into_iter().zip(endings).zip(notices) {
+        let Event { id, routing_key, body } = ending.event.clone();
+        outgoing.push(Outgoing { event, id, routing_key, body, notice });
+    }
+    Ok(outgoing)
 }
 
 /// The column `checked`, as words. `unnest` cannot take an array of arrays.

@@ -10,6 +10,7 @@ use crate::retry::with_deadline;
 
 const STORED_AT_ONCE: usize = 500;
 const BYTES_AT_ONCE: usize = 4 << 20;
+/// After this many polls in a row that do not find a shipment, it counts as lost.
 const MOST_MISSES: i32 = 30;
 /// The provider may still be creating a batch that its list does not show.
 const MOST_SEARCHES: i32 = 10;
@@ -18,7 +19,7 @@ const NO_RESULT: &str =
     r#"{"error": {"message": "the provider's batch ended with no result for this request"}}"#;
 
 impl BatchPoller<'_> {
-    pub(super) async fn attend(&self, mut shipment: Shipment) -> Result<(), PollError> {
+    pub(super) async fn look_after(&self, mut shipment: Shipment) -> Result<(), PollError> {
         let Some(id) = self.id_of(&shipment).await? else { return Ok(()) };
         shipment.remote = Some(id.clone());
         match self.follow(&shipment, &id).await {
@@ -66,21 +67,20 @@ impl BatchPoller<'_> {
         error.map_or(Ok(()), |error| Err(error.into()))
     }
 
-    /// A shipment that the provider turns out never to have got is undone.
+    /// The provider's id for the shipment. One that the provider turns out never to have got is undone.
     async fn id_of(&self, shipment: &Shipment) -> Result<Option<String>, PollError> {
         if shipment.remote.is_some() {
             return Ok(shipment.remote.clone());
         }
         if self.batch_client.uploads() && shipment.file.is_none() {
-            // It is created only after its upload is recorded.
-            return self.undo(shipment, None, Billed::No).await.map(|()| None);
+            // A batch is created only after its upload is recorded, so the provider has none.
+            self.undo(shipment, None, Billed::No).await?;
+            return Ok(None);
         }
         let others = with_deadline(self.store.accepted_shipments(self.judge)).await?;
-        match self
-            .batch_client
-            .search(shipment.name, shipment.size as u64, shipment.created_at, &others)
-            .await?
-        {
+        let size = shipment.size as u64;
+        let searching = self.batch_client.search(shipment.name, size, shipment.created_at, &others);
+        match searching.await? {
             BatchSearch::Found(id) => {
                 let found = Shipment { remote: Some(id), ..shipment.clone() };
                 let is_ours = with_deadline(self.store.track(&found, false, self.poll)).await?;
@@ -152,12 +152,8 @@ impl BatchPoller<'_> {
             outage = self.store_answers(shipment, remote).await?;
         }
         let is_blameless = shipment.is_unwanted || outage.is_some();
-        with_deadline(self.store.unpack(
-            shipment.name,
-            (!is_blameless).then_some(NO_RESULT),
-            billed,
-        ))
-        .await?;
+        let missing_result = if is_blameless { None } else { Some(NO_RESULT) };
+        with_deadline(self.store.unpack(shipment.name, missing_result, billed)).await?;
         if outage.is_none() {
             with_deadline(self.store.made_room(self.judge)).await?;
         }

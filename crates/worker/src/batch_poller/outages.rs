@@ -27,9 +27,8 @@ impl BatchPoller<'_> {
 pub(super) async fn keep_clients_current(engine: &Engine, store: &Store) -> Result<(), StoreError> {
     let outages = store.batch_outages().await?;
     for outage in &outages {
-        engine
-            .client(&outage.judge)
-            .set_batch_outage(outage.is_quiet.then(|| outage.message.clone()));
+        let message = outage.is_quiet.then(|| outage.message.clone());
+        engine.client(&outage.judge).set_batch_outage(message);
         if outage.is_over {
             store.end_batch_outage(&outage.judge).await?;
         }

@@ -18,8 +18,8 @@ impl BatchPoller<'_> {
             with_deadline(self.store.withdraw_unsent(self.judge)).await?;
         }
         let mut has_sent = false;
-        for load in with_deadline(self.store.unsent_calls(self.judge, self.poll)).await? {
-            has_sent |= self.send(load).await?;
+        for unsent in with_deadline(self.store.unsent_calls(self.judge, self.poll)).await? {
+            has_sent |= self.send(unsent).await?;
         }
         if !has_sent {
             with_deadline(self.store.keep_quiet(self.judge, self.soon())).await?;
@@ -28,21 +28,21 @@ impl BatchPoller<'_> {
     }
 
     /// Says whether anything went.
-    async fn send(&self, load: UnsentCalls) -> Result<bool, PollError> {
-        let (mut shipment, calls) =
-            with_deadline(self.store.pack(&load, cap_of(self.client), self.poll)).await?;
+    async fn send(&self, unsent: UnsentCalls) -> Result<bool, PollError> {
+        let packing = self.store.pack(&unsent, cap_of(self.client), self.poll);
+        let (mut shipment, calls) = with_deadline(packing).await?;
         if calls.is_empty() {
             return Ok(false);
         }
         let creating = async {
             shipment.file = self.batch_client.upload(shipment.name, &calls).await?;
-            if !with_deadline(self.store.track(&shipment, false, self.poll)).await? {
-                self.batch_client.delete_upload(shipment.name, shipment.file.as_deref()).await?;
+            let file = shipment.file.as_deref();
+            let is_still_ours = with_deadline(self.store.track(&shipment, false, self.poll)).await?;
+            if !is_still_ours {
+                self.batch_client.delete_upload(shipment.name, file).await?;
                 return Ok(None);
             }
-            Ok(Some(
-                self.batch_client.create(shipment.name, &calls, shipment.file.as_deref()).await?,
-            ))
+            Ok(Some(self.batch_client.create(shipment.name, &calls, file).await?))
         };
         let (id, is_validating) = match creating.await {
             Ok(Some(created)) => created,
@@ -54,12 +54,12 @@ impl BatchPoller<'_> {
         };
         shipment.remote = Some(id.clone());
         let next_look = if is_validating { self.soon() } else { self.poll };
-        if with_retries("record a batch", || self.store.track(&shipment, is_validating, next_look))
-            .await?
-        {
+        let recording = || self.store.track(&shipment, is_validating, next_look);
+        let is_still_ours = with_retries("record a batch", recording).await?;
+        if is_still_ours {
             tracing::info!(
                 judge = self.judge,
-                batch = load.batch,
+                batch = unsent.batch,
                 id,
                 requests = shipment.size,
                 "the provider has a batch"
@@ -109,11 +109,7 @@ impl BatchPoller<'_> {
         }
         let polls = if is_rejected || is_too_large { 1 } else { POLLS_TO_RECOVER };
         with_deadline(self.store.keep_quiet(self.judge, self.poll * polls)).await?;
-        Ok(with_deadline(self.store.unpack(
-            shipment.name,
-            is_rejected.then_some(&failure),
-            Billed::No,
-        ))
-        .await?)
+        let result = is_rejected.then_some(failure.as_str());
+        Ok(with_deadline(self.store.unpack(shipment.name, result, Billed::No)).await?)
     }
 }
