@@ -55,12 +55,6 @@ impl Engine {
         local: Option<Arc<dyn LocalJudge>>,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, SettingsError> {
-        // This fails only when a provider is installed already, which is as good.
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but every client here uses it"
-        )]
-        rustls::crypto::ring::default_provider().install_default().ok();
         validation::validate(&settings)?;
         let variables = read_variables(&settings, variable);
         let EngineSettings { judge, prompts, judges, profiles, checks, limits, probe_interval } =

@@ -23,7 +23,7 @@ pub use completion::{Completion, Finish, Refusal};
 pub use errors::fault_in;
 pub use fault::{Fault, FaultKind};
 pub use hosted::{ApiResponse, Hosted, Variables};
-pub use http::root_cause;
+pub use http::{client_builder, root_cause};
 pub use params::{Params, Site, is_at_azure};
 pub use price::Price;
 pub use provider::{Provider, Vendor};

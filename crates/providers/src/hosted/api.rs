@@ -10,7 +10,7 @@ use url::{Host, Url};
 
 use super::Variables;
 use super::key::{KeyChoice, KeySource, Secret};
-use crate::http::root_cause;
+use crate::http::{client_builder, root_cause};
 use crate::{Fault, FaultKind, JudgeSettings, Params, Query, Vendor, fault_in};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -165,7 +165,7 @@ fn default_headers(vendor: &Vendor, settings: &JudgeSettings) -> Result<HeaderMa
 fn client(url: &Url, headers: HeaderMap) -> reqwest::Result<Client> {
     // A redirect would carry the key's header to another host.
     // HTTP/2 would put all calls on one connection, whose server allows only some 100 at once.
-    let mut client = Client::builder()
+    let mut client = client_builder()
         .http1_only()
         .redirect(reqwest::redirect::Policy::none())
         .user_agent(concat!("veriqueue/", env!("CARGO_PKG_VERSION")))

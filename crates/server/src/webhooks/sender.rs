@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use reqwest::{Client, Response, StatusCode, header, redirect};
 use tokio::task::JoinSet;
-use veriqueue_providers::root_cause;
+use veriqueue_providers::{client_builder, root_cause};
 use veriqueue_store::{Attempt, DeliveryState, Result, Webhook, WebhookFormat};
 
 use super::{AFTER_FAILURE, IDLE, signature, slack};
@@ -22,10 +22,9 @@ const BACKOFF: [u64; 11] = [1, 3, 10, 30, 120, 600, 1800, 7200, 21_600, 43_200, 
 const LONGEST_QUIET: Duration = Duration::from_secs(60);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(86_400);
 
-/// Call this after an `Engine` is made, which chooses the process's TLS provider.
 pub fn client() -> reqwest::Result<Client> {
     let agent = concat!("veriqueue/", env!("CARGO_PKG_VERSION"));
-    Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT).user_agent(agent).build()
+    client_builder().redirect(redirect::Policy::none()).timeout(TIMEOUT).user_agent(agent).build()
 }
 
 pub async fn run(app: App, client: Client, webhook: Webhook) {
