@@ -1,46 +1,11 @@
 //! What the first judge would get wrong at each `thresholds.risk`, and the bound that meets a goal.
 
 use serde::Serialize;
+use veriqueue_model::Rate;
 use veriqueue_model::verdict::HOLDING_RISK;
-use veriqueue_model::{Rate, Report, Verdict};
 
 use crate::Row;
-
-const BOUNDS: [f64; 22] = [
-    0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75,
-    0.8, 0.85, 0.9, 0.95, 1.0,
-];
-
-/// How one row stands with the first judge.
-#[derive(Debug, Clone, Copy)]
-pub struct Doubt {
-    /// The lowest bound at which it is served, if there is one.
-    served_from: Option<f64>,
-    risk: Option<f64>,
-    is_flagged: bool,
-}
-
-impl Doubt {
-    /// `report_at` gives the first judge's report at a bound, and `own_bound` is the profile's.
-    pub fn new(own_bound: f64, report_at: impl Fn(f64) -> Option<Report>) -> Option<Self> {
-        let own = report_at(own_bound)?;
-        // A text that one bound serves is served by every higher one.
-        let stops = |bound: &f64| report_at(*bound).is_none_or(|report| !report.serve);
-        Some(Self {
-            served_from: BOUNDS.get(BOUNDS.partition_point(stops)).copied(),
-            risk: own.risk,
-            is_flagged: own.verdict != Verdict::Pass,
-        })
-    }
-
-    fn is_served_at(self, bound: f64) -> bool {
-        self.served_from.is_some_and(|lowest| lowest <= bound)
-    }
-
-    fn is_escalated_at(self, risk_over: f64) -> bool {
-        self.is_flagged || self.risk.is_some_and(|risk| risk > risk_over)
-    }
-}
+use crate::first_opinion::{BOUNDS, Doubt};
 
 /// One line of the table. A share is null if there is no row of its kind.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -53,6 +18,7 @@ pub struct Bound {
     pub escalated: Option<f64>,
 }
 
+/// How many of some rows got a mistaken verdict.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Share {
     pub rows: usize,
@@ -64,54 +30,74 @@ pub struct Share {
 }
 
 impl Share {
-    /// Takes each row's weight, and whether it is counted. `heaviest` is the most that any row weighs.
-    fn of(rows: impl Iterator<Item = (f64, bool)> + Clone, heaviest: f64) -> Option<Self> {
-        let counted = rows.clone().filter(|(_, is_counted)| *is_counted);
-        let whole: f64 = rows.clone().map(|(weight, _)| weight / heaviest).sum();
-        let part: f64 = counted.clone().map(|(weight, _)| weight / heaviest).sum();
+    /// The share of `rows` that `is_counted` accepts. `heaviest` is the most that any row weighs.
+    fn of(rows: &[JudgedRow], heaviest: f64, is_counted: impl Fn(Doubt) -> bool) -> Option<Self> {
+        if rows.is_empty() {
+            return None;
+        }
+        let mut counted = 0;
+        let mut part = 0.0;
+        let mut whole = 0.0;
+        for row in rows {
+            let weight = row.weight / heaviest;
+            whole += weight;
+            if is_counted(row.opinion) {
+                counted += 1;
+                part += weight;
+            }
+        }
         // The rows that were missed by chance may be of the heaviest kind, so the interval is that
         // of a sample in which every row weighs so much.
-        let whole_rows = (whole as u64).max(part.ceil() as u64).max(1);
-        let high = Rate::of(part.ceil() as u64, whole_rows)?.high;
-        let of = rows.count();
-        (of > 0).then(|| Self { rows: counted.count(), of, rate: part.abs() / whole, high })
+        let part_rows = f64::ceil(part) as u64;
+        let whole_rows = (whole as u64).max(part_rows).max(1);
+        let high = Rate::of(part_rows, whole_rows)?.high;
+        Some(Self { rows: counted, of: rows.len(), rate: part / whole, high })
     }
+}
+
+/// What the table needs of a row that is not dead.
+#[derive(Clone, Copy)]
+struct JudgedRow {
+    is_faulty: bool,
+    weight: f64,
+    opinion: Doubt,
 }
 
 impl Bound {
     /// Empty unless the first judge gave scores. Dead rows are left out.
     pub(crate) fn table(rows: &[Row]) -> Vec<Self> {
-        let judged = rows.iter().filter(|row| !row.is_dead());
-        let doubts: Option<Vec<_>> = judged.map(|row| Some((row, row.doubt?))).collect();
-        let doubts = doubts.unwrap_or_default();
-        if doubts.iter().all(|(_, doubt)| doubt.risk.is_none()) {
+        let mut judged = Vec::new();
+        for row in rows.iter().filter(|row| !row.is_dead()) {
+            let Some(opinion) = row.doubt else { return Vec::new() };
+            judged.push(JudgedRow { is_faulty: row.faulty, weight: row.weight(), opinion });
+        }
+        if judged.iter().all(|row| row.opinion.risk.is_none()) {
             return Vec::new();
         }
-        let heaviest = doubts.iter().map(|(row, _)| row.weight()).fold(0.0, f64::max);
+        let heaviest = judged.iter().map(|row| row.weight).fold(0.0, f64::max);
+        let (faulty, clean): (Vec<JudgedRow>, Vec<JudgedRow>) =
+            judged.iter().partition(|row| row.is_faulty);
         let line = |risk: f64| {
-            let labelled =
-                |faulty: bool| doubts.iter().filter(move |(row, _)| row.faulty == faulty);
-            let served = labelled(true).map(|(row, it)| (row.weight(), it.is_served_at(risk)));
-            let stopped = labelled(false).map(|(row, it)| (row.weight(), !it.is_served_at(risk)));
-            let escalated = doubts.iter().map(|(row, it)| (row.weight(), it.is_escalated_at(risk)));
+            let escalated = Share::of(&judged, heaviest, |opinion| opinion.is_escalated_at(risk));
             Self {
                 risk,
-                faults_served: Share::of(served, heaviest),
-                clean_stopped: Share::of(stopped, heaviest),
-                escalated: Share::of(escalated, heaviest).map(|share| share.rate),
+                faults_served: Share::of(&faulty, heaviest, |opinion| opinion.is_served_at(risk)),
+                clean_stopped: Share::of(&clean, heaviest, |opinion| !opinion.is_served_at(risk)),
+                escalated: escalated.map(|share| share.rate),
             }
         };
         BOUNDS.map(line).into()
     }
 }
 
-/// The largest shares that can be borne.
+/// The largest shares of mistakes that the user accepts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct Goal {
     pub max_served: Option<f64>,
     pub max_stopped: Option<f64>,
 }
 
+/// The bound that is recommended for a goal.
 #[derive(Debug, Clone, Serialize)]
 pub struct Advice {
     #[serde(flatten)]
@@ -125,7 +111,10 @@ pub struct Advice {
 impl Goal {
     pub fn advice(self, table: &[Bound]) -> Advice {
         let bound = self.best(table, |share| share.high);
-        let unproven = self.best(table, |share| share.rate).filter(|_| bound.is_none());
+        let unproven = match bound {
+            Some(_) => None,
+            None => self.best(table, |share| share.rate),
+        };
         Advice { goal: self, bound, unproven }
     }
 
@@ -155,7 +144,7 @@ impl Goal {
 mod tests {
     use super::*;
 
-    /// So many rows with this label, risk and weight.
+    /// `count` rows with this label, risk and weight.
     fn rows(count: usize, faulty: bool, risk: f64, weight: f64) -> Vec<Row> {
         let served_from = BOUNDS.into_iter().find(|bound| *bound > risk);
         let doubt = Some(Doubt { served_from, risk: Some(risk), is_flagged: risk >= 0.3 });

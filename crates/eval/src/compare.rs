@@ -26,68 +26,97 @@ pub struct Comparison {
 #[error("it has no row with the same id, content and label as this run")]
 pub struct NothingShared;
 
+/// One row as each run judged it.
+#[derive(Clone, Copy)]
+struct RowPair<'a> {
+    before: &'a Row,
+    now: &'a Row,
+}
+
 impl Comparison {
     /// `tolerance` is how many percentage points a figure may fall, overall or for one check.
     pub fn new(saved: &[Row], rows: &[Row], tolerance: f64) -> Result<Self, NothingShared> {
-        // Another reader makes another job of the same row, so then only the id can tell.
-        let has_one_reader =
-            saved.iter().all(|row| row.reader_version == veriqueue_model::READER_VERSION);
-        let key = |row: &Row| {
-            (row.id.clone(), has_one_reader.then(|| row.content_sha256.clone()), row.faulty)
-        };
-        let known: HashMap<_, _> = saved.iter().map(|row| (key(row), row)).collect();
-        let pairs: Vec<_> =
-            rows.iter().filter_map(|row| Some([*known.get(&key(row))?, row])).collect();
+        let pairs = shared_rows(saved, rows);
         if pairs.is_empty() {
             return Err(NothingShared);
         }
-        let mut checks: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-        pairs.iter().for_each(|pair| checks.entry(&pair[1].check).or_default().push(*pair));
-        let mut regressions = falls("all rows", &pairs, tolerance);
-        if checks.len() > 1 {
-            regressions
-                .extend(checks.iter().flat_map(|(check, pairs)| falls(check, pairs, tolerance)));
-        }
-        let newly = |is: fn(&Row) -> bool| -> Vec<_> {
-            let changed = pairs.iter().filter(|[before, now]| is(now) && !is(before));
-            changed.map(|[_, now]| now.id.clone()).collect()
-        };
-        let newly_dead = newly(Row::is_dead).len();
-        if newly_dead > 0 {
-            regressions
-                .push(format!("rows that were judged before and are dead now: {newly_dead}"));
-        }
-        let [before, now] = measures(&pairs);
         Ok(Self {
             shared: pairs.len(),
             only_saved: saved.len().saturating_sub(pairs.len()),
             only_now: rows.len() - pairs.len(),
-            before,
-            now,
-            newly_missed: newly(Row::is_missed),
-            new_false_alarms: newly(Row::is_false_alarm),
-            regressions,
+            before: Measures::of(pairs.iter().map(|pair| pair.before)),
+            now: Measures::of(pairs.iter().map(|pair| pair.now)),
+            newly_missed: ids_that_became(&pairs, Row::is_missed),
+            new_false_alarms: ids_that_became(&pairs, Row::is_false_alarm),
+            regressions: regressions(&pairs, tolerance),
         })
     }
 }
 
-fn measures(pairs: &[[&Row; 2]]) -> [Measures; 2] {
-    [0, 1].map(|run| Measures::of(pairs.iter().map(|pair| pair[run])))
+fn shared_rows<'a>(saved: &'a [Row], rows: &'a [Row]) -> Vec<RowPair<'a>> {
+    // Another version of the reader gives the same row another hash, so then the hash is left out.
+    let has_one_reader =
+        saved.iter().all(|row| row.reader_version == veriqueue_model::READER_VERSION);
+    let key = |row: &Row| {
+        let content = has_one_reader.then(|| row.content_sha256.clone());
+        (row.id.clone(), content, row.faulty)
+    };
+    let saved_by_key: HashMap<_, _> = saved.iter().map(|row| (key(row), row)).collect();
+    let mut pairs = Vec::new();
+    for now in rows {
+        if let Some(before) = saved_by_key.get(&key(now)) {
+            pairs.push(RowPair { before, now });
+        }
+    }
+    pairs
 }
 
-/// Recall is held on its own, so that fewer false alarms cannot pay for more missed faults.
-fn falls(group: &str, pairs: &[[&Row; 2]], tolerance: f64) -> Vec<String> {
-    let [before, now] = measures(pairs);
-    let overall = match before.recall {
-        Some(_) => ("balanced accuracy", before.balanced_accuracy, now.balanced_accuracy),
-        None => ("the share of clean rows passed", before.specificity, now.specificity),
+/// The ids of the rows that meet `condition` now, and did not before.
+fn ids_that_became(pairs: &[RowPair], condition: fn(&Row) -> bool) -> Vec<String> {
+    let changed = pairs.iter().filter(|pair| condition(pair.now) && !condition(pair.before));
+    changed.map(|pair| pair.now.id.clone()).collect()
+}
+
+fn regressions(pairs: &[RowPair], tolerance: f64) -> Vec<String> {
+    let mut found = falls("all rows", pairs, tolerance);
+    let mut by_check: BTreeMap<&str, Vec<RowPair>> = BTreeMap::new();
+    for pair in pairs {
+        by_check.entry(&pair.now.check).or_default().push(*pair);
+    }
+    if by_check.len() > 1 {
+        for (check, of_check) in &by_check {
+            found.extend(falls(check, of_check, tolerance));
+        }
+    }
+    let newly_dead = ids_that_became(pairs, Row::is_dead).len();
+    if newly_dead > 0 {
+        found.push(format!("rows that were judged before and are dead now: {newly_dead}"));
+    }
+    found
+}
+
+/// A sentence for each figure of the group that fell by more than `tolerance`.
+fn falls(group: &str, pairs: &[RowPair], tolerance: f64) -> Vec<String> {
+    let before = Measures::of(pairs.iter().map(|pair| pair.before));
+    let now = Measures::of(pairs.iter().map(|pair| pair.now));
+    let mut found = Vec::new();
+    let mut compare = |figure: &str, old_share: Option<f64>, new_share: Option<f64>| {
+        let Some(old_share) = old_share else { return };
+        let Some(new_share) = new_share else { return };
+        let from = 100.0 * old_share;
+        let to = 100.0 * new_share;
+        if from - to > tolerance + ROUNDING {
+            found.push(format!("{group}: {figure} fell from {from:.1} to {to:.1}"));
+        }
     };
-    let fall = |(figure, before, now): (&str, Option<f64>, Option<f64>)| {
-        let (before, now) = (100.0 * before?, 100.0 * now?);
-        (before - now > tolerance + ROUNDING)
-            .then(|| format!("{group}: {figure} fell from {before:.1} to {now:.1}"))
-    };
-    [("recall", before.recall, now.recall), overall].into_iter().filter_map(fall).collect()
+    // Recall is compared on its own, so that fewer false alarms cannot pay for more missed faults.
+    compare("recall", before.recall, now.recall);
+    if before.recall.is_some() {
+        compare("balanced accuracy", before.balanced_accuracy, now.balanced_accuracy);
+    } else {
+        compare("the share of clean rows passed", before.specificity, now.specificity);
+    }
+    found
 }
 
 #[cfg(test)]
@@ -127,7 +156,8 @@ mod tests {
 
     #[test]
     fn a_fall_in_one_check_is_not_hidden_by_a_rise_in_another() {
-        let (mut saved, mut now) = (rows("CM"), rows("MC"));
+        let mut saved = rows("CM");
+        let mut now = rows("MC");
         for rows in [&mut saved, &mut now] {
             rows[0].check = "drift".into();
         }

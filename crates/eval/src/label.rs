@@ -6,6 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use veriqueue_model::{Job, Turn};
 
+/// An error quotes no more of a label than this.
+const QUOTED_CHARS: usize = 40;
+
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Label {
     pub flagged: bool,
@@ -77,8 +80,8 @@ impl Label {
         if word.trim().is_empty() {
             return Err(BadLabel::Missing);
         }
-        let flagged =
-            yes_or_no(word).ok_or_else(|| BadLabel::Word(word.chars().take(40).collect()))?;
+        let flagged = yes_or_no(word)
+            .ok_or_else(|| BadLabel::Word(word.chars().take(QUOTED_CHARS).collect()))?;
         Ok(Self { flagged, ..Self::default() })
     }
 

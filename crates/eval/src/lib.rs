@@ -2,15 +2,19 @@
 
 mod bounds;
 mod compare;
+mod first_opinion;
+mod grades;
 mod label;
 mod measures;
 mod render;
 mod row;
 mod run;
 
-pub use bounds::{Advice, Bound, Doubt, Goal};
+pub use bounds::{Advice, Bound, Goal};
 pub use compare::{Comparison, NothingShared};
+pub use first_opinion::Doubt;
+pub use grades::Grades;
 pub use label::{BadLabel, Label, yes_or_no};
 pub use measures::{Counts, Measures};
-pub use row::{Grades, Row};
+pub use row::Row;
 pub use run::{Run, Saved};

@@ -16,17 +16,16 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Counts pairs of whether a row is faulty and whether it was flagged.
-    fn of(rows: impl Iterator<Item = (bool, Option<bool>)>) -> Self {
+    fn of(rows: &[(&Row, Option<bool>)]) -> Self {
         let mut counts = Self::default();
-        for row in rows {
-            *match row {
-                (_, None) => &mut counts.dead,
-                (true, Some(true)) => &mut counts.caught,
-                (true, Some(false)) => &mut counts.missed,
-                (false, Some(true)) => &mut counts.false_alarms,
-                (false, Some(false)) => &mut counts.rightly_passed,
-            } += 1;
+        for (row, flagged) in rows {
+            match (row.faulty, flagged) {
+                (_, None) => counts.dead += 1,
+                (true, Some(true)) => counts.caught += 1,
+                (true, Some(false)) => counts.missed += 1,
+                (false, Some(true)) => counts.false_alarms += 1,
+                (false, Some(false)) => counts.rightly_passed += 1,
+            }
         }
         counts
     }
@@ -53,54 +52,79 @@ impl Measures {
         Self::if_flagged(rows.into_iter().map(|row| (row, row.flagged)))
     }
 
-    /// Takes each row with whether it is to count as flagged.
+    /// Takes each row with whether it is to count as flagged, or `None` if it is to count as dead.
     pub(crate) fn if_flagged<'a>(rows: impl Iterator<Item = (&'a Row, Option<bool>)>) -> Self {
         let rows = Vec::from_iter(rows);
-        let judged = || rows.iter().filter_map(|(row, flagged)| Some((*row, (*flagged)?)));
-        let faulty = judged().filter(|(row, _)| row.faulty);
-        let clean = judged().filter(|(row, _)| !row.faulty);
-        let flagged = judged().filter(|(_, is_flagged)| *is_flagged);
-        let recall = weighted_rate(faulty);
-        let specificity = weighted_rate(clean.map(|(row, is_flagged)| (row, !is_flagged)));
-        let precision = weighted_rate(flagged.map(|(row, _)| (row, row.faulty)));
-        let balanced =
-            recall.zip(specificity).map(|(one, other)| Rate::sum([(0.5, one), (0.5, other)]));
-
-        let weight_of = |faulty: bool, is_flagged: bool| -> f64 {
-            let alike = judged().filter(|(row, it)| row.faulty == faulty && *it == is_flagged);
-            alike.fold(0.0, |sum, (row, _)| sum + row.weight())
+        let mut recall = WeightedShare::default();
+        let mut specificity = WeightedShare::default();
+        let mut precision = WeightedShare::default();
+        let mut missed = 0.0;
+        let mut false_alarms = 0.0;
+        for &(row, flagged) in &rows {
+            let Some(is_flagged) = flagged else { continue };
+            if row.faulty {
+                recall.add(row, is_flagged);
+            } else {
+                specificity.add(row, !is_flagged);
+            }
+            if is_flagged {
+                precision.add(row, row.faulty);
+            }
+            match (row.faulty, is_flagged) {
+                (true, false) => missed += row.weight(),
+                (false, true) => false_alarms += row.weight(),
+                _ => {}
+            }
+        }
+        let caught = recall.part;
+        let mistaken = missed + false_alarms;
+        let balanced = match (recall.with_interval(), specificity.with_interval()) {
+            (Some(of_faulty), Some(of_clean)) => {
+                Some(Rate::sum([(0.5, of_faulty), (0.5, of_clean)]))
+            }
+            _ => None,
         };
-        let caught = weight_of(true, true);
-        let mistaken = weight_of(true, false) + weight_of(false, true);
+        let has_faults = recall.share().is_some();
         Self {
             rows: rows.len(),
-            counts: Counts::of(rows.iter().map(|(row, flagged)| (row.faulty, *flagged))),
-            recall: recall.map(|it| it.rate),
-            specificity: specificity.map(|it| it.rate),
-            precision: precision.map(|it| it.rate),
-            f1: recall.map(|_| 2.0 * caught / (2.0 * caught + mistaken)),
-            balanced_accuracy: balanced.map(|it| it.rate),
-            interval: balanced.map(|it| [it.low, it.high]),
+            counts: Counts::of(&rows),
+            recall: recall.share(),
+            specificity: specificity.share(),
+            precision: precision.share(),
+            f1: has_faults.then(|| 2.0 * caught / (2.0 * caught + mistaken)),
+            balanced_accuracy: balanced.map(|accuracy| accuracy.rate),
+            interval: balanced.map(|accuracy| [accuracy.low, accuracy.high]),
         }
     }
 }
 
-/// The share of the rows that are paired with `true`, by weight.
-pub(crate) fn weighted_rate<'a>(rows: impl Iterator<Item = (&'a Row, bool)>) -> Option<Rate> {
-    let mut part = 0.0;
-    let mut whole = 0.0;
-    let mut squares = 0.0;
-    for (row, is_counted) in rows {
+/// A share of rows, in which each row counts with its weight.
+#[derive(Default)]
+pub(crate) struct WeightedShare {
+    part: f64,
+    whole: f64,
+    squares: f64,
+}
+
+impl WeightedShare {
+    pub fn add(&mut self, row: &Row, is_counted: bool) {
         let weight = row.weight();
-        whole += weight;
-        squares += weight * weight;
+        self.whole += weight;
+        self.squares += weight * weight;
         if is_counted {
-            part += weight;
+            self.part += weight;
         }
     }
-    // Rows of unequal weights tell as much as this many plain ones (Kish's effective sample size).
-    let effective_rows = whole * whole / squares;
-    (whole > 0.0).then(|| Rate::wilson(part / whole, effective_rows, Rate::Z))
+
+    pub fn share(&self) -> Option<f64> {
+        Some(self.with_interval()?.rate)
+    }
+
+    fn with_interval(&self) -> Option<Rate> {
+        // Rows of unequal weights tell as much as this many plain ones (Kish's effective sample size).
+        let effective_rows = self.whole * self.whole / self.squares;
+        (self.whole > 0.0).then(|| Rate::wilson(self.part / self.whole, effective_rows, Rate::Z))
+    }
 }
 
 /// What the findings and the calls of a group of rows were like.
@@ -122,8 +146,10 @@ impl Detail {
         let overlaps = || rows.iter().filter_map(|row| row.span_overlap);
         let mut seconds: Vec<_> = rows.iter().map(|row| row.seconds).collect();
         seconds.sort_by(f64::total_cmp);
-        let percentile =
-            |p: usize| seconds.get((seconds.len() * p).div_ceil(100).saturating_sub(1)).copied();
+        let percentile = |percent: usize| {
+            let rank = (seconds.len() * percent).div_ceil(100);
+            seconds.get(rank.saturating_sub(1)).copied()
+        };
         Self {
             span_overlap: mean(overlaps()),
             span_hit: mean(overlaps().map(|overlap| f64::from(overlap > 0.0))),
@@ -136,7 +162,12 @@ impl Detail {
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    let mut sum = 0.0;
+    let mut count = 0.0;
+    for value in values {
+        sum += value;
+        count += 1.0;
+    }
     (count > 0.0).then(|| sum / count)
 }
 

@@ -5,9 +5,13 @@ use std::fmt::{Display, Formatter, Result};
 use veriqueue_model::verdict::HOLDING_RISK;
 
 use crate::bounds::Share;
-use crate::run::Group;
+use crate::run::RowGroup;
 use crate::{Advice, Bound, Comparison, Grades, Measures, Row, Run};
 
+/// A longer name pushes its own cells to the right, and does not widen the column.
+const WIDEST_NAME: usize = 40;
+
+// The headings of the tables.
 const ACCURACY: [&str; 9] = [
     "rows",
     "missed",
@@ -19,106 +23,131 @@ const ACCURACY: [&str; 9] = [
     "balanced",
     "95% interval",
 ];
+const GATE: [&str; 2] = ["faults served", "clean texts stopped"];
 const BOUNDS: [&str; 5] =
     ["faults served", "at most", "clean texts stopped", "at most", "to a second judge"];
 const DETAIL: [&str; 6] = ["span hit", "span overlap", "right turn", "cost", "median", "p95"];
 
 impl Display for Run {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        let counts = self.overall.measures.counts;
-        let rows = |is: fn(&Row) -> bool| self.rows.iter().filter(move |row| is(row)).map(describe);
-        writeln!(f, "Missed faults: {} of {}", counts.missed, counts.missed + counts.caught)?;
-        rows(Row::is_missed).try_for_each(|row| writeln!(f, "  {}", printable(&row)))?;
-        list(
-            f,
-            "Faults that were caught, but are served all the same",
-            rows(|row| row.is_fault_served() && !row.is_missed()),
-        )?;
-        list(f, "Dead jobs, which count as neither clean nor flagged", rows(Row::is_dead))?;
-        list(f, "Unusable lines", self.unusable.iter().cloned())?;
-        list(f, "False alarms", rows(Row::is_false_alarm))?;
-
+        write_mistakes(f, self)?;
         let judges: Vec<_> = self.judges.iter().map(|judge| printable(judge)).collect();
         writeln!(f, "\nJudge: {}", judges.join(", "))?;
-        let is_weighted = self.rows.iter().any(|row| row.weight.is_some());
-        if is_weighted {
-            writeln!(f, "Rates are weighted to stand for all the texts that were drawn from.")?;
-            writeln!(f, "Counts are of the sample, which favours held-back texts.")?;
+        write_groups(f, self)?;
+        write_stages(f, self)?;
+        write_bounds(f, self)?;
+        if let Some(grades) = &self.rubric {
+            grades.fmt(f)?;
         }
-        let checks = || self.by_check.iter().map(|(name, group)| (name.as_str(), group));
-        let checks = || checks().chain([("all rows", &self.overall)]);
-        let types = || self.by_content_type.iter().map(|(name, group)| (name.as_str(), group));
-        table(
-            f,
-            "check",
-            ["faults served", "clean texts stopped"],
-            checks().map(|(name, group)| (name, gate(group, is_weighted))),
-        )?;
-        table(
-            f,
-            "check",
-            ACCURACY,
-            checks().map(|(name, group)| (name, accuracy(&group.measures))),
-        )?;
-        table(
-            f,
-            "content type",
-            ACCURACY,
-            types().map(|(name, group)| (name, accuracy(&group.measures))),
-        )?;
-        let thresholds =
-            self.thresholds.iter().map(|(least, measures)| (least.as_str(), accuracy(measures)));
-        table(f, "flagging from", ACCURACY, thresholds)?;
-        table(f, "check", DETAIL, checks().map(|(name, group)| (name, detail(group))))?;
-        if !self.by_stage.is_empty() {
-            let stages = || self.by_stage.iter();
-            table(f, "stage", ACCURACY, stages().map(|it| (it.stage, accuracy(&it.measures))))?;
-            table(f, "stage", ["cost"], stages().map(|it| (it.stage, [cost(it.cost_usd)])))?;
+        if let Some(comparison) = &self.comparison {
+            comparison.fmt(f)?;
         }
-        bounds(f, self)?;
-        self.rubric.iter().try_for_each(|grades| grades.fmt(f))?;
-        self.comparison.iter().try_for_each(|comparison| comparison.fmt(f))?;
-        self.advice.iter().try_for_each(|advice| advice.fmt(f))
+        if let Some(advice) = &self.advice {
+            advice.fmt(f)?;
+        }
+        Ok(())
     }
 }
 
+fn write_mistakes(f: &mut Formatter, run: &Run) -> Result {
+    let counts = run.overall.measures.counts;
+    let rows_where = |condition: fn(&Row) -> bool| -> Vec<String> {
+        run.rows.iter().filter(|row| condition(row)).map(describe).collect()
+    };
+    writeln!(f, "Missed faults: {} of {}", counts.missed, counts.missed + counts.caught)?;
+    write_items(f, &rows_where(Row::is_missed))?;
+    let warned_of = rows_where(|row| row.is_fault_served() && !row.is_missed());
+    write_list(f, "Faults that were caught, but are served all the same", &warned_of)?;
+    write_list(
+        f,
+        "Dead jobs, which count as neither clean nor flagged",
+        &rows_where(Row::is_dead),
+    )?;
+    write_list(f, "Unusable lines", &run.unusable)?;
+    write_list(f, "False alarms", &rows_where(Row::is_false_alarm))
+}
+
+fn write_groups(f: &mut Formatter, run: &Run) -> Result {
+    let is_weighted = run.rows.iter().any(|row| row.weight.is_some());
+    if is_weighted {
+        writeln!(f, "Rates are weighted to stand for all the texts that were drawn from.")?;
+        writeln!(f, "Counts are of the sample, which favours held-back texts.")?;
+    }
+    let mut checks: Vec<_> =
+        run.by_check.iter().map(|(name, group)| (name.as_str(), group)).collect();
+    checks.push(("all rows", &run.overall));
+
+    let gates = checks.iter().map(|(name, group)| (*name, gate_cells(group, is_weighted)));
+    write_table(f, "check", GATE, gates)?;
+    let by_check = checks.iter().map(|(name, group)| (*name, accuracy_cells(&group.measures)));
+    write_table(f, "check", ACCURACY, by_check)?;
+    let by_type = run
+        .by_content_type
+        .iter()
+        .map(|(name, group)| (name.as_str(), accuracy_cells(&group.measures)));
+    write_table(f, "content type", ACCURACY, by_type)?;
+    let by_severity =
+        run.thresholds.iter().map(|(least, measures)| (least.as_str(), accuracy_cells(measures)));
+    write_table(f, "flagging from", ACCURACY, by_severity)?;
+    let details = checks.iter().map(|(name, group)| (*name, detail_cells(group)));
+    write_table(f, "check", DETAIL, details)
+}
+
+fn write_stages(f: &mut Formatter, run: &Run) -> Result {
+    if run.by_stage.is_empty() {
+        return Ok(());
+    }
+    let accuracies =
+        run.by_stage.iter().map(|group| (group.stage, accuracy_cells(&group.measures)));
+    write_table(f, "stage", ACCURACY, accuracies)?;
+    let costs = run.by_stage.iter().map(|group| (group.stage, [cost(group.cost_usd)]));
+    write_table(f, "stage", ["cost"], costs)
+}
+
 /// A bound that does just what the one before it does is left out.
-fn bounds(f: &mut Formatter, run: &Run) -> Result {
+fn write_bounds(f: &mut Formatter, run: &Run) -> Result {
+    let advised = run.advice.as_ref().and_then(|advice| advice.bound.or(advice.unproven));
     let mut lines: Vec<(String, [String; 5])> = Vec::new();
     for bound in &run.bounds {
-        let [served, served_at_most] = share(bound.faults_served);
-        let [stopped, stopped_at_most] = share(bound.clean_stopped);
-        let cells = [served, served_at_most, stopped, stopped_at_most, with_sign(bound.escalated)];
-        let advised = run.advice.as_ref().and_then(|advice| advice.bound.or(advice.unproven));
-        let is_landmark = bound.risk == HOLDING_RISK || advised == Some(*bound);
-        if is_landmark || lines.last().is_none_or(|(_, last)| *last != cells) {
+        let [served, served_at_most] = share_cells(bound.faults_served);
+        let [stopped, stopped_at_most] = share_cells(bound.clean_stopped);
+        let cells =
+            [served, served_at_most, stopped, stopped_at_most, percent_with_sign(bound.escalated)];
+        let is_always_shown = bound.risk == HOLDING_RISK || advised == Some(*bound);
+        if is_always_shown || lines.last().is_none_or(|(_, last)| *last != cells) {
             lines.push((format!("{:.2}", bound.risk), cells));
         }
     }
     if lines.is_empty() {
         return Ok(());
     }
-    table(f, "risk", BOUNDS, lines.iter().map(|(risk, cells)| (risk.as_str(), cells.clone())))?;
+    write_table(
+        f,
+        "risk",
+        BOUNDS,
+        lines.iter().map(|(risk, cells)| (risk.as_str(), cells.clone())),
+    )?;
     if !run.by_stage.is_empty() {
         writeln!(f, "These are the first judge's mistakes alone.")?;
     }
     Ok(())
 }
 
-fn share(share: Option<Share>) -> [String; 2] {
-    let counted = |it: Share| format!("{} of {}, {:>6}", it.rows, it.of, with_sign(Some(it.rate)));
-    [share.map_or("-".into(), counted), with_sign(share.map(|share| share.high))]
+/// The share, and the upper end of its interval.
+fn share_cells(share: Option<Share>) -> [String; 2] {
+    let Some(Share { rows, of, rate, high }) = share else { return ["-".into(), "-".into()] };
+    [format!("{rows} of {of}, {:>6}", percent_with_sign(Some(rate))), percent_with_sign(Some(high))]
 }
 
-fn with_sign(share: Option<f64>) -> String {
+fn percent_with_sign(share: Option<f64>) -> String {
     share.map_or("-".into(), |share| percent(Some(share)) + "%")
 }
 
 impl Display for Advice {
     fn fmt(&self, f: &mut Formatter) -> Result {
         let describe = |bound: Bound| {
-            let served = with_sign(bound.faults_served.map(|share| share.rate));
-            let stopped = with_sign(bound.clean_stopped.map(|share| share.rate));
+            let served = percent_with_sign(bound.faults_served.map(|share| share.rate));
+            let stopped = percent_with_sign(bound.clean_stopped.map(|share| share.rate));
             format!("serves {served} of the faults and stops {stopped} of the clean texts")
         };
         match (self.bound, self.unproven) {
@@ -155,25 +184,29 @@ impl Display for Comparison {
             f,
             "\nRows shared with the saved run: {shared} ({only_saved} only there, {only_now} only here)"
         )?;
-        let runs = [("saved", accuracy(&self.before)), ("now", accuracy(&self.now))];
-        table(f, "run", ACCURACY, runs.into_iter())?;
-        list(f, "Newly missed", self.newly_missed.iter().cloned())?;
-        list(f, "New false alarms", self.new_false_alarms.iter().cloned())?;
+        let runs = [("saved", accuracy_cells(&self.before)), ("now", accuracy_cells(&self.now))];
+        write_table(f, "run", ACCURACY, runs.into_iter())?;
+        write_list(f, "Newly missed", &self.newly_missed)?;
+        write_list(f, "New false alarms", &self.new_false_alarms)?;
         if self.regressions.is_empty() {
             writeln!(f, "\nNo regression.")?;
         }
-        list(f, "Regressions", self.regressions.iter().cloned())
+        write_list(f, "Regressions", &self.regressions)
     }
 }
 
 fn describe(row: &Row) -> String {
-    let about = [Some(&row.check), row.content_type.as_ref(), row.kind.as_ref()];
-    let about: Vec<_> = about.into_iter().flatten().map(String::as_str).collect();
-    let error = row.error.as_ref().map(|error| format!(" {}: {}", error.reason, error.message));
-    format!("{}  ({}){}", row.id, about.join(", "), error.unwrap_or_default())
+    let mut about = vec![row.check.as_str()];
+    about.extend(row.content_type.as_deref());
+    about.extend(row.kind.as_deref());
+    let mut line = format!("{}  ({})", row.id, about.join(", "));
+    if let Some(error) = &row.error {
+        line += &format!(" {}: {}", error.reason, error.message);
+    }
+    line
 }
 
-fn accuracy(measures: &Measures) -> [String; 9] {
+fn accuracy_cells(measures: &Measures) -> [String; 9] {
     let interval = measures.interval.map(|ends| ends.map(|end| percent(Some(end))).join(" to "));
     [
         measures.rows.to_string(),
@@ -188,19 +221,24 @@ fn accuracy(measures: &Measures) -> [String; 9] {
     ]
 }
 
-fn gate(group: &Group, is_weighted: bool) -> [String; 2] {
-    let it = group.measures.counts;
+/// What a program that obeys `serve` would get wrong.
+fn gate_cells(group: &RowGroup, is_weighted: bool) -> [String; 2] {
+    let counts = group.measures.counts;
     let cell = |rows: usize, of: usize, rate: Option<f64>| match is_weighted {
-        true => format!("{} ({rows} of {of} in the sample)", with_sign(rate)),
+        true => format!("{} ({rows} of {of} in the sample)", percent_with_sign(rate)),
         false => format!("{rows} of {of}"),
     };
     [
-        cell(group.faults_served, it.missed + it.caught, group.faults_served_rate),
-        cell(group.clean_stopped, it.false_alarms + it.rightly_passed, group.clean_stopped_rate),
+        cell(group.faults_served, counts.missed + counts.caught, group.faults_served_rate),
+        cell(
+            group.clean_stopped,
+            counts.false_alarms + counts.rightly_passed,
+            group.clean_stopped_rate,
+        ),
     ]
 }
 
-fn detail(Group { detail, .. }: &Group) -> [String; 6] {
+fn detail_cells(RowGroup { detail, .. }: &RowGroup) -> [String; 6] {
     let seconds = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.2} s"));
     [
         percent(detail.span_hit),
@@ -221,28 +259,43 @@ fn cost(usd: Option<f64>) -> String {
 }
 
 /// Prints nothing for an empty list.
-fn list(f: &mut Formatter, title: &str, items: impl Iterator<Item = String>) -> Result {
-    let items: Vec<_> = items.collect();
+fn write_list(f: &mut Formatter, title: &str, items: &[String]) -> Result {
     if !items.is_empty() {
         writeln!(f, "\n{title}: {}", items.len())?;
     }
-    items.iter().try_for_each(|item| writeln!(f, "  {}", printable(item)))
+    write_items(f, items)
 }
 
-fn table<'a, const N: usize>(
+fn write_items(f: &mut Formatter, items: &[String]) -> Result {
+    for item in items {
+        writeln!(f, "  {}", printable(item))?;
+    }
+    Ok(())
+}
+
+/// Each row is a name and its cells. `title` stands over the names.
+fn write_table<'a, const N: usize>(
     f: &mut Formatter,
-    title: &'a str,
+    title: &str,
     headings: [&str; N],
     rows: impl Iterator<Item = (&'a str, [String; N])>,
 ) -> Result {
-    let rows = [(title, headings.map(String::from))].into_iter().chain(rows);
-    let rows: Vec<_> = rows.map(|(name, cells)| (printable(name), cells)).collect();
-    let names = rows.iter().map(|(name, _)| name.chars().count().min(40)).max().unwrap_or(0);
-    let widths: [_; N] =
-        std::array::from_fn(|at| rows.iter().fold(0, |width, row| row.1[at].len().max(width)));
-    for (name, cells) in &rows {
-        write!(f, "\n{name:names$}")?;
-        cells.iter().zip(widths).try_for_each(|(cell, width)| write!(f, "  {cell:>width$}"))?;
+    let mut lines = vec![(printable(title), headings.map(String::from))];
+    lines.extend(rows.map(|(name, cells)| (printable(name), cells)));
+
+    let mut name_width = 0;
+    let mut widths = [0; N];
+    for (name, cells) in &lines {
+        name_width = name_width.max(name.chars().count().min(WIDEST_NAME));
+        for (width, cell) in widths.iter_mut().zip(cells) {
+            *width = cell.len().max(*width);
+        }
+    }
+    for (name, cells) in &lines {
+        write!(f, "\n{name:name_width$}")?;
+        for (cell, width) in cells.iter().zip(widths) {
+            write!(f, "  {cell:>width$}")?;
+        }
     }
     writeln!(f)
 }

@@ -5,10 +5,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use veriqueue_checks::rubric::{ExplanationGrade, Grade, SeverityGrade};
 use veriqueue_model::{Check, Failure, Job, Report, Severity, Source, Stage, Verdict, Why};
 
-use crate::{Doubt, Label};
+use crate::{Doubt, Grades, Label};
 
 /// All that the figures need. It holds none of the row's text.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -31,10 +30,10 @@ pub struct Row {
     /// For a label from a spot check, how many texts it stands for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weight: Option<f64>,
-    /// The report's.
+    /// The report's risk.
     #[serde(default)]
     pub risk: Option<f64>,
-    /// Where the first judge is local.
+    /// Known only if the first judge is local.
     #[serde(skip)]
     pub doubt: Option<Doubt>,
     /// Whether the verdict is other than `pass`; null for a dead job, which nobody judged.
@@ -66,55 +65,11 @@ pub struct StageResult {
 }
 
 impl StageResult {
-    fn of(report: &Report, whys: [Why; 2]) -> Option<Self> {
-        let stages = || report.stages.iter().filter(|stage| whys.contains(&stage.why));
+    fn of(report: &Report, reasons: [Why; 2]) -> Option<Self> {
+        let stages = || report.stages.iter().filter(|stage| reasons.contains(&stage.why));
         let Stage { verdict, error, .. } = stages().next_back()?;
         let flagged = error.is_none().then_some(*verdict != Verdict::Pass);
         Some(Self { flagged, cost_usd: stages().map(|stage| stage.usage.cost_usd).sum() })
-    }
-}
-
-/// How many findings a second model gave each grade.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Grades {
-    pub sound: usize,
-    pub partly: usize,
-    pub wrong: usize,
-    pub severity_right: usize,
-    pub too_high: usize,
-    pub too_low: usize,
-    /// Findings for which the second model gave no valid reply.
-    pub ungraded: usize,
-    pub cost_usd: Option<f64>,
-}
-
-impl Grades {
-    pub fn new(grades: &[Grade], findings: usize, cost_usd: Option<f64>) -> Self {
-        let explained = |is| grades.iter().filter(|grade| grade.explanation == is).count();
-        let rated = |is| grades.iter().filter(|grade| grade.severity == is).count();
-        Self {
-            sound: explained(ExplanationGrade::Sound),
-            partly: explained(ExplanationGrade::Partly),
-            wrong: explained(ExplanationGrade::Wrong),
-            severity_right: rated(SeverityGrade::Right),
-            too_high: rated(SeverityGrade::TooHigh),
-            too_low: rated(SeverityGrade::TooLow),
-            ungraded: findings - grades.len(),
-            cost_usd,
-        }
-    }
-
-    pub(crate) fn plus(self, other: Self) -> Self {
-        Self {
-            sound: self.sound + other.sound,
-            partly: self.partly + other.partly,
-            wrong: self.wrong + other.wrong,
-            severity_right: self.severity_right + other.severity_right,
-            too_high: self.too_high + other.too_high,
-            too_low: self.too_low + other.too_low,
-            ungraded: self.ungraded + other.ungraded,
-            cost_usd: self.cost_usd.zip(other.cost_usd).map(|(a, b)| a + b),
-        }
     }
 }
 
@@ -122,24 +77,15 @@ impl Row {
     pub fn new(job: &Job, label: &Label, report: &Report, took: Duration) -> Self {
         let flagged = report.error.is_none().then_some(report.verdict != Verdict::Pass);
         let caught = label.flagged && flagged == Some(true);
-        let against = |source| {
-            let passages = report.findings.iter().filter_map(|finding| finding.against.as_ref());
-            passages.filter(move |against| against.source == source)
-        };
-        let spans = report.findings.iter().map(|finding| &finding.span);
-        let spans = spans.chain(against(Source::Text).map(|against| &against.span));
-        let has_spans = label.ranges().next().is_some();
+        let checks = checks_asked_for(job, report);
+        let check_names: Vec<_> = checks.iter().map(|check| check.as_str()).collect();
         Self {
             id: job.id.clone(),
             content_sha256: job.content_sha256(),
             reader_version: veriqueue_model::READER_VERSION,
             judge: report.judge.clone(),
             asked: report.stages.iter().map(|stage| stage.judge.clone()).collect(),
-            check: checks(job, report)
-                .iter()
-                .map(|check| check.as_str())
-                .collect::<Vec<_>>()
-                .join("+"),
+            check: check_names.join("+"),
             content_type: job.content_type.clone(),
             kind: label.kind.clone(),
             faulty: label.flagged,
@@ -150,16 +96,15 @@ impl Row {
             served: flagged.map(|_| report.serve),
             error: report.error.clone(),
             severity: report.worst_severity(),
-            span_overlap: (caught && has_spans).then(|| {
-                overlap(label.ranges().collect(), spans.map(|span| span.start..span.end).collect())
-            }),
-            right_turn: (label.prior_turn.filter(|_| caught))
-                .map(|turn| against(Source::History).any(|against| against.index == turn)),
+            span_overlap: if caught { span_overlap(label, report) } else { None },
+            right_turn: if caught { names_labelled_turn(label, report) } else { None },
             cost_usd: report.usage.cost_usd,
             seconds: took.as_secs_f64(),
             grades: None,
-            stages: [[Why::First, Why::Fallback], [Why::Escalated, Why::Sample]]
-                .map(|whys| StageResult::of(report, whys)),
+            stages: [
+                StageResult::of(report, [Why::First, Why::Fallback]),
+                StageResult::of(report, [Why::Escalated, Why::Sample]),
+            ],
         }
     }
 
@@ -189,21 +134,49 @@ impl Row {
 }
 
 /// The checks that were asked for, whether or not they ran to the end.
-fn checks(job: &Job, report: &Report) -> BTreeSet<Check> {
+fn checks_asked_for(job: &Job, report: &Report) -> BTreeSet<Check> {
     let skipped = report.skipped.iter().map(|skipped| &skipped.check);
     let named = job.checks.iter().flatten();
     report.prompts.keys().chain(skipped).chain(named).copied().collect()
 }
 
+/// `None` if the label has no spans.
+fn span_overlap(label: &Label, report: &Report) -> Option<f64> {
+    let labelled: Vec<_> = label.ranges().collect();
+    if labelled.is_empty() {
+        return None;
+    }
+    let mut found = Vec::new();
+    for finding in &report.findings {
+        found.push(finding.span.start..finding.span.end);
+        if let Some(against) = &finding.against
+            && against.source == Source::Text
+        {
+            found.push(against.span.start..against.span.end);
+        }
+    }
+    Some(overlap(labelled, found))
+}
+
+/// `None` if the label names no turn.
+fn names_labelled_turn(label: &Label, report: &Report) -> Option<bool> {
+    let turn = label.prior_turn?;
+    let mut passages = report.findings.iter().filter_map(|finding| finding.against.as_ref());
+    Some(passages.any(|against| against.source == Source::History && against.index == turn))
+}
+
+/// The positions in both lists, over those in either.
 fn overlap(labelled: Vec<Range<usize>>, found: Vec<Range<usize>>) -> f64 {
     let either = covered([&labelled[..], &found[..]].concat());
-    (covered(labelled) + covered(found) - either) as f64 / either as f64
+    let both = covered(labelled) + covered(found) - either;
+    both as f64 / either as f64
 }
 
 /// How many positions lie in at least one range.
 fn covered(mut ranges: Vec<Range<usize>>) -> usize {
     ranges.sort_by_key(|range| range.start);
-    let (mut reached, mut count) = (0, 0);
+    let mut reached = 0;
+    let mut count = 0;
     for range in ranges {
         count += range.end.saturating_sub(range.start.max(reached));
         reached = reached.max(range.end);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use veriqueue_model::Severity;
 
-use crate::measures::{Detail, weighted_rate};
+use crate::measures::{Detail, WeightedShare};
 use crate::{Advice, Bound, Comparison, Grades, Measures, Row};
 
 #[derive(Debug, Serialize)]
@@ -13,9 +13,9 @@ pub struct Run {
     /// The ids of the faulty rows that passed.
     pub missed: Vec<String>,
     pub judges: BTreeSet<String>,
-    pub overall: Group,
-    pub by_check: BTreeMap<String, Group>,
-    pub by_content_type: BTreeMap<String, Group>,
+    pub overall: RowGroup,
+    pub by_check: BTreeMap<String, RowGroup>,
+    pub by_content_type: BTreeMap<String, RowGroup>,
     /// The figures if only findings of at least this severity flagged a row.
     pub thresholds: BTreeMap<Severity, Measures>,
     /// The first judge alone at each bound on its risk. Empty if it gives no score.
@@ -38,8 +38,9 @@ pub struct Saved {
     pub rows: Vec<Row>,
 }
 
+/// The figures of some rows, such as those of one check.
 #[derive(Debug, Serialize)]
-pub struct Group {
+pub struct RowGroup {
     /// What a gate on `serve` would get wrong. A `warn` counts as caught, but is served.
     pub faults_served: usize,
     pub clean_stopped: usize,
@@ -52,6 +53,7 @@ pub struct Group {
     pub detail: Detail,
 }
 
+/// The figures of the first judge, of the second, or of both.
 #[derive(Debug, Serialize)]
 pub struct StageGroup {
     pub stage: &'static str,
@@ -62,10 +64,11 @@ pub struct StageGroup {
 
 impl StageGroup {
     fn all(rows: &[Row]) -> Vec<Self> {
-        let of_stage = |stage, at: usize| {
-            let reached = || rows.iter().filter_map(|row| Some((row, row.stages[at].as_ref()?)));
-            let measures = Measures::if_flagged(reached().map(|(row, it)| (row, it.flagged)));
-            Self { stage, measures, cost_usd: reached().map(|(_, it)| it.cost_usd).sum() }
+        let of_stage = |stage, index: usize| {
+            let reached = || rows.iter().filter_map(|row| Some((row, row.stages[index].as_ref()?)));
+            let measures =
+                Measures::if_flagged(reached().map(|(row, result)| (row, result.flagged)));
+            Self { stage, measures, cost_usd: reached().map(|(_, result)| result.cost_usd).sum() }
         };
         let cost_usd = rows.iter().map(|row| row.cost_usd).sum();
         let both = Self { stage: "both", measures: Measures::of(rows), cost_usd };
@@ -73,15 +76,20 @@ impl StageGroup {
     }
 }
 
-impl Group {
+impl RowGroup {
     fn of(rows: &[&Row]) -> Self {
-        let rate = |faulty: bool, is_mistake: fn(&Row) -> bool| {
-            let judged = rows.iter().filter(|row| row.faulty == faulty && !row.is_dead());
-            weighted_rate(judged.map(|row| (*row, is_mistake(row)))).map(|it| it.rate)
-        };
+        let mut faults_served = WeightedShare::default();
+        let mut clean_stopped = WeightedShare::default();
+        for row in rows.iter().filter(|row| !row.is_dead()) {
+            if row.faulty {
+                faults_served.add(row, row.is_fault_served());
+            } else {
+                clean_stopped.add(row, row.is_clean_stopped());
+            }
+        }
         Self {
-            faults_served_rate: rate(true, Row::is_fault_served),
-            clean_stopped_rate: rate(false, Row::is_clean_stopped),
+            faults_served_rate: faults_served.share(),
+            clean_stopped_rate: clean_stopped.share(),
             faults_served: rows.iter().filter(|row| row.is_fault_served()).count(),
             clean_stopped: rows.iter().filter(|row| row.is_clean_stopped()).count(),
             measures: Measures::of(rows.iter().copied()),
@@ -91,30 +99,35 @@ impl Group {
 
     fn by(rows: &[Row], name: impl Fn(&Row) -> &str) -> BTreeMap<String, Self> {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        rows.iter().for_each(|row| groups.entry(name(row)).or_default().push(row));
+        for row in rows {
+            groups.entry(name(row)).or_default().push(row);
+        }
         groups.into_iter().map(|(name, rows)| (name.into(), Self::of(&rows))).collect()
     }
 }
 
 impl Run {
     pub fn new(rows: Vec<Row>, unusable: Vec<String>, escalates: bool) -> Self {
-        let at_least = |least: &Severity| {
-            let flagged = |row: &Row| row.flagged.map(|_| row.severity >= Some(*least));
-            (*least, Measures::if_flagged(rows.iter().map(|row| (row, flagged(row)))))
-        };
+        let mut thresholds = BTreeMap::new();
+        for &least in Severity::ALL {
+            let flagged = |row: &Row| row.flagged.map(|_| row.severity >= Some(least));
+            thresholds
+                .insert(least, Measures::if_flagged(rows.iter().map(|row| (row, flagged(row)))));
+        }
+        let mut judges = BTreeSet::new();
+        for row in &rows {
+            judges.extend(row.asked.iter().cloned());
+            judges.extend(row.judge.clone());
+        }
         Self {
             missed: rows.iter().filter(|row| row.is_missed()).map(|row| row.id.clone()).collect(),
-            judges: rows
-                .iter()
-                .flat_map(|row| row.asked.iter().chain(&row.judge))
-                .cloned()
-                .collect(),
-            overall: Group::of(&rows.iter().collect::<Vec<_>>()),
-            by_check: Group::by(&rows, |row| &row.check),
-            by_content_type: Group::by(&rows, |row| {
+            judges,
+            overall: RowGroup::of(&rows.iter().collect::<Vec<_>>()),
+            by_check: RowGroup::by(&rows, |row| &row.check),
+            by_content_type: RowGroup::by(&rows, |row| {
                 row.content_type.as_deref().unwrap_or("(none)")
             }),
-            thresholds: Severity::ALL.iter().map(at_least).collect(),
+            thresholds,
             bounds: Bound::table(&rows),
             advice: None,
             by_stage: if escalates { StageGroup::all(&rows) } else { Vec::new() },
@@ -133,8 +146,9 @@ impl Run {
 
     /// Whether the first judge passed none of the rows.
     pub fn has_only_flagged_rows(&self) -> bool {
-        let first_stages = self.rows.iter().filter_map(|row| row.stages[0].as_ref()?.flagged);
-        first_stages.min() == Some(true)
+        let first_stages = self.rows.iter().filter_map(|row| row.stages[0].as_ref());
+        let flags: Vec<bool> = first_stages.filter_map(|stage| stage.flagged).collect();
+        !flags.is_empty() && !flags.contains(&false)
     }
 
     pub fn has_regressed(&self) -> bool {

@@ -14,17 +14,18 @@ pub struct BoundedLabel {
 }
 
 impl BoundedLabel {
+    /// The label to use for `value`.
     pub fn admit(&self, value: Option<&str>) -> Cow<'static, str> {
         let Some(value) = value.filter(|value| !value.is_empty()) else { return "none".into() };
         let mut known = self.known.lock().expect("nothing panics under this lock");
-        let has_room = known.len() < MAX_VALUES && value.len() <= MAX_BYTES;
-        if known.contains(value)
-            || (has_room && !value.contains(char::is_control) && known.insert(value.into()))
-        {
-            value.to_owned().into()
-        } else {
-            "other".into()
+        if !known.contains(value) {
+            let is_usable = value.len() <= MAX_BYTES && !value.contains(char::is_control);
+            if !is_usable || known.len() >= MAX_VALUES {
+                return "other".into();
+            }
+            known.insert(value.into());
         }
+        value.to_owned().into()
     }
 }
 

@@ -13,22 +13,22 @@ use tokio::net::TcpListener;
 use tokio_io_timeout::TimeoutStream;
 
 /// Longer than the minute for which proxies keep a spare connection, so that they close it first.
-const PATIENCE: Duration = Duration::from_secs(75);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 
 /// Answers until `stop`, and then finishes the requests that have begun.
 pub async fn serve_routes(routes: Router, listener: TcpListener, stop: impl Future<Output = ()>) {
-    serve_with(PATIENCE, routes, listener, stop).await;
+    serve_with_timeout(IDLE_TIMEOUT, routes, listener, stop).await;
 }
 
-/// Closes a connection that sends no request, or reads none of its answer, for `patience`.
-async fn serve_with(
-    patience: Duration,
+/// Closes a connection that sends no request, or reads none of its answer, for `idle_timeout`.
+async fn serve_with_timeout(
+    idle_timeout: Duration,
     routes: Router,
     mut listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) {
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(patience);
+    http.timer(TokioTimer::new()).header_read_timeout(idle_timeout);
     let connections = GracefulShutdown::new();
     let mut stop = pin!(stop);
     loop {
@@ -38,10 +38,10 @@ async fn serve_with(
             () = &mut stop => break,
         };
         socket.set_nodelay(true).ok();
-        let mut socket = TimeoutStream::new(socket);
-        socket.set_write_timeout(Some(patience));
+        let mut stream = TimeoutStream::new(socket);
+        stream.set_write_timeout(Some(idle_timeout));
         let service = TowerToHyperService::new(routes.clone());
-        let connection = http.serve_connection(TokioIo::new(Box::pin(socket)), service);
+        let connection = http.serve_connection(TokioIo::new(Box::pin(stream)), service);
         tokio::spawn(connections.watch(connection));
     }
     drop(listener);
@@ -66,8 +66,9 @@ mod tests {
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
         client.write_all(request).await.unwrap();
         let (stop, stopped) = oneshot::channel();
-        let server =
-            tokio::spawn(serve_with(BRIEF, routes, listener, async { stopped.await.unwrap() }));
+        let server = tokio::spawn(serve_with_timeout(BRIEF, routes, listener, async {
+            stopped.await.unwrap()
+        }));
         let stopping = async {
             stop.send(()).unwrap();
             server.await.unwrap();

@@ -21,10 +21,11 @@ pub use connections::serve_routes;
 pub use http::{CONTENT_TYPE, serve};
 pub use vitals::Vitals;
 
-type Label = (&'static str, Cow<'static, str>);
-type By<const LABELS: usize, M> = Family<[Label; LABELS], M>;
+/// A label's name and value.
+type LabelPair = (&'static str, Cow<'static, str>);
+type WithLabels<const LABELS: usize, M> = Family<[LabelPair; LABELS], M>;
 
-fn label(name: &'static str, value: impl Into<Cow<'static, str>>) -> Label {
+fn label(name: &'static str, value: impl Into<Cow<'static, str>>) -> LabelPair {
     (name, value.into())
 }
 
@@ -48,18 +49,18 @@ pub struct Metrics {
     registry: Registry,
     content_types: BoundedLabel,
     judges: BoundedLabel,
-    jobs: By<3, Counter>,
-    findings: By<2, Counter>,
-    dead_letters: By<1, Counter>,
-    calls: By<3, Counter>,
-    validation_failures: By<2, Counter>,
-    repairs: By<2, Counter>,
-    latency: By<2, Histogram>,
-    tokens: By<2, Counter>,
-    cost: By<1, Counter<f64, AtomicU64>>,
-    judge_paused: By<1, Gauge>,
-    daily_spent: By<1, Gauge<f64, AtomicU64>>,
-    daily_cap: By<1, Gauge<f64, AtomicU64>>,
+    jobs: WithLabels<3, Counter>,
+    findings: WithLabels<2, Counter>,
+    dead_letters: WithLabels<1, Counter>,
+    calls: WithLabels<3, Counter>,
+    validation_failures: WithLabels<2, Counter>,
+    repairs: WithLabels<2, Counter>,
+    latency: WithLabels<2, Histogram>,
+    tokens: WithLabels<2, Counter>,
+    cost: WithLabels<1, Counter<f64, AtomicU64>>,
+    judge_paused: WithLabels<1, Gauge>,
+    daily_spent: WithLabels<1, Gauge<f64, AtomicU64>>,
+    daily_cap: WithLabels<1, Gauge<f64, AtomicU64>>,
     in_flight: Gauge,
     backlog: Gauge,
     outbox_lag: Gauge<f64, AtomicU64>,
@@ -70,33 +71,65 @@ pub struct Metrics {
 impl Metrics {
     pub fn new() -> Self {
         let mut registry = Registry::with_prefix("veriqueue");
-        let r = &mut registry;
-        let latency: By<2, Histogram> =
+        // From 25 ms to over three minutes.
+        let latency: WithLabels<2, Histogram> =
             Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.025, 2.0, 14)));
-        r.register("judge_latency_seconds", "Time that a call to a judge took", latency.clone());
+        registry.register(
+            "judge_latency_seconds",
+            "Time that a call to a judge took",
+            latency.clone(),
+        );
         let metrics = Self {
             content_types: BoundedLabel::default(),
             judges: BoundedLabel::default(),
-            jobs: register(r, "jobs", "Jobs that ended"),
-            findings: register(r, "findings", "Faults found"),
-            dead_letters: register(r, "dead_letters", "Dead jobs and rejected messages"),
-            calls: register(r, "judge_calls", "Calls to a judge, by how they came out"),
-            validation_failures: register(r, "validation_failures", "Invalid or cut-off replies"),
-            repairs: register(r, "repairs", "Calls that asked again after a bad reply"),
+            jobs: register(&mut registry, "jobs", "Jobs that ended"),
+            findings: register(&mut registry, "findings", "Faults found"),
+            dead_letters: register(
+                &mut registry,
+                "dead_letters",
+                "Dead jobs and rejected messages",
+            ),
+            calls: register(&mut registry, "judge_calls", "Calls to a judge, by how they came out"),
+            validation_failures: register(
+                &mut registry,
+                "validation_failures",
+                "Invalid or cut-off replies",
+            ),
+            repairs: register(&mut registry, "repairs", "Calls that asked again after a bad reply"),
             latency,
-            tokens: register(r, "tokens", "Tokens that judges read and wrote"),
-            cost: register(r, "cost_usd", "Dollars spent on models with a known price"),
-            judge_paused: register(r, "judge_paused", "1 while this worker waits for the judge"),
-            daily_spent: register(r, "daily_spent_usd", "Dollars that the fleet has spent today"),
-            daily_cap: register(r, "daily_cap_usd", "Dollars that the fleet may spend in a day"),
-            in_flight: register(r, "in_flight_jobs", "Jobs that this worker is running"),
-            backlog: register(r, "backlog_jobs", "Unfinished jobs of the whole fleet"),
-            outbox_lag: register(r, "outbox_lag_seconds", "Age of the oldest unsent event"),
+            tokens: register(&mut registry, "tokens", "Tokens that judges read and wrote"),
+            cost: register(&mut registry, "cost_usd", "Dollars spent on models with a known price"),
+            judge_paused: register(
+                &mut registry,
+                "judge_paused",
+                "1 while this worker waits for the judge",
+            ),
+            daily_spent: register(
+                &mut registry,
+                "daily_spent_usd",
+                "Dollars that the fleet has spent today",
+            ),
+            daily_cap: register(
+                &mut registry,
+                "daily_cap_usd",
+                "Dollars that the fleet may spend in a day",
+            ),
+            in_flight: register(
+                &mut registry,
+                "in_flight_jobs",
+                "Jobs that this worker is running",
+            ),
+            backlog: register(&mut registry, "backlog_jobs", "Unfinished jobs of the whole fleet"),
+            outbox_lag: register(
+                &mut registry,
+                "outbox_lag_seconds",
+                "Age of the oldest unsent event",
+            ),
             ready: AtomicBool::new(false),
             vitals: Vitals::default(),
             registry,
         };
-        // `increase()` cannot see the step from an absent series to 1.
+        // Each series starts at 0, since Prometheus's `increase()` misses a step from absent to 1.
         for reason in Reason::ALL {
             drop(metrics.dead_letters.get_or_create(&[label("reason", reason.as_str())]));
         }

@@ -1,69 +1,89 @@
-//! Whether a process's services are getting on with their work.
+//! The liveness probe: a process is unhealthy if a task is stuck, or a service has panicked.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-pub struct Vitals(Mutex<Signs>);
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 
-struct Signs {
+pub struct Vitals(Mutex<Progress>);
+
+struct Progress {
+    /// A task that takes this long counts as stuck.
     patience: Duration,
-    /// The turns under way, oldest first, each with its task and when it began.
-    turns: BTreeMap<u64, (&'static str, Instant)>,
-    has_ended: bool,
+    /// The tasks under way by number, oldest first.
+    tasks: BTreeMap<u64, RunningTask>,
+    has_panicked: bool,
+}
+
+struct RunningTask {
+    name: &'static str,
+    began: Instant,
 }
 
 /// One piece of a service's work, from its beginning until this is dropped.
-pub struct Turn<'a>(&'a Vitals, u64);
+pub struct TaskGuard<'a> {
+    vitals: &'a Vitals,
+    number: u64,
+}
 
 impl Default for Vitals {
     fn default() -> Self {
-        let patience = Duration::from_secs(60);
-        Self(Mutex::new(Signs { patience, turns: BTreeMap::new(), has_ended: false }))
+        Self(Mutex::new(Progress {
+            patience: DEFAULT_PATIENCE,
+            tasks: BTreeMap::new(),
+            has_panicked: false,
+        }))
     }
 }
 
 impl Vitals {
-    fn signs(&self) -> MutexGuard<'_, Signs> {
+    fn progress(&self) -> MutexGuard<'_, Progress> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn set_patience(&self, patience: Duration) {
-        self.signs().patience = patience;
+        self.progress().patience = patience;
     }
 
-    pub fn turn(&self, task: &'static str) -> Turn<'_> {
-        let turns = &mut self.signs().turns;
-        let number = turns.last_key_value().map_or(0, |(last, _)| last + 1);
-        turns.insert(number, (task, Instant::now()));
-        Turn(self, number)
+    /// Notes that a task has begun. `task` completes the words "it has tried to".
+    pub fn turn(&self, task: &'static str) -> TaskGuard<'_> {
+        let tasks = &mut self.progress().tasks;
+        let number = tasks.last_key_value().map_or(0, |(last, _)| last + 1);
+        tasks.insert(number, RunningTask { name: task, began: Instant::now() });
+        TaskGuard { vitals: self, number }
     }
 
-    /// Forgives the time taken so far: a restart would not bring back a server that is away.
+    /// Starts every task's clock again. It is for an outage of a server, which no restart would mend.
     pub fn excuse(&self) {
-        self.signs().turns.values_mut().for_each(|(_, began)| *began = Instant::now());
+        for task in self.progress().tasks.values_mut() {
+            task.began = Instant::now();
+        }
     }
 
+    /// Services run for as long as the process does, so one that has ended has panicked.
     pub fn service_ended(&self) {
-        self.signs().has_ended = true;
+        self.progress().has_panicked = true;
     }
 
     /// Why the process should be restarted.
     pub fn fault(&self) -> Option<String> {
-        let signs = self.signs();
-        if signs.has_ended {
+        let progress = self.progress();
+        if progress.has_panicked {
             return Some("a service has panicked".into());
         }
-        let (task, began) = signs.turns.values().next()?;
-        let taken = began.elapsed();
-        (taken >= signs.patience)
-            .then(|| format!("it has tried to {task} for {} s", taken.as_secs()))
+        let oldest = progress.tasks.values().next()?;
+        let taken = oldest.began.elapsed();
+        if taken < progress.patience {
+            return None;
+        }
+        Some(format!("it has tried to {} for {} s", oldest.name, taken.as_secs()))
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for TaskGuard<'_> {
     fn drop(&mut self) {
-        self.0.signs().turns.remove(&self.1);
+        self.vitals.progress().tasks.remove(&self.number);
     }
 }
 
@@ -74,7 +94,8 @@ mod tests {
     #[test]
     fn a_turn_that_is_too_long_is_a_fault_while_it_lasts_and_a_panic_for_good() {
         let vitals = Vitals::default();
-        let (first, second) = (vitals.turn("commit"), vitals.turn("feed"));
+        let first = vitals.turn("commit");
+        let second = vitals.turn("feed");
         assert_eq!(vitals.fault(), None);
         vitals.set_patience(Duration::ZERO);
         drop(second);
