@@ -1,4 +1,4 @@
-//! Opening, resuming and rechecking a batch.
+//! Opening, sealing, resuming and rechecking a batch.
 
 use std::collections::BTreeSet;
 
@@ -34,6 +34,16 @@ pub async fn plan_opening(
 pub async fn open(store: &Store, engine: &Engine, name: &str, asked: &BatchPlan) -> Result<()> {
     plan_opening(store, engine, name, asked).await?;
     Ok(store.open_batch(name, asked).await?)
+}
+
+/// Says that a batch has all its jobs, or will have once `total` have come.
+///
+/// With a total the batch need not exist yet, since its jobs may still be in the broker.
+pub async fn seal(store: &Store, name: &str, total: Option<u32>) -> Result<()> {
+    if total.is_none() {
+        store.batch(name).await?;
+    }
+    Ok(store.seal_published_batch(name, total).await?)
 }
 
 /// Lets a paused batch go on, or a cancelled one take new jobs.
@@ -107,7 +117,8 @@ impl Recheck<'_> {
         Ok(())
     }
 
-    /// A batch has one judge, and no text may go to another's unless somebody says so.
+    /// The judge that the old jobs had. A batch has only one, so jobs that had different judges
+    /// are refused: otherwise some texts would go to a judge that nobody chose for them.
     async fn kept_judge(
         &self,
         store: &Store,

@@ -40,13 +40,13 @@ pub async fn find(store: &Store, letter: Uuid) -> Result<Letter> {
 pub async fn find_among(store: &Store, filter: &LetterFilter, id: &str) -> Result<Letter> {
     let with_id = LetterFilter { ids: vec![id.into()], ..filter.clone() };
     let mut letters = store.letters(&with_id, None, i64::MAX).await?;
-    let id = id.escape_debug();
+    let shown_id = id.escape_debug();
     let Some(newest) = letters.pop() else {
         let open = if filter.states == LetterStates::Open { "open " } else { "" };
-        return Err(StoreError::NotFound(format!("{open}dead letter `{id}`")).into());
+        return Err(StoreError::NotFound(format!("{open}dead letter `{shown_id}`")).into());
     };
     if letters.iter().any(|other| other.batch != newest.batch) {
-        let problem = format!("several batches have a dead letter for `{id}`; give --batch");
+        let problem = format!("several batches have a dead letter for `{shown_id}`; give --batch");
         return Err(OpError::Invalid(problem));
     }
     Ok(newest)

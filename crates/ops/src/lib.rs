@@ -9,5 +9,6 @@ mod error;
 pub mod jobs;
 pub mod letters;
 pub mod plan;
+pub mod summaries;
 
 pub use error::{OpError, Result};

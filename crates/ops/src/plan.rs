@@ -5,6 +5,7 @@ use veriqueue_store::BatchPlan;
 
 use crate::{OpError, Result};
 
+/// The plan's judge and profile.
 pub fn choice_of(plan: &BatchPlan) -> Choice {
     Choice { judge: plan.judge.clone(), profile: plan.profile.clone() }
 }

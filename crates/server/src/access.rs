@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use veriqueue_store::{Role, Store, Token};
@@ -21,18 +21,20 @@ pub const READ: Roles = &[Role::Read, Role::Review, Role::Operate];
 pub const DECIDE: Roles = &[Role::Review, Role::Operate];
 pub const OPERATE: Roles = &[Role::Operate];
 
-/// The only way from a request to the whole store.
-pub struct Gate(Store);
+/// Checks tokens and sessions. It alone holds the store that reaches every batch.
+pub struct Authenticator(Store);
 
-impl Gate {
+impl Authenticator {
     pub fn new(store: Store) -> Self {
         Self(store)
     }
 
     /// Gives the request its [`Token`], and an [`App`] that reaches only that token's batches.
     pub fn let_in(&self, request: &mut Request, app: &App, token: Token) {
-        let store =
-            token.batches.as_ref().map_or_else(|| self.0.clone(), |it| self.0.confined_to(it));
+        let store = match &token.batches {
+            Some(batches) => self.0.confined_to(batches),
+            None => self.0.clone(),
+        };
         request.extensions_mut().insert(App { store, shared: app.shared.clone() });
         request.extensions_mut().insert(token);
     }
@@ -45,9 +47,9 @@ impl Gate {
         Ok(self.0.session_token(session).await?)
     }
 
-    pub async fn start_session(&self, token: &Token, lasts: Duration) -> Result<String> {
+    pub async fn start_session(&self, token: &Token, lifetime: Duration) -> Result<String> {
         let session = new_secret();
-        self.0.start_session(&session, token, lasts).await?;
+        self.0.start_session(&session, token, lifetime).await?;
         Ok(session)
     }
 
@@ -60,7 +62,7 @@ impl Gate {
     }
 }
 
-/// A fresh token. The prefix lets a secret scanner know one.
+/// A fresh token. The prefix lets a secret scanner recognise it.
 pub fn new_token() -> String {
     format!("vq_{}", new_secret())
 }
@@ -69,10 +71,12 @@ fn new_secret() -> String {
     URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
 }
 
+/// Such as `submit or operate`.
 pub fn describe(roles: Roles) -> String {
     roles.iter().map(|role| role.as_str()).collect::<Vec<_>>().join(" or ")
 }
 
+/// Refuses a token that has none of the roles.
 pub fn permit(token: &Token, roles: Roles) -> Result<()> {
     if roles.contains(&token.role) {
         return Ok(());
@@ -87,16 +91,19 @@ pub async fn require_bearer(
     mut request: Request,
 ) -> Result<Request> {
     let refuse = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
-    let authorization = request.headers().get(header::AUTHORIZATION);
-    let (_, secret) = authorization
-        .and_then(|value| value.to_str().ok()?.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .ok_or_else(|| {
-            refuse("send `Authorization: Bearer TOKEN`; see `veriqueue token create`")
-        })?;
-    let token = app.gate.token(secret).await?;
-    let token = token.ok_or_else(|| refuse("the token is unknown or revoked"))?;
+    let Some(secret) = bearer_secret(request.headers()) else {
+        return Err(refuse("send `Authorization: Bearer TOKEN`; see `veriqueue token create`"));
+    };
+    let Some(token) = app.authenticator.token(secret).await? else {
+        return Err(refuse("the token is unknown or revoked"));
+    };
     permit(&token, roles)?;
-    app.gate.let_in(&mut request, &app, token);
+    app.authenticator.let_in(&mut request, &app, token);
     Ok(request)
+}
+
+fn bearer_secret(headers: &HeaderMap) -> Option<&str> {
+    let authorization = headers.get(header::AUTHORIZATION)?.to_str().ok()?;
+    let (scheme, secret) = authorization.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(secret)
 }

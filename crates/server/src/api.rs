@@ -14,14 +14,14 @@ mod traces;
 
 use axum::Router;
 
-use self::openapi::Api;
+use self::openapi::ApiBuilder;
 use crate::App;
 use crate::access::{ANY_ROLE, DECIDE, OPERATE, PUBLIC, READ, SUBMIT};
 use crate::traces::otlp;
 
 #[rustfmt::skip]
 pub fn routes(app: &App) -> Router<App> {
-    Api::new(app)
+    ApiBuilder::new(app)
         .get("/healthz", PUBLIC, fleet::health, "Whether the process is up and getting on")
         .get("/readyz", PUBLIC, fleet::readiness, "Whether the database answers")
         .get("/metrics", READ, fleet::metrics, "Metrics for Prometheus")

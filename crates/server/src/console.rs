@@ -2,16 +2,21 @@
 //! all that they show. Users' ids travel in queries, where no character needs a special case.
 
 mod batch;
+mod batch_jobs;
+mod batch_row;
 mod batches;
 mod chart;
 mod coverage;
 mod daily_chart;
 mod deciding;
+mod forms;
 mod job;
 mod letter;
+mod links;
 mod marks;
 mod overview;
 mod page;
+mod query;
 mod review;
 mod search;
 mod session;
@@ -19,6 +24,8 @@ mod show;
 mod spot_check;
 mod summary;
 mod triage;
+mod triage_actions;
+mod triage_query;
 
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
@@ -42,8 +49,8 @@ pub fn routes(app: &App) -> Router<App> {
     Router::new()
         .route("/", get(overview::show))
         .route("/batches", get(batches::list))
-        .route("/batch", get(batch::show).post(batches::steer))
-        .route("/batch/jobs", get(batch::jobs))
+        .route("/batch", get(batch::show).post(batches::pause_or_resume))
+        .route("/batch/jobs", get(batch_jobs::list))
         .route("/batch/report", get(batch::download))
         .route("/search", get(search::find))
         .route("/sign-out", post(session::sign_out))
@@ -52,9 +59,12 @@ pub fn routes(app: &App) -> Router<App> {
         .route("/spot-check/undo", post(spot_check::undo))
         .route("/triage", get(triage::causes))
         .route("/triage/letters", get(triage::letters))
-        .route("/triage/replay", get(triage::preview_replay).post(triage::replay))
-        .route("/triage/discard", get(triage::preview_discard).post(triage::discard))
-        .route("/triage/outcome", get(triage::outcome))
+        .route("/triage/replay", get(triage_actions::preview_replay).post(triage_actions::replay))
+        .route(
+            "/triage/discard",
+            get(triage_actions::preview_discard).post(triage_actions::discard),
+        )
+        .route("/triage/outcome", get(triage_actions::outcome))
         .route("/triage/letter", get(letter::show).post(letter::submit_copy))
         .route("/review", get(review::queue))
         .route("/review/export", get(review::export))

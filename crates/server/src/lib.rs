@@ -30,7 +30,7 @@ use veriqueue_metrics::{Vitals, serve_routes};
 use veriqueue_pipeline::Engine;
 use veriqueue_store::Store;
 
-use crate::access::Gate;
+use crate::access::Authenticator;
 pub use crate::access::new_token;
 pub use crate::console::summary_page;
 use crate::problem::Problem;
@@ -54,8 +54,11 @@ pub struct Setup {
     pub stop: CancellationToken,
 }
 
-/// The router's own has a store that reaches no batch. A request gets one that reaches its token's
-/// batches from the [`Gate`], as an extension, so a route that asks for no token can see nothing.
+/// What handlers and services work with.
+///
+/// The router's own `App` has a store that reaches no batch, so a route that asks for no token can
+/// see nothing. The [`Authenticator`] gives each request another, as an extension, whose store
+/// reaches the batches of the request's token.
 #[derive(Clone)]
 struct App {
     store: Store,
@@ -70,8 +73,9 @@ impl Deref for App {
     }
 }
 
+/// The parts of an [`App`] that are the same for every request.
 struct Shared {
-    gate: Gate,
+    authenticator: Authenticator,
     vitals: Vitals,
     engine: Arc<Engine>,
     reader: Reader,
@@ -84,12 +88,16 @@ struct Shared {
 /// Answers on `listener`, delivers webhooks and watches rates, until it is stopped.
 pub async fn serve(setup: Setup, listener: TcpListener) -> io::Result<()> {
     let Setup { store, engine, reader, shift_window, alerts, traces, stop } = setup;
-    let traces = TraceIntake::new(traces);
-    let (waiting, telemetry) = (Waiting::default(), Telemetry::new());
-    let (gate, vitals) = (Gate::new(store.clone()), Vitals::default());
-    let engine = Arc::new(engine);
-    let shared =
-        Shared { gate, vitals, engine, reader, stop: stop.clone(), waiting, telemetry, traces };
+    let shared = Shared {
+        authenticator: Authenticator::new(store.clone()),
+        vitals: Vitals::default(),
+        engine: Arc::new(engine),
+        reader,
+        stop: stop.clone(),
+        waiting: Waiting::default(),
+        telemetry: Telemetry::new(),
+        traces: TraceIntake::new(traces),
+    };
     let app = App { store, shared: shared.into() };
 
     let mut services = tokio::task::JoinSet::new();
@@ -121,11 +129,11 @@ fn routes(app: App) -> Router {
         .fallback(unknown)
         .method_not_allowed_fallback(wrong_method)
         .layer(from_fn(traces::otlp::errors_as_status))
-        .layer(map_response_with_state(app.clone(), finish))
+        .layer(map_response_with_state(app.clone(), add_headers_and_count))
         .with_state(app)
 }
 
-async fn finish(State(app): State<App>, mut response: Response) -> Response {
+async fn add_headers_and_count(State(app): State<App>, mut response: Response) -> Response {
     let policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                   connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
     for (name, value) in [
@@ -136,6 +144,6 @@ async fn finish(State(app): State<App>, mut response: Response) -> Response {
     ] {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
-    app.telemetry.answered(response.status());
+    app.telemetry.request_answered(response.status());
     response
 }

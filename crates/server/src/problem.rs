@@ -1,4 +1,4 @@
-//! Errors as RFC 9457 has them.
+//! Errors as the "problem details" of RFC 9457.
 
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -29,8 +29,13 @@ pub struct Problem {
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
-        let (status, detail) = (status.as_u16(), detail.into());
-        Self { kind: "about:blank", title, status, detail, reason: None }
+        Self {
+            kind: "about:blank",
+            title,
+            status: status.as_u16(),
+            detail: detail.into(),
+            reason: None,
+        }
     }
 
     pub fn bad_request(detail: impl ToString) -> Self {
@@ -91,7 +96,7 @@ impl IntoResponse for Problem {
         let status = self.status();
         let mut response =
             (status, [(header::CONTENT_TYPE, PROBLEM_JSON)], Json(&self)).into_response();
-        // For a route whose protocol has errors of its own form.
+        // The route for traces finds it there, and rewrites the body in the form that OTLP wants.
         response.extensions_mut().insert(self);
         let (name, value) = match status {
             StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),

@@ -11,20 +11,24 @@ use veriqueue_store::JobNo;
 
 use crate::App;
 
-/// A NOTIFY for each ending would be quicker by this much, and would serialise workers' commits.
+/// Polling adds this much delay. A NOTIFY for each job would add none, but would make the workers'
+/// commits wait for each other.
 const POLL: Duration = Duration::from_millis(10);
+
+const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Waiting {
     /// Dropping a job's sender wakes whoever waits for it.
     jobs: Mutex<HashMap<JobNo, watch::Sender<()>>>,
-    joined: Notify,
+    has_new_waiter: Notify,
 }
 
 impl Waiting {
+    /// Returns once there is no more reason to wait for the job.
     pub async fn finished(&self, job: JobNo) {
         let mut receiver = self.jobs().entry(job).or_default().subscribe();
-        self.joined.notify_one();
+        self.has_new_waiter.notify_one();
         receiver.changed().await.ok();
     }
 
@@ -43,16 +47,18 @@ pub async fn run(app: App) {
     loop {
         let awaited = app.waiting.awaited();
         if awaited.is_empty() {
-            app.waiting.joined.notified().await;
+            app.waiting.has_new_waiter.notified().await;
         } else {
             let _turn = app.vitals.turn("see which jobs are finished");
             match app.store.at_rest_among(&awaited).await {
                 Ok(finished) => {
-                    finished.iter().for_each(|job| drop(app.waiting.jobs().remove(job)))
+                    for job in finished {
+                        app.waiting.jobs().remove(&job);
+                    }
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot see which awaited jobs are finished");
-                    sleep(Duration::from_secs(1)).await;
+                    sleep(AFTER_FAILURE).await;
                 }
             }
         }

@@ -26,13 +26,15 @@ const AFTER_FAILURE: Duration = Duration::from_secs(2);
 pub fn parse_endpoint(url: &str) -> Result<Url, String> {
     let url = Url::parse(url).map_err(|error| format!("the endpoint is not a URL: {error}"))?;
     if !matches!(url.scheme(), "http" | "https") {
-        Err("the endpoint must start with http:// or https://".into())
-    } else if !url.username().is_empty() || url.password().is_some() {
-        Err("the endpoint holds a login, which listings would show; check signatures instead"
-            .into())
-    } else {
-        Ok(url)
+        return Err("the endpoint must start with http:// or https://".into());
     }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(
+            "the endpoint holds a login, which listings would show; check signatures instead"
+                .into(),
+        );
+    }
+    Ok(url)
 }
 
 /// The endpoint as it may be shown. Whoever has the path of a chat's webhook can post there.
@@ -53,22 +55,21 @@ pub async fn add(
     format: WebhookFormat,
 ) -> Result<(Webhook, String)> {
     let key: [u8; 32] = rand::random();
-    Ok((
-        store.add_webhook(url.as_str(), filters, &key, cloudevents, format).await?,
-        signature::secret(&key),
-    ))
+    let webhook = store.add_webhook(url.as_str(), filters, &key, cloudevents, format).await?;
+    Ok((webhook, signature::secret(&key)))
 }
 
 /// Gives an endpoint a new secret. Deliveries carry a signature by the old one too, for `overlap`.
 pub async fn rotate(store: &Store, id: Uuid, overlap: Duration) -> Result<(Webhook, String)> {
     let key: [u8; 32] = rand::random();
-    Ok((store.rotate_webhook(id, &key, overlap).await?, signature::secret(&key)))
+    let webhook = store.rotate_webhook(id, &key, overlap).await?;
+    Ok((webhook, signature::secret(&key)))
 }
 
 pub(crate) async fn run(app: App, client: Client) {
     let mut senders = HashMap::new();
     loop {
-        let pause = round(&app, &client, &mut senders).await.unwrap_or_else(|error| {
+        let pause = hand_out_events(&app, &client, &mut senders).await.unwrap_or_else(|error| {
             tracing::warn!(%error, "cannot hand events to webhooks");
             AFTER_FAILURE
         });
@@ -77,7 +78,7 @@ pub(crate) async fn run(app: App, client: Client) {
 }
 
 /// Gives each endpoint a sender and its next deliveries. Returns how long to pause.
-async fn round(
+async fn hand_out_events(
     app: &App,
     client: &Client,
     senders: &mut HashMap<Uuid, AbortOnDropHandle<()>>,
@@ -94,10 +95,10 @@ async fn round(
         let page =
             app.store.events(&EventFilter::default(), webhook.after_event, PAGE_EVENTS).await?;
         if page.cursor > webhook.after_event {
-            let wanted = page.events.iter().filter(|event| {
+            let matching = page.events.iter().filter(|event| {
                 webhook.events.iter().any(|pattern| filter::matches(pattern, &event.routing_key))
             });
-            let wanted: Vec<_> = wanted.map(|event| event.event).collect();
+            let wanted: Vec<_> = matching.map(|event| event.event).collect();
             app.store.add_deliveries(&webhook, &wanted, page.cursor).await?;
         }
         if page.events.len() as i64 == PAGE_EVENTS {

@@ -8,6 +8,7 @@ use veriqueue_model::{Rate, Verdict};
 
 use crate::strata::{Stratum, Weighted, sum_of_sample};
 
+/// Fewer second looks than this are no sample.
 const LEAST_SAMPLE: u64 = 5;
 
 /// What people, or a second judge, made of a judge's verdicts.
@@ -32,7 +33,7 @@ pub struct Share {
 
 /// How the texts that got a second look were chosen, among those of one verdict.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Seen {
+pub(crate) enum Sampling {
     AtRandom,
     /// People may have worked through one group, or looked for faults. That says nothing of the rest.
     Picked,
@@ -76,14 +77,15 @@ impl SecondLooks {
         strata
     }
 
-    pub fn audit(&self, chosen: Seen) -> Option<Audit> {
+    /// `None` if nothing was looked at again.
+    pub fn audit(&self, sampling: Sampling) -> Option<Audit> {
         let strata = self.strata();
         let jobs: Weighted = strata.iter().map(|(_, stratum)| stratum.all).sum();
         let mut false_alarms = Share::default();
         let mut misses = Share::default();
         let mut terms = Vec::new();
         let mut unseen = Vec::new();
-        // The shares of all jobs for which only the judge's word is known.
+        // The shares of all jobs that nobody looked at again, and that no sample speaks for.
         let mut unseen_served = 0.0;
         let mut unseen_held_back = 0.0;
         for (verdict, Stratum { all, seen, faulty }) in strata {
@@ -95,11 +97,14 @@ impl SecondLooks {
                 false_alarms.wrong += seen.count - faulty.count;
             }
             let share = all.share_of(jobs);
-            let is_sample = chosen == Seen::AtRandom && seen.count >= LEAST_SAMPLE;
+            let is_sample = sampling == Sampling::AtRandom && seen.count >= LEAST_SAMPLE;
             if is_sample || seen.count == all.count {
-                terms.extend(faulty.rate_among(seen, Rate::Z).map(|rate| (share, rate)));
+                if let Some(rate) = faulty.rate_among(seen, Rate::Z) {
+                    terms.push((share, rate));
+                }
                 continue;
             }
+            // With no sample, the judge is taken to be right about the rest.
             let rest = 1.0 - seen.share_of(all);
             let mut rate = faulty.share_of(all);
             if verdict.serves() {
@@ -114,9 +119,9 @@ impl SecondLooks {
         if false_alarms.of + misses.of == 0 {
             return None;
         }
-        let Rate { rate, low, high } = sum_of_sample(&terms, jobs);
-        let low = (low - unseen_held_back).max(0.0);
-        let high = (high + unseen_served).min(1.0);
-        Some(Audit { false_alarms, misses, corrected: Rate { rate, low, high }, unseen })
+        let mut corrected = sum_of_sample(&terms, jobs);
+        corrected.low = (corrected.low - unseen_held_back).max(0.0);
+        corrected.high = (corrected.high + unseen_served).min(1.0);
+        Some(Audit { false_alarms, misses, corrected, unseen })
     }
 }

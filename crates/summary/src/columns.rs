@@ -1,28 +1,33 @@
 //! Counts for each value of a column.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use veriqueue_model::Job;
 
-use crate::group::Counts;
-use crate::setup::Mixes;
-use crate::{DAY, Part, Row, Totals};
+use crate::counts::GroupCounts;
+use crate::strata::Weighted;
+use crate::{DAY, Group, Row, Totals};
 
-/// No more columns than this are followed unasked, and none with more or longer values.
+/// Beside the column that was asked for, at most this many are counted, and none that has more or
+/// longer values than the limits below.
 const MOST_COLUMNS: usize = 20;
 const MOST_VALUES: usize = 100;
-const LONGEST: usize = 200;
+const LONGEST_VALUE: usize = 200;
 
-/// The name under which a column is followed. As in [`Job::column`], only a path's case counts.
+/// For each column, the done jobs that have each value.
+pub(crate) type Mixes = BTreeMap<String, BTreeMap<String, Weighted>>;
+
+/// The name under which a column is counted. As in [`Job::column`], letter case matters only in a path.
 pub fn column_key(name: &str) -> String {
     if name.contains('.') { name.into() } else { name.trim().to_lowercase() }
 }
 
-/// By value. Rows that have none are under `""`, unless erasing took it away.
+/// The counts for each value of one column. Rows that have no value are under `""`, except erased ones.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Groups {
-    pub(crate) counts: BTreeMap<String, Counts>,
+    pub(crate) counts: BTreeMap<String, GroupCounts>,
     /// Whether any row has a value.
     pub(crate) has_values: bool,
 }
@@ -44,6 +49,11 @@ impl Groups {
         }
     }
 
+    /// In the order of their values.
+    pub(crate) fn into_figures(self) -> Vec<Group> {
+        self.counts.into_iter().map(|(value, counts)| counts.into_group(Some(value))).collect()
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         self.has_values |= other.has_values;
         for (value, counts) in &other.counts {
@@ -52,11 +62,39 @@ impl Groups {
     }
 }
 
+/// The group of a row that has this value. An erased row has lost its value, and is in no group.
 pub(crate) fn group_of(row: &Row, value: Option<String>) -> Option<String> {
-    value.or_else(|| (!row.is_erased()).then(String::new))
+    match value {
+        Some(value) => Some(value),
+        None if row.is_erased() => None,
+        None => Some(String::new()),
+    }
 }
 
-/// The groups of every column that has few values. One that turned out to have many is `None`.
+/// Some reports, counted once for all later questions. It quotes no text.
+#[derive(Debug, Default)]
+pub struct Part {
+    pub totals: Totals,
+    /// By [`column_key`]. Columns with many values are left out.
+    pub columns: BTreeMap<String, Groups>,
+}
+
+impl Part {
+    pub fn is_empty(&self) -> bool {
+        self.totals.whole().jobs() == 0
+    }
+
+    /// `None` if only the reports can tell.
+    pub(crate) fn groups(&self, column: &str) -> Option<Cow<'_, Groups>> {
+        match self.columns.get(&column_key(column)) {
+            Some(groups) => Some(Cow::Borrowed(groups)),
+            None if self.totals.may_have(column) => None,
+            None => Some(Cow::Owned(Groups::without_values(&self.totals))),
+        }
+    }
+}
+
+/// The groups of every column that has few values. A column that turned out to have many is `None`.
 #[derive(Clone, Default)]
 pub(crate) struct EveryColumn(BTreeMap<String, Option<Groups>>);
 
@@ -69,7 +107,7 @@ impl EveryColumn {
         for (column, followed) in &mut self.0 {
             let Some(groups) = followed else { continue };
             let value = labels.column(column);
-            let is_long = value.as_ref().is_some_and(|value| value.len() > LONGEST);
+            let is_long = value.as_ref().is_some_and(|value| value.len() > LONGEST_VALUE);
             groups.add(row, value);
             if is_long || groups.counts.len() > MOST_VALUES {
                 *followed = None;
@@ -93,12 +131,14 @@ impl EveryColumn {
         }
     }
 
+    /// Starts to count a column, if there is room. Earlier rows count as having no value for it.
     fn follow(&mut self, column: String, before: &Totals) {
         let has_room = self.0.len() < MOST_COLUMNS || column == DAY;
         // The name is a key in the database.
-        let is_storable = (1..=LONGEST).contains(&column.len()) && !column.contains('\0');
+        let is_storable = (1..=LONGEST_VALUE).contains(&column.len()) && !column.contains('\0');
         if has_room && is_storable && !self.0.contains_key(&column) {
             let is_new = !before.may_have(&column);
+            // If earlier rows had values, those were not counted, so the column must be given up.
             self.0.insert(column, is_new.then(|| Groups::without_values(before)));
         }
     }
@@ -112,7 +152,8 @@ impl EveryColumn {
         for (column, groups) in self.into_groups() {
             // `expected` says which texts are faulty, which is the very thing that may have changed.
             if !["batch", "profile", "expected", DAY].contains(&column.as_str()) {
-                let jobs = groups.counts.into_iter().map(|(value, it)| (value, it.done().all()));
+                let jobs =
+                    groups.counts.into_iter().map(|(value, counts)| (value, counts.done().all()));
                 mixes.insert(column, jobs.collect());
             }
         }

@@ -1,15 +1,12 @@
 //! Takes rows one at a time, in any order, or many at once as a part that was counted before.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-
 use chrono::NaiveDate;
 use veriqueue_model::JobKey;
 
 use crate::columns::{EveryColumn, group_of};
 use crate::spot_check::Drawing;
 use crate::worst::Worst;
-use crate::{Group, Groups, Period, Plan, Row, SpotCheck, Summary, Totals, column_key};
+use crate::{Group, Groups, Part, Period, Plan, Row, SpotCheck, Summary, Totals, column_key};
 
 const MOST_GROUPS: usize = 10_000;
 /// How many of its worst texts a part names.
@@ -28,29 +25,7 @@ pub enum Uncountable {
     NoTime { id: String },
 }
 
-/// Some reports, counted once for all later questions. It quotes no text.
-#[derive(Debug, Default)]
-pub struct Part {
-    pub totals: Totals,
-    /// By [`column_key`]. Columns with many values are left out.
-    pub columns: BTreeMap<String, Groups>,
-}
-
-impl Part {
-    pub fn is_empty(&self) -> bool {
-        self.totals.whole().jobs() == 0
-    }
-
-    /// `None` if only the reports can tell.
-    pub(crate) fn groups(&self, column: &str) -> Option<Cow<'_, Groups>> {
-        match self.columns.get(&column_key(column)) {
-            Some(groups) => Some(Cow::Borrowed(groups)),
-            None if self.totals.may_have(column) => None,
-            None => Some(Cow::Owned(Groups::without_values(&self.totals))),
-        }
-    }
-}
-
+/// Sums reports into a [`Summary`], or into a [`Part`] to store.
 #[derive(Clone)]
 pub struct Counter {
     by: Option<String>,
@@ -76,7 +51,7 @@ impl Counter {
         }
     }
 
-    /// One for [`Self::into_part`].
+    /// A counter whose result is taken with [`Self::into_part`].
     pub fn of_part() -> Self {
         Self::new(None, WORST_OF_A_PART).with_every_column(true)
     }
@@ -102,7 +77,10 @@ impl Counter {
 
     /// The keys of the columns that it needs of each part; `None` if it needs them all.
     pub fn needed_columns(&self) -> Option<Vec<String>> {
-        self.every_column.is_none().then(|| self.by.iter().map(|by| column_key(by)).collect())
+        if self.every_column.is_some() {
+            return None;
+        }
+        Some(self.by.iter().map(|by| column_key(by)).collect())
     }
 
     pub fn add(&mut self, mut row: Row) -> Result<(), Uncountable> {
@@ -137,7 +115,8 @@ impl Counter {
         let ended = part.totals.period.unwrap_or(Period::ALL_TIME);
         if self.drawing.is_some() {
             return Ok(false);
-        } else if !self.period.overlaps(ended) {
+        }
+        if !self.period.overlaps(ended) {
             return Ok(true);
         }
         let lacks_worst =
@@ -156,7 +135,8 @@ impl Counter {
         for rank in &part.totals.worst {
             self.worst.keep(rank.clone(), None);
         }
-        self.ensure_few_groups().map(|()| true)
+        self.ensure_few_groups()?;
+        Ok(true)
     }
 
     /// The worst texts that parts have only named. Give each one's row to [`Self::add_example`].
@@ -189,17 +169,16 @@ impl Counter {
     pub fn finish(self, name: &str) -> Result<Summary, Uncountable> {
         let whole = self.totals.whole().into_group(None);
         let columns = Vec::from_iter(self.totals.columns);
-        if let Some(by) = self.by.clone().filter(|_| whole.jobs > 0 && !self.groups.has_values) {
-            return Err(Uncountable::UnknownColumn { by, columns });
+        if let Some(by) = &self.by
+            && whole.jobs > 0
+            && !self.groups.has_values
+        {
+            return Err(Uncountable::UnknownColumn { by: by.clone(), columns });
         }
-        let mut values = self.groups.counts.keys().filter(|value| !value.is_empty()).peekable();
-        let is_by_date = values.peek().is_some() && values.all(|value| is_date(value));
-        let groups = self.groups.counts.into_iter().map(|(name, it)| it.into_group(Some(name)));
-        let mut groups: Vec<_> = groups.collect();
+        let is_by_date = are_dates(&self.groups);
+        let mut groups = self.groups.into_figures();
         if !is_by_date {
-            // By the rate itself, one flagged row of one would head the list.
-            let least = |group: &Group| group.held_back.map_or(-1.0, |it| it.low);
-            groups.sort_by(|a, b| least(b).total_cmp(&least(a)));
+            sort_worst_first(&mut groups);
         }
         Ok(Summary {
             name: name.into(),
@@ -224,6 +203,17 @@ impl Counter {
             draw: self.drawing.map(Drawing::finish),
         })
     }
+}
+
+/// By the low end of each rate's interval. By the rate itself, a group of one flagged row would lead.
+fn sort_worst_first(groups: &mut [Group]) {
+    let lowest_rate = |group: &Group| group.held_back.map_or(-1.0, |rate| rate.low);
+    groups.sort_by(|a, b| lowest_rate(b).total_cmp(&lowest_rate(a)));
+}
+
+fn are_dates(groups: &Groups) -> bool {
+    let mut values = groups.counts.keys().filter(|value| !value.is_empty()).peekable();
+    values.peek().is_some() && values.all(|value| is_date(value))
 }
 
 /// Only dates that are written in full sort as they should.

@@ -1,14 +1,13 @@
 //! The figures of some rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use veriqueue_model::{Check, Decision, Rate, State, Verdict};
+use serde::Serialize;
+use veriqueue_model::{Check, Rate};
 
-use crate::audit::{SecondLooks, Seen};
 use crate::strata::Strata;
-use crate::{Audit, Change, Row};
+use crate::{Audit, Change};
 
 pub(crate) const PEOPLE: &str = "people";
 
@@ -62,6 +61,13 @@ impl Verdicts {
     }
 }
 
+/// On how many jobs a check ran to the end, and how many faults it found.
+pub struct CheckCounts {
+    pub check: Check,
+    pub jobs: u64,
+    pub findings: u64,
+}
+
 impl Group {
     /// The audits that there are, each with who looked again.
     pub fn audits(&self) -> impl Iterator<Item = (&'static str, &Audit)> {
@@ -70,122 +76,15 @@ impl Group {
     }
 
     /// The usual checks, and any other that ran or found something.
-    pub fn checks(&self) -> impl Iterator<Item = (Check, u64, u64)> {
-        let names = self.checked.keys().chain(self.findings.keys()).chain(&Check::USUAL);
-        let count = |counts: &BTreeMap<Check, u64>, check| counts.get(check).copied().unwrap_or(0);
-        let names = std::collections::BTreeSet::from_iter(names).into_iter();
-        names.map(move |check| (*check, count(&self.checked, check), count(&self.findings, check)))
-    }
-}
-
-/// Costs are summed in whole billionths of a dollar, so that any order gives the same sum.
-const COST_UNITS: f64 = 1e9;
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Counts {
-    dead: u64,
-    cancelled: u64,
-    kinds: BTreeMap<Check, BTreeMap<String, u64>>,
-    checked: BTreeMap<Check, u64>,
-    cost: u64,
-    is_unpriced: bool,
-    by_people: SecondLooks,
-    by_second_judge: SecondLooks,
-}
-
-impl Counts {
-    pub fn add(&mut self, row: &Row) {
-        match row.state {
-            State::Done => self.add_verdict(row),
-            State::Cancelled => self.cancelled += 1,
-            _ => self.dead += 1,
-        }
-        for finding in &row.findings {
-            let kinds = self.kinds.entry(finding.check).or_default();
-            *kinds.entry(finding.kind.clone()).or_default() += 1;
-        }
-        for check in row.checks() {
-            *self.checked.entry(*check).or_default() += 1;
-        }
-        let cost = row.usage.cost_usd.unwrap_or_default() * COST_UNITS;
-        self.cost = self.cost.saturating_add(cost.round() as u64);
-        self.is_unpriced |= row.usage.cost_usd.is_none();
-    }
-
-    fn add_verdict(&mut self, row: &Row) {
-        let is_rejected = row.decision.map(|decision| decision == Decision::Reject);
-        self.by_people.of_verdict(row.verdict).add(row.weight(), is_rejected);
-
-        let (first, second) = row.two_opinions().unzip();
-        let first = first.unwrap_or(row.verdict);
-        let stratum = if second.is_some() && first == Verdict::Pass && row.was_escalated() {
-            &mut self.by_second_judge.close_passes
-        } else {
-            self.by_second_judge.of_verdict(first)
+    pub fn checks(&self) -> Vec<CheckCounts> {
+        let checks = BTreeSet::from_iter(
+            self.checked.keys().chain(self.findings.keys()).chain(&Check::USUAL),
+        );
+        let counts_of = |check: &Check| CheckCounts {
+            check: *check,
+            jobs: self.checked.get(check).copied().unwrap_or(0),
+            findings: self.findings.get(check).copied().unwrap_or(0),
         };
-        stratum.add(row.weight(), second.map(|verdict| !verdict.serves()));
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.dead += other.dead;
-        self.cancelled += other.cancelled;
-        for (check, kinds) in &other.kinds {
-            add_counts(self.kinds.entry(*check).or_default(), kinds);
-        }
-        add_counts(&mut self.checked, &other.checked);
-        self.cost = self.cost.saturating_add(other.cost);
-        self.is_unpriced |= other.is_unpriced;
-        self.by_people.merge(&other.by_people);
-        self.by_second_judge.merge(&other.by_second_judge);
-    }
-
-    /// The done jobs, with no label yet.
-    pub fn done(&self) -> Strata {
-        let mut strata = Strata::default();
-        for verdict in Verdict::ALL {
-            strata.of_mut(!verdict.serves()).all += self.by_people.all_of(*verdict);
-        }
-        strata
-    }
-
-    pub fn jobs(&self) -> u64 {
-        self.done().all().count + self.dead + self.cancelled
-    }
-
-    pub fn into_group(self, group: Option<String>) -> Group {
-        let count = |verdict| self.by_people.all_of(verdict).count;
-        let verdicts = Verdicts {
-            pass: count(Verdict::Pass),
-            warn: count(Verdict::Warn),
-            review: count(Verdict::Review),
-            block: count(Verdict::Block),
-        };
-        let findings = self.kinds.iter().map(|(check, kinds)| (*check, kinds.values().sum()));
-        let done = self.done();
-        Group {
-            group,
-            jobs: self.jobs(),
-            dead: self.dead,
-            cancelled: self.cancelled,
-            verdicts,
-            held_back: done.held_back_rate(Rate::Z),
-            findings: findings.collect(),
-            kinds: self.kinds,
-            checked: self.checked,
-            cost_usd: (!self.is_unpriced).then(|| self.cost as f64 / COST_UNITS),
-            reviewed: self.by_people.audit(Seen::Picked),
-            second_judge: self.by_second_judge.audit(Seen::AtRandom),
-            change: None,
-            done,
-        }
-    }
-}
-
-pub(crate) fn add_counts<Key: Ord + Clone>(
-    sums: &mut BTreeMap<Key, u64>,
-    more: &BTreeMap<Key, u64>,
-) {
-    for (key, count) in more {
-        *sums.entry(key.clone()).or_default() += count;
+        checks.into_iter().map(counts_of).collect()
     }
 }

@@ -2,13 +2,17 @@
 //! memory follows the number of groups, not of jobs.
 
 mod audit;
+mod caveats;
 mod change;
 mod columns;
+mod compare;
 mod counter;
+mod counts;
 mod group;
 mod period;
 mod row;
 mod setup;
+mod significance;
 mod spot_check;
 mod strata;
 mod totals;
@@ -22,9 +26,9 @@ use std::collections::BTreeMap;
 
 pub use audit::{Audit, Share};
 pub use change::Change;
-pub use columns::{Groups, column_key};
-pub use counter::{Counter, Part, Uncountable};
-pub use group::{Group, Verdicts};
+pub use columns::{Groups, Part, column_key};
+pub use counter::{Counter, Uncountable};
+pub use group::{CheckCounts, Group, Verdicts};
 pub use period::Period;
 pub use row::{DAY, Row};
 use schemars::JsonSchema;
@@ -34,6 +38,8 @@ pub use spot_check::{
 };
 pub use totals::Totals;
 pub use worst::Example;
+
+use crate::counts::COST_UNITS;
 
 /// What one run showed.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -74,9 +80,9 @@ pub struct Summary {
     #[serde(skip)]
     pub spot_check_arguments: String,
     #[serde(skip)]
-    setup: setup::Setup,
+    setup: setup::RunSetup,
     #[serde(skip)]
-    mixes: setup::Mixes,
+    mixes: columns::Mixes,
     #[serde(skip)]
     pub draw: Option<Draw>,
 }
@@ -84,10 +90,12 @@ pub struct Summary {
 impl Summary {
     /// Takes the cost that the batches were billed, so that every page gives the same figure.
     pub fn set_billed_cost(&mut self, usd: Option<f64>) {
-        let rounded = |usd: f64| (usd * 1e9).round() / 1e9;
-        if let Some((billed, reported)) = usd.zip(self.whole.cost_usd) {
-            // Each report's cost was rounded.
-            let is_more = billed - reported > 1e-9 * self.whole.jobs as f64;
+        let rounded = |usd: f64| (usd * COST_UNITS).round() / COST_UNITS;
+        if let Some(billed) = usd
+            && let Some(reported) = self.whole.cost_usd
+        {
+            // Each report's cost was rounded, so a difference of one unit for each job means nothing.
+            let is_more = billed - reported > COST_UNITS.recip() * self.whole.jobs as f64;
             self.unreported_cost_usd = if is_more { rounded(billed - reported) } else { 0.0 };
         }
         self.whole.cost_usd = usd.map(rounded);

@@ -18,7 +18,7 @@ impl Period {
         Self { from: DateTime::<Utc>::MIN_UTC, to: DateTime::<Utc>::MAX_UTC };
 
     pub fn since(from: Option<DateTime<Utc>>) -> Self {
-        from.map_or(Self::ALL_TIME, |from| Self { from, ..Self::ALL_TIME })
+        Self { from: from.unwrap_or(Self::ALL_TIME.from), ..Self::ALL_TIME }
     }
 
     pub(crate) fn at(time: DateTime<Utc>) -> Self {

@@ -61,6 +61,7 @@ pub(crate) struct Cost {
     pub cost_usd: Option<f64>,
 }
 
+/// One of a report's stages.
 #[derive(Debug, Deserialize)]
 struct Opinion {
     why: Why,
@@ -70,7 +71,7 @@ struct Opinion {
 }
 
 impl Row {
-    /// Takes out the labels, as a job that has nothing else.
+    /// Takes out the values that rows can be grouped by, as a job with no text, for [`Job::column`].
     pub fn take_labels(&mut self) -> Job {
         let mut labels = Job {
             batch: self.batch.clone(),
@@ -81,7 +82,9 @@ impl Row {
             ignored: std::mem::take(&mut self.fields),
             ..Job::default()
         };
-        if let Some(time) = self.ended_at.filter(|_| labels.column(DAY).is_none()) {
+        if let Some(time) = self.ended_at
+            && labels.column(DAY).is_none()
+        {
             labels.ignored.insert(DAY.into(), time.date_naive().to_string().into());
         }
         labels
@@ -95,7 +98,7 @@ impl Row {
         Job::stored(self.job.as_ref()?.get().as_bytes()).ok()
     }
 
-    /// Erasing takes away the results, of which a done job has some unless every check was skipped.
+    /// A done job has results unless every check was skipped, so one without them was erased.
     pub(crate) fn is_erased(&self) -> bool {
         let had_results = self.skipped.is_empty() || !self.checked.is_empty();
         let has_lost_them = self.state == State::Done && self.results.is_empty() && had_results;
@@ -108,9 +111,10 @@ impl Row {
         judging.flat_map(|stage| stage.judge.as_deref()).chain(self.judge.as_deref())
     }
 
-    /// Version 0.1 wrote no `checked`.
+    /// The checks that ran to the end. Version 0.1 wrote no `checked`, so its results stand in.
     pub(crate) fn checks(&self) -> impl Iterator<Item = &Check> {
-        self.checked.iter().chain(self.results.keys().filter(|_| self.checked.is_empty()))
+        let fallback = self.checked.is_empty().then(|| self.results.keys());
+        self.checked.iter().chain(fallback.into_iter().flatten())
     }
 
     /// Whether the second judge was asked because of what the first found, and not at random.
@@ -129,6 +133,8 @@ impl Row {
             let stage = self.stages.iter().rfind(|stage| reasons.contains(&stage.why))?;
             stage.error.is_none().then_some(stage.verdict)
         };
-        last([Why::First, Why::Fallback]).zip(last([Why::Escalated, Why::Sample]))
+        let first = last([Why::First, Why::Fallback])?;
+        let second = last([Why::Escalated, Why::Sample])?;
+        Some((first, second))
     }
 }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use draw::Drawing;
 pub use draw::{Draw, Drawn, Plan};
-use interval::Term;
+use interval::DrawnStratum;
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use sheet::{Identity, Label, match_labels};
@@ -72,14 +72,14 @@ impl SpotCheck {
         let mut served = Vec::new();
         let mut held_back = Vec::new();
         for population in populations {
-            let strata = check.count(population);
-            served.push(Term { stratum: strata.served, is_held_back: false });
-            held_back.push(Term { stratum: strata.held_back, is_held_back: true });
+            let strata = check.add_population(population);
+            served.push(DrawnStratum { stratum: strata.served, is_held_back: false });
+            held_back.push(DrawnStratum { stratum: strata.held_back, is_held_back: true });
         }
         let is_sample = populations.iter().any(|population| population.jobs.sampled > 0);
-        let true_rate = |terms: &[Term]| {
-            let labels = terms.iter().map(|term| term.stratum.seen.count).sum();
-            (labels > 0).then(|| TrueRate { estimate: interval::joined(terms, is_sample), labels })
+        let true_rate = |strata: &[DrawnStratum]| {
+            let labels = strata.iter().map(|drawn| drawn.stratum.seen.count).sum();
+            (labels > 0).then(|| TrueRate { estimate: interval::joined(strata, is_sample), labels })
         };
         check.faulty_served = true_rate(&served);
         check.faulty = true_rate(&[served, held_back].concat());
@@ -87,7 +87,8 @@ impl SpotCheck {
         check
     }
 
-    fn count(&mut self, Population { jobs, answers }: &Population) -> Strata {
+    /// Adds a population to the counts, and returns its jobs with their labels.
+    fn add_population(&mut self, Population { jobs, answers }: &Population) -> Strata {
         self.drawn_from += jobs.whole.verdicts.total();
         self.drawn_period = Period::spanning([self.drawn_period, jobs.period]);
         let mut strata = jobs.whole.done;

@@ -8,7 +8,7 @@ use veriqueue_model::Rate;
 
 /// Weights are summed in whole ten-thousandths, so that any order gives the same sums.
 const UNITS: f64 = 1e4;
-/// `--sample` gives none near this. It keeps the sums of an edited file from overflowing.
+/// `--sample` gives no weight near this. It keeps the sums of an edited file from overflowing.
 const HEAVIEST: f64 = 100.0;
 
 /// Some rows: how many, the sum of their weights, and the sum of the weights' squares.
@@ -26,8 +26,8 @@ impl Weighted {
         Self { count: 1, sum: units, squares: units * units }
     }
 
-    /// So many rows, with weights that vary as these do.
-    pub fn like(self, count: u64) -> Self {
+    /// `count` rows, with weights that vary as these do.
+    pub fn scaled_to(self, count: u64) -> Self {
         let scaled = |total: u64| total / self.count.max(1) * count;
         Self { count, sum: scaled(self.sum), squares: scaled(self.squares) }
     }
@@ -135,10 +135,11 @@ impl Strata {
     }
 }
 
-/// The sum of strata's rates, each with its share of `jobs`, where those shares are due to chance too.
+/// Joins the strata's rates. Each term is a stratum's share of `jobs` and its rate. The jobs are
+/// themselves a sample, so the interval also allows for chance in those shares.
 pub(crate) fn sum_of_sample(terms: &[(f64, Rate)], jobs: Weighted) -> Rate {
     let Rate { rate, low, high } = Rate::sum(terms.iter().copied());
-    let spread: f64 = terms.iter().map(|(share, it)| share * (it.rate - rate).powi(2)).sum();
+    let spread: f64 = terms.iter().map(|(share, term)| share * (term.rate - rate).powi(2)).sum();
     let from_shares = Rate::Z * (spread / jobs.effective_count()).sqrt();
     let low = rate - from_shares.hypot(rate - low);
     let high = rate + from_shares.hypot(high - rate);

@@ -34,7 +34,7 @@ fn a_dead_job_is_in_no_rate_and_a_lone_fault_does_not_head_the_groups() {
     let rows = area("lone", 1, 1).chain(area("bad", 40, 100)).chain(area("good", 1, 99));
     let Summary { whole, groups, .. } = summary(rows.chain([dead]), Some("Area"));
 
-    let names = Vec::from_iter(groups.iter().map(|it| it.group.as_deref().unwrap()));
+    let names = Vec::from_iter(groups.iter().map(|group| group.group.as_deref().unwrap()));
     assert_eq!(names, ["bad", "lone", "good", ""]);
     assert_eq!((whole.jobs, whole.dead, whole.held_back.unwrap().rate), (201, 1, 0.21));
     assert_eq!(json!(whole.checked), json!({"drift": 200}));
@@ -45,7 +45,7 @@ fn a_dead_job_is_in_no_rate_and_a_lone_fault_does_not_head_the_groups() {
 fn the_worst_texts_are_the_same_in_any_order_and_leave_out_the_approved() {
     let found = |id: &str, verdict, severities: &[&str]| {
         let span = json!({"start": 0, "end": 1, "text": "x"});
-        let finding = |it| json!({"check": "drift", "kind": "K", "severity": it, "explanation": "", "span": span});
+        let finding = |severity| json!({"check": "drift", "kind": "K", "severity": severity, "explanation": "", "span": span});
         row(verdict, json!({"id": id, "findings": Vec::from_iter(severities.iter().map(finding))}))
     };
     let mut rows = vec![
@@ -72,9 +72,10 @@ fn a_change_is_real_only_past_the_noise_of_all_the_groups() {
     let new = area("same", 47, 420).chain(area("mended", 40, 400)).chain(area("new", 1, 5));
     let mut new = summary(new, Some("area"));
     new.compare(summary(old, Some("area")));
-    let changes = new.groups.iter().map(|it| {
-        let change = it.change.as_ref().unwrap();
-        json!([it.group, change.difference.map(|it| (it.rate * 100.0).round()), change.significant])
+    let changes = new.groups.iter().map(|group| {
+        let change = group.change.as_ref().unwrap();
+        let points = change.difference.map(|difference| (difference.rate * 100.0).round());
+        json!([group.group, points, change.significant])
     });
     assert_eq!(
         Value::from_iter(changes),
@@ -99,7 +100,7 @@ fn a_change_is_real_only_past_the_noise_of_all_the_groups() {
     let alarms = (0..10).filter(|_| {
         let mut first = unchanged();
         first.compare(unchanged());
-        first.groups.iter().any(|it| it.change.as_ref().unwrap().significant)
+        first.groups.iter().any(|group| group.change.as_ref().unwrap().significant)
     });
     assert!(alarms.count() <= 2, "at 95% for each group, about six of ten runs would have one");
 }
@@ -146,7 +147,7 @@ fn a_new_mix_of_groups_does_not_hide_that_each_got_worse() {
         new.compare(summary(area("easy", 2, 100).chain(area("hard", 450, 900)), by));
         assert_eq!(new.whole.change.as_ref().unwrap().meaning(), "cause unclear");
         assert_eq!(new.caveats(), ["area is easy in 90.0% of the jobs, against 10.0%"]);
-        assert!(new.groups.iter().all(|it| it.change.as_ref().unwrap().meaning() == "worse"));
+        assert!(new.groups.iter().all(|group| group.change.as_ref().unwrap().meaning() == "worse"));
     }
 }
 
@@ -186,7 +187,7 @@ fn the_interval_by_a_second_judge_holds_the_true_rate_nineteen_times_in_twenty()
         let rows = (0..400).map(|_| {
             let is_faulty = random.random_bool(0.2);
             let is_flagged = random.random_bool(if is_faulty { 0.6 } else { 0.1 });
-            let [first, second] = [is_flagged, is_faulty].map(|it| if it { "block" } else { "pass" });
+            let [first, second] = [is_flagged, is_faulty].map(|is_bad| if is_bad { "block" } else { "pass" });
             let mut stages = vec![json!({"why": "first", "verdict": first})];
             if is_flagged || random.random_bool(0.2) {
                 stages.push(json!({"why": if is_flagged { "escalated" } else { "sample" }, "verdict": second}));
@@ -299,7 +300,8 @@ fn stored_parts_give_the_same_summary_as_their_rows() {
         for key in from_parts.unread_examples() {
             from_parts.add_example(read(&rows[key.id.parse::<usize>().unwrap()]));
         }
-        let [from_rows, from_parts] = [from_rows, from_parts].map(|it| it.finish("run").unwrap());
+        let [from_rows, from_parts] =
+            [from_rows, from_parts].map(|counter| counter.finish("run").unwrap());
         assert_eq!(json!(from_parts), json!(from_rows), "{by:?}");
         assert_eq!(json!(from_parts.mixes), json!(from_rows.mixes), "{by:?}");
         assert_eq!(had_to_read, parts_read, "{by:?}");

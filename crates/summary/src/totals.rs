@@ -1,6 +1,6 @@
 //! What some reports add up to, in no groups.
 //!
-//! The database keeps these, and [`Groups`](crate::Groups), as JSON. A change to either's shape
+//! The database keeps these, and `Groups`, as JSON. A change to either's shape
 //! needs a migration that marks every stored part as stale.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,22 +8,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use veriqueue_model::{Job, State};
 
-use crate::group::{Counts, add_counts};
-use crate::setup::Setup;
+use crate::counts::{GroupCounts, add_counts};
+use crate::setup::RunSetup;
 use crate::worst::Rank;
 use crate::{Period, Row};
 
+/// No more names of columns than this are kept.
 const MOST_COLUMNS: usize = 200;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Totals {
     /// The jobs that still have their findings and columns.
-    pub(crate) kept: Counts,
-    pub(crate) erased: Counts,
+    pub(crate) kept: GroupCounts,
+    pub(crate) erased: GroupCounts,
     pub(crate) sampled: u64,
     pub(crate) notes: BTreeMap<String, u64>,
     pub(crate) columns: BTreeSet<String>,
-    pub(crate) setup: Setup,
+    pub(crate) setup: RunSetup,
     pub(crate) period: Option<Period>,
     /// Only a stored part has these.
     pub(crate) worst: Vec<Rank>,
@@ -62,7 +63,7 @@ impl Totals {
         }
     }
 
-    pub(crate) fn whole(&self) -> Counts {
+    pub(crate) fn whole(&self) -> GroupCounts {
         let mut whole = self.kept.clone();
         whole.merge(&self.erased);
         whole
@@ -78,7 +79,7 @@ impl Totals {
             let name = name.trim().to_lowercase();
             is_inside(&column, &name) || is_inside(&name, &column)
         };
-        // Metadata that is no object has no keys to list.
+        // The list may be incomplete: it is cut short, and metadata that is no object is not in it.
         let is_listed = self.columns.len() < MOST_COLUMNS && column != "metadata";
         !is_listed || self.columns.iter().any(is_related)
     }

@@ -9,6 +9,7 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
+/// Such as `2.5 to 7.1%`.
 pub fn range(rate: &Rate) -> String {
     format!("{:.1} to {}", 100.0 * rate.low, percent(rate.high))
 }
@@ -25,10 +26,11 @@ pub fn dollars(usd: f64) -> String {
 
 /// A name as one argument of a command that somebody will paste.
 pub fn shell_word(name: &str) -> String {
-    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "-_./".contains(it));
+    let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
     if is_plain { name.into() } else { format!("'{}'", name.replace('\'', r"'\''")) }
 }
 
+/// Such as `4.0% (95% interval: 2.5 to 7.1%; 300 labels)`.
 fn figure(estimate: &Rate, count: u64, what: &str) -> String {
     format!("{} (95% interval: {}; {count} {what})", percent(estimate.rate), range(estimate))
 }
@@ -145,12 +147,13 @@ impl Change {
         }
     }
 
+    /// The change in a word or two.
     pub fn meaning(&self) -> &'static str {
         match self.difference {
             None => "not comparable",
             Some(_) if !self.significant => "within noise",
             Some(_) if !self.caveats.is_empty() => "cause unclear",
-            Some(it) if it.rate > 0.0 => "worse",
+            Some(difference) if difference.rate > 0.0 => "worse",
             Some(_) => "better",
         }
     }
@@ -159,24 +162,30 @@ impl Change {
 impl Audit {
     /// How often the judge was wrong. `who` looked again: people, or the second judge.
     pub fn sentences(&self, who: &str) -> Vec<String> {
-        let wrong = |Share { wrong, of }, texts, fault| {
+        let describe = |Share { wrong, of }, texts, fault| {
             let rate = Rate::of(wrong, of)?;
-            let (share, range) = (percent(rate.rate), range(&rate));
+            let share = percent(rate.rate);
+            let range = range(&rate);
             Some(format!(
                 "Of the {texts} texts seen by {who}, {wrong} of {of} {fault}: {share} ({range})."
             ))
         };
-        let (rate, range) = (percent(self.corrected.rate), range(&self.corrected));
-        let unseen = Vec::from_iter(self.unseen.iter().map(|verdict| verdict.as_str())).join(", ");
-        let sentences = [
-            wrong(self.false_alarms, "held-back", "could have been served"),
-            wrong(self.misses, "served", "should have been held back"),
-            // The second judge's rate is given once, under the true rate.
-            (who == PEOPLE).then(|| format!("Corrected by people, {rate} ({range}) should be held back.")),
-            (!unseen.is_empty()).then(|| {
-                format!("No fair sample was seen of these verdicts, so the range allows for any to be wrong: {unseen}.")
-            }),
-        ];
-        sentences.into_iter().flatten().collect()
+        let mut sentences = Vec::new();
+        sentences.extend(describe(self.false_alarms, "held-back", "could have been served"));
+        sentences.extend(describe(self.misses, "served", "should have been held back"));
+        // The second judge's rate is given once, under the true rate.
+        if who == PEOPLE {
+            let rate = percent(self.corrected.rate);
+            let range = range(&self.corrected);
+            sentences.push(format!("Corrected by people, {rate} ({range}) should be held back."));
+        }
+        if !self.unseen.is_empty() {
+            let unseen =
+                Vec::from_iter(self.unseen.iter().map(|verdict| verdict.as_str())).join(", ");
+            sentences.push(format!(
+            "No fair sample was seen of these verdicts, so the range allows for any to be wrong: {unseen}."
+        ));
+        }
+        sentences
     }
 }

@@ -48,12 +48,13 @@ impl Worst {
         Self { most, kept: BTreeMap::new() }
     }
 
-    /// A text that a person approved is no example of a fault.
+    /// Keeps the row if it is among the worst. A text that a person approved is no example of a fault.
     pub fn offer(&mut self, row: Row, group: Option<String>) {
         if row.findings.is_empty() || row.lacks_quotes || row.decision == Some(Decision::Approve) {
             return;
         }
-        let count = |severity| row.findings.iter().filter(|it| it.severity == severity).count();
+        let count =
+            |severity| row.findings.iter().filter(|finding| finding.severity == severity).count();
         let counts = [Severity::Critical, Severity::Major, Severity::Minor].map(count);
         let harm = Reverse((row.verdict, counts));
         let rank = Rank { harm, id: row.id.clone(), batch: row.batch.clone() };

@@ -20,10 +20,10 @@ pub async fn mend(
     if letter.reason == Reason::TooLarge {
         return Err(OpError::invalid("a shortened job could pass for what it has lost"));
     }
-    let mended = store.read_mended(letter.letter, reader, copy.as_bytes()).await?;
-    let mended = mended.map_err(|rejection| OpError::Invalid(rejection.failure.message))?;
+    let read = store.read_mended(letter.letter, reader, copy.as_bytes()).await?;
+    let mended = read.map_err(|rejection| OpError::Invalid(rejection.failure.message))?;
     let job = &mended.job;
-    // Not every letter says which column `--map` named as the evidence.
+    // A letter may not record the `--map` that named its evidence, which would then go unread.
     if let Some(name) = &job.unread_sources {
         let problem = format!("{name:?} would be ignored; rename it to \"evidence\" or remove it");
         return Err(OpError::Invalid(problem));

@@ -39,6 +39,7 @@ impl Preview {
     }
 }
 
+/// What replaying exactly these letters should cost.
 pub(super) async fn price(
     store: &Store,
     engine: &Arc<Engine>,
@@ -85,12 +86,14 @@ async fn choices_of_batches(store: &Store, letters: &[Letter]) -> Result<HashMap
     Ok(choices)
 }
 
+/// Adds up the estimates of letters, one at a time.
 struct Pricer {
     engine: Arc<Engine>,
     reader: Reader,
     asked: Choice,
+    /// The default judge of a live worker, if there is one.
     workers_judge: Option<String>,
-    /// Those that a job can be run under.
+    /// The profiles that a job can be run under.
     profiles: Vec<String>,
     batches: HashMap<String, Choice>,
 }
@@ -100,8 +103,9 @@ impl Pricer {
         let Ok(job) = self.reader.message(body) else { return sum };
         let choice = self.choice(&job, batch);
         let profile = choice.profile.as_ref().or(job.profile.as_ref());
-        if let Some(profile) =
-            profile.filter(|name| *name != "default" && !self.profiles.contains(name))
+        if let Some(profile) = profile
+            && profile != "default"
+            && !self.profiles.contains(profile)
         {
             sum.missing_profiles.insert(profile.clone());
         }

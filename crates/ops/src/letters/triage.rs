@@ -13,7 +13,7 @@ use veriqueue_store::{Letter, LetterFilter, LetterStates, Replay, Store};
 use super::preview::{self, Preview};
 use crate::{OpError, Result};
 
-const PAGE: u64 = 500;
+const PAGE_LETTERS: u64 = 500;
 
 /// Walks a filter's letters a page at a time, oldest first.
 pub struct Pages<'a> {
@@ -29,7 +29,7 @@ impl<'a> Pages<'a> {
     }
 
     pub async fn next(&mut self) -> Result<Option<Vec<Letter>>> {
-        let most = self.left.min(PAGE) as i64;
+        let most = self.left.min(PAGE_LETTERS) as i64;
         let page = self.store.letters(&self.filter, self.after, most).await?;
         let Some(last) = page.last() else { return Ok(None) };
         self.after = Some(last.letter);
@@ -126,7 +126,7 @@ impl Triage<'_> {
                 "an action takes no `state`: it reaches only open letters",
             ));
         }
-        // Without an end, a replay would meet the letters that its own jobs make.
+        // A replayed job may die again. Without an end, its new letter would be replayed too.
         let now = self.store.now().await?;
         let until = self.filter.until.map_or(now, |until| until.min(now));
         let filter = LetterFilter { until: Some(until), ..self.filter.clone() };

@@ -10,18 +10,18 @@ use veriqueue_store::{
     BatchPlan, BatchStatus, EndedAs, ExportedFields, JobFilter, Resumption, Token, VerdictChange,
 };
 
-use super::extract::{At, Listing, Options, Page};
+use super::extract::{JsonBody, Listing, Page, PathParams};
 use crate::App;
 use crate::problem::Result;
 
-type Answer = Result<Json<BatchStatus>>;
+type BatchResponse = Result<Json<BatchStatus>>;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct BatchPath {
     pub batch: String,
 }
 
-async fn status(app: &App, batch: &str) -> Answer {
+async fn status(app: &App, batch: &str) -> BatchResponse {
     Ok(Json(app.store.batch(batch).await?))
 }
 
@@ -33,13 +33,16 @@ pub async fn list(
     Ok(listing.page(batches, |status| status.batch.clone()))
 }
 
-pub async fn show(Extension(app): Extension<App>, At(path): At<BatchPath>) -> Answer {
+pub async fn show(
+    Extension(app): Extension<App>,
+    PathParams(path): PathParams<BatchPath>,
+) -> BatchResponse {
     status(&app, &path.batch).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Wanted {
+pub struct ReportsQuery {
     #[serde(flatten)]
     filter: JobFilter,
     /// Gives each report its `job`, which can be submitted again.
@@ -60,19 +63,18 @@ pub struct ListedReport {
 
 pub async fn reports(
     Extension(app): Extension<App>,
-    At(path): At<BatchPath>,
-    listing: Listing<Wanted>,
+    PathParams(path): PathParams<BatchPath>,
+    listing: Listing<ReportsQuery>,
 ) -> Result<Json<Page<ListedReport>>> {
     app.store.batch(&path.batch).await?;
-    let (after, Wanted { filter, with_jobs }) = (listing.after::<String>()?, &listing.filter);
+    let after: String = listing.after()?;
+    let ReportsQuery { filter, with_jobs } = &listing.filter;
     let filter = JobFilter { batch: Some(path.batch), ..filter.clone() };
-    let listed = app.store.reports_by_id(&filter, &after, listing.limit, *with_jobs);
-    let reports = listed.map_ok(|it| {
-        let cursor = it.report.id.clone();
-        (
-            cursor,
-            ListedReport { report: it.report, fields: it.fields, job: it.job.map(Job::timeless) },
-        )
+    let rows = app.store.reports_by_id(&filter, &after, listing.limit, *with_jobs);
+    let reports = rows.map_ok(|listed| {
+        let cursor = listed.report.id.clone();
+        let job = listed.job.map(Job::timeless);
+        (cursor, ListedReport { report: listed.report, fields: listed.fields, job })
     });
     listing.bounded_page(reports).await
 }
@@ -85,7 +87,7 @@ pub struct DiffPath {
 
 pub async fn diff(
     Extension(app): Extension<App>,
-    At(DiffPath { batch, other }): At<DiffPath>,
+    PathParams(DiffPath { batch, other }): PathParams<DiffPath>,
     listing: Listing,
 ) -> Result<Json<Page<VerdictChange>>> {
     tokio::try_join!(app.store.batch(&batch), app.store.batch(&other))?;
@@ -117,9 +119,9 @@ impl From<Plan> for BatchPlan {
 
 pub async fn open(
     Extension(app): Extension<App>,
-    At(path): At<BatchPath>,
-    Options(plan): Options<Plan>,
-) -> Answer {
+    PathParams(path): PathParams<BatchPath>,
+    JsonBody(plan): JsonBody<Plan>,
+) -> BatchResponse {
     batches::open(&app.store, &app.engine, &path.batch, &plan.into()).await?;
     status(&app, &path.batch).await
 }
@@ -133,21 +135,18 @@ pub struct Seal {
 
 pub async fn seal(
     Extension(app): Extension<App>,
-    At(path): At<BatchPath>,
-    Options(seal): Options<Seal>,
-) -> Answer {
-    if seal.total.is_none() {
-        app.store.batch(&path.batch).await?;
-    }
-    app.store.seal_published_batch(&path.batch, seal.total).await?;
+    PathParams(path): PathParams<BatchPath>,
+    JsonBody(seal): JsonBody<Seal>,
+) -> BatchResponse {
+    batches::seal(&app.store, &path.batch, seal.total).await?;
     status(&app, &path.batch).await
 }
 
 pub async fn pause(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    At(path): At<BatchPath>,
-) -> Answer {
+    PathParams(path): PathParams<BatchPath>,
+) -> BatchResponse {
     app.store.pause_batch(&path.batch, &token.name).await?;
     status(&app, &path.batch).await
 }
@@ -167,9 +166,9 @@ pub struct Resume {
 pub async fn resume(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    At(path): At<BatchPath>,
-    Options(resume): Options<Resume>,
-) -> Answer {
+    PathParams(path): PathParams<BatchPath>,
+    JsonBody(resume): JsonBody<Resume>,
+) -> BatchResponse {
     let how = Resumption {
         judge: resume.judge.as_deref(),
         budget_usd: resume.budget_usd,
@@ -183,8 +182,8 @@ pub async fn resume(
 pub async fn cancel(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    At(path): At<BatchPath>,
-) -> Answer {
+    PathParams(path): PathParams<BatchPath>,
+) -> BatchResponse {
     app.store.cancel_batch(&path.batch, &token.name).await?;
     status(&app, &path.batch).await
 }
@@ -211,9 +210,9 @@ pub struct Recheck {
 pub async fn recheck(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    At(path): At<BatchPath>,
-    Options(recheck): Options<Recheck>,
-) -> Answer {
+    PathParams(path): PathParams<BatchPath>,
+    JsonBody(recheck): JsonBody<Recheck>,
+) -> BatchResponse {
     let Recheck { r#as: new, verdict, judge, profile, budget_usd, batch_api, no_review } = recheck;
     let asked = BatchPlan { judge, profile, budget_usd, batch_api, no_review };
     let recheck = batches::Recheck { old: &path.batch, endings: &verdict, asked };

@@ -6,13 +6,13 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use veriqueue_input::{Neighbours, id_of_bytes, job_or_remains};
+use veriqueue_input::{Neighbours, Reader, id_of_bytes, job_or_remains};
 use veriqueue_model::{Failure, Job, Rejection};
 use veriqueue_ops::batches::validate_name;
 use veriqueue_store::{Admission, Arrival, BatchPlan};
 
 use super::batches::BatchPath;
-use super::extract::{At, Params, Traceparent};
+use super::extract::{PathParams, QueryParams, Traceparent};
 use super::openapi::{Documented, JSON, Operation};
 use crate::App;
 use crate::problem::{Problem, Result};
@@ -20,11 +20,11 @@ use crate::request::read_body;
 
 const MAX_BYTES: usize = 32 << 20;
 const MAX_JOBS: usize = 10_000;
-const GROUP: usize = 500;
+const JOBS_AT_ONCE: usize = 500;
 
-pub struct Lines(Vec<u8>);
+pub struct JsonLines(Vec<u8>);
 
-impl FromRequest<App> for Lines {
+impl FromRequest<App> for JsonLines {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
@@ -32,7 +32,7 @@ impl FromRequest<App> for Lines {
     }
 }
 
-impl Documented for Lines {
+impl Documented for JsonLines {
     fn document(operation: &mut Operation) {
         operation.body::<Job>("application/jsonl", true);
     }
@@ -40,7 +40,7 @@ impl Documented for Lines {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Sealing {
+pub struct SealQuery {
     /// These are the batch's last jobs, so `batch.done` may follow them.
     #[serde(default)]
     seal: bool,
@@ -78,6 +78,27 @@ enum LineOutcome {
     Erased,
 }
 
+impl LineReceipt {
+    fn new(line: usize, arrival: &Arrival, admission: Admission) -> Self {
+        let mut error = None;
+        let mut note = None;
+        let outcome = match admission {
+            Admission::Queued(_) | Admission::Claimed(_) => LineOutcome::Queued,
+            Admission::Known(_, remark) => {
+                note = remark.map(|remark| remark.to_string());
+                LineOutcome::Known
+            }
+            Admission::Dead(_, why) | Admission::DeadBefore(_, why) | Admission::Rejected(why) => {
+                error = Some(why);
+                LineOutcome::Rejected
+            }
+            Admission::Erased => LineOutcome::Erased,
+        };
+        let id = arrival.job().map(|job| job.id.clone());
+        Self { line, id, outcome, error, note }
+    }
+}
+
 impl IntoResponse for Receipt {
     fn into_response(self) -> Response {
         (StatusCode::ACCEPTED, Json(self)).into_response()
@@ -92,56 +113,24 @@ impl Documented for Receipt {
 
 pub async fn submit(
     Extension(app): Extension<App>,
-    At(BatchPath { batch }): At<BatchPath>,
-    Params(Sealing { seal }): Params<Sealing>,
+    PathParams(BatchPath { batch }): PathParams<BatchPath>,
+    QueryParams(SealQuery { seal }): QueryParams<SealQuery>,
     Traceparent(traceparent): Traceparent,
-    Lines(body): Lines,
+    JsonLines(body): JsonLines,
 ) -> Result<Receipt> {
     validate_name(&batch)?;
-    let numbered = body.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).zip(1..);
-    let lines: Vec<_> = numbered.filter(|(line, _)| !line.is_empty()).take(MAX_JOBS + 1).collect();
-    if lines.is_empty() {
-        return Err(Problem::bad_request("the body has no jobs; send one JSON object a line"));
-    } else if lines.len() > MAX_JOBS {
-        let detail = format!("the body has over {MAX_JOBS} jobs; send them in several requests");
-        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
-    }
-
+    let lines = split_lines(&body)?;
     app.store.open_batch(&batch, &BatchPlan::default()).await?;
     let mut receipts = Vec::with_capacity(lines.len());
     let mut neighbours = Neighbours::default();
-    for group in lines.chunks(GROUP) {
-        let read = group.iter().map(|(line, _)| app.reader.message_with_sourcing(line));
-        let read: Vec<_> = read.collect();
-        read.iter().for_each(|(_, sourcing)| neighbours.add(*sourcing));
-        let arrivals = group.iter().zip(read).map(|(&(line, number), (mut job, sourcing))| {
-            if let Ok(job) = &mut job {
-                neighbours.hold_back(sourcing, job);
-            }
-            let read_with = job.is_err().then(|| app.reader.save(&neighbours, false));
-            let mut arrival = arrival(&batch, line, job);
-            arrival.read_with = read_with;
-            arrival.place = Some(format!("line {number} of a request"));
-            (arrival.traceparent, arrival.repeated) = (traceparent.clone(), true);
-            arrival
-        });
-        let arrivals: Vec<_> = arrivals.collect();
+    for group in lines.chunks(JOBS_AT_ONCE) {
+        let mut arrivals = read_lines(&app.reader, &batch, group, &mut neighbours);
+        for arrival in &mut arrivals {
+            arrival.traceparent.clone_from(&traceparent);
+        }
         let admissions = app.store.admit(&arrivals.iter().collect::<Vec<_>>(), None).await?;
-        for ((admission, arrival), &(_, line)) in admissions.into_iter().zip(&arrivals).zip(group) {
-            let note = match &admission {
-                Admission::Known(_, remark) => remark.map(|remark| remark.to_string()),
-                _ => None,
-            };
-            let (outcome, error) = match admission {
-                Admission::Queued(_) | Admission::Claimed(_) => (LineOutcome::Queued, None),
-                Admission::Known(..) => (LineOutcome::Known, None),
-                Admission::Dead(_, why)
-                | Admission::DeadBefore(_, why)
-                | Admission::Rejected(why) => (LineOutcome::Rejected, Some(why)),
-                Admission::Erased => (LineOutcome::Erased, None),
-            };
-            let id = arrival.job().map(|job| job.id.clone());
-            receipts.push(LineReceipt { line, id, outcome, error, note });
+        for (index, admission) in admissions.into_iter().enumerate() {
+            receipts.push(LineReceipt::new(group[index].number, &arrivals[index], admission));
         }
     }
     if seal {
@@ -150,7 +139,60 @@ pub async fn submit(
     Ok(Receipt { batch, lines: receipts })
 }
 
-fn arrival(batch: &str, line: &[u8], mut read: Result<Job, Rejection>) -> Arrival {
+struct NumberedLine<'a> {
+    /// Counts from 1.
+    number: usize,
+    bytes: &'a [u8],
+}
+
+/// The lines that are not blank.
+fn split_lines(body: &[u8]) -> Result<Vec<NumberedLine<'_>>> {
+    let mut lines = Vec::new();
+    for (index, line) in body.split(|&byte| byte == b'\n').enumerate() {
+        let bytes = line.trim_ascii();
+        if bytes.is_empty() {
+            continue;
+        }
+        if lines.len() == MAX_JOBS {
+            let detail =
+                format!("the body has over {MAX_JOBS} jobs; send them in several requests");
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+        }
+        lines.push(NumberedLine { number: index + 1, bytes });
+    }
+    if lines.is_empty() {
+        return Err(Problem::bad_request("the body has no jobs; send one JSON object a line"));
+    }
+    Ok(lines)
+}
+
+fn read_lines(
+    reader: &Reader,
+    batch: &str,
+    lines: &[NumberedLine],
+    neighbours: &mut Neighbours,
+) -> Vec<Arrival> {
+    // Whether a line lacks its evidence depends on the others, so all are read first.
+    let read: Vec<_> = lines.iter().map(|line| reader.message_with_sourcing(line.bytes)).collect();
+    for (_, sourcing) in &read {
+        neighbours.add(*sourcing);
+    }
+    let mut arrivals = Vec::with_capacity(lines.len());
+    for (line, (mut job, sourcing)) in lines.iter().zip(read) {
+        if let Ok(job) = &mut job {
+            neighbours.hold_back(sourcing, job);
+        }
+        let read_with = job.is_err().then(|| reader.save(neighbours, false));
+        let mut arrival = arrival_in_batch(batch, line.bytes, job);
+        arrival.read_with = read_with;
+        arrival.place = Some(format!("line {} of a request", line.number));
+        arrival.repeated = true;
+        arrivals.push(arrival);
+    }
+    arrivals
+}
+
+fn arrival_in_batch(batch: &str, line: &[u8], mut read: Result<Job, Rejection>) -> Arrival {
     if let Err(rejection) = &mut read {
         // With a key of its own, an unreadable line counts in its batch like any other.
         rejection

@@ -12,13 +12,13 @@ use veriqueue_store::{
     Delivery, DeliveryFilter, DeliveryState, EventFilter, StoreError, StoredEvent,
 };
 
-use super::extract::{At, Listing, PAGE_BYTES, Page};
+use super::extract::{Listing, PAGE_BYTES, Page, PathParams};
 use crate::App;
 use crate::problem::Result;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct WhichEvents {
+pub struct EventsQuery {
     since: Option<DateTime<Utc>>,
     batch: Option<String>,
 }
@@ -30,7 +30,7 @@ pub struct Event(#[schemars(with = "CloudEvent<Value>")] Box<RawValue>);
 /// The log has no end, so `next` is always there, and an empty page means "nothing yet".
 pub async fn list(
     Extension(app): Extension<App>,
-    listing: Listing<WhichEvents>,
+    listing: Listing<EventsQuery>,
 ) -> Result<Json<Page<Event>>> {
     let after = listing.after()?;
     let filter = EventFilter { since: listing.filter.since, batch: listing.filter.batch };
@@ -51,16 +51,16 @@ pub async fn list(
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct WhichDeliveries {
+pub struct DeliveriesQuery {
     webhook: Option<Uuid>,
     state: Option<DeliveryState>,
 }
 
 pub async fn deliveries(
     Extension(app): Extension<App>,
-    listing: Listing<WhichDeliveries>,
+    listing: Listing<DeliveriesQuery>,
 ) -> Result<Json<Page<Delivery>>> {
-    let WhichDeliveries { webhook, state } = listing.filter;
+    let DeliveriesQuery { webhook, state } = listing.filter;
     let filter = DeliveryFilter { delivery: None, webhook, state };
     let deliveries = app.store.deliveries(filter, listing.after()?, listing.limit).await?;
     Ok(listing.page(deliveries, |delivery| delivery.delivery.to_string()))
@@ -73,7 +73,7 @@ pub struct DeliveryPath {
 
 pub async fn resend(
     Extension(app): Extension<App>,
-    At(DeliveryPath { delivery }): At<DeliveryPath>,
+    PathParams(DeliveryPath { delivery }): PathParams<DeliveryPath>,
 ) -> Result<Json<Delivery>> {
     let filter = DeliveryFilter { delivery: Some(delivery), ..DeliveryFilter::default() };
     app.store.resend(filter).await?;

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use axum::Json;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::Uri;
 use axum::http::request::Parts;
 use futures::{Stream, TryStreamExt};
 use schemars::JsonSchema;
@@ -23,30 +24,32 @@ const DEFAULT_PAGE: i64 = 100;
 const MAX_PAGE: i64 = 1000;
 /// A page ends early once it holds this much.
 pub const PAGE_BYTES: usize = 4 << 20;
-const MAX_OPTIONS_BYTES: usize = 64 << 10;
+const MAX_JSON_BYTES: usize = 64 << 10;
 
 /// The parameters in the path.
-pub struct At<T>(pub T);
+pub struct PathParams<T>(pub T);
 
-impl<T: DeserializeOwned + Send> FromRequestParts<App> for At<T> {
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for PathParams<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let path = Path::from_request_parts(parts, app).await;
-        path.map(|Path(path)| Self(path)).map_err(|no| Problem::bad_request(no.body_text()))
+        match Path::from_request_parts(parts, app).await {
+            Ok(Path(path)) => Ok(Self(path)),
+            Err(rejection) => Err(Problem::bad_request(rejection.body_text())),
+        }
     }
 }
 
-impl<T: JsonSchema> Documented for At<T> {
+impl<T: JsonSchema> Documented for PathParams<T> {
     fn document(operation: &mut Operation) {
         operation.parameters::<T>("path");
     }
 }
 
 /// The parameters in the query. An unknown one is refused, or a misspelt filter would select all.
-pub struct Params<T>(pub T);
+pub struct QueryParams<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
+impl<T: DeserializeOwned> FromRequestParts<App> for QueryParams<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
@@ -54,28 +57,29 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Params<T> {
     }
 }
 
-impl<T: JsonSchema> Documented for Params<T> {
+impl<T: JsonSchema> Documented for QueryParams<T> {
     fn document(operation: &mut Operation) {
         operation.parameters::<T>("query");
     }
 }
 
 /// A small JSON body, which may be left out if `T` needs nothing.
-pub struct Options<T>(pub T);
+pub struct JsonBody<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<App> for Options<T> {
+impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &App) -> Result<Self> {
-        let body = read_body(request, MAX_OPTIONS_BYTES).await?;
-        let options = Json::from_bytes(if body.is_empty() { b"{}" } else { &body });
-        options
-            .map(|Json(options)| Self(options))
-            .map_err(|no| Problem::bad_request(no.body_text()))
+        let body = read_body(request, MAX_JSON_BYTES).await?;
+        let json: &[u8] = if body.is_empty() { b"{}" } else { &body };
+        match Json::from_bytes(json) {
+            Ok(Json(value)) => Ok(Self(value)),
+            Err(rejection) => Err(Problem::bad_request(rejection.body_text())),
+        }
     }
 }
 
-impl<T: JsonSchema> Documented for Options<T> {
+impl<T: JsonSchema> Documented for JsonBody<T> {
     fn document(operation: &mut Operation) {
         operation.body::<T>(JSON, false);
     }
@@ -129,8 +133,10 @@ pub struct Page<T> {
 
 impl<Filter> Listing<Filter> {
     pub fn after<Cursor: FromStr + Default>(&self) -> Result<Cursor> {
-        let cursor = self.after.as_deref().map_or_else(|| Ok(Cursor::default()), str::parse);
-        cursor.map_err(|_| Problem::bad_request("`after` must be the `next` of an earlier page"))
+        let Some(after) = &self.after else { return Ok(Cursor::default()) };
+        after
+            .parse()
+            .map_err(|_| Problem::bad_request("`after` must be the `next` of an earlier page"))
     }
 
     /// A page of items that may be large, each of which comes with its cursor.
@@ -155,20 +161,27 @@ impl<Filter> Listing<Filter> {
     }
 
     pub fn page<T>(&self, items: Vec<T>, cursor: impl Fn(&T) -> String) -> Json<Page<T>> {
-        let next = items.last().filter(|_| items.len() as i64 == self.limit).map(cursor);
+        let is_full = items.len() as i64 == self.limit;
+        let next = if is_full { items.last().map(cursor) } else { None };
         Json(Page { items, next })
     }
+}
+
+/// Where the page starts, and how long it is.
+fn read_paging(uri: &Uri) -> Result<(Option<String>, i64)> {
+    let paging: Paging = read_query(uri, |_, value| !value.is_empty())?;
+    let limit = paging.limit.unwrap_or(DEFAULT_PAGE);
+    if !(1..=MAX_PAGE).contains(&limit) {
+        return Err(Problem::bad_request(format!("`limit` must be from 1 to {MAX_PAGE}")));
+    }
+    Ok((paging.after, limit))
 }
 
 impl<Filter: DeserializeOwned> FromRequestParts<App> for Listing<Filter> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
-        let Paging { after, limit } = read_query(&parts.uri, |_, value| !value.is_empty())?;
-        let limit = limit.unwrap_or(DEFAULT_PAGE);
-        if !(1..=MAX_PAGE).contains(&limit) {
-            return Err(Problem::bad_request(format!("`limit` must be from 1 to {MAX_PAGE}")));
-        }
+        let (after, limit) = read_paging(&parts.uri)?;
         let filter = read_query(&parts.uri, |name, _| !matches!(name, "after" | "limit"))?;
         Ok(Self { after, limit, filter })
     }

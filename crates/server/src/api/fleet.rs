@@ -16,15 +16,18 @@ use super::openapi::{Documented, Operation};
 use crate::App;
 use crate::problem::{Problem, Result};
 
+const PING_TIME: Duration = Duration::from_secs(2);
+
 pub async fn health(State(app): State<App>) -> Result<&'static str> {
-    app.vitals
-        .fault()
-        .map_or(Ok("ok\n"), |fault| Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, fault)))
+    match app.vitals.fault() {
+        Some(fault) => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, fault)),
+        None => Ok("ok\n"),
+    }
 }
 
 pub async fn readiness(State(app): State<App>) -> Result<&'static str> {
     let silent = |_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the database does not answer");
-    tokio::time::timeout(Duration::from_secs(2), app.gate.ping()).await.map_err(silent)??;
+    tokio::time::timeout(PING_TIME, app.authenticator.ping()).await.map_err(silent)??;
     Ok("ready\n")
 }
 

@@ -13,7 +13,7 @@ use veriqueue_model::{Job, JobKey, Priority, Report};
 use veriqueue_ops::jobs::{self, JobView};
 use veriqueue_store::{Admission, Arrival, JobNo, Trail};
 
-use super::extract::{At, Params, Traceparent};
+use super::extract::{PathParams, QueryParams, Traceparent};
 use super::openapi::{Documented, JSON, Operation};
 use crate::App;
 use crate::problem::{Problem, Result};
@@ -36,13 +36,13 @@ impl JobPath {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Wait {
+pub struct WaitQuery {
     /// Seconds to wait for the report. A job that is submitted with this runs as interactive.
     #[schemars(range(min = 0, max = MAX_WAIT_SECONDS))]
     wait: Option<f64>,
 }
 
-impl Wait {
+impl WaitQuery {
     fn duration(&self) -> Result<Option<Duration>> {
         match self.wait {
             Some(seconds) if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) => {
@@ -70,15 +70,14 @@ impl Documented for JobBody {
     }
 }
 
-pub struct Submitted {
+pub struct SubmitResponse {
     status: StatusCode,
     key: JobKey,
-    answer: Answer,
+    job: SubmittedJob,
 }
 
 #[derive(Serialize, JsonSchema)]
-#[schemars(rename = "SubmittedJob")]
-struct Answer {
+struct SubmittedJob {
     #[serde(flatten)]
     view: JobView,
     /// For a job that was there already, what was not taken from this request.
@@ -86,29 +85,33 @@ struct Answer {
     note: Option<String>,
 }
 
-impl IntoResponse for Submitted {
+impl IntoResponse for SubmitResponse {
     fn into_response(self) -> Response {
-        let [batch, id] =
-            [&self.key.batch, &self.key.id].map(|it| utf8_percent_encode(it, PATH_SEGMENT));
+        let batch = utf8_percent_encode(&self.key.batch, PATH_SEGMENT);
+        let id = utf8_percent_encode(&self.key.id, PATH_SEGMENT);
         let location = [(header::LOCATION, format!("/v1/batches/{batch}/jobs/{id}"))];
-        (self.status, location, Json(self.answer)).into_response()
+        (self.status, location, Json(self.job)).into_response()
     }
 }
 
-impl Documented for Submitted {
+impl Documented for SubmitResponse {
     fn document(operation: &mut Operation) {
         operation.response::<Report>("200", JSON, "The job ended within `wait`");
-        operation.response::<Answer>("202", JSON, "The job is accepted; `Location` says where");
+        operation.response::<SubmittedJob>(
+            "202",
+            JSON,
+            "The job is accepted; `Location` says where",
+        );
     }
 }
 
 pub async fn submit(
     Extension(app): Extension<App>,
-    Params(wait): Params<Wait>,
+    QueryParams(query): QueryParams<WaitQuery>,
     Traceparent(traceparent): Traceparent,
     JobBody(body): JobBody,
-) -> Result<Submitted> {
-    let wait = wait.duration()?;
+) -> Result<SubmitResponse> {
+    let wait = query.duration()?;
     let mut read = app.reader.message(&body);
     let job = read.as_mut().map_err(|rejection| rejection.failure.clone())?;
     if wait.is_some() {
@@ -117,7 +120,8 @@ pub async fn submit(
     let key = job.key();
     let mut note = None;
     let mut arrival = Arrival::new(body, read);
-    (arrival.place, arrival.repeated) = (Some("POST /v1/jobs".into()), true);
+    arrival.place = Some("POST /v1/jobs".into());
+    arrival.repeated = true;
     arrival.traceparent = traceparent;
     let view = match app.store.admit(&[&arrival], None).await?.pop() {
         Some(Admission::Rejected(failure)) => return Err(failure.into()),
@@ -126,7 +130,7 @@ pub async fn submit(
             let queued = JobView::queued(key.clone());
             match wait {
                 // The job is accepted whatever becomes of the wait.
-                Some(wait) => view_after(&app, &key, number, wait).await.unwrap_or(queued),
+                Some(wait) => view_after_waiting(&app, &key, number, wait).await.unwrap_or(queued),
                 None => queued,
             }
         }
@@ -139,15 +143,15 @@ pub async fn submit(
     };
     let ended = wait.is_some() && matches!(view, JobView::Finished(_));
     let status = if ended { StatusCode::OK } else { StatusCode::ACCEPTED };
-    Ok(Submitted { status, key, answer: Answer { view, note } })
+    Ok(SubmitResponse { status, key, job: SubmittedJob { view, note } })
 }
 
 pub async fn show(
     Extension(app): Extension<App>,
-    At(path): At<JobPath>,
-    Params(wait): Params<Wait>,
+    PathParams(path): PathParams<JobPath>,
+    QueryParams(query): QueryParams<WaitQuery>,
 ) -> Result<Json<JobView>> {
-    view(&app, &path.key(), wait.duration()?).await.map(Json)
+    view(&app, &path.key(), query.duration()?).await.map(Json)
 }
 
 async fn view(app: &App, key: &JobKey, wait: Option<Duration>) -> Result<JobView> {
@@ -155,13 +159,20 @@ async fn view(app: &App, key: &JobKey, wait: Option<Duration>) -> Result<JobView
     if status.erased {
         return Err(Problem::new(StatusCode::GONE, format!("{key} was erased")));
     }
-    match wait.filter(|_| status.report.is_none()) {
-        Some(wait) => Box::pin(view_after(app, key, status.number, wait)).await,
-        None => Ok(JobView::new(key.clone(), status)),
+    match wait {
+        Some(wait) if status.report.is_none() => {
+            Box::pin(view_after_waiting(app, key, status.number, wait)).await
+        }
+        _ => Ok(JobView::new(key.clone(), status)),
     }
 }
 
-async fn view_after(app: &App, key: &JobKey, job: JobNo, wait: Duration) -> Result<JobView> {
+async fn view_after_waiting(
+    app: &App,
+    key: &JobKey,
+    job: JobNo,
+    wait: Duration,
+) -> Result<JobView> {
     tokio::select! {
         () = app.waiting.finished(job) => {}
         () = tokio::time::sleep(wait) => {}
@@ -180,7 +191,7 @@ pub struct JobTrail {
 
 pub async fn trail(
     Extension(app): Extension<App>,
-    At(path): At<JobPath>,
+    PathParams(path): PathParams<JobPath>,
 ) -> Result<Json<JobTrail>> {
     let number = jobs::status(&app.store, &path.key()).await?.number;
     let (job, trail) = tokio::try_join!(app.store.job(number), app.store.trail(number))?;

@@ -8,7 +8,7 @@ use veriqueue_ops::letters::{self, LetterDetail, Tally, Triage};
 use veriqueue_pipeline::Choice;
 use veriqueue_store::{Cause, Letter, Token};
 
-use super::extract::{At, Listing, Options, Page, Params};
+use super::extract::{JsonBody, Listing, Page, PathParams, QueryParams};
 use crate::App;
 use crate::problem::{Problem, Result};
 use crate::triage::Selection;
@@ -39,7 +39,7 @@ pub struct LetterPath {
 
 pub async fn show(
     Extension(app): Extension<App>,
-    At(path): At<LetterPath>,
+    PathParams(path): PathParams<LetterPath>,
 ) -> Result<Json<LetterDetail>> {
     let letter = letters::find(&app.store, path.letter).await?;
     Ok(Json(letters::detail(&app.store, letter).await?))
@@ -61,7 +61,7 @@ pub struct LetterAction {
 }
 
 impl LetterAction {
-    fn on<'a>(&self, app: &'a App, selection: &Selection, by: &'a Token) -> Result<Triage<'a>> {
+    fn triage<'a>(&self, app: &'a App, selection: &Selection, by: &'a Token) -> Result<Triage<'a>> {
         if !self.all && *selection == Selection::default() {
             return Err(Problem::bad_request(
                 r#"put a filter in the query, or send {"all": true}"#,
@@ -74,10 +74,10 @@ impl LetterAction {
 pub async fn replay(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    Params(selection): Params<Selection>,
-    Options(action): Options<LetterAction>,
+    QueryParams(selection): QueryParams<Selection>,
+    JsonBody(action): JsonBody<LetterAction>,
 ) -> Result<Json<Tally>> {
-    let triage = action.on(&app, &selection, &token)?;
+    let triage = action.triage(&app, &selection, &token)?;
     let choice = Choice { judge: action.judge, profile: action.profile };
     Ok(Json(triage.replay(&app.engine, &app.reader, &choice, |_, _| {}).await?))
 }
@@ -85,8 +85,8 @@ pub async fn replay(
 pub async fn discard(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    Params(selection): Params<Selection>,
-    Options(action): Options<LetterAction>,
+    QueryParams(selection): QueryParams<Selection>,
+    JsonBody(action): JsonBody<LetterAction>,
 ) -> Result<Json<Tally>> {
-    Ok(Json(action.on(&app, &selection, &token)?.discard().await?))
+    Ok(Json(action.triage(&app, &selection, &token)?.discard().await?))
 }

@@ -1,4 +1,6 @@
 //! Derives the OpenAPI document from the types that each handler takes and returns.
+//!
+//! The generic functions here are compiled once for each route, so they hand on to plain ones.
 
 use axum::extract::State;
 use axum::handler::Handler;
@@ -7,7 +9,7 @@ use axum::middleware::map_request_with_state;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Json, Router};
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 use veriqueue_store::Token;
 
@@ -26,7 +28,11 @@ pub struct Operation<'a> {
 impl Operation<'_> {
     /// Makes each field of `T` a parameter in the `path` or `query`.
     pub fn parameters<T: JsonSchema>(&mut self, place: &str) {
-        let object = T::json_schema(self.generator).to_value();
+        let object = T::json_schema(self.generator);
+        self.parameters_of(&object.to_value(), place);
+    }
+
+    fn parameters_of(&mut self, object: &Value, place: &str) {
         let required = object["required"].as_array().cloned().unwrap_or_default();
         for (name, schema) in object["properties"].as_object().into_iter().flatten() {
             self.parameter(name, place, required.contains(&json!(name)), schema.clone());
@@ -40,18 +46,26 @@ impl Operation<'_> {
     }
 
     pub fn body<T: JsonSchema>(&mut self, media_type: &str, required: bool) {
-        let content = self.content::<T>(media_type);
+        let schema = self.generator.subschema_for::<T>();
+        self.set_body(content(media_type, schema), required);
+    }
+
+    fn set_body(&mut self, content: Value, required: bool) {
         self.value["requestBody"] = json!({ "required": required, "content": content });
     }
 
     pub fn response<T: JsonSchema>(&mut self, status: &str, media_type: &str, description: &str) {
-        let content = self.content::<T>(media_type);
-        self.value["responses"][status] = json!({ "description": description, "content": content });
+        let schema = self.generator.subschema_for::<T>();
+        self.set_response(status, content(media_type, schema), description);
     }
 
-    fn content<T: JsonSchema>(&mut self, media_type: &str) -> Value {
-        json!({ media_type: { "schema": self.generator.subschema_for::<T>() } })
+    fn set_response(&mut self, status: &str, content: Value, description: &str) {
+        self.value["responses"][status] = json!({ "description": description, "content": content });
     }
+}
+
+fn content(media_type: &str, schema: Schema) -> Value {
+    json!({ media_type: { "schema": schema } })
 }
 
 /// What a handler may take or return.
@@ -111,14 +125,28 @@ documented_handler!(A, B, C);
 documented_handler!(A, B, C, D);
 documented_handler!(A, B, C, D, E);
 
-pub struct Api {
+/// What the document needs of a handler's type.
+struct HandlerInfo {
+    /// Its last two parts, the module and the function, make the operation's id.
+    type_name: &'static str,
+    document: fn(&mut Operation),
+}
+
+impl HandlerInfo {
+    fn of<H: DocumentedHandler<T>, T>() -> Self {
+        Self { type_name: std::any::type_name::<H>(), document: H::document }
+    }
+}
+
+/// Builds the router and its document together.
+pub struct ApiBuilder {
     app: App,
     router: Router<App>,
     generator: SchemaGenerator,
     paths: Value,
 }
 
-impl Api {
+impl ApiBuilder {
     pub fn new(app: &App) -> Self {
         let mut settings = SchemaSettings::draft2020_12();
         settings.definitions_path = "/components/schemas".into();
@@ -134,22 +162,35 @@ impl Api {
     where
         H: DocumentedHandler<T>,
     {
-        self.document::<H, T>("get", path, roles, summary).route(path, roles, get(handler))
+        self.document("get", path, roles, summary, HandlerInfo::of::<H, T>()).route(
+            path,
+            roles,
+            get(handler),
+        )
     }
 
     pub fn post<H, T: 'static>(self, path: &str, roles: Roles, handler: H, summary: &str) -> Self
     where
         H: DocumentedHandler<T>,
     {
-        self.document::<H, T>("post", path, roles, summary).route(path, roles, post(handler))
+        self.document("post", path, roles, summary, HandlerInfo::of::<H, T>()).route(
+            path,
+            roles,
+            post(handler),
+        )
     }
 
-    fn document<H, T>(mut self, method: &str, path: &str, roles: Roles, summary: &str) -> Self
-    where
-        H: DocumentedHandler<T>,
-    {
-        let mut name = std::any::type_name::<H>().rsplit("::");
-        let (function, module) = (name.next().unwrap_or_default(), name.next().unwrap_or_default());
+    fn document(
+        mut self,
+        method: &str,
+        path: &str,
+        roles: Roles,
+        summary: &str,
+        handler: HandlerInfo,
+    ) -> Self {
+        let mut names = handler.type_name.rsplit("::");
+        let function = names.next().unwrap_or_default();
+        let module = names.next().unwrap_or_default();
         let id = format!("{module}_{function}");
         let mut value = json!({ "operationId": id, "summary": summary, "parameters": [] });
         if roles.is_empty() {
@@ -158,7 +199,7 @@ impl Api {
             value["description"] = format!("Needs the role {}.", access::describe(roles)).into();
         }
         let mut operation = Operation { generator: &mut self.generator, value };
-        H::document(&mut operation);
+        (handler.document)(&mut operation);
         self.paths[path][method] = operation.value;
         self
     }

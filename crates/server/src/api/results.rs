@@ -4,10 +4,11 @@ use axum::{Extension, Json};
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use veriqueue_summary::{Counter, Period, Summary};
+use veriqueue_ops::summaries::{DEFAULT_WORST, SummaryRequest};
+use veriqueue_summary::{Period, Summary};
 
 use super::batches::BatchPath;
-use super::extract::{At, Params};
+use super::extract::{PathParams, QueryParams};
 use crate::App;
 use crate::problem::{Problem, Result};
 
@@ -15,7 +16,7 @@ const MOST_WORST: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Question {
+pub struct SummaryQuery {
     /// `day`, `content_type`, a column of the corpus, or `metadata.KEY`.
     by: Option<String>,
     /// The batch that each change is from.
@@ -29,17 +30,17 @@ pub struct Question {
 
 pub async fn summary(
     Extension(app): Extension<App>,
-    At(path): At<BatchPath>,
-    Params(Question { by, compare, since, worst }): Params<Question>,
+    PathParams(path): PathParams<BatchPath>,
+    QueryParams(SummaryQuery { by, compare, since, worst }): QueryParams<SummaryQuery>,
 ) -> Result<Json<Summary>> {
     if worst > Some(MOST_WORST) {
         return Err(Problem::bad_request(format!("`worst` may be at most {MOST_WORST}")));
     }
-    let counter = |worst| Counter::new(by.as_deref(), worst).with_every_column(compare.is_some());
-    let in_period = counter(worst.unwrap_or(5)).within(Period::since(since));
-    let mut summary = app.store.summary(&[path.batch], in_period).await?;
-    if let Some(other) = compare.clone() {
-        summary.compare(app.store.summary(&[other], counter(0)).await?);
+    let request = SummaryRequest { by: by.as_deref(), is_compared: compare.is_some() };
+    let counter = request.counter(worst.unwrap_or(DEFAULT_WORST)).within(Period::since(since));
+    let mut summary = app.store.summary(&[path.batch], counter).await?;
+    if let Some(other) = compare {
+        request.compare(&app.store, &mut summary, other).await?;
     }
     Ok(Json(summary))
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use veriqueue_model::{Decision, Report};
 use veriqueue_store::{Closing, JobFilter, Mark, ReviewItem, ReviewOrder, Ruling, Token};
 
-use super::extract::{At, Listing, Options, Page, Params};
+use super::extract::{JsonBody, Listing, Page, PathParams, QueryParams};
 use super::jobs::JobPath;
 use crate::App;
 use crate::problem::{Problem, Result};
@@ -57,8 +57,8 @@ impl Grounds {
 pub async fn approve(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    At(path): At<JobPath>,
-    Options(grounds): Options<Grounds>,
+    PathParams(path): PathParams<JobPath>,
+    JsonBody(grounds): JsonBody<Grounds>,
 ) -> Result<Json<Report>> {
     Ok(Json(app.store.decide(&path.key(), &grounds.ruling(Decision::Approve, &token)).await?))
 }
@@ -66,8 +66,8 @@ pub async fn approve(
 pub async fn reject(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    At(path): At<JobPath>,
-    Options(grounds): Options<Grounds>,
+    PathParams(path): PathParams<JobPath>,
+    JsonBody(grounds): JsonBody<Grounds>,
 ) -> Result<Json<Report>> {
     Ok(Json(app.store.decide(&path.key(), &grounds.ruling(Decision::Reject, &token)).await?))
 }
@@ -82,8 +82,8 @@ pub struct Undoing {
 pub async fn undo(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    At(path): At<JobPath>,
-    Options(undoing): Options<Undoing>,
+    PathParams(path): PathParams<JobPath>,
+    JsonBody(undoing): JsonBody<Undoing>,
 ) -> Result<Json<Report>> {
     Ok(Json(app.store.undo(&path.key(), undoing.revision, &token.name).await?))
 }
@@ -100,8 +100,8 @@ pub struct Marking {
 pub async fn mark(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    At(path): At<JobPath>,
-    Options(Marking { finding, right }): Options<Marking>,
+    PathParams(path): PathParams<JobPath>,
+    JsonBody(Marking { finding, right }): JsonBody<Marking>,
 ) -> Result<Json<Vec<Mark>>> {
     Ok(Json(app.store.mark(&path.key(), finding, right, None, &token.name).await?))
 }
@@ -116,11 +116,12 @@ pub struct Everything {
 pub async fn close(
     Extension(app): Extension<App>,
     Extension(token): Extension<Token>,
-    Params(filter): Params<JobFilter>,
-    Options(Everything { all }): Options<Everything>,
+    QueryParams(filter): QueryParams<JobFilter>,
+    JsonBody(Everything { all }): JsonBody<Everything>,
 ) -> Result<Json<Closing>> {
     if !all && filter == JobFilter::default() {
         return Err(Problem::bad_request(r#"put a filter in the query, or send {"all": true}"#));
     }
-    Ok(Json(app.store.close_reviews(&filter, None, app.store.now().await?, &token.name).await?))
+    let now = app.store.now().await?;
+    Ok(Json(app.store.close_reviews(&filter, None, now, &token.name).await?))
 }

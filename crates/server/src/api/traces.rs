@@ -25,13 +25,13 @@ const MAX_BYTES: usize = 20 << 20;
 /// Exporters give up after ten seconds, so a busy server must answer well before that.
 const WAIT_FOR_SLOT: Duration = Duration::from_secs(3);
 
-pub struct Export {
+pub struct ExportRequest {
     encoding: Encoding,
     batch: String,
     body: Vec<u8>,
 }
 
-impl FromRequest<App> for Export {
+impl FromRequest<App> for ExportRequest {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &App) -> Result<Self> {
@@ -53,26 +53,26 @@ fn batch_name(headers: &HeaderMap) -> Result<String> {
     Ok(name.into())
 }
 
-impl Documented for Export {
+impl Documented for ExportRequest {
     fn document(operation: &mut Operation) {
         operation.parameter(BATCH_HEADER, "header", false, json!({ "type": "string" }));
         operation.body::<Map<String, Value>>(JSON, true);
     }
 }
 
-pub struct Exported {
+pub struct ExportResponse {
     encoding: Encoding,
     partial: Option<PartialSuccess>,
 }
 
-impl IntoResponse for Exported {
+impl IntoResponse for ExportResponse {
     fn into_response(self) -> Response {
         let content_type = [(header::CONTENT_TYPE, self.encoding.content_type())];
         (content_type, self.encoding.success(self.partial)).into_response()
     }
 }
 
-impl Documented for Exported {
+impl Documented for ExportResponse {
     fn document(operation: &mut Operation) {
         let description = "The spans are stored, except any that `partialSuccess` counts";
         operation.response::<Map<String, Value>>("200", JSON, description);
@@ -80,15 +80,18 @@ impl Documented for Exported {
 }
 
 #[derive(Default)]
-struct Decoded {
+struct DecodedSpans {
     spans: Vec<NewSpan>,
     invalid: u64,
     /// What is wrong with the first invalid span.
     fault: Option<String>,
 }
 
-pub async fn export(Extension(app): Extension<App>, export: Export) -> Result<Exported> {
-    let Export { encoding, batch, body } = export;
+pub async fn export(
+    Extension(app): Extension<App>,
+    export: ExportRequest,
+) -> Result<ExportResponse> {
+    let ExportRequest { encoding, batch, body } = export;
     // Exporters retry a 503, and some old ones do not retry a 429.
     let unavailable = |detail| Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail);
     let Ok(_slot) = timeout(WAIT_FOR_SLOT, app.traces.slots.acquire()).await else {
@@ -107,9 +110,9 @@ pub async fn export(Extension(app): Extension<App>, export: Export) -> Result<Ex
         may_open_traces: app.traces.has_room(),
     };
     let counts = app.store.add_spans(&batch, &decoded.spans, policy).await?;
-    app.telemetry.took_spans(counts, decoded.invalid);
+    app.telemetry.spans_received(counts, decoded.invalid);
     if counts.no_room > 0 {
-        // The spans of open traces were stored all the same, or those would be judged in part.
+        // Spans of traces that were open already are stored, or those would be judged without them.
         let limit = settings.max_open;
         return Err(unavailable(format!("{limit} traces are open already (traces.max_open)")));
     }
@@ -118,11 +121,11 @@ pub async fn export(Extension(app): Extension<App>, export: Export) -> Result<Ex
         // Most exporters do not show this part of the answer.
         tracing::warn!(?batch, "spans were not taken: {}", partial.message);
     }
-    Ok(Exported { encoding, partial })
+    Ok(ExportResponse { encoding, partial })
 }
 
-fn decode(encoding: Encoding, body: &[u8], reader: &Reader) -> Result<Decoded> {
-    let mut decoded = Decoded::default();
+fn decode(encoding: Encoding, body: &[u8], reader: &Reader) -> Result<DecodedSpans> {
+    let mut decoded = DecodedSpans::default();
     for (json, number) in encoding.spans(body)?.into_iter().zip(1..) {
         match reader.span_header(&json) {
             Ok(header) => decoded.spans.push(NewSpan { header, json }),
@@ -137,7 +140,7 @@ fn decode(encoding: Encoding, body: &[u8], reader: &Reader) -> Result<Decoded> {
 
 fn partial_success(
     counts: SpanCounts,
-    decoded: &Decoded,
+    decoded: &DecodedSpans,
     policy: SpanPolicy,
 ) -> Option<PartialSuccess> {
     let mut reasons = Vec::new();

@@ -1,6 +1,7 @@
 //! Lays trends out for an SVG template. Geometry goes in attributes, since the content security
 //! policy allows no inline style.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -10,14 +11,19 @@ use veriqueue_store::{Measure, TrendPoint};
 
 use super::show::Count;
 
-pub const STEPS: usize = 60;
+const STEPS: usize = 60;
 const MAX_LINES: usize = 6;
+/// The scale of rates reaches at least this percentage, so that a low rate looks low.
+const LOWEST_TOP: i64 = 10;
 // The plot's place in the template's view box.
 const LEFT: f64 = 44.0;
 const WIDTH: f64 = 360.0;
 const BOTTOM: f64 = 150.0;
 const HEIGHT: f64 = 140.0;
 const STEP_WIDTH: f64 = WIDTH / STEPS as f64;
+
+/// An amount for each step of time.
+type StepCounts = [i64; STEPS];
 
 /// [`STEPS`] steps of time, the last of which holds the present.
 pub struct Timeline {
@@ -33,18 +39,17 @@ pub struct Chart {
     pub series: Vec<Series>,
 }
 
-#[derive(Default)]
 pub struct Series {
     pub label: String,
     pub total: String,
     pub class: String,
     /// The points of a polyline; empty for bars.
     pub line: String,
-    pub marks: Vec<Mark>,
+    pub marks: Vec<ChartMark>,
 }
 
 /// A bar, or a dot on a line.
-pub struct Mark {
+pub struct ChartMark {
     pub x: f64,
     pub y: f64,
     pub height: f64,
@@ -59,11 +64,11 @@ impl Timeline {
         Self { since: DateTime::from_timestamp(first, 0).unwrap_or_default(), step }
     }
 
-    fn by_label<'a>(
+    fn counts_by_label<'a>(
         &self,
         points: &'a [TrendPoint],
         measure: Measure,
-    ) -> BTreeMap<&'a str, [i64; STEPS]> {
+    ) -> BTreeMap<&'a str, StepCounts> {
         let mut series = BTreeMap::new();
         for point in points.iter().filter(|point| point.measure == measure) {
             let step =
@@ -85,72 +90,115 @@ impl Timeline {
 
     /// Stacked bars of one measure, coloured by label.
     pub fn bars(&self, title: &'static str, points: &[TrendPoint], measure: Measure) -> Chart {
-        let counts = self.by_label(points, measure);
-        let tallest = (0..STEPS).map(|step| counts.values().map(|it| it[step]).sum()).max();
-        let top = round_up(tallest.unwrap_or(0));
-        let mut feet = [BOTTOM; STEPS];
-        let series = counts.into_iter().map(|(label, counts)| {
-            let marks =
-                counts.iter().enumerate().filter(|(_, count)| **count > 0).map(|(step, count)| {
-                    let height = HEIGHT * *count as f64 / top as f64;
-                    feet[step] -= height;
+        let by_label = self.counts_by_label(points, measure);
+        let stack_at = |step: usize| by_label.values().map(|counts| counts[step]).sum();
+        let top = round_up((0..STEPS).map(stack_at).max().unwrap_or(0));
+        let mut stack_tops = [BOTTOM; STEPS];
+        let mut series = Vec::new();
+        for (label, counts) in by_label {
+            let mut marks = Vec::new();
+            for (step, &count) in counts.iter().enumerate() {
+                if count > 0 {
+                    let height = HEIGHT * count as f64 / top as f64;
+                    stack_tops[step] -= height;
                     let tip = format!("{} UTC: {} {label}", self.time(step), count.grouped());
-                    Mark { x: middle(step), y: feet[step], height, tip }
-                });
-            let (marks, total) = (marks.collect(), counts.iter().sum::<i64>().grouped());
-            Series { label: label.into(), total, class: label.into(), marks, ..Series::default() }
-        });
-        self.chart(title, top, "", series.collect())
+                    marks.push(ChartMark { x: middle(step), y: stack_tops[step], height, tip });
+                }
+            }
+            series.push(Series {
+                label: label.into(),
+                total: total(&counts).grouped(),
+                class: label.into(),
+                line: String::new(),
+                marks,
+            });
+        }
+        self.chart(title, top, "", series)
     }
 
     /// A line for each of the commonest content types, and for the most flagged of the others.
     pub fn flag_rates(&self, points: &[TrendPoint]) -> Chart {
-        let flagged = self.by_label(points, Measure::Flagged);
-        let flagged = |label| flagged.get(label).unwrap_or(&[0; STEPS]);
-        let mut checked: Vec<_> = self.by_label(points, Measure::Checked).into_iter().collect();
-        checked.sort_by_key(|(_, jobs)| -jobs.iter().sum::<i64>());
-        let rarer = (MAX_LINES / 2).min(checked.len());
-        checked[rarer..].sort_by_key(|&(label, ref jobs)| {
-            let sum = |counts: &[i64; STEPS]| counts.iter().sum::<i64>() as u64;
-            Rate::of(sum(flagged(label)), sum(jobs)).map(|it| (-1e6 * it.low) as i64)
-        });
-        checked.truncate(MAX_LINES);
-        checked.sort();
-        let percent = |part: i64, whole: i64| 100.0 * part as f64 / whole.max(1) as f64;
-        let rates = checked.iter().flat_map(|(label, jobs)| {
-            jobs.iter()
-                .zip(flagged(label))
-                .map(|(&jobs, &flagged)| percent(flagged, jobs).ceil() as i64)
-        });
-        let top = round_up(rates.max().unwrap_or(0).max(10));
-
-        let series = checked.iter().enumerate().map(|(place, (label, jobs))| {
-            let flagged = flagged(label);
-            let marks = (0..STEPS).filter(|&step| jobs[step] > 0).map(|step| {
-                let rate = percent(flagged[step], jobs[step]);
-                let tip =
-                    format!("{} UTC: {rate:.1}% of {}", self.time(step), jobs[step].of("job"));
-                Mark { x: middle(step), y: BOTTOM - HEIGHT * rate / top as f64, height: 0.0, tip }
-            });
-            let marks: Vec<_> = marks.collect();
-            Series {
-                label: (*label).into(),
-                total: format!("{:.1}%", percent(flagged.iter().sum(), jobs.iter().sum())),
-                class: format!("series-{place}"),
-                line: marks.iter().map(|mark| format!("{:.1},{:.1} ", mark.x, mark.y)).collect(),
-                marks,
+        let trends = self.trends_to_draw(points);
+        let mut highest = LOWEST_TOP;
+        for trend in &trends {
+            for step in 0..STEPS {
+                highest = highest.max(trend.percent_at(step).ceil() as i64);
             }
+        }
+        let top = round_up(highest);
+        let lines = trends.iter().enumerate().map(|(index, trend)| self.line(index, trend, top));
+        self.chart("Warned or held back, by content type", top, "%", lines.collect())
+    }
+
+    fn trends_to_draw<'a>(&self, points: &'a [TrendPoint]) -> Vec<FlagTrend<'a>> {
+        let flagged_by_type = self.counts_by_label(points, Measure::Flagged);
+        let mut trends = Vec::new();
+        for (content_type, checked) in self.counts_by_label(points, Measure::Checked) {
+            let flagged = flagged_by_type.get(content_type).copied().unwrap_or([0; STEPS]);
+            trends.push(FlagTrend { content_type, checked, flagged });
+        }
+        trends.sort_by_key(|trend| Reverse(total(&trend.checked)));
+        let commonest = (MAX_LINES / 2).min(trends.len());
+        // The others go by the low end of their rate, highest first, in millionths so that it sorts.
+        trends[commonest..].sort_by_key(|trend| {
+            let rate = Rate::of(total(&trend.flagged) as u64, total(&trend.checked) as u64);
+            rate.map(|rate| (-1e6 * rate.low) as i64)
         });
-        self.chart("Warned or held back, by content type", top, "%", series.collect())
+        trends.truncate(MAX_LINES);
+        trends.sort_by_key(|trend| trend.content_type);
+        trends
+    }
+
+    /// `index` chooses the colour, and `top` is the percentage at the top of the plot.
+    fn line(&self, index: usize, trend: &FlagTrend, top: i64) -> Series {
+        let mut marks = Vec::new();
+        for (step, &jobs) in trend.checked.iter().enumerate() {
+            if jobs > 0 {
+                let rate = trend.percent_at(step);
+                let tip = format!("{} UTC: {rate:.1}% of {}", self.time(step), jobs.of("job"));
+                let y = BOTTOM - HEIGHT * rate / top as f64;
+                marks.push(ChartMark { x: middle(step), y, height: 0.0, tip });
+            }
+        }
+        Series {
+            label: trend.content_type.into(),
+            total: format!("{:.1}%", percent(total(&trend.flagged), total(&trend.checked))),
+            class: format!("series-{index}"),
+            line: marks.iter().map(|mark| format!("{:.1},{:.1} ", mark.x, mark.y)).collect(),
+            marks,
+        }
     }
 }
 
+/// How many jobs of one content type were checked at each step, and how many of those were flagged.
+struct FlagTrend<'a> {
+    content_type: &'a str,
+    checked: StepCounts,
+    flagged: StepCounts,
+}
+
+impl FlagTrend<'_> {
+    fn percent_at(&self, step: usize) -> f64 {
+        percent(self.flagged[step], self.checked[step])
+    }
+}
+
+fn total(counts: &StepCounts) -> i64 {
+    counts.iter().sum()
+}
+
+fn percent(part: i64, whole: i64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+/// The x of a step's middle.
 fn middle(step: usize) -> f64 {
     LEFT + STEP_WIDTH * (step as f64 + 0.5)
 }
 
-/// The least round and even number that `value` does not pass.
+/// The least round number that is at least `value`. It is even, so that half of it labels a line too.
 pub fn round_up(value: i64) -> i64 {
-    let mut round = (0..18).flat_map(|power| [2, 4, 6, 10].map(|it| it * 10_i64.pow(power)));
+    let mut round =
+        (0..18).flat_map(|power| [2, 4, 6, 10].map(|factor| factor * 10_i64.pow(power)));
     round.find(|round| *round >= value).unwrap_or(value)
 }

@@ -1,6 +1,7 @@
 //! Lays out the share held back on each day, for an SVG template.
 
 use chrono::NaiveDate;
+use veriqueue_model::Rate;
 use veriqueue_summary::Group;
 use veriqueue_summary::words::{percent, range};
 
@@ -12,6 +13,8 @@ const LEFT: f64 = 44.0;
 const WIDTH: f64 = 850.0;
 const BOTTOM: f64 = 170.0;
 const HEIGHT: f64 = 160.0;
+/// How much of its day's width a bar fills.
+const BAR_SHARE: f64 = 0.7;
 const WIDEST_BAR: f64 = 60.0;
 /// How much room a date's label needs.
 const LABEL_WIDTH: f64 = 80.0;
@@ -35,28 +38,39 @@ pub struct Day {
     pub tip: String,
 }
 
+struct DatedRate {
+    date: NaiveDate,
+    rate: Rate,
+    jobs: u64,
+}
+
+impl DatedRate {
+    /// `None` if the group is no date, or has no done job.
+    fn of(group: &Group) -> Option<Self> {
+        let date = group.group.as_ref()?.parse().ok()?;
+        Some(Self { date, rate: group.held_back?, jobs: group.verdicts.total() })
+    }
+}
+
 impl DailyChart {
     /// The groups are in order of date. A day with no done job leaves a gap.
     pub fn of(groups: &[&Group]) -> Option<Self> {
-        let dated = groups.iter().filter_map(|group| {
-            let date: NaiveDate = group.group.as_ref()?.parse().ok()?;
-            Some((date, group.held_back?, group.verdicts.total()))
-        });
-        let mut dated: Vec<_> = dated.collect();
-        dated.sort_by_key(|(date, ..)| *date);
-        let first = dated.first()?.0;
-        let step = WIDTH / ((dated.last()?.0 - first).num_days() + 1) as f64;
-        let highest = dated.iter().map(|(_, rate, _)| rate.high).fold(0.0, f64::max);
+        let mut dated: Vec<_> = groups.iter().filter_map(|group| DatedRate::of(group)).collect();
+        dated.sort_by_key(|day| day.date);
+        let first = dated.first()?.date;
+        let last = dated.last()?.date;
+        let step = WIDTH / ((last - first).num_days() + 1) as f64;
+        let highest = dated.iter().map(|day| day.rate.high).fold(0.0, f64::max);
         let top = round_up((100.0 * highest).ceil() as i64);
         let y_of = |share: f64| BOTTOM - HEIGHT * 100.0 * share / top as f64;
 
         let mut days = Vec::new();
-        let mut free_from = 0.0;
-        for (date, rate, jobs) in dated {
+        let mut next_label_from = 0.0;
+        for DatedRate { date, rate, jobs } in dated {
             let middle = LEFT + step * ((date - first).num_days() as f64 + 0.5);
-            let has_room = middle >= free_from;
+            let has_room = middle >= next_label_from;
             if has_room {
-                free_from = middle + LABEL_WIDTH;
+                next_label_from = middle + LABEL_WIDTH;
             }
             days.push(Day {
                 middle,
@@ -73,6 +87,10 @@ impl DailyChart {
                 ),
             });
         }
-        Some(Self { y_labels: [top, top / 2, 0], bar_width: (0.7 * step).min(WIDEST_BAR), days })
+        Some(Self {
+            y_labels: [top, top / 2, 0],
+            bar_width: (BAR_SHARE * step).min(WIDEST_BAR),
+            days,
+        })
     }
 }

@@ -6,30 +6,29 @@ use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 use serde_json::Value;
 use veriqueue_model::{Decision, Job, JobKey, Report, State};
-use veriqueue_store::{AuditRow, Decided, JobNo, JobStatus, Mark, StoreError, Trail};
+use veriqueue_ops::jobs;
+use veriqueue_store::{AuditRow, Decided, JobNo, JobStatus, Mark, Trail};
 
+use super::links::{link, own_page};
 use super::marks::{pieces, shown, sides};
-use super::page::{ErrorPage, Page, Query, link, own_page, render};
+use super::page::{ErrorPage, PageResult, render};
+use super::query::PageQuery;
 use super::session::Viewer;
-use super::show::{Cost, Count, Moment, excerpt};
+use super::show::{Count, Dollars, Moment, excerpt};
 use crate::App;
 
 const MOST_COLUMNS: usize = 100;
 
-pub fn job_link(batch: &str, id: &str) -> String {
-    link("/job", [("batch", batch), ("id", id)])
-}
-
 /// A job, and the list that it was opened from.
-#[derive(Deserialize)]
-pub struct Which {
+#[derive(Clone, Deserialize)]
+pub struct JobRef {
     #[serde(default)]
     pub batch: String,
     pub id: String,
     pub from: Option<String>,
 }
 
-impl Which {
+impl JobRef {
     pub fn key(&self) -> JobKey {
         JobKey::new(&self.batch, &self.id)
     }
@@ -49,7 +48,7 @@ impl Which {
     }
 
     /// Fills in a batch that was left out, if only one has the id.
-    pub async fn completed(mut self, app: &App) -> Result<Self, ErrorPage> {
+    pub async fn with_batch_filled_in(mut self, app: &App) -> Result<Self, ErrorPage> {
         if self.batch.is_empty()
             && let [only] = &app.store.batches_with(&self.id).await?[..]
         {
@@ -59,27 +58,26 @@ impl Which {
     }
 
     pub async fn status(&self, app: &App) -> Result<JobStatus, ErrorPage> {
-        let status = app.store.job_status(&self.key()).await?;
-        Ok(status.ok_or_else(|| StoreError::NotFound(format!("job {}", self.key())))?)
+        Ok(jobs::status(&app.store, &self.key()).await?)
     }
 }
 
 /// Names the job that was decided on the page before.
 #[derive(Default, Deserialize, serde::Serialize)]
-pub struct Previous {
+pub struct PreviousJob {
     pub decided_batch: Option<String>,
     pub decided_id: Option<String>,
 }
 
 /// A decision that stands, and can be undone.
-pub struct Standing {
-    pub job: Which,
+pub struct CurrentDecision {
+    pub job: JobRef,
     pub decided: Decided,
     pub revision: i32,
 }
 
-impl Standing {
-    async fn on(app: &App, job: Which, status: &JobStatus) -> Result<Option<Self>, ErrorPage> {
+impl CurrentDecision {
+    async fn on(app: &App, job: JobRef, status: &JobStatus) -> Result<Option<Self>, ErrorPage> {
         let decided = app.store.decision(status.number).await?;
         Ok(decided.map(|decided| Self { job, decided, revision: status.revision }))
     }
@@ -89,19 +87,21 @@ impl Standing {
     }
 }
 
-impl Previous {
-    pub async fn standing(
+impl PreviousJob {
+    /// The viewer's own decision on that job, if it still stands.
+    pub async fn decision(
         self,
         app: &App,
         viewer: &Viewer,
         from: Option<String>,
-    ) -> Result<Option<Standing>, ErrorPage> {
-        let Some((batch, id)) = self.decided_batch.zip(self.decided_id) else { return Ok(None) };
-        let job = Which { batch, id, from };
+    ) -> Result<Option<CurrentDecision>, ErrorPage> {
+        let Some(batch) = self.decided_batch else { return Ok(None) };
+        let Some(id) = self.decided_id else { return Ok(None) };
+        let job = JobRef { batch, id, from };
         let Some(status) = app.store.job_status(&job.key()).await? else { return Ok(None) };
-        let standing = Standing::on(app, job, &status).await?;
+        let current = CurrentDecision::on(app, job, &status).await?;
         // Somebody else may have overturned it since.
-        Ok(standing.filter(|it| it.decided.actor == viewer.token.name))
+        Ok(current.filter(|current| current.decided.actor == viewer.token.name))
     }
 }
 
@@ -109,17 +109,18 @@ impl Previous {
 #[template(path = "job.html")]
 struct JobPage {
     viewer: Viewer,
-    which: Which,
+    job_ref: JobRef,
     status: JobStatus,
     /// Blank once it is erased.
     job: Job,
     trail: Trail,
     marks: Vec<Mark>,
-    own: Option<Standing>,
-    previous: Option<Standing>,
+    /// The decision on this job, and that on the job before.
+    own: Option<CurrentDecision>,
+    previous: Option<CurrentDecision>,
     was_undone: bool,
     /// Another reviewer who has it open.
-    rival: Option<String>,
+    other_reviewer: Option<String>,
 }
 
 impl JobPage {
@@ -153,9 +154,12 @@ impl JobPage {
 
     /// The note of a decision that was just undone, for the next decision to start from.
     fn undone_note(&self) -> &str {
-        let mut actions = self.trail.actions.iter().filter(|_| self.was_undone);
-        let decision = actions.rfind(|it| matches!(&*it.action, "approve" | "reject"));
-        decision.and_then(|it| it.note.as_deref()).unwrap_or_default()
+        if !self.was_undone {
+            return "";
+        }
+        let mut actions = self.trail.actions.iter();
+        let decision = actions.rfind(|done| matches!(&*done.action, "approve" | "reject"));
+        decision.and_then(|done| done.note.as_deref()).unwrap_or_default()
     }
 
     fn is_open_to_decide(&self) -> bool {
@@ -168,7 +172,7 @@ impl JobPage {
 }
 
 #[derive(Deserialize)]
-pub struct Arriving {
+pub struct JobQuery {
     batch: Option<String>,
     id: String,
     from: Option<String>,
@@ -179,16 +183,16 @@ pub struct Arriving {
 pub async fn show(
     Extension(app): Extension<App>,
     viewer: Viewer,
-    Query(Arriving { batch, id, from, undone }): Query<Arriving>,
-    Query(previous): Query<Previous>,
-) -> Page {
+    PageQuery(JobQuery { batch, id, from, undone }): PageQuery<JobQuery>,
+    PageQuery(previous): PageQuery<PreviousJob>,
+) -> PageResult {
     let Some(batch) = batch else {
         return Ok(Redirect::to(&link("/search", [("id", id)])).into_response());
     };
-    let which = Which { batch: batch.clone(), id: id.clone(), from: from.clone() };
-    let status = which.status(&app).await?;
-    let own = Standing::on(&app, Which { batch, id, from: from.clone() }, &status).await?;
-    let rival = match viewer.reviewer() {
+    let job_ref = JobRef { batch, id, from: from.clone() };
+    let status = job_ref.status(&app).await?;
+    let own = CurrentDecision::on(&app, job_ref.clone(), &status).await?;
+    let other_reviewer = match viewer.reviewer() {
         Some(reviewer) if own.is_none() => app.store.view(status.number, &reviewer).await?,
         _ => None,
     };
@@ -196,12 +200,12 @@ pub async fn show(
         job: app.store.job(status.number).await?.unwrap_or_default(),
         trail: app.store.trail(status.number).await?,
         marks: app.store.marks(status.number).await?,
-        previous: previous.standing(&app, &viewer, from).await?,
+        previous: previous.decision(&app, &viewer, from).await?,
         was_undone: undone,
         own,
-        rival,
+        other_reviewer,
         viewer,
-        which,
+        job_ref,
         status,
     }))
 }

@@ -11,22 +11,24 @@ use veriqueue_ops::OpError;
 use veriqueue_ops::letters::{self, LetterDetail};
 use veriqueue_store::{AuditRow, Letter, LetterState};
 
-use super::job::job_link;
-use super::page::{ErrorPage, Page, Query, link, own_page, render};
-use super::session::{Operated, Viewer};
-use super::show::{Cost, Count, Moment, excerpt};
+use super::forms::OperatorForm;
+use super::links::{job_link, link, own_page};
+use super::page::{ErrorPage, PageResult, render};
+use super::query::PageQuery;
+use super::session::Viewer;
+use super::show::{Count, Dollars, Moment, excerpt};
 use crate::App;
 
 /// What became of a letter.
-pub trait Closed {
+pub trait ClosedLetter {
     /// Such as `discarded`, or `mended`.
-    fn fate(&self) -> &str;
-    /// The job that ran, or was decided, because of it.
-    fn sequel(&self) -> Option<String>;
+    fn how_closed(&self) -> &str;
+    /// A link to the job that ran, or was decided, because of it.
+    fn resulting_job_link(&self) -> Option<String>;
 }
 
-impl Closed for Letter {
-    fn fate(&self) -> &str {
+impl ClosedLetter for Letter {
+    fn how_closed(&self) -> &str {
         match (self.closed_as.as_deref(), self.state) {
             (Some("edit"), _) => "mended",
             (Some("approve"), _) => "approved",
@@ -37,10 +39,16 @@ impl Closed for Letter {
         }
     }
 
-    fn sequel(&self) -> Option<String> {
-        let own = self.job.and(self.batch.as_ref().zip(self.id.as_ref()));
-        let (batch, id) = self.copy_batch.as_ref().zip(self.copy_id.as_ref()).or(own)?;
-        Some(job_link(batch, id))
+    fn resulting_job_link(&self) -> Option<String> {
+        if let Some(batch) = &self.copy_batch
+            && let Some(id) = &self.copy_id
+        {
+            return Some(job_link(batch, id));
+        }
+        match (self.job, &self.batch, &self.id) {
+            (Some(_), Some(batch), Some(id)) => Some(job_link(batch, id)),
+            _ => None,
+        }
     }
 }
 
@@ -48,9 +56,10 @@ impl Closed for Letter {
 #[template(path = "letter.html")]
 struct LetterPage {
     viewer: Viewer,
-    which: Which,
+    query: LetterQuery,
     letter: Letter,
-    came: Option<String>,
+    /// What came, as text.
+    body: Option<String>,
     /// What the editor holds.
     copy: Option<String>,
     calls: Vec<AuditRow>,
@@ -59,22 +68,22 @@ struct LetterPage {
 }
 
 impl LetterPage {
-    async fn load(app: &App, viewer: Viewer, which: Which) -> Result<Self, ErrorPage> {
-        let letter = letters::find(&app.store, which.letter).await?;
+    async fn load(app: &App, viewer: Viewer, query: LetterQuery) -> Result<Self, ErrorPage> {
+        let letter = letters::find(&app.store, query.letter).await?;
         let LetterDetail { letter, bytes, calls, .. } = letters::detail(&app.store, letter).await?;
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
-        let came = bytes.map(text);
-        let reasons = [Reason::InvalidJob, Reason::IdConflict];
+        let body = bytes.map(text);
+        let mendable_reasons = [Reason::InvalidJob, Reason::IdConflict];
         let is_editable = viewer.operates()
             && letter.state == LetterState::Open
-            && reasons.contains(&letter.reason);
-        let copy = app.store.restated_letter(letter.letter).await?.map(text).or(came.clone());
+            && mendable_reasons.contains(&letter.reason);
+        let copy = app.store.restated_letter(letter.letter).await?.map(text).or(body.clone());
         Ok(Self {
             viewer,
-            which,
+            query,
             letter,
-            came,
-            copy: copy.filter(|_| is_editable),
+            body,
+            copy: if is_editable { copy } else { None },
             calls,
             complaint: None,
         })
@@ -85,7 +94,7 @@ impl LetterPage {
     }
 
     fn back(&self) -> &str {
-        self.which.from.as_deref().and_then(own_page).unwrap_or("/triage")
+        self.query.from.as_deref().and_then(own_page).unwrap_or("/triage")
     }
 
     fn link(&self, path: &str, name: &str) -> String {
@@ -98,7 +107,7 @@ impl LetterPage {
 }
 
 #[derive(Deserialize)]
-pub struct Which {
+pub struct LetterQuery {
     letter: Uuid,
     from: Option<String>,
 }
@@ -106,22 +115,22 @@ pub struct Which {
 pub async fn show(
     Extension(app): Extension<App>,
     viewer: Viewer,
-    Query(which): Query<Which>,
-) -> Page {
-    Ok(render(&LetterPage::load(&app, viewer, which).await?))
+    PageQuery(query): PageQuery<LetterQuery>,
+) -> PageResult {
+    Ok(render(&LetterPage::load(&app, viewer, query).await?))
 }
 
 #[derive(Deserialize)]
-pub struct Copy {
+pub struct CopyForm {
     job: String,
 }
 
 pub async fn submit_copy(
     Extension(app): Extension<App>,
-    Query(which): Query<Which>,
-    Operated(viewer, copy): Operated<Copy>,
-) -> Page {
-    let page = LetterPage::load(&app, viewer, which).await?;
+    PageQuery(query): PageQuery<LetterQuery>,
+    OperatorForm(viewer, copy): OperatorForm<CopyForm>,
+) -> PageResult {
+    let page = LetterPage::load(&app, viewer, query).await?;
     let actor = &page.viewer.token.name;
     match letters::mend(&app.store, &app.engine, &app.reader, &page.letter, &copy.job, actor).await
     {

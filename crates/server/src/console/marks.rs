@@ -3,21 +3,25 @@
 
 use std::collections::BTreeSet;
 
-use veriqueue_model::{Finding, Job, Source, Span, worst_first};
+use veriqueue_model::{Against, Finding, Job, Source, Span, worst_first};
 
 use super::show::excerpt;
 
 const CONTEXT_CHARS: usize = 70;
+// How much of a source's origin or id a heading shows.
+const ORIGIN_CHARS: usize = 200;
+const ID_CHARS: usize = 60;
 /// Each one costs a walk through its text, and nobody reads thousands.
 const MAX_FINDINGS: usize = 200;
 
 /// The findings that a page shows, the most severe first, each with its number from 1.
 pub fn shown(findings: &[Finding]) -> Vec<(usize, &Finding)> {
-    worst_first(findings).into_iter().take(MAX_FINDINGS).map(|(at, it)| (at + 1, it)).collect()
+    let worst = worst_first(findings).into_iter().take(MAX_FINDINGS);
+    worst.map(|(index, finding)| (index + 1, finding)).collect()
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Piece<'a> {
+pub struct MarkedPiece<'a> {
     pub text: &'a str,
     /// The worst severity that covers it, `against`, or nothing.
     pub class: &'static str,
@@ -25,41 +29,52 @@ pub struct Piece<'a> {
     pub ends: Vec<usize>,
 }
 
-pub fn pieces<'a>(text: &'a str, findings: &[Finding]) -> Vec<Piece<'a>> {
+pub fn pieces<'a>(text: &'a str, findings: &[Finding]) -> Vec<MarkedPiece<'a>> {
     let numbered = shown(findings);
-    let findings: Vec<_> = numbered.iter().map(|(_, finding)| finding).collect();
-    let against = findings.iter().filter_map(|finding| finding.against.as_ref());
-    let against: Vec<_> =
-        against.filter(|it| it.source == Source::Text).map(|it| &it.span).collect();
-    let spans = findings.iter().map(|finding| &finding.span).chain(against.iter().copied());
-    let edges: BTreeSet<_> =
-        spans.flat_map(|span| [span.start, span.end]).chain([usize::MAX]).collect();
+    // The parts of this same text that the findings conflict with.
+    let mut conflicts = Vec::new();
+    // The last edge takes in the rest of the text.
+    let mut edges = BTreeSet::from([usize::MAX]);
+    for (_, finding) in &numbered {
+        edges.extend([finding.span.start, finding.span.end]);
+        if let Some(against) = &finding.against
+            && against.source == Source::Text
+        {
+            edges.extend([against.span.start, against.span.end]);
+            conflicts.push(&against.span);
+        }
+    }
+    edges.remove(&0);
 
-    let (mut rest, mut start, mut pieces) = (text, 0, Vec::new());
-    for end in edges.into_iter().filter(|&end| end > 0) {
-        let (text, after) = split_at_char(rest, end - start);
+    let mut pieces = Vec::new();
+    let mut rest = text;
+    let mut start = 0;
+    for end in edges {
+        let (piece, after) = split_at_char(rest, end - start);
         let covers = |span: &Span| span.start <= start && end <= span.end;
-        let worst = findings.iter().filter(|it| covers(&it.span)).map(|it| it.severity).max();
-        let plain = if against.iter().any(|span| covers(span)) { "against" } else { "" };
-        let ends = numbered.iter().filter(|(_, it)| it.span.end == end).map(|(number, _)| *number);
-        pieces.push(Piece {
-            text,
-            class: worst.map_or(plain, |it| it.as_str()),
-            ends: ends.collect(),
-        });
-        (rest, start) = (after, end);
+        let covering = numbered.iter().filter(|(_, finding)| covers(&finding.span));
+        let class = match covering.map(|(_, finding)| finding.severity).max() {
+            Some(worst) => worst.as_str(),
+            None if conflicts.iter().any(|span| covers(span)) => "against",
+            None => "",
+        };
+        let ending = numbered.iter().filter(|(_, finding)| finding.span.end == end);
+        let ends = ending.map(|(number, _)| *number).collect();
+        pieces.push(MarkedPiece { text: piece, class, ends });
+        rest = after;
+        start = end;
     }
     pieces
 }
 
 /// A quote with the words around it.
-pub struct Passage {
+pub struct QuoteInContext {
     pub before: String,
     pub quote: String,
     pub after: String,
 }
 
-impl Passage {
+impl QuoteInContext {
     /// With no source, the quote stands alone.
     pub fn new(source: Option<&str>, span: &Span) -> Self {
         let Some(source) = source else {
@@ -84,29 +99,31 @@ impl Passage {
 
 /// What a finding's two sides say, and the heading of the second.
 pub struct Sides {
-    pub claim: Passage,
-    pub conflict: Option<(String, Passage)>,
+    pub claim: QuoteInContext,
+    pub conflict: Option<(String, QuoteInContext)>,
 }
 
 pub fn sides(job: Option<&Job>, finding: &Finding) -> Sides {
     let conflict = finding.against.as_ref().map(|against| {
-        let name = job.and_then(|job| job.evidence().get(against.index)?.id.as_ref());
-        let heading = match (against.source, name) {
-            (Source::Text, _) => "The same text says".into(),
-            (Source::History, _) => format!("Turn {} said", against.index),
-            _ if against.origin.kind.is_some_and(|kind| !kind.is_document()) => {
-                format!(
-                    "Source {}, {}, says",
-                    against.index,
-                    excerpt(&against.origin.to_string(), 200)
-                )
-            }
-            (Source::Evidence, Some(id)) => format!("The source {} says", excerpt(id, 60)),
-            (Source::Evidence, None) => format!("Source {} says", against.index),
-        };
-        (heading, Passage::new(job.and_then(|job| against.source_text(job)), &against.span))
+        let source = job.and_then(|job| against.source_text(job));
+        (conflict_heading(job, against), QuoteInContext::new(source, &against.span))
     });
-    Sides { claim: Passage::new(job.map(|job| &*job.text), &finding.span), conflict }
+    Sides { claim: QuoteInContext::new(job.map(|job| &*job.text), &finding.span), conflict }
+}
+
+fn conflict_heading(job: Option<&Job>, against: &Against) -> String {
+    let index = against.index;
+    match against.source {
+        Source::Text => "The same text says".into(),
+        Source::History => format!("Turn {index} said"),
+        Source::Evidence if against.origin.kind.is_some_and(|kind| !kind.is_document()) => {
+            format!("Source {index}, {}, says", excerpt(&against.origin.to_string(), ORIGIN_CHARS))
+        }
+        Source::Evidence => match job.and_then(|job| job.evidence().get(index)?.id.as_ref()) {
+            Some(id) => format!("The source {} says", excerpt(id, ID_CHARS)),
+            None => format!("Source {index} says"),
+        },
+    }
 }
 
 fn split_at_char(text: &str, chars: usize) -> (&str, &str) {
@@ -123,14 +140,13 @@ mod tests {
 
     fn finding((start, length): (usize, usize)) -> Finding {
         let span = Span { start, end: start + length, text: String::new() };
-        let (kind, explanation) = Default::default();
         Finding {
             check: Check::DRIFT,
             judge: None,
-            kind,
+            kind: String::new(),
             severity: Severity::Major,
             risk: None,
-            explanation,
+            explanation: String::new(),
             span,
             against: None,
         }
@@ -148,8 +164,8 @@ mod tests {
         ) {
             let findings: Vec<_> = spans.into_iter().map(finding).collect();
             let pieces = pieces(&text, &findings);
-            let shown = pieces.iter().flat_map(|it| it.text.chars().map(|c| (c, it.class == "major")));
-            let covered = |at| findings.iter().any(|it| (it.span.start..it.span.end).contains(&at));
+            let shown = pieces.iter().flat_map(|piece| piece.text.chars().map(|c| (c, piece.class == "major")));
+            let covered = |at| findings.iter().any(|finding| (finding.span.start..finding.span.end).contains(&at));
             let expected = text.chars().enumerate().map(|(at, c)| (c, covered(at)));
             prop_assert_eq!(shown.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
         }

@@ -11,13 +11,15 @@ use veriqueue_store::{
     Backlog, BatchStatus, FleetPace, JudgeOutage, LetterFilter, Measure, WorkerStatus,
 };
 
-use super::batches::BatchRow;
+use super::batch_row::BatchRow;
 use super::chart::{Chart, Timeline};
-use super::page::{Page, Query, render};
+use super::page::{PageResult, render};
+use super::query::PageQuery;
 use super::session::Viewer;
-use super::show::{Cost, Count, Moment, span};
+use super::show::{Count, Dollars, Moment, span};
 use crate::App;
 
+/// The name of each range of the charts, and its length in hours.
 const RANGES: [(&str, u64); 4] = [("1h", 1), ("24h", 24), ("7d", 7 * 24), ("30d", 30 * 24)];
 const BATCHES: i64 = 20;
 const ALERTS: i64 = 5;
@@ -41,24 +43,25 @@ struct Overview {
 
 impl Overview {
     fn wording(&self, alert: &CloudEvent<Value>) -> String {
-        let parts = ["judge", "message"].map(|field| alert.data[field].as_str());
-        parts[1].or(parts[0]).unwrap_or_default().into()
+        let message = alert.data["message"].as_str();
+        message.or(alert.data["judge"].as_str()).unwrap_or_default().into()
     }
 }
 
 #[derive(Deserialize)]
-pub struct Range {
+pub struct OverviewQuery {
     range: Option<String>,
 }
 
 pub async fn show(
     Extension(app): Extension<App>,
     viewer: Viewer,
-    Query(asked): Query<Range>,
-) -> Page {
-    let range = RANGES.into_iter().find(|(name, _)| Some(*name) == asked.range.as_deref());
-    let (range, hours) = range.unwrap_or(RANGES[0]);
-    let (store, timeline) = (&app.store, Timeline::ending_now(Duration::from_secs(hours * 3600)));
+    PageQuery(asked): PageQuery<OverviewQuery>,
+) -> PageResult {
+    let known = RANGES.into_iter().find(|(name, _)| Some(*name) == asked.range.as_deref());
+    let (range, hours) = known.unwrap_or(RANGES[0]);
+    let store = &app.store;
+    let timeline = Timeline::ending_now(Duration::from_secs(hours * 3600));
     let points = store.trends(timeline.since, timeline.step).await?;
     let causes = store.letter_causes(&LetterFilter::default()).await?;
     Ok(render(&Overview {

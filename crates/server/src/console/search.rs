@@ -1,15 +1,18 @@
 //! Finds a job by its id in every batch that has it, or else by a part of an id or a `generation_id`.
 
+use std::collections::HashSet;
+
 use askama::Template;
 use axum::Extension;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 use veriqueue_model::{JobKey, MAX_KEY_BYTES};
-use veriqueue_store::{JobStatus, Letter, LetterFilter, LetterStates};
+use veriqueue_store::{JobStatus, Letter, LetterFilter, LetterStates, Store, StoreError};
 
-use super::job::job_link;
-use super::page::{Page, Query, has_more, link, render};
+use super::links::{job_link, link};
+use super::page::{PageResult, cut_to_page, render};
+use super::query::PageQuery;
 use super::session::Viewer;
 use super::show::{Count, Moment, excerpt, worst_finding};
 use crate::App;
@@ -19,7 +22,7 @@ const MOST_PARTIAL: i64 = 100;
 
 #[derive(Template)]
 #[template(path = "search.html")]
-struct Found {
+struct SearchPage {
     viewer: Viewer,
     words: String,
     jobs: Vec<(JobKey, JobStatus)>,
@@ -32,7 +35,7 @@ struct Found {
 }
 
 #[derive(Deserialize)]
-pub struct Search {
+pub struct SearchQuery {
     #[serde(default)]
     id: String,
 }
@@ -40,49 +43,71 @@ pub struct Search {
 pub async fn find(
     Extension(app): Extension<App>,
     viewer: Viewer,
-    Query(search): Query<Search>,
-) -> Page {
+    PageQuery(search): PageQuery<SearchQuery>,
+) -> PageResult {
+    // There is room for a batch, an id, and what is pasted around them.
     let typed = excerpt(&search.id.replace('\0', ""), 3 * MAX_KEY_BYTES);
     let words = typed.trim();
-    let mut keys = Vec::new();
-    for id in [&*typed, words] {
-        keys.extend(
-            app.store.batches_with(id).await?.into_iter().map(|batch| JobKey::new(batch, id)),
-        );
-    }
-    // A batch's name and an id may each hold a slash.
-    for (at, _) in words.match_indices('/') {
-        let (batch, id) = (&words[..at], &words[at + 1..]);
-        keys.extend([JobKey::new(batch, id), JobKey::new(batch.trim(), id.trim())]);
-    }
-    let mut seen = std::collections::HashSet::new();
-    keys.retain(|key| seen.insert(key.clone()));
-    let (mut jobs, unlisted) = (Vec::new(), keys.len().saturating_sub(MOST));
-    for key in keys.into_iter().take(MOST) {
-        jobs.extend(app.store.job_status(&key).await?.map(|status| (key, status)));
-    }
+    let mut exact = exact_keys(&app.store, &typed).await?;
+    let unlisted = exact.len().saturating_sub(MOST);
+    exact.truncate(MOST);
+    let mut jobs = existing_jobs(&app.store, exact).await?;
     let is_partial = jobs.is_empty() && !words.is_empty();
     let mut is_cut_short = false;
     if is_partial {
-        let mut keys = app.store.search_jobs(words, MOST_PARTIAL + 1).await?;
-        is_cut_short = has_more(&mut keys, MOST_PARTIAL);
-        for key in keys {
-            jobs.extend(app.store.job_status(&key).await?.map(|status| (key, status)));
-        }
+        let mut similar = app.store.search_jobs(words, MOST_PARTIAL + 1).await?;
+        is_cut_short = cut_to_page(&mut similar, MOST_PARTIAL);
+        jobs = existing_jobs(&app.store, similar).await?;
     }
     let named =
         LetterFilter { ids: vec![words.into()], states: LetterStates::Any, ..Default::default() };
     let mut letters = app.store.letters(&named, None, MOST as i64).await?;
     letters.retain(|letter| letter.job.is_none() || letter.letter.to_string() == words);
     let batch = app.store.batch(words).await.ok().map(|batch| batch.batch);
-    let status = match (&jobs[..], letters.is_empty() && batch.is_none()) {
+    let found_nothing_else = letters.is_empty() && batch.is_none();
+    let status = match &jobs[..] {
         // A job that merely resembles the id is listed, so that nobody takes it for the one they meant.
-        ([(only, _)], true) if !is_partial => {
+        [(only, _)] if found_nothing_else && !is_partial => {
             return Ok(Redirect::to(&job_link(&only.batch, &only.id)).into_response());
         }
-        ([], true) => StatusCode::NOT_FOUND,
+        [] if found_nothing_else => StatusCode::NOT_FOUND,
         _ => StatusCode::OK,
     };
-    let found = Found { viewer, words: words.into(), jobs, unlisted, is_cut_short, letters, batch };
+    let found =
+        SearchPage { viewer, words: words.into(), jobs, unlisted, is_cut_short, letters, batch };
     Ok((status, render(&found)).into_response())
+}
+
+/// Every key that `typed` could be: as an id in any batch, or as a batch, a slash and an id.
+async fn exact_keys(store: &Store, typed: &str) -> Result<Vec<JobKey>, StoreError> {
+    let words = typed.trim();
+    let mut keys = Vec::new();
+    for id in [typed, words] {
+        for batch in store.batches_with(id).await? {
+            keys.push(JobKey::new(batch, id));
+        }
+    }
+    // A batch's name and an id may each hold a slash.
+    for (slash, _) in words.match_indices('/') {
+        let batch = &words[..slash];
+        let id = &words[slash + 1..];
+        keys.push(JobKey::new(batch, id));
+        keys.push(JobKey::new(batch.trim(), id.trim()));
+    }
+    let mut seen = HashSet::new();
+    keys.retain(|key| seen.insert(key.clone()));
+    Ok(keys)
+}
+
+async fn existing_jobs(
+    store: &Store,
+    keys: Vec<JobKey>,
+) -> Result<Vec<(JobKey, JobStatus)>, StoreError> {
+    let mut jobs = Vec::new();
+    for key in keys {
+        if let Some(status) = store.job_status(&key).await? {
+            jobs.push((key, status));
+        }
+    }
+    Ok(jobs)
 }

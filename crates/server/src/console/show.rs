@@ -19,6 +19,7 @@ macro_rules! counts {
         impl Count for $number {
             fn grouped(&self) -> String {
                 let mut digits = self.to_string();
+// A comma goes before every third digit from the right.
                 for place in (1..digits.len()).rev().skip(2).step_by(3) {
                     digits.insert(place, ',');
                 }
@@ -29,17 +30,17 @@ macro_rules! counts {
 }
 counts!(i64, u32, u64, usize);
 
-pub trait Cost {
+pub trait Dollars {
     fn dollars(&self) -> String;
 }
 
-impl Cost for f64 {
+impl Dollars for f64 {
     fn dollars(&self) -> String {
         veriqueue_summary::words::dollars(*self)
     }
 }
 
-impl Cost for Option<f64> {
+impl Dollars for Option<f64> {
     fn dollars(&self) -> String {
         self.map_or("unknown".into(), |usd| usd.dollars())
     }
@@ -78,7 +79,8 @@ pub fn excerpt(text: &str, chars: usize) -> String {
 
 /// The first of the most severe findings, of one check if it is named.
 pub fn worst_finding<'a>(report: &'a Report, check: Option<&Check>) -> Option<&'a Finding> {
-    let findings = report.findings.iter().filter(|it| check.is_none_or(|check| it.check == *check));
+    let findings =
+        report.findings.iter().filter(|finding| check.is_none_or(|check| finding.check == *check));
     findings.rev().max_by_key(|finding| finding.severity)
 }
 

@@ -10,8 +10,11 @@ use veriqueue_store::{BlindText, DrawStatus, StoreError};
 use veriqueue_summary::TrueRate;
 use veriqueue_summary::words::range;
 
-use super::page::{Page, Query, link, render};
-use super::session::{NoFields, Reviewed, Viewer};
+use super::forms::{NoFields, ReviewerForm};
+use super::links::link;
+use super::page::{PageResult, render};
+use super::query::PageQuery;
+use super::session::Viewer;
 use super::show::{Count, Moment};
 use crate::App;
 
@@ -29,26 +32,27 @@ fn batch_names(draw: &DrawStatus) -> String {
 
 #[derive(Template)]
 #[template(path = "spot_checks.html")]
-struct Draws {
+struct DrawsPage {
     viewer: Viewer,
     draws: Vec<DrawStatus>,
 }
 
-impl Draws {
+impl DrawsPage {
     /// The key J starts the newest draw that has texts waiting.
     fn has_key(&self, draw: &DrawStatus) -> bool {
-        self.draws.iter().find(|it| it.waiting > 0).is_some_and(|it| it.draw == draw.draw)
+        let newest_waiting = self.draws.iter().find(|other| other.waiting > 0);
+        newest_waiting.is_some_and(|newest| newest.draw == draw.draw)
     }
 }
 
-pub async fn list(Extension(app): Extension<App>, viewer: Viewer) -> Page {
-    Ok(render(&Draws { viewer, draws: app.store.draws(DRAWS).await? }))
+pub async fn list(Extension(app): Extension<App>, viewer: Viewer) -> PageResult {
+    Ok(render(&DrawsPage { viewer, draws: app.store.draws(DRAWS).await? }))
 }
 
 /// What became of the text on the page before.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Outcome {
+enum LabelOutcome {
     Faulty,
     Right,
     /// Somebody else labelled it first.
@@ -59,94 +63,95 @@ enum Outcome {
 
 /// A place in a draw's queue.
 #[derive(Serialize, Deserialize)]
-pub struct Place {
+pub struct DrawPosition {
     draw: String,
     /// The ticket of the text on the page before.
     after: Option<String>,
-    outcome: Option<Outcome>,
+    outcome: Option<LabelOutcome>,
 }
 
 #[derive(Template)]
 #[template(path = "spot_check.html")]
-struct Queue {
+struct LabellingPage {
     viewer: Viewer,
-    place: Place,
+    place: DrawPosition,
     draw: DrawStatus,
     faulty: Option<TrueRate>,
     /// `None` once every text has a label.
     text: Option<BlindText>,
 }
 
-impl Queue {
+impl LabellingPage {
     fn link(&self, path: &str, name: &str, ticket: &str) -> String {
         link(path, [("draw", self.draw.draw.as_str()), (name, ticket)])
     }
 
     /// Where the interval starts and how wide it is, in percentage points.
     fn interval(&self) -> (f64, f64) {
-        let points = |rate: TrueRate| {
-            (100.0 * rate.estimate.low, 100.0 * (rate.estimate.high - rate.estimate.low))
-        };
-        self.faulty.map_or((0.0, 100.0), points)
+        let Some(TrueRate { estimate, .. }) = self.faulty else { return (0.0, 100.0) };
+        (100.0 * estimate.low, 100.0 * (estimate.high - estimate.low))
     }
 }
 
 pub async fn show(
     Extension(app): Extension<App>,
     viewer: Viewer,
-    Query(place): Query<Place>,
-) -> Page {
+    PageQuery(place): PageQuery<DrawPosition>,
+) -> PageResult {
     let draw = app.store.draw(&place.draw).await?;
     let session = viewer.reviewer().map(|reviewer| reviewer.session).unwrap_or_default();
     let mut text = None;
-    if let (Some(Outcome::Undone), Some(ticket)) = (place.outcome, &place.after) {
+    if let Some(LabelOutcome::Undone) = place.outcome
+        && let Some(ticket) = &place.after
+    {
         text = app.store.text_of(ticket).await?;
     }
     if text.is_none() {
         text = app.store.next_to_label(&draw.draw, &session, place.after.as_deref()).await?;
     }
     let faulty = app.store.spot_check_of_draw(&draw.draw).await?.faulty;
-    Ok(render(&Queue { viewer, place, draw, faulty, text }))
+    Ok(render(&LabellingPage { viewer, place, draw, faulty, text }))
 }
 
 #[derive(Deserialize)]
-pub struct Which {
+pub struct TicketQuery {
     draw: String,
     ticket: String,
 }
 
-impl Which {
-    fn go_on(self, outcome: Outcome) -> Page {
-        let place = Place { draw: self.draw, after: Some(self.ticket), outcome: Some(outcome) };
+impl TicketQuery {
+    fn redirect_to_queue(self, outcome: LabelOutcome) -> PageResult {
+        let place =
+            DrawPosition { draw: self.draw, after: Some(self.ticket), outcome: Some(outcome) };
         Ok(Redirect::to(&link(QUEUE, place)).into_response())
     }
 }
 
 #[derive(Deserialize)]
-pub struct Answer {
+pub struct LabelForm {
     faulty: bool,
 }
 
 pub async fn label(
     Extension(app): Extension<App>,
-    Query(which): Query<Which>,
-    Reviewed(viewer, answer): Reviewed<Answer>,
-) -> Page {
+    PageQuery(query): PageQuery<TicketQuery>,
+    ReviewerForm(viewer, answer): ReviewerForm<LabelForm>,
+) -> PageResult {
     let outcome =
-        match app.store.label_text(&which.ticket, Some(answer.faulty), &viewer.token.name).await {
-            Ok(()) if answer.faulty => Outcome::Faulty,
-            Ok(()) => Outcome::Right,
-            Err(StoreError::Conflict(_)) => Outcome::Taken,
+        match app.store.label_text(&query.ticket, Some(answer.faulty), &viewer.token.name).await {
+            Ok(()) if answer.faulty => LabelOutcome::Faulty,
+            Ok(()) => LabelOutcome::Right,
+            Err(StoreError::Conflict(_)) => LabelOutcome::Taken,
             Err(error) => return Err(error.into()),
         };
-    which.go_on(outcome)
+    query.redirect_to_queue(outcome)
 }
 
 pub async fn undo(
     Extension(app): Extension<App>,
-    Query(which): Query<Which>,
-    Reviewed(viewer, NoFields {}): Reviewed<NoFields>,
-) -> Page {
-    app.store.label_text(&which.ticket, None, &viewer.token.name).await?;
-    which.go_on(Outcome::Undone)
+    PageQuery(query): PageQuery<TicketQuery>,
+    ReviewerForm(viewer, NoFields {}): ReviewerForm<NoFields>,
+) -> PageResult {
+    app.store.label_text(&query.ticket, None, &viewer.token.name).await?;
+    query.redirect_to_queue(LabelOutcome::Undone)
 }

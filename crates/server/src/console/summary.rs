@@ -7,14 +7,15 @@ use veriqueue_summary::words::{group_name, percent, range};
 use veriqueue_summary::{Example, Group, Summary};
 
 use super::STYLE;
-use super::batches::{Segment, segments};
+use super::batch_row::{BarSegment, segments};
 use super::daily_chart::DailyChart;
-use super::job::job_link;
+use super::links::{job_link, link};
 use super::marks::sides;
-use super::page::link;
-use super::show::{Cost, Count, Moment, excerpt};
+use super::show::{Count, Dollars, Moment, excerpt};
 
 const MOST_GROUPS: usize = 200;
+/// The chart of groups reaches at least this rate, so that it has a scale when all rates are 0.
+const LOWEST_TOP_RATE: f64 = 0.01;
 
 #[derive(Template)]
 #[template(path = "summary.html")]
@@ -26,13 +27,23 @@ pub struct SummaryView<'a> {
     pub links_lists: bool,
 }
 
+/// The findings of one check and kind.
+struct KindRow<'a> {
+    check: Check,
+    kind: &'a str,
+    count: u64,
+    /// The length of its bar, in percent of the commonest kind's.
+    width: f64,
+}
+
 impl SummaryView<'_> {
     /// The worst groups or the latest days, and any other that changed beyond noise.
     fn groups(&self) -> Vec<&Group> {
         let groups = &self.summary.groups;
         let first =
             if self.summary.is_by_date { groups.len().saturating_sub(MOST_GROUPS) } else { 0 };
-        let has_changed = |group: &Group| group.change.as_ref().is_some_and(|it| it.significant);
+        let has_changed =
+            |group: &Group| group.change.as_ref().is_some_and(|change| change.significant);
         let is_shown = |(at, group): &(usize, &Group)| {
             (first..first + MOST_GROUPS).contains(at) || has_changed(group)
         };
@@ -40,20 +51,23 @@ impl SummaryView<'_> {
     }
 
     fn daily_chart(&self) -> Option<DailyChart> {
-        self.summary.is_by_date.then(|| DailyChart::of(&self.groups()))?
+        if self.summary.is_by_date { DailyChart::of(&self.groups()) } else { None }
     }
 
     /// The rate that fills the chart of groups.
     fn highest_rate(&self) -> f64 {
         let groups = self.groups();
-        let others = groups.iter().filter_map(|it| it.change.as_ref()?.other_held_back);
-        let rates = groups.iter().filter_map(|it| it.held_back).chain(others);
-        rates.map(|it| it.high).fold(0.01, f64::max)
+        let others = groups.iter().filter_map(|group| group.change.as_ref()?.other_held_back);
+        let rates = groups.iter().filter_map(|group| group.held_back).chain(others);
+        rates.map(|rate| rate.high).fold(LOWEST_TOP_RATE, f64::max)
     }
 
-    fn segments(&self) -> Vec<Segment> {
-        let Group { verdicts: it, dead, cancelled, jobs, .. } = self.summary.whole;
-        segments([it.pass, it.warn, it.review, it.block, dead, cancelled], jobs)
+    fn segments(&self) -> Vec<BarSegment> {
+        let Group { verdicts, dead, cancelled, jobs, .. } = self.summary.whole;
+        segments(
+            [verdicts.pass, verdicts.warn, verdicts.review, verdicts.block, dead, cancelled],
+            jobs,
+        )
     }
 
     /// A rate and its bounds, in percent of the length of the chart of groups.
@@ -61,18 +75,23 @@ impl SummaryView<'_> {
         [rate.rate, rate.low, rate.high].map(|share| (1000.0 * share / top).round() / 10.0)
     }
 
-    /// Each check and kind with its count, and its length beside the commonest, which comes first.
-    fn kinds(&self) -> Vec<(Check, &str, u64, f64)> {
-        let checks = self.summary.whole.kinds.iter();
-        let mut kinds: Vec<_> = checks
-            .flat_map(|(check, kinds)| kinds.iter().map(|(kind, count)| (*check, &**kind, *count)))
-            .collect();
-        kinds.sort_by_key(|(.., count)| std::cmp::Reverse(*count));
-        let most = kinds.first().map_or(1, |(.., count)| *count) as f64;
-        kinds
-            .into_iter()
-            .map(|(check, kind, count)| (check, kind, count, 100.0 * count as f64 / most))
-            .collect()
+    /// The commonest kind comes first.
+    fn kinds(&self) -> Vec<KindRow<'_>> {
+        let by_check = &self.summary.whole.kinds;
+        let most = by_check.values().flat_map(|kinds| kinds.values()).max().copied().unwrap_or(1);
+        let mut rows = Vec::new();
+        for (&check, kinds) in by_check {
+            for (kind, &count) in kinds {
+                rows.push(KindRow {
+                    check,
+                    kind,
+                    count,
+                    width: 100.0 * count as f64 / most as f64,
+                });
+            }
+        }
+        rows.sort_by_key(|row| std::cmp::Reverse(row.count));
+        rows
     }
 
     fn jobs_link(&self, name: &str, value: &str) -> Option<String> {
@@ -80,8 +99,8 @@ impl SummaryView<'_> {
             .then(|| link("/batch/jobs", [("batch", &*self.summary.name), (name, value)]))
     }
 
-    fn kind_link(&self, check: &Check, kind: &str) -> Option<String> {
-        Some(link(&self.jobs_link("check", check.as_str())?, [("kind", kind)]))
+    fn kind_link(&self, row: &KindRow) -> Option<String> {
+        Some(link(&self.jobs_link("check", row.check.as_str())?, [("kind", row.kind)]))
     }
 
     fn group_link(&self, group: &Group) -> Option<String> {

@@ -47,8 +47,8 @@ async fn close_next_group(app: &App) -> Result<usize> {
     let traces = reading.await.expect("a panic in the reader is caught");
     for outcome in app.store.close_traces(&traces, timeout).await? {
         match outcome {
-            TraceOutcome::Job(_) => app.telemetry.closed_trace("job"),
-            TraceOutcome::Drop => app.telemetry.closed_trace("no_answer"),
+            TraceOutcome::Job(_) => app.telemetry.trace_closed("job"),
+            TraceOutcome::Drop => app.telemetry.trace_closed("no_answer"),
             TraceOutcome::Wait => {}
         }
     }
@@ -56,7 +56,7 @@ async fn close_next_group(app: &App) -> Result<usize> {
 }
 
 fn outcome_of(trace: &DueTrace, reader: &Reader) -> TraceOutcome {
-    let JoinedTrace { raw, job } = join(trace, reader);
+    let JoinedTrace { raw, job } = join_spans(trace, reader);
     let mut job = match job {
         Some(job) => job,
         None if trace.has_timed_out => return TraceOutcome::Drop,
@@ -77,8 +77,8 @@ fn outcome_of(trace: &DueTrace, reader: &Reader) -> TraceOutcome {
     TraceOutcome::Job(Box::new(arrival))
 }
 
-/// A trace that made the reader panic would otherwise stop every server, again at each start.
-fn join(trace: &DueTrace, reader: &Reader) -> JoinedTrace {
+/// Catches a panic in the reader, or that one trace would stop every server at every start.
+fn join_spans(trace: &DueTrace, reader: &Reader) -> JoinedTrace {
     let joining = AssertUnwindSafe(|| reader.trace(&trace.trace_id, &trace.spans));
     catch_unwind(joining).unwrap_or_else(|_| JoinedTrace {
         raw: trace.spans.join("\n").into_bytes(),

@@ -97,7 +97,9 @@ pub async fn errors_as_status(request: Request, next: Next) -> Response {
     let encoding = Encoding::of(request.headers()).filter(|_| request.uri().path() == PATH);
     let mut response = next.run(request).await;
     let problem = response.extensions_mut().remove::<Problem>();
-    if let Some((encoding, problem)) = encoding.zip(problem) {
+    if let Some(encoding) = encoding
+        && let Some(problem) = problem
+    {
         response.headers_mut().insert(header::CONTENT_TYPE, encoding.content_type());
         response.headers_mut().remove(header::CONTENT_LENGTH);
         *response.body_mut() = encoding.failure(problem.detail).into();
@@ -113,8 +115,8 @@ fn check_count(spans: usize) -> Result<()> {
     Ok(())
 }
 
-/// A request with only its spans' number, which takes no memory to decode. Protobuf merges the
-/// repeats of a field that is declared as single, so all spans land in one list.
+/// A request decoded only far enough to count its spans, which takes no memory.
+/// Protobuf merges the repeats of a field that is declared as single, so all spans land in one list.
 #[derive(Message)]
 struct RequestOutline {
     #[prost(message, required, tag = "1")]

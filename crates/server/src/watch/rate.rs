@@ -25,7 +25,7 @@ pub struct RateUpdate {
 
 /// The latest jobs of one batch, for one rule.
 #[derive(Default, Serialize, Deserialize)]
-struct Recent {
+struct RecentJobs {
     is_high: bool,
     buckets: VecDeque<Bucket>,
 }
@@ -62,7 +62,8 @@ pub async fn observe(
     rules: &[AlertRule],
     endings: &[WatchedEnding],
 ) -> Result<RateUpdate> {
-    let mut batches: BTreeSet<_> = endings.iter().map(|it| it.report.batch.as_str()).collect();
+    let mut batches: BTreeSet<_> =
+        endings.iter().map(|ending| ending.report.batch.as_str()).collect();
     batches.retain(|batch| rules.iter().any(|rule| rule.covers(batch)));
     let mut update = RateUpdate::default();
     if batches.is_empty() {
@@ -75,12 +76,12 @@ pub async fn observe(
         let distinct_rules: BTreeMap<_, _> = covering.map(|rule| (rule.key(), rule)).collect();
         for (key, rule) in distinct_rules {
             let window = stored.iter().find(|window| window.batch == batch && window.rule == key);
-            let recent = window.and_then(|window| serde_json::from_str(&window.state).ok());
-            let mut recent: Recent = recent.unwrap_or_default();
+            let restored = window.and_then(|window| serde_json::from_str(&window.state).ok());
+            let mut recent: RecentJobs = restored.unwrap_or_default();
             for ending in endings.iter().filter(|ending| ending.report.batch == batch) {
                 let is_held_back = match ending.report.state {
                     State::Done => !ending.report.verdict.serves(),
-                    // Unchecked is never clean.
+                    // A dead job was not checked, and so is not served.
                     State::Dead => true,
                     _ => continue,
                 };
@@ -95,7 +96,7 @@ pub async fn observe(
     Ok(update)
 }
 
-impl Recent {
+impl RecentJobs {
     fn add(&mut self, rule: &AlertRule, at: DateTime<Utc>, is_held_back: bool) -> Option<Crossing> {
         let has_room = |bucket: &Bucket| match rule.window {
             Window::Time(time) => bucket.age(at) < time / BUCKETS,
@@ -185,7 +186,7 @@ mod tests {
     /// Returns where the rate crossed the bound, and whether upwards.
     fn crossings(rule: Value, jobs: &str) -> Vec<(usize, bool)> {
         let rule: AlertRule = serde_json::from_value(rule).unwrap();
-        let mut recent = Recent::default();
+        let mut recent = RecentJobs::default();
         let mut found = Vec::new();
         for (second, job) in jobs.chars().enumerate().filter(|(_, job)| *job != '_') {
             let at = DateTime::from_timestamp(second as i64, 0).unwrap();

@@ -32,11 +32,12 @@ pub struct Shift {
     pub baseline_jobs: u32,
     pub window_jobs: u32,
     /// Empty when the same model and prompt judged both, so the texts are what changed.
-    pub changes: Vec<Change>,
+    pub changes: Vec<VersionChange>,
 }
 
+/// A model or prompt that took the place of another.
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Change {
+pub struct VersionChange {
     pub what: &'static str,
     pub from: String,
     pub to: String,
@@ -45,8 +46,8 @@ pub struct Change {
 /// The state of one series.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Detector {
-    baseline: VecDeque<Window>,
-    current: Window,
+    baseline: VecDeque<WindowCounts>,
+    current: WindowCounts,
 }
 
 impl Detector {
@@ -59,7 +60,8 @@ impl Detector {
             return None;
         }
         let window = std::mem::take(&mut self.current);
-        let shift = window.shift_from(&self.baseline.iter().fold(Window::default(), Window::plus));
+        let baseline = self.baseline.iter().fold(WindowCounts::default(), WindowCounts::plus);
+        let shift = window.shift_from(&baseline);
         if shift.is_some() {
             // This window may straddle the change. Learning afresh makes one change one alert.
             self.baseline.clear();
@@ -72,19 +74,23 @@ impl Detector {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-struct Window {
+struct WindowCounts {
     jobs: u32,
     flagged: u32,
     models: Versions,
     prompts: Versions,
 }
 
-impl Window {
+impl WindowCounts {
     fn plus(mut self, other: &Self) -> Self {
         self.jobs += other.jobs;
         self.flagged += other.flagged;
-        other.models.0.iter().for_each(|(name, &jobs)| self.models.add(name, jobs));
-        other.prompts.0.iter().for_each(|(name, &jobs)| self.prompts.add(name, jobs));
+        for (name, &jobs) in &other.models.0 {
+            self.models.add(name, jobs);
+        }
+        for (name, &jobs) in &other.prompts.0 {
+            self.prompts.add(name, jobs);
+        }
         self
     }
 
@@ -92,6 +98,7 @@ impl Window {
         f64::from(self.flagged) / f64::from(self.jobs)
     }
 
+    /// Half a job is added to each side, so that a rate of 0 or 1 has odds too.
     fn odds(&self) -> f64 {
         (f64::from(self.flagged) + 0.5) / (f64::from(self.jobs - self.flagged) + 0.5)
     }
@@ -104,7 +111,8 @@ impl Window {
             + log_likelihood(baseline.flagged, baseline.jobs);
         let pooled = log_likelihood(self.flagged + baseline.flagged, self.jobs + baseline.jobs);
         let ratio = self.odds() / baseline.odds();
-        if 2.0 * (apart - pooled) < MIN_G_STATISTIC || ratio.max(ratio.recip()) < MIN_ODDS_RATIO {
+        let g_statistic = 2.0 * (apart - pooled);
+        if g_statistic < MIN_G_STATISTIC || ratio.max(ratio.recip()) < MIN_ODDS_RATIO {
             return None;
         }
         let changes = [
@@ -122,7 +130,7 @@ impl Window {
     }
 }
 
-/// Of `flagged` in `jobs`, at the rate that fits them best.
+/// The log likelihood of `flagged` in `jobs`, at the rate that fits them best.
 fn log_likelihood(flagged: u32, jobs: u32) -> f64 {
     let term = |count: u32| f64::from(count) * (f64::from(count.max(1)) / f64::from(jobs)).ln();
     term(flagged) + term(jobs - flagged)
@@ -145,11 +153,15 @@ impl Versions {
         f64::from(self.0.get(name).copied().unwrap_or(0)) / f64::from(self.0.values().sum::<u32>())
     }
 
-    fn change_from(&self, before: &Self, what: &'static str) -> Option<Change> {
+    fn change_from(&self, before: &Self, what: &'static str) -> Option<VersionChange> {
         let gain = |name: &String| self.share(name) - before.share(name);
         let to = self.0.keys().max_by(|a, b| gain(a).total_cmp(&gain(b)))?;
         let from = before.0.keys().min_by(|a, b| gain(a).total_cmp(&gain(b)))?;
-        (gain(to) >= MIN_SHARE_GAIN).then(|| Change { what, from: from.clone(), to: to.clone() })
+        (gain(to) >= MIN_SHARE_GAIN).then(|| VersionChange {
+            what,
+            from: from.clone(),
+            to: to.clone(),
+        })
     }
 }
 
@@ -209,7 +221,7 @@ mod tests {
         let shifts = simulation.run(2 * WINDOW, 0.15, "m2");
         assert_eq!(
             shifts[0].changes,
-            [Change { what: "model", from: "m1".into(), to: "m2".into() }]
+            [VersionChange { what: "model", from: "m1".into(), to: "m2".into() }]
         );
     }
 }

@@ -2,6 +2,10 @@
 
 const FAMILIES: [&str; 7] = ["job", "review", "batch", "alert", "message", "*", "#"];
 
+/// A job's routing key has this many words, as in `job.done.block.bulk`.
+const JOB_KEY_WORDS: usize = 4;
+const OTHER_KEY_WORDS: usize = 2;
+
 /// Refuses a pattern that could match no event, which would otherwise fail in silence.
 pub fn parse_filter(pattern: &str) -> Result<String, String> {
     let words: Vec<_> = pattern.split('.').collect();
@@ -9,9 +13,9 @@ pub fn parse_filter(pattern: &str) -> Result<String, String> {
         matches!(*word, "*" | "#")
             || (!word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b == b'_'))
     };
-    let length = if words[0] == "job" { 4 } else { 2 };
-    let fits =
-        words.len() == length || (words.len() <= 4 && (words.contains(&"#") || words[0] == "*"));
+    let length = if words[0] == "job" { JOB_KEY_WORDS } else { OTHER_KEY_WORDS };
+    let has_open_length = words.contains(&"#") || words[0] == "*";
+    let fits = words.len() == length || (has_open_length && words.len() <= JOB_KEY_WORDS);
     if FAMILIES.contains(&words[0]) && words.iter().all(is_word) && fits {
         return Ok(pattern.into());
     }

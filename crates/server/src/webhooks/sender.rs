@@ -34,9 +34,11 @@ pub async fn run(app: App, client: Client, webhook: Webhook) {
         while sending.try_join_next().is_some() {}
         let room = IN_FLIGHT - sending.len();
         match app.store.take_attempts(webhook.id, room as i64, sending.is_empty(), LEASE).await {
-            Ok(attempts) => attempts.into_iter().for_each(|attempt| {
-                sending.spawn(deliver(app.clone(), client.clone(), webhook.clone(), attempt));
-            }),
+            Ok(attempts) => {
+                for attempt in attempts {
+                    sending.spawn(deliver(app.clone(), client.clone(), webhook.clone(), attempt));
+                }
+            }
             Err(error) => {
                 tracing::warn!(%error, webhook = %webhook.id, "cannot take deliveries");
                 tokio::time::sleep(AFTER_FAILURE).await;
@@ -50,7 +52,8 @@ pub async fn run(app: App, client: Client, webhook: Webhook) {
 }
 
 async fn deliver(app: App, client: Client, webhook: Arc<Webhook>, attempt: Attempt) {
-    let (id, timestamp) = (attempt.event_id.to_string(), Utc::now().timestamp());
+    let id = attempt.event_id.to_string();
+    let timestamp = Utc::now().timestamp();
     let body = match webhook.format {
         WebhookFormat::Event => attempt.body.clone(),
         WebhookFormat::Slack => slack::message(&attempt.body),
@@ -67,9 +70,9 @@ async fn deliver(app: App, client: Client, webhook: Arc<Webhook>, attempt: Attem
         .header("webhook-timestamp", timestamp)
         .body(body);
     let response = request.send().await.map_err(root_cause);
-    let asked = response.as_ref().ok().and_then(retry_after);
+    let asked_delay = response.as_ref().ok().and_then(retry_after);
     let answer = response.map(|response| response.status());
-    if let Err(error) = settle(&app, &webhook, &attempt, answer, asked).await {
+    if let Err(error) = record_answer(&app, &webhook, &attempt, answer, asked_delay).await {
         tracing::warn!(%error, attempt.delivery, "cannot record a delivery; it will be sent again");
     }
 }
@@ -77,32 +80,45 @@ async fn deliver(app: App, client: Client, webhook: Arc<Webhook>, attempt: Attem
 /// The header is a number of seconds or a date.
 fn retry_after(response: &Response) -> Option<Duration> {
     let value = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?;
-    let until = || (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now()).to_std().ok();
-    Some(value.parse().ok().map(Duration::from_secs).or_else(until)?.min(LONGEST_RETRY_AFTER))
+    let delay = match value.parse() {
+        Ok(seconds) => Duration::from_secs(seconds),
+        Err(_) => {
+            let until = DateTime::parse_from_rfc2822(value).ok()?.to_utc();
+            (until - Utc::now()).to_std().ok()?
+        }
+    };
+    Some(delay.min(LONGEST_RETRY_AFTER))
 }
 
-async fn settle(
+/// Stores how the attempt went, and when the next is due. `asked_delay` is the `Retry-After`.
+async fn record_answer(
     app: &App,
     webhook: &Webhook,
     attempt: &Attempt,
     answer: Result<StatusCode, String>,
-    asked: Option<Duration>,
+    asked_delay: Option<Duration>,
 ) -> Result<()> {
     let gone = answer == Ok(StatusCode::GONE);
+    let is_delivered = answer.as_ref().is_ok_and(StatusCode::is_success);
     let (state, seconds) = match BACKOFF.get(attempt.attempts as usize - 1) {
-        _ if answer.as_ref().is_ok_and(StatusCode::is_success) => (DeliveryState::Delivered, 0),
+        _ if is_delivered => (DeliveryState::Delivered, 0),
         Some(&seconds) if !gone => (DeliveryState::Pending, seconds),
         _ => (DeliveryState::Failed, 0),
     };
-    app.telemetry.attempted(state);
+    app.telemetry.delivery_attempted(state);
+    // The jitter keeps deliveries that failed together from being tried again together.
     let delay = Duration::from_secs(seconds).mul_f64(rand::random_range(0.8..1.2));
-    let answer = answer.as_ref().map(StatusCode::as_u16).map_err(String::as_str);
+    let status = answer.as_ref().map(StatusCode::as_u16).map_err(String::as_str);
     let is_overloaded =
-        matches!(answer, Ok(429 | 502 | 504)) || (answer == Ok(503) && asked.is_some());
+        matches!(status, Ok(429 | 502 | 504)) || (status == Ok(503) && asked_delay.is_some());
     if is_overloaded {
-        app.store.quieten_webhook(webhook.id, asked.unwrap_or(delay.min(LONGEST_QUIET))).await?;
+        app.store
+            .quieten_webhook(webhook.id, asked_delay.unwrap_or(delay.min(LONGEST_QUIET)))
+            .await?;
     }
-    app.store.end_attempt(attempt, answer, state, delay.max(asked.unwrap_or_default())).await?;
+    app.store
+        .end_attempt(attempt, status, state, delay.max(asked_delay.unwrap_or_default()))
+        .await?;
     if gone {
         tracing::warn!(webhook = %webhook.id, "the endpoint answered 410 Gone, and is disabled");
         app.store.disable_webhook(webhook.id).await?;

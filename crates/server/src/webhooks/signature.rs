@@ -1,4 +1,4 @@
-//! Secrets and signatures as the Standard Webhooks specification has them.
+//! Secrets and signatures that follow the Standard Webhooks specification.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;

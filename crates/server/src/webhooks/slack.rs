@@ -28,12 +28,12 @@ fn sentence(event: &Value) -> String {
         "job.dead" => format!("The text {job} could not be checked ({reason})."),
         "job.cancelled" => format!("The check of the text {job} was cancelled."),
         "review.decided" => {
-            let deed = match text(&data["decision"]) {
+            let action = match text(&data["decision"]) {
                 _ if data["undo"] == true => "undid the decision on",
                 "approve" => "approved",
                 _ => "rejected",
             };
-            format!("\"{}\" {deed} the text {job}.", text(&data["actor"]))
+            format!("\"{}\" {action} the text {job}.", text(&data["actor"]))
         }
         "message.rejected" => {
             let letter = text(&data["dead_letter"]);

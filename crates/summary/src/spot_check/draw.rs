@@ -5,12 +5,17 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use veriqueue_model::{Job, State, sha256_hex};
 
-use super::interval::{self, Term};
+use super::interval::{self, DrawnStratum};
 use crate::strata::{Strata, Stratum, Weighted};
 use crate::{Row, Summary};
 
 /// Most faults are among the held-back texts, so those are drawn this many times as often.
 const HELD_BACK_WEIGHT: u64 = 3;
+
+/// The size from which [`Plan::size_for`] searches upwards.
+const SMALLEST_SIZE: u64 = 10;
+/// How many digits of a text's hash end its ticket.
+const TICKET_DIGITS: usize = 12;
 
 /// All that a draw depends on, beside the reports.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,8 +30,9 @@ impl Plan {
     /// The plan that a ticket was drawn by.
     pub fn of_ticket(ticket: &str) -> Option<Self> {
         let mut parts = ticket.strip_prefix("draw-")?.split('-');
-        let plan = Self { seed: parts.next()?.parse().ok()?, size: parts.next()?.parse().ok()? };
-        (plan.size <= Self::LARGEST).then_some(plan)
+        let seed = parts.next()?.parse().ok()?;
+        let size = parts.next()?.parse().ok()?;
+        (size <= Self::LARGEST).then_some(Self { seed, size })
     }
 
     /// A size with which the interval reaches no further than `margin`, whatever the labels say.
@@ -35,25 +41,37 @@ impl Plan {
     }
 
     pub(super) fn size_for_strata(margin: f64, jobs: Strata, is_sample: bool) -> Option<u64> {
-        let is_enough = |size: &u64| {
+        let is_enough = |size: u64| {
             let [of_served, of_held_back] =
-                share_out(*size, [jobs.served.all.count, jobs.held_back.all.count]);
-            let served = Term { stratum: widest(jobs.served.all, of_served), is_held_back: false };
-            let held_back =
-                Term { stratum: widest(jobs.held_back.all, of_held_back), is_held_back: true };
+                split_size(size, [jobs.served.all.count, jobs.held_back.all.count]);
+            let served = DrawnStratum {
+                stratum: least_certain(jobs.served.all, of_served),
+                is_held_back: false,
+            };
+            let held_back = DrawnStratum {
+                stratum: least_certain(jobs.held_back.all, of_held_back),
+                is_held_back: true,
+            };
             let rate = interval::joined(&[served, held_back], is_sample);
             (rate.high - rate.rate).max(rate.rate - rate.low) <= margin
         };
-        let sizes = std::iter::successors(Some(10), |size| Some(size + size / 10));
-        sizes.take_while(|size| *size < Self::LARGEST).chain([Self::LARGEST]).find(is_enough)
+        let mut size = SMALLEST_SIZE;
+        while size < Self::LARGEST {
+            if is_enough(size) {
+                return Some(size);
+            }
+            size += size / 10;
+        }
+        is_enough(Self::LARGEST).then_some(Self::LARGEST)
     }
 }
 
 /// An interval is at its widest when half of the labels say yes.
-fn widest(all: Weighted, labels: u64) -> Stratum {
-    Stratum { all, seen: all.like(labels), faulty: all.like(labels / 2) }
+fn least_certain(all: Weighted, labels: u64) -> Stratum {
+    Stratum { all, seen: all.scaled_to(labels), faulty: all.scaled_to(labels / 2) }
 }
 
+/// The texts of one spot check.
 #[derive(Debug, Clone)]
 pub struct Draw {
     /// In an order that tells nothing of their verdicts.
@@ -64,6 +82,7 @@ pub struct Draw {
     pub ended_by: BTreeMap<String, DateTime<Utc>>,
 }
 
+/// One text of a draw.
 #[derive(Debug, Clone)]
 pub struct Drawn {
     /// Names the plan, the reports and the text, in a form that no spreadsheet rewrites.
@@ -85,6 +104,7 @@ pub struct Drawn {
 #[derive(Clone)]
 pub(crate) struct Drawing {
     plan: Plan,
+    /// How many done jobs were served, and how many held back.
     jobs: [u64; 2],
     /// Of the served texts and of the held-back ones, those with the lowest hashes.
     lowest: [BTreeMap<String, Drawn>; 2],
@@ -116,8 +136,7 @@ impl Drawing {
         let Row { batch, id, text_sha256, .. } = row;
         let hash = sha256_hex(format!("{}\0{batch}\0{id}\0{text_sha256}", self.plan.seed));
         let stratum = usize::from(is_held_back);
-        let mark = u32::from_str_radix(&hash[16 + 8 * stratum..][..8], 16);
-        self.fingerprint = self.fingerprint.wrapping_add(mark.expect("a hash is hexadecimal"));
+        self.fingerprint = self.fingerprint.wrapping_add(fingerprint_part(&hash, stratum));
         self.jobs[stratum] += 1;
 
         let lowest = &mut self.lowest[stratum];
@@ -127,7 +146,7 @@ impl Drawing {
         }
         let drawn = Drawn {
             // The start of the hash would give the verdict away, since it is lower for served texts.
-            ticket: hash[hash.len() - 12..].into(),
+            ticket: hash[hash.len() - TICKET_DIGITS..].into(),
             batch: batch.clone(),
             id: id.clone(),
             text_sha256: text_sha256.clone(),
@@ -146,7 +165,7 @@ impl Drawing {
     pub fn finish(self) -> Draw {
         let Plan { seed, size } = self.plan;
         let name = format!("draw-{seed}-{size}-{:08x}", self.fingerprint);
-        let sizes = share_out(size, self.jobs);
+        let sizes = split_size(size, self.jobs);
         let mut texts = Vec::new();
         for (stratum, lowest) in self.lowest.into_iter().enumerate() {
             for mut text in lowest.into_values().take(sizes[stratum] as usize) {
@@ -160,8 +179,14 @@ impl Drawing {
     }
 }
 
+/// Eight digits of a text's hash. Each stratum takes other digits, so a new verdict changes them.
+fn fingerprint_part(hash: &str, stratum: usize) -> u32 {
+    let start = 16 + 8 * stratum;
+    u32::from_str_radix(&hash[start..start + 8], 16).expect("a hash is hexadecimal")
+}
+
 /// How many served texts to draw, and how many held-back ones. Each kind gets at least one.
-pub(super) fn share_out(size: u64, [served, held_back]: [u64; 2]) -> [u64; 2] {
+pub(super) fn split_size(size: u64, [served, held_back]: [u64; 2]) -> [u64; 2] {
     let weighted = HELD_BACK_WEIGHT * held_back;
     let wanted = (size * weighted).div_ceil((weighted + served).max(1)).min(held_back);
     let of_served = (size - wanted).max(1).min(served);

@@ -7,22 +7,28 @@ use crate::strata::{Stratum, Weighted, sum_of_sample};
 /// The chance that the true rate lies beyond each end of an interval.
 const TAIL: f64 = 0.025;
 
+/// The bisection stops when it is this close.
+const PRECISION: f64 = 1e-9;
+/// A sum of chances leaves out any that are smaller.
+const NEGLIGIBLE: f64 = 1e-15;
+
 /// Keeps a whole number that was worked out in floating point from being rounded to its neighbour.
 const SLACK: f64 = 1e-6;
 
 /// Some texts that were drawn from at one rate.
 #[derive(Clone, Copy)]
-pub struct Term {
+pub struct DrawnStratum {
     pub stratum: Stratum,
     pub is_held_back: bool,
 }
 
-impl Term {
-    /// `is_sample` says that the jobs stand for others, so that labels for all of them leave doubt.
+impl DrawnStratum {
+    /// `is_sample` says that the jobs stand for a larger corpus. The rate is then uncertain even if
+    /// every job has a label.
     pub fn rate(self, is_sample: bool) -> Rate {
         let Stratum { all, seen, faulty } = self.stratum;
         if seen.count == 0 {
-            // The judge's word stands, and any rate is possible.
+            // With no label, the judge is taken to be right, but any rate is possible.
             return Rate { rate: f64::from(self.is_held_back), low: 0.0, high: 1.0 };
         }
         let rate = faulty.share_of(seen);
@@ -38,11 +44,11 @@ impl Term {
     }
 }
 
-/// The rate of all the terms' texts together.
-pub fn joined(terms: &[Term], is_sample: bool) -> Rate {
-    let jobs: Weighted = terms.iter().map(|term| term.stratum.all).sum();
-    let weighted = |term: &Term| (term.stratum.all.share_of(jobs), term.rate(is_sample));
-    let terms: Vec<_> = terms.iter().map(weighted).collect();
+/// The rate of all the strata's texts together.
+pub fn joined(strata: &[DrawnStratum], is_sample: bool) -> Rate {
+    let jobs: Weighted = strata.iter().map(|drawn| drawn.stratum.all).sum();
+    let term = |drawn: &DrawnStratum| (drawn.stratum.all.share_of(jobs), drawn.rate(is_sample));
+    let terms: Vec<_> = strata.iter().map(term).collect();
     let Rate { rate, low, high } =
         if is_sample { sum_of_sample(&terms, jobs) } else { Rate::sum(terms) };
     Rate { rate, low: low.max(0.0), high: high.min(1.0) }
@@ -50,8 +56,9 @@ pub fn joined(terms: &[Term], is_sample: bool) -> Rate {
 
 /// The highest rate at which so few of `labels` could well be faulty, found by bisection.
 fn upper_limit(faulty: u64, labels: u64) -> f64 {
-    let (mut low, mut high) = (faulty as f64 / labels as f64, 1.0_f64);
-    while high - low > 1e-9 {
+    let mut low = faulty as f64 / labels as f64;
+    let mut high = 1.0;
+    while high - low > PRECISION {
         let middle = low.midpoint(high);
         if chance_of_at_most(faulty, labels, middle) > TAIL { low = middle } else { high = middle }
     }
@@ -65,5 +72,5 @@ fn chance_of_at_most(faulty: u64, labels: u64, rate: f64) -> f64 {
         let ways = log_factorial(labels) - log_factorial(count) - log_factorial(labels - count);
         (ways + count as f64 * rate.ln() + (labels - count) as f64 * (-rate).ln_1p()).exp()
     };
-    (0..=faulty).rev().map(chance_of).take_while(|chance| *chance > 1e-15).sum()
+    (0..=faulty).rev().map(chance_of).take_while(|chance| *chance > NEGLIGIBLE).sum()
 }

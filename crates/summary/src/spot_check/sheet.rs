@@ -43,7 +43,8 @@ impl Draw {
         if labels.first().is_some_and(|first| first.draw() != self.name) {
             return Err("it was drawn from other reports, or from these before they changed".into());
         }
-        let by_ticket: HashMap<_, _> = self.texts.iter().map(|it| (&*it.ticket, it)).collect();
+        let by_ticket: HashMap<_, _> =
+            self.texts.iter().map(|text| (&*text.ticket, text)).collect();
         let mut identities = HashMap::new();
         for Drawn { ticket, batch, id, text_sha256, .. } in &self.texts {
             identities.insert(ticket.as_str(), Identity { batch, id, text_sha256 });
@@ -63,11 +64,11 @@ impl Draw {
     }
 }
 
-/// Sees that each label is of another drawn text, and is still in that text's row.
+/// Checks that each label is of a different drawn text, and is still in that text's row.
 pub fn match_labels(by_ticket: &HashMap<&str, Identity>, labels: &[Label]) -> Result<(), String> {
-    let batches: HashSet<_> = by_ticket.values().map(|it| it.batch).collect();
-    let ids: HashSet<_> = by_ticket.values().map(|it| it.id).collect();
-    let texts: HashSet<_> = by_ticket.values().map(|it| it.text_sha256).collect();
+    let batches: HashSet<_> = by_ticket.values().map(|drawn| drawn.batch).collect();
+    let ids: HashSet<_> = by_ticket.values().map(|drawn| drawn.id).collect();
+    let texts: HashSet<_> = by_ticket.values().map(|drawn| drawn.text_sha256).collect();
     let mut seen = HashSet::new();
     for Label { place, ticket, batch, id, text_sha256, .. } in labels {
         let Some(drawn) = by_ticket.get(ticket.as_str()) else {
@@ -111,6 +112,7 @@ fn may_be_rewritten(id: &str, saved: &str) -> bool {
         (Some(id), Some(rounded)) if saved.contains(['e', 'E']) => {
             (id - rounded).abs() <= id.abs() / 100.0
         }
+        // A spreadsheet keeps fifteen digits.
         (Some(id), Some(saved)) => (id - saved).abs() <= id.abs() * 1e-14,
         _ => may_be_date(id) && may_be_date(saved),
     }
@@ -121,7 +123,7 @@ fn may_be_date(text: &str) -> bool {
     const MONTHS: [&str; 12] =
         ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
     let text = text.to_lowercase();
-    let mut words = text.split(|it: char| !it.is_alphabetic()).filter(|word| !word.is_empty());
-    text.contains(|it: char| it.is_ascii_digit())
+    let mut words = text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    text.contains(|c: char| c.is_ascii_digit())
         && words.all(|word| MONTHS.iter().any(|month| word.starts_with(month)))
 }

@@ -4,8 +4,8 @@ use rand::{RngExt, SeedableRng};
 use serde_json::json;
 use veriqueue_model::Rate;
 
-use super::draw::share_out;
-use super::interval::{Term, joined};
+use super::draw::split_size;
+use super::interval::{DrawnStratum, joined};
 use super::{Identity, Label, Plan, match_labels};
 use crate::strata::{Strata, Stratum, Weighted};
 use crate::tests::row;
@@ -39,8 +39,9 @@ fn labels(summary: &Summary) -> Vec<Label> {
 fn an_interval_is_the_one_in_the_tables() {
     let bounds = |faulty, labels| {
         let [all, seen, faulty] =
-            [1000, labels, faulty].map(|count| Weighted::of_one(1.0).like(count));
-        let rate = Term { stratum: Stratum { all, seen, faulty }, is_held_back: false }.rate(false);
+            [1000, labels, faulty].map(|count| Weighted::of_one(1.0).scaled_to(count));
+        let rate = DrawnStratum { stratum: Stratum { all, seen, faulty }, is_held_back: false }
+            .rate(false);
         [rate.low, rate.high].map(|bound| (bound * 1e4).round() / 1e4)
     };
     assert_eq!(bounds(81, 263), [0.2527, 0.3676]);
@@ -80,7 +81,9 @@ fn labels_that_are_not_of_the_draw_are_refused_with_the_cause() {
     assert!(refusal(|all| all[3].ticket = all[0].ticket.clone()).contains("repeats"));
     assert!(refusal(|all| all[3].ticket.push('0')).contains("not of the same draw"));
     assert!(refusal(|all| all[3].id = all[0].id.clone()).contains("another row's id"));
-    assert!(refusal(|all| all.iter_mut().for_each(|it| it.is_faulty = None)).contains("no row"));
+    assert!(
+        refusal(|all| all.iter_mut().for_each(|label| label.is_faulty = None)).contains("no row")
+    );
 }
 
 #[test]
@@ -147,14 +150,14 @@ impl Judged {
         is_sample: bool,
         random: &mut StdRng,
     ) -> Rate {
-        let sizes = share_out(size, [strata.served.all.count, strata.held_back.all.count]);
+        let sizes = split_size(size, [strata.served.all.count, strata.held_back.all.count]);
         let terms = [false, true].map(|is_held_back| {
             let texts = &self.0[usize::from(is_held_back)];
             let stratum = strata.of_mut(is_held_back);
             for at in sample(random, texts.len(), sizes[usize::from(is_held_back)] as usize) {
                 stratum.label(texts[at].0, texts[at].1);
             }
-            Term { stratum: *stratum, is_held_back }
+            DrawnStratum { stratum: *stratum, is_held_back }
         });
         joined(&terms, is_sample)
     }
@@ -162,7 +165,7 @@ impl Judged {
 
 #[track_caller]
 fn assert_covers(rates: &[Rate], true_rate: f64, size: u64) {
-    let held = rates.iter().filter(|it| (it.low..=it.high).contains(&true_rate)).count();
+    let held = rates.iter().filter(|rate| (rate.low..=rate.high).contains(&true_rate)).count();
     println!("true rate {true_rate}, {size} labels: {held} of {} intervals hold it", rates.len());
     assert!(100 * held >= 94 * rates.len(), "{held} at {true_rate} with {size}");
 }
@@ -182,7 +185,7 @@ fn the_interval_holds_the_true_rate_and_keeps_within_its_margin() {
                 (0..DRAWS).map(|_| judged.spot_check(strata, size, false, &mut random)),
             );
             assert_covers(&rates, true_rate, size);
-            let reach = rates.iter().map(|it| (it.high - it.rate).max(it.rate - it.low));
+            let reach = rates.iter().map(|rate| (rate.high - rate.rate).max(rate.rate - rate.low));
             assert!(size != for_margin || reach.fold(0.0, f64::max) <= 0.05);
         }
     }
@@ -207,7 +210,7 @@ fn after_a_stratified_sample_the_interval_holds_the_corpus_rate() {
             };
             let rates = Vec::from_iter((0..DRAWS).map(spot_check));
             assert_covers(&rates, true_rate, size);
-            let mean = rates.iter().map(|it| it.rate).sum::<f64>() / DRAWS as f64;
+            let mean = rates.iter().map(|rate| rate.rate).sum::<f64>() / DRAWS as f64;
             assert!((mean - true_rate).abs() < 0.01, "{mean} for {true_rate}");
         }
     }
