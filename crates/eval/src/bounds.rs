@@ -5,7 +5,7 @@ use veriqueue_model::Rate;
 use veriqueue_model::verdict::HOLDING_RISK;
 
 use crate::Row;
-use crate::first_opinion::{BOUNDS, Doubt};
+use crate::first_opinion::{BOUNDS, FirstOpinion};
 
 /// One line of the table. A share is null if there is no row of its kind.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -31,7 +31,11 @@ pub struct Share {
 
 impl Share {
     /// The share of `rows` that `is_counted` accepts. `heaviest` is the most that any row weighs.
-    fn of(rows: &[JudgedRow], heaviest: f64, is_counted: impl Fn(Doubt) -> bool) -> Option<Self> {
+    fn of(
+        rows: &[JudgedRow],
+        heaviest: f64,
+        is_counted: impl Fn(FirstOpinion) -> bool,
+    ) -> Option<Self> {
         if rows.is_empty() {
             return None;
         }
@@ -60,7 +64,7 @@ impl Share {
 struct JudgedRow {
     is_faulty: bool,
     weight: f64,
-    opinion: Doubt,
+    opinion: FirstOpinion,
 }
 
 impl Bound {
@@ -68,7 +72,7 @@ impl Bound {
     pub(crate) fn table(rows: &[Row]) -> Vec<Self> {
         let mut judged = Vec::new();
         for row in rows.iter().filter(|row| !row.is_dead()) {
-            let Some(opinion) = row.doubt else { return Vec::new() };
+            let Some(opinion) = row.first_opinion else { return Vec::new() };
             judged.push(JudgedRow { is_faulty: row.faulty, weight: row.weight(), opinion });
         }
         if judged.iter().all(|row| row.opinion.risk.is_none()) {
@@ -147,9 +151,15 @@ mod tests {
     /// `count` rows with this label, risk and weight.
     fn rows(count: usize, faulty: bool, risk: f64, weight: f64) -> Vec<Row> {
         let served_from = BOUNDS.into_iter().find(|bound| *bound > risk);
-        let doubt = Some(Doubt { served_from, risk: Some(risk), is_flagged: risk >= 0.3 });
-        let row =
-            Row { faulty, flagged: Some(false), weight: Some(weight), doubt, ..Row::default() };
+        let first_opinion =
+            Some(FirstOpinion { served_from, risk: Some(risk), is_flagged: risk >= 0.3 });
+        let row = Row {
+            faulty,
+            flagged: Some(false),
+            weight: Some(weight),
+            first_opinion,
+            ..Row::default()
+        };
         vec![row; count]
     }
 

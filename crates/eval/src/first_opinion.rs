@@ -10,14 +10,14 @@ pub(crate) const BOUNDS: [f64; 22] = [
 
 /// The first judge's opinion of one row.
 #[derive(Debug, Clone, Copy)]
-pub struct Doubt {
+pub struct FirstOpinion {
     /// The lowest bound at which the row is served, if there is one.
     pub(crate) served_from: Option<f64>,
     pub(crate) risk: Option<f64>,
     pub(crate) is_flagged: bool,
 }
 
-impl Doubt {
+impl FirstOpinion {
     /// `report_at` gives the first judge's report at a bound, and `own_bound` is the profile's.
     pub fn new(own_bound: f64, report_at: impl Fn(f64) -> Option<Report>) -> Option<Self> {
         let own = report_at(own_bound)?;

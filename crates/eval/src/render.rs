@@ -5,8 +5,8 @@ use std::fmt::{Display, Formatter, Result};
 use veriqueue_model::verdict::HOLDING_RISK;
 
 use crate::bounds::Share;
-use crate::run::RowGroup;
-use crate::{Advice, Bound, Comparison, Grades, Measures, Row, Run};
+use crate::evaluation::RowGroup;
+use crate::{Advice, Bound, Comparison, Evaluation, Grades, Measures, Row};
 
 /// A longer name pushes its own cells to the right, and does not widen the column.
 const WIDEST_NAME: usize = 40;
@@ -28,7 +28,7 @@ const BOUNDS: [&str; 5] =
     ["faults served", "at most", "clean texts stopped", "at most", "to a second judge"];
 const DETAIL: [&str; 6] = ["span hit", "span overlap", "right turn", "cost", "median", "p95"];
 
-impl Display for Run {
+impl Display for Evaluation {
     fn fmt(&self, f: &mut Formatter) -> Result {
         write_mistakes(f, self)?;
         let judges: Vec<_> = self.judges.iter().map(|judge| printable(judge)).collect();
@@ -49,7 +49,7 @@ impl Display for Run {
     }
 }
 
-fn write_mistakes(f: &mut Formatter, run: &Run) -> Result {
+fn write_mistakes(f: &mut Formatter, run: &Evaluation) -> Result {
     let counts = run.overall.measures.counts;
     let rows_where = |condition: fn(&Row) -> bool| -> Vec<String> {
         run.rows.iter().filter(|row| condition(row)).map(describe).collect()
@@ -67,7 +67,7 @@ fn write_mistakes(f: &mut Formatter, run: &Run) -> Result {
     write_list(f, "False alarms", &rows_where(Row::is_false_alarm))
 }
 
-fn write_groups(f: &mut Formatter, run: &Run) -> Result {
+fn write_groups(f: &mut Formatter, run: &Evaluation) -> Result {
     let is_weighted = run.rows.iter().any(|row| row.weight.is_some());
     if is_weighted {
         writeln!(f, "Rates are weighted to stand for all the texts that were drawn from.")?;
@@ -93,7 +93,7 @@ fn write_groups(f: &mut Formatter, run: &Run) -> Result {
     write_table(f, "check", DETAIL, details)
 }
 
-fn write_stages(f: &mut Formatter, run: &Run) -> Result {
+fn write_stages(f: &mut Formatter, run: &Evaluation) -> Result {
     if run.by_stage.is_empty() {
         return Ok(());
     }
@@ -105,7 +105,7 @@ fn write_stages(f: &mut Formatter, run: &Run) -> Result {
 }
 
 /// A bound that does just what the one before it does is left out.
-fn write_bounds(f: &mut Formatter, run: &Run) -> Result {
+fn write_bounds(f: &mut Formatter, run: &Evaluation) -> Result {
     let advised = run.advice.as_ref().and_then(|advice| advice.bound.or(advice.unproven));
     let mut lines: Vec<(String, [String; 5])> = Vec::new();
     for bound in &run.bounds {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use veriqueue_model::{Check, Failure, Job, Report, Severity, Source, Stage, Verdict, Why};
 
-use crate::{Doubt, Grades, Label};
+use crate::{FirstOpinion, Grades, Label};
 
 /// All that the figures need. It holds none of the row's text.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct Row {
     pub risk: Option<f64>,
     /// Known only if the first judge is local.
     #[serde(skip)]
-    pub doubt: Option<Doubt>,
+    pub first_opinion: Option<FirstOpinion>,
     /// Whether the verdict is other than `pass`; null for a dead job, which nobody judged.
     pub flagged: Option<bool>,
     /// Whether the text may be served, as one with a `warn` may; null for a dead job.
@@ -91,7 +91,7 @@ impl Row {
             faulty: label.flagged,
             weight: label.weight,
             risk: report.risk,
-            doubt: None,
+            first_opinion: None,
             flagged,
             served: flagged.map(|_| report.serve),
             error: report.error.clone(),

@@ -41,7 +41,7 @@ use crate::waiting::Waiting;
 pub use crate::watch::AlertRule;
 
 /// What a server is made from.
-pub struct Setup {
+pub struct ServerSetup {
     pub store: Store,
     /// Only for estimates and to check profiles; a server calls no judge.
     pub engine: Engine,
@@ -86,8 +86,8 @@ struct Shared {
 }
 
 /// Answers on `listener`, delivers webhooks and watches rates, until it is stopped.
-pub async fn serve(setup: Setup, listener: TcpListener) -> io::Result<()> {
-    let Setup { store, engine, reader, shift_window, alerts, traces, stop } = setup;
+pub async fn serve(setup: ServerSetup, listener: TcpListener) -> io::Result<()> {
+    let ServerSetup { store, engine, reader, shift_window, alerts, traces, stop } = setup;
     let shared = Shared {
         authenticator: Authenticator::new(store.clone()),
         vitals: Vitals::default(),

@@ -6,7 +6,7 @@ use veriqueue_model::JobKey;
 use crate::columns::{EveryColumn, group_of};
 use crate::spot_check::Drawing;
 use crate::worst::Worst;
-use crate::{Group, Groups, Part, Period, Plan, Row, SpotCheck, Summary, Totals, column_key};
+use crate::{DrawPlan, Group, Groups, Part, Period, Row, SpotCheck, Summary, Totals, column_key};
 
 const MOST_GROUPS: usize = 10_000;
 /// How many of its worst texts a part names.
@@ -57,7 +57,7 @@ impl Counter {
     }
 
     /// Also draws texts for a spot check.
-    pub fn drawing(self, plan: Option<Plan>) -> Self {
+    pub fn drawing(self, plan: Option<DrawPlan>) -> Self {
         Self { drawing: plan.map(Drawing::new), ..self }
     }
 

@@ -34,7 +34,8 @@ pub use row::{DAY, Row};
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use spot_check::{
-    Answer, Draw, Drawn, Identity, Label, Plan, Population, SpotCheck, TrueRate, match_labels,
+    Draw, DrawPlan, Drawn, DrawnAnswer, Identity, Population, SheetRow, SpotCheck, TrueRate,
+    match_labels,
 };
 pub use totals::Totals;
 pub use worst::Example;

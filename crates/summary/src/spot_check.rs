@@ -9,11 +9,11 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub(crate) use draw::Drawing;
-pub use draw::{Draw, Drawn, Plan};
+pub use draw::{Draw, DrawPlan, Drawn};
 use interval::DrawnStratum;
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use sheet::{Identity, Label, match_labels};
+pub use sheet::{Identity, SheetRow, match_labels};
 use veriqueue_model::Rate;
 
 use crate::strata::{Strata, Weighted};
@@ -52,7 +52,7 @@ pub struct SpotCheck {
 }
 
 /// A drawn text, and what was said of it.
-pub struct Answer {
+pub struct DrawnAnswer {
     pub is_held_back: bool,
     pub sample_weight: Option<f64>,
     pub is_faulty: Option<bool>,
@@ -62,7 +62,7 @@ pub struct Answer {
 /// Jobs among which every served text was equally likely to be drawn, and so was every held-back one.
 pub struct Population {
     pub jobs: Summary,
-    pub answers: Vec<Answer>,
+    pub answers: Vec<DrawnAnswer>,
 }
 
 impl SpotCheck {
@@ -107,12 +107,12 @@ impl SpotCheck {
 
 impl Summary {
     /// Takes the labels of [`Self::draw`], or says why they are not of it.
-    pub fn add_labels(&mut self, labels: &[Label]) -> Result<(), String> {
+    pub fn add_labels(&mut self, labels: &[SheetRow]) -> Result<(), String> {
         let draw = self.draw.as_ref().ok_or("no texts were drawn")?;
         let mut answers = Vec::new();
         for (label, text) in labels.iter().zip(draw.texts_of(labels)?) {
             if text.is_counted {
-                answers.push(Answer {
+                answers.push(DrawnAnswer {
                     is_held_back: text.is_held_back,
                     sample_weight: text.sample_weight,
                     is_faulty: label.is_faulty,

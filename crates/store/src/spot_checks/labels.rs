@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use veriqueue_summary::{Identity, Label, match_labels};
+use veriqueue_summary::{Identity, SheetRow, match_labels};
 
 use super::draws::no_draw;
 use crate::columns::{column, label};
@@ -74,11 +74,11 @@ impl Store {
     /// An answer with no name is the actor's.
     pub async fn import_labels(
         &self,
-        labels: &[Label],
+        labels: &[SheetRow],
         batch: Option<&str>,
         actor: &str,
     ) -> Result<Imported> {
-        let draw = labels.first().map_or("", Label::draw);
+        let draw = labels.first().map_or("", SheetRow::draw);
         let mut tx = self.pool.begin().await?;
         let drawn: Vec<DrawnText> =
             sqlx::query_as(DRAWN_TEXTS).bind(draw).fetch_all(&mut *tx).await?;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use sqlx::Row;
-use veriqueue_summary::{Answer, Counter, Period, Population, SpotCheck, Summary};
+use veriqueue_summary::{Counter, DrawnAnswer, Period, Population, SpotCheck, Summary};
 
 use crate::columns::column;
 use crate::{BatchStatus, Result, Store};
@@ -93,7 +93,7 @@ impl Store {
     }
 
     /// The frame's drawn texts that ended in the period, each with its label if it has one.
-    async fn answers(&self, frame: &Frame, period: Period) -> Result<Vec<Answer>> {
+    async fn answers(&self, frame: &Frame, period: Period) -> Result<Vec<DrawnAnswer>> {
         let query = sqlx::query(
             "SELECT DISTINCT ON (job) ended_at, verdict IN ('review', 'block'),
                     (SELECT weight FROM sample_weights WHERE job = reports.job), is_faulty, labelled_by
@@ -105,7 +105,7 @@ impl Store {
             let ended_at: DateTime<Utc> = row.try_get(0)?;
             if (period.from..=period.to).contains(&ended_at) {
                 let labelled_by: Option<String> = row.try_get(4)?;
-                answers.push(Answer {
+                answers.push(DrawnAnswer {
                     is_held_back: row.try_get(1)?,
                     sample_weight: row.try_get(2)?,
                     is_faulty: row.try_get(3)?,

@@ -12,19 +12,19 @@ use crate::{Row, Summary};
 /// Most faults are among the held-back texts, so those are drawn this many times as often.
 const HELD_BACK_WEIGHT: u64 = 3;
 
-/// The size from which [`Plan::size_for`] searches upwards.
+/// The size from which [`DrawPlan::size_for`] searches upwards.
 const SMALLEST_SIZE: u64 = 10;
 /// How many digits of a text's hash end its ticket.
 const TICKET_DIGITS: usize = 12;
 
 /// All that a draw depends on, beside the reports.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Plan {
+pub struct DrawPlan {
     pub seed: u64,
     pub size: u64,
 }
 
-impl Plan {
+impl DrawPlan {
     pub const LARGEST: u64 = 20_000;
 
     /// The plan that a ticket was drawn by.
@@ -103,7 +103,7 @@ pub struct Drawn {
 /// A draw that is under way.
 #[derive(Clone)]
 pub(crate) struct Drawing {
-    plan: Plan,
+    plan: DrawPlan,
     /// How many done jobs were served, and how many held back.
     jobs: [u64; 2],
     /// Of the served texts and of the held-back ones, those with the lowest hashes.
@@ -114,7 +114,7 @@ pub(crate) struct Drawing {
 }
 
 impl Drawing {
-    pub fn new(plan: Plan) -> Self {
+    pub fn new(plan: DrawPlan) -> Self {
         Self {
             plan,
             jobs: [0; 2],
@@ -163,7 +163,7 @@ impl Drawing {
     }
 
     pub fn finish(self) -> Draw {
-        let Plan { seed, size } = self.plan;
+        let DrawPlan { seed, size } = self.plan;
         let name = format!("draw-{seed}-{size}-{:08x}", self.fingerprint);
         let sizes = split_size(size, self.jobs);
         let mut texts = Vec::new();

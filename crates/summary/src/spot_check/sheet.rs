@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Draw, Drawn};
 
 /// One row of a sheet.
-pub struct Label {
+pub struct SheetRow {
     /// Where it is, for errors.
     pub place: String,
     /// What [`Drawn::ticket`] was.
@@ -30,7 +30,7 @@ pub struct Identity<'a> {
 
 const NO_ANSWER: &str = "no row has an answer; write yes or no in the column `faulty`";
 
-impl Label {
+impl SheetRow {
     /// What [`Draw::name`] was.
     pub fn draw(&self) -> &str {
         self.ticket.rsplit_once('-').map_or("", |(draw, _)| draw)
@@ -39,7 +39,7 @@ impl Label {
 
 impl Draw {
     /// The drawn text of each label. A sheet must have them all, once each.
-    pub fn texts_of(&self, labels: &[Label]) -> Result<Vec<&Drawn>, String> {
+    pub fn texts_of(&self, labels: &[SheetRow]) -> Result<Vec<&Drawn>, String> {
         if labels.first().is_some_and(|first| first.draw() != self.name) {
             return Err("it was drawn from other reports, or from these before they changed".into());
         }
@@ -65,12 +65,15 @@ impl Draw {
 }
 
 /// Checks that each label is of a different drawn text, and is still in that text's row.
-pub fn match_labels(by_ticket: &HashMap<&str, Identity>, labels: &[Label]) -> Result<(), String> {
+pub fn match_labels(
+    by_ticket: &HashMap<&str, Identity>,
+    labels: &[SheetRow],
+) -> Result<(), String> {
     let batches: HashSet<_> = by_ticket.values().map(|drawn| drawn.batch).collect();
     let ids: HashSet<_> = by_ticket.values().map(|drawn| drawn.id).collect();
     let texts: HashSet<_> = by_ticket.values().map(|drawn| drawn.text_sha256).collect();
     let mut seen = HashSet::new();
-    for Label { place, ticket, batch, id, text_sha256, .. } in labels {
+    for SheetRow { place, ticket, batch, id, text_sha256, .. } in labels {
         let Some(drawn) = by_ticket.get(ticket.as_str()) else {
             return Err(format!(
                 "{place} is not of the same draw as the first row, or its job is gone"

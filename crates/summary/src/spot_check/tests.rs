@@ -6,14 +6,14 @@ use veriqueue_model::Rate;
 
 use super::draw::split_size;
 use super::interval::{DrawnStratum, joined};
-use super::{Identity, Label, Plan, match_labels};
+use super::{DrawPlan, Identity, SheetRow, match_labels};
 use crate::strata::{Strata, Stratum, Weighted};
 use crate::tests::row;
 use crate::{Counter, Summary};
 
 /// The first 100 of the jobs are held back, and the ids `0` to `29` and `100` to `109` are faulty.
 fn drawn(ids: impl Iterator<Item = usize>, size: u64) -> Summary {
-    let mut counter = Counter::new(None, 0).drawing(Some(Plan { seed: 1, size }));
+    let mut counter = Counter::new(None, 0).drawing(Some(DrawPlan { seed: 1, size }));
     for id in ids {
         let row = row(if id < 100 { "block" } else { "pass" }, json!({"id": id.to_string()}));
         counter.add(serde_json::from_str(&row.to_string()).unwrap()).unwrap();
@@ -21,8 +21,8 @@ fn drawn(ids: impl Iterator<Item = usize>, size: u64) -> Summary {
     counter.finish("run").unwrap()
 }
 
-fn labels(summary: &Summary) -> Vec<Label> {
-    let label = |text: &super::Drawn| Label {
+fn labels(summary: &Summary) -> Vec<SheetRow> {
+    let label = |text: &super::Drawn| SheetRow {
         place: format!("row {}", text.id),
         ticket: text.ticket.clone(),
         batch: text.batch.clone(),
@@ -70,7 +70,7 @@ fn labels_for_every_text_give_the_exact_rates() {
 
 #[test]
 fn labels_that_are_not_of_the_draw_are_refused_with_the_cause() {
-    let refusal = |damage: fn(&mut Vec<Label>)| {
+    let refusal = |damage: fn(&mut Vec<SheetRow>)| {
         let mut summary = drawn(0..1000, 20);
         let mut labels = labels(&summary);
         damage(&mut labels);
@@ -99,7 +99,7 @@ fn a_rewritten_id_is_accepted_only_in_its_own_row() {
             (tickets[at], Identity { batch: "june", id: ids[at], text_sha256: texts[at] })
         };
         let matched = |ticket: &str, at: usize, text: &str| {
-            let label = Label {
+            let label = SheetRow {
                 place: "row 2".into(),
                 ticket: ticket.into(),
                 batch: "june".into(),
@@ -179,7 +179,7 @@ fn the_interval_holds_the_true_rate_and_keeps_within_its_margin() {
             judged.add(1.0, at < (5000.0 * true_rate) as usize, &mut random);
         }
         let strata = judged.strata();
-        let for_margin = Plan::size_for_strata(0.05, strata, false).unwrap();
+        let for_margin = DrawPlan::size_for_strata(0.05, strata, false).unwrap();
         for size in [100, 300, for_margin] {
             let rates = Vec::from_iter(
                 (0..DRAWS).map(|_| judged.spot_check(strata, size, false, &mut random)),

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
-use veriqueue_eval::{Comparison, Goal, Row, Run, Saved};
+use veriqueue_eval::{Comparison, Evaluation, Goal, Row, Saved};
 use veriqueue_pipeline::Choice;
 
 use self::labels::JobWithLabel;
@@ -105,7 +105,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     scorer.prepare(&labelled).await?;
 
     let rows = score_all(&scorer, &labelled, args.concurrency).await?;
-    let mut run = Run::new(rows, unusable, scorer.escalates(&labelled));
+    let mut run = Evaluation::new(rows, unusable, scorer.escalates(&labelled));
     run.advice = has_goal.then(|| goal.advice(&run.bounds));
     let compare = |saved: Saved| Comparison::new(&saved.rows, &run.rows, args.tolerance);
     let comparison = baseline.map(compare).transpose();

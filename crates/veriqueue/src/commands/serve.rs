@@ -7,7 +7,7 @@ use anyhow::Context;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use veriqueue_server::Setup;
+use veriqueue_server::ServerSetup;
 use veriqueue_store::Store;
 
 use crate::settings::Settings;
@@ -42,7 +42,7 @@ pub async fn run(
     tracing::info!(%url, "serving; to sign in, run `veriqueue token create --role operate`");
 
     let stop = CancellationToken::new();
-    let setup = Setup {
+    let setup = ServerSetup {
         store,
         engine,
         reader: settings.reader(),

@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use veriqueue_corpus::Options;
 use veriqueue_store::Store;
 use veriqueue_summary::words::shell_word;
-use veriqueue_summary::{Counter, Draw, Drawn, Plan};
+use veriqueue_summary::{Counter, Draw, DrawPlan, Drawn};
 
 use super::report::ReportSource;
 use crate::input::InputArgs;
@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// How many texts to draw
-    #[arg(long, value_name = "N", default_value_t = 300, value_parser = clap::value_parser!(u64).range(2..=Plan::LARGEST))]
+    #[arg(long, value_name = "N", default_value_t = 300, value_parser = clap::value_parser!(u64).range(2..=DrawPlan::LARGEST))]
     size: u64,
     /// Draw enough to know the rate within so many percentage points, whatever it is
     #[arg(long, value_name = "POINTS", conflicts_with = "size", value_parser = parse_margin)]
@@ -68,7 +68,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
         Some(margin) => size_for(margin, &source).await?,
         None => args.size,
     };
-    let counter = Counter::new(None, 0).drawing(Some(Plan { seed: args.seed, size }));
+    let counter = Counter::new(None, 0).drawing(Some(DrawPlan { seed: args.seed, size }));
     let summary = source.summarize(counter).await?;
     let draw = summary.draw.filter(|draw| !draw.texts.is_empty());
     let mut draw = draw.context("no job is done, so there is nothing to draw")?;
@@ -105,9 +105,9 @@ fn print_next_steps(args: &Args, source: &ReportSource) {
 
 async fn size_for(margin: f64, source: &ReportSource) -> anyhow::Result<u64> {
     let summary = source.summarize(Counter::new(None, 0)).await?;
-    let size = Plan::size_for(margin, &summary);
+    let size = DrawPlan::size_for(margin, &summary);
     size.with_context(|| match summary.sampled {
-        0 => format!("that margin needs over {} texts", Plan::LARGEST),
+        0 => format!("that margin needs over {} texts", DrawPlan::LARGEST),
         _ => "that margin needs a larger sample of the corpus".into(),
     })
 }

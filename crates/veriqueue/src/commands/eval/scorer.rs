@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 use async_trait::async_trait;
-use veriqueue_eval::{Doubt, Grades, Label, Row};
+use veriqueue_eval::{FirstOpinion, Grades, Label, Row};
 use veriqueue_model::{CallRecord, Finding, Job};
 use veriqueue_pipeline::{
     Choice, Delay, Engine, GradeError, Outcome, PlannedCall, RunEvent, Supervisor, Terms,
@@ -79,7 +79,7 @@ impl Scorer {
         let mut row = Row::new(job, label, &report, started.elapsed());
         if let Ok(terms) = self.engine.terms(job, &self.choice) {
             let report_at = |bound| terms.report_at_bound(job, bound, &calls.records());
-            row.doubt = Doubt::new(terms.holding_risk(), report_at);
+            row.first_opinion = FirstOpinion::new(terms.holding_risk(), report_at);
         }
         if let Some(rubric) = &self.rubric {
             row.grades = Some(self.grade(rubric, job, &report.findings).await?);

@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use veriqueue_corpus::{Format, TableRow, table_rows};
 use veriqueue_eval::yes_or_no;
 use veriqueue_model::sha256_hex;
-use veriqueue_summary::{Label, Plan};
+use veriqueue_summary::{DrawPlan, SheetRow};
 
 use crate::render::harmless;
 use crate::sheet::unguarded;
@@ -16,7 +16,7 @@ use crate::sheet::unguarded;
 const SHOWN_CHARACTERS: usize = 40;
 
 /// The labels, and the plan of the draw that they name.
-pub fn read(path: &Path) -> anyhow::Result<(Plan, Vec<Label>)> {
+pub fn read(path: &Path) -> anyhow::Result<(DrawPlan, Vec<SheetRow>)> {
     let name = harmless(&path.to_string_lossy());
     let not_a_sheet = || format!("{name} is no sheet that spot-check wrote");
     let file = File::open(path).with_context(|| name.clone())?;
@@ -33,7 +33,7 @@ pub fn read(path: &Path) -> anyhow::Result<(Plan, Vec<Label>)> {
         let is_withdrawn =
             row.cell("faulty").is_some_and(|cell| cell.eq_ignore_ascii_case("withdraw"));
         let value = |column| unguarded(row.cell(column).unwrap_or_default());
-        labels.push(Label {
+        labels.push(SheetRow {
             place: row.place.to_string(),
             ticket: ticket.into(),
             batch: value("batch").into(),
@@ -44,7 +44,7 @@ pub fn read(path: &Path) -> anyhow::Result<(Plan, Vec<Label>)> {
             labelled_by: row.cell("labelled_by").unwrap_or_default().into(),
         });
     }
-    let plan = labels.first().and_then(|first| Plan::of_ticket(&first.ticket));
+    let plan = labels.first().and_then(|first| DrawPlan::of_ticket(&first.ticket));
     Ok((plan.with_context(not_a_sheet)?, labels))
 }
 

@@ -9,7 +9,7 @@ use crate::measures::{Detail, WeightedShare};
 use crate::{Advice, Bound, Comparison, Grades, Measures, Row};
 
 #[derive(Debug, Serialize)]
-pub struct Run {
+pub struct Evaluation {
     /// The ids of the faulty rows that passed.
     pub missed: Vec<String>,
     pub judges: BTreeSet<String>,
@@ -32,7 +32,7 @@ pub struct Run {
     pub rows: Vec<Row>,
 }
 
-/// What a comparison reads back from a saved [`Run`].
+/// What a comparison reads back from a saved [`Evaluation`].
 #[derive(Debug, Deserialize)]
 pub struct Saved {
     pub rows: Vec<Row>,
@@ -106,7 +106,7 @@ impl RowGroup {
     }
 }
 
-impl Run {
+impl Evaluation {
     pub fn new(rows: Vec<Row>, unusable: Vec<String>, escalates: bool) -> Self {
         let mut thresholds = BTreeMap::new();
         for &least in Severity::ALL {
