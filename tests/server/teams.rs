@@ -128,9 +128,9 @@ async fn every_route_and_page_answers_about_another_teams_batch_as_about_one_tha
     }
 
     let session = site.sign_in(&token).await;
-    let table = include_str!("../../crates/server/src/console.rs").split(".route(\"").skip(1);
+    let table = include_str!("../../crates/server/src/console.rs").split(".route(").skip(1);
     let pages: Vec<_> = table
-        .map(|rest| rest.split('"').next().unwrap())
+        .map(|rest| rest.split('"').nth(1).unwrap())
         .filter(|it| !it.starts_with("/sign-"))
         .collect();
     assert!(pages.len() > 10);
