@@ -22,7 +22,8 @@ pub fn remove(text: &str) -> Cow<'_, str> {
     if let Some(found) = opening().find(text) {
         return text[found.end()..].trim().to_owned().into();
     }
-    if !text.contains(['<', '[', '◁']) {
+    // A search for one character is much faster than one for any of three.
+    if !['<', '[', '◁'].iter().any(|mark| text.contains(*mark)) {
         return text.into();
     }
     if let Some(shown) = final_channel(text) {

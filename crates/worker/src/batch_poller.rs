@@ -42,7 +42,9 @@ enum PollError {
 
 /// How a worker's turn for a judge ended.
 enum TurnEnd {
-    Done { judge: String },
+    Done {
+        judge: String,
+    },
     /// This worker has no key for the judge, and asks for no further turn.
     Unable,
 }
@@ -113,7 +115,9 @@ impl BatchPoller<'_> {
         tracing::warn!(judge = self.judge, error = %error, "cannot deal with the provider's batches");
         if let PollError::Provider(error) = error {
             let shown_for = self.poll * (sending::POLLS_TO_RECOVER + 1) + SOON;
-            with_deadline(self.store.tell_problem(self.judge, &error.message, shown_for)).await.ok();
+            with_deadline(self.store.tell_problem(self.judge, &error.message, shown_for))
+                .await
+                .ok();
             if error.kind == BatchErrorKind::Outage {
                 self.begin_outage(&error).await.ok();
             }

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, timeout_at};
 use veriqueue_metrics::Metrics;
 use veriqueue_model::Priority;
 
-const MOST_IN_A_GROUP: usize = 512;
+const MOST_IN_A_GROUP: usize = 256;
 const MOST_BYTES_IN_A_GROUP: usize = 8 << 20;
 
-const INTERVAL_FOR_EACH_SLOT: Duration = Duration::from_micros(40);
-const LONGEST_INTERVAL: Duration = Duration::from_millis(20);
+const INTERVAL_FOR_EACH_SLOT: Duration = Duration::from_micros(80);
+const LONGEST_INTERVAL: Duration = Duration::from_millis(40);
 
-/// The least time from the start of one group to the start of the next.
+/// The least time from the start of one group to the start of the next, unless that one is full.
 ///
 /// Much of what a group costs the servers is the same for any size, so bulk jobs wait a little for
 /// company. A waiting job fills a slot, so a worker with few slots waits less.
@@ -61,7 +61,7 @@ impl<Request: Send + 'static, Answer: Send + 'static> Grouper<Request, Answer> {
     {
         let state = state.clone();
         let metrics = metrics.clone();
-        let (sender, receiver) = mpsc::channel(2 * MOST_IN_A_GROUP);
+        let (sender, receiver) = mpsc::channel(4 * MOST_IN_A_GROUP);
         let mut line = Line { task, receiver, waiting: Vec::new(), next_start: Instant::now() };
         tokio::spawn(async move {
             while let Some((requests, askers)) = line.next_group().await {
@@ -93,7 +93,7 @@ impl<Request: Send + 'static, Answer: Send + 'static> Grouper<Request, Answer> {
 struct Line<Request, Answer> {
     task: Task<Request>,
     receiver: mpsc::Receiver<Asked<Request, Answer>>,
-    /// Taken from the channel, but too large for the last group.
+    /// Those that have been taken from the channel.
     waiting: Vec<Asked<Request, Answer>>,
     next_start: Instant,
 }
@@ -101,18 +101,23 @@ struct Line<Request, Answer> {
 impl<Request, Answer> Line<Request, Answer> {
     /// The requests, and where each one's answer goes. `None` once the grouper is dropped.
     async fn next_group(&mut self) -> Option<(Vec<Request>, Vec<oneshot::Sender<Answer>>)> {
-        if self.waiting.is_empty() {
-            let has_room = self.receiver.len() < MOST_IN_A_GROUP;
-            if has_room && Instant::now() < self.next_start {
-                sleep_until(self.next_start).await;
-            }
-            if self.receiver.recv_many(&mut self.waiting, MOST_IN_A_GROUP).await == 0 {
-                return None;
+        if self.waiting.is_empty() && !self.take_more().await {
+            return None;
+        }
+        while self.waiting.len() < MOST_IN_A_GROUP && Instant::now() < self.next_start {
+            if timeout_at(self.next_start, self.take_more()).await != Ok(true) {
+                break;
             }
         }
         self.next_start = Instant::now() + self.task.interval;
         let size = group_size(self.waiting.iter().map(|asked| (self.task.bytes)(&asked.request)));
         Some(self.waiting.drain(..size).map(|asked| (asked.request, asked.answer_to)).unzip())
+    }
+
+    /// Waits for a request, and takes all that a group has room for. False if no more can come.
+    async fn take_more(&mut self) -> bool {
+        let room = MOST_IN_A_GROUP - self.waiting.len();
+        self.receiver.recv_many(&mut self.waiting, room).await > 0
     }
 }
 

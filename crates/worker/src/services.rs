@@ -269,7 +269,8 @@ impl Setup {
             Grouper::start(task, metrics, &commits, Commits::write_group)
         });
         let recalls = ByPriority::new(|priority| {
-            let task = Task::small("read the cache", interval(priority) / 4);
+            // These come in bursts, as each group of jobs is claimed, so a short wait gathers them.
+            let task = Task::small("read the cache", interval(priority) / 8);
             Grouper::start(task, metrics, store, recall_group)
         });
         let confirmations = ByPriority::new(|_| {

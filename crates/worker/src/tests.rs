@@ -174,6 +174,28 @@ async fn requests_that_come_while_a_group_is_handled_form_the_next_groups_by_siz
     assert_eq!(groups, [vec![1], vec![3, 4], vec![3, 4], vec![20], vec![2]]);
 }
 
+#[tokio::test(start_paused = true)]
+async fn requests_wait_for_company_only_within_the_interval_after_a_group() {
+    let interval = Duration::from_secs(1);
+    let handle = |(), group: Vec<u8>| async move { vec![group.clone(); group.len()] };
+    let grouper =
+        Grouper::start(Task::small("test", interval), &Arc::new(Metrics::new()), &(), handle);
+    let start = Instant::now();
+
+    assert_eq!(grouper.ask(1).await, [1]);
+    assert_eq!(start.elapsed(), Duration::ZERO);
+
+    let second = grouper.tell(2).await;
+    tokio::time::advance(interval / 2).await;
+    assert_eq!(grouper.ask(3).await, [2, 3]);
+    assert_eq!(second.await.unwrap(), [2, 3]);
+    assert_eq!(start.elapsed(), interval);
+
+    tokio::time::advance(2 * interval).await;
+    assert_eq!(grouper.ask(4).await, [4]);
+    assert_eq!(start.elapsed(), 3 * interval);
+}
+
 #[test]
 fn only_on_the_queue_of_returned_messages_does_a_death_count() {
     let route = |queue| {

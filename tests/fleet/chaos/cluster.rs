@@ -9,9 +9,11 @@ use crate::support::{JOBS, Servers, http, until};
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "it starts five servers; docs/benchmarks.md has its command"]
 async fn a_cluster_loses_its_leaders_and_no_job() {
-    let (judge, share) = (slow_judge().await, setting("CHAOS_JOBS", 20_000) / 4);
+    let judge = slow_judge().await;
+    let share = setting("CHAOS_JOBS", 20_000) / 4;
     let first = Servers::private().await;
-    let (second, third) = (first.joined_by("start").await, first.joined_by("start rabbitmq").await);
+    let second = first.joined_by("start").await;
+    let third = first.joined_by("start rabbitmq").await;
     let mut chaos = Chaos::new(&judge, first).await;
     let on = |servers: &Servers, name: &str| {
         let mut url: Url = chaos.fleet.env[name].parse().unwrap();

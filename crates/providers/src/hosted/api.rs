@@ -137,7 +137,8 @@ impl ApiResponse<'_> {
     }
 
     pub fn fault(&self, body: &[u8], sent: Option<(&Query, Params)>) -> Fault {
-        let (status, headers) = (self.response.status().as_u16(), self.response.headers());
+        let status = self.response.status().as_u16();
+        let headers = self.response.headers();
         let mut fault = fault_in(status, headers, &self.masked(body), sent);
         if fault.kind == FaultKind::Misconfigured {
             fault.summary +=

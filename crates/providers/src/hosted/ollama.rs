@@ -134,19 +134,25 @@ fn context_that_cuts_at(read: usize) -> Option<usize> {
     None
 }
 
-/// This runs over every request, so it counts bytes, which the compiler does many at a time.
 fn count_words(text: &str) -> usize {
-    let bytes = text.as_bytes();
-    let Some((first, rest)) = bytes.split_first() else { return 0 };
-    let mut words = usize::from(*first > b' ');
-    for (before, byte) in bytes.iter().zip(rest) {
-        words += usize::from((*before <= b' ') & (*byte > b' '));
-    }
+    let words = count_word_starts(text.as_bytes());
     if text.is_ascii() {
         return words;
     }
     let ideographs = text.matches(|c| matches!(c, '\u{3040}'..='\u{9fff}')).count();
     words + ideographs / 3
+}
+
+/// This runs over every request. With sums that fit in a byte, the compiler tests 16 bytes at once.
+fn count_word_starts(bytes: &[u8]) -> usize {
+    const CHUNK: usize = u8::MAX as usize;
+    let Some((first, rest)) = bytes.split_first() else { return 0 };
+    let starts_word = |(before, byte): (&u8, &u8)| u8::from((*before <= b' ') & (*byte > b' '));
+    let mut words = usize::from(*first > b' ');
+    for (before, chunk) in bytes.chunks(CHUNK).zip(rest.chunks(CHUNK)) {
+        words += usize::from(before.iter().zip(chunk).map(starts_word).sum::<u8>());
+    }
+    words
 }
 
 fn is_from_ollama(reply: &[u8]) -> bool {
@@ -156,4 +162,16 @@ fn is_from_ollama(reply: &[u8]) -> bool {
     }
     serde_json::from_slice::<Signed>(reply)
         .is_ok_and(|signed| signed.system_fingerprint == "fp_ollama")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn words_are_counted_across_the_chunks() {
+        let text = " one\ttwo  three\nå x ".repeat(40);
+        for (start, _) in text.char_indices() {
+            let rest = &text[start..];
+            assert_eq!(super::count_words(rest), rest.split_ascii_whitespace().count());
+        }
+    }
 }

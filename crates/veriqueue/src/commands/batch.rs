@@ -151,15 +151,16 @@ async fn seal(
     name: &str,
     total: Option<u32>,
 ) -> anyhow::Result<()> {
-    if total.is_none()
-        && store.batch(name).await.is_err()
-        && waiting_messages(settings).await.is_empty()
-    {
+    let is_unknown = total.is_none() && store.batch(name).await.is_err();
+    if is_unknown {
+        // Unlike the server, this command can see that the batch's jobs may still be in a queue.
+        if !waiting_messages(settings).await.is_empty() {
+            return Ok(store.seal_published_batch(name, total).await?);
+        }
         // A worker may have taken the first message, and not have stored it yet.
         tokio::time::sleep(Duration::from_secs(1)).await;
-        store.batch(name).await?;
     }
-    Ok(store.seal_published_batch(name, total).await?)
+    Ok(veriqueue_ops::batches::seal(store, name, total).await?)
 }
 
 async fn diff(store: &Store, a: &str, b: &str, listing: Listing) -> anyhow::Result<ExitCode> {

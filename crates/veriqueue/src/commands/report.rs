@@ -14,7 +14,8 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use chrono::{DateTime, Utc};
 use serde_json::json;
-use veriqueue_summary::{Counter, Period, Summary};
+use veriqueue_ops::summaries::SummaryRequest;
+use veriqueue_summary::{Period, Summary};
 
 use crate::parse::parse_time;
 use crate::settings::Settings;
@@ -53,14 +54,12 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
-    let by = args.by.as_deref();
     ensure_html_is_no_input(&args)?;
     let sheet = args.labels.as_deref().map(labels::read).transpose()?;
     let (plan, labels) = sheet.unzip();
-    let counter = Counter::new(by, args.worst.into())
-        .within(Period::since(args.since))
-        .with_every_column(args.compare.is_some())
-        .drawing(plan);
+    let request = SummaryRequest { by: args.by.as_deref(), is_compared: args.compare.is_some() };
+    let counter =
+        request.counter(args.worst.into()).within(Period::since(args.since)).drawing(plan);
     let mut summary =
         ReportSource::open(&args.sources, &settings).await?.summarize(counter).await?;
     // An empty report would meet any bound.
@@ -72,7 +71,7 @@ pub async fn run(args: Args, settings: Settings) -> anyhow::Result<ExitCode> {
     }
     if let Some(name) = &args.compare {
         let other = ReportSource::open(std::slice::from_ref(name), &settings).await?;
-        summary.compare(other.summarize(Counter::new(by, 0).with_every_column(true)).await?);
+        summary.compare(other.summarize(request.counter(0)).await?);
     }
     if let Some(path) = &args.html {
         let written = std::fs::write(path, veriqueue_server::summary_page(&summary));

@@ -37,7 +37,8 @@ impl BatchPoller<'_> {
         let creating = async {
             shipment.file = self.batch_client.upload(shipment.name, &calls).await?;
             let file = shipment.file.as_deref();
-            let is_still_ours = with_deadline(self.store.track(&shipment, false, self.poll)).await?;
+            let is_still_ours =
+                with_deadline(self.store.track(&shipment, false, self.poll)).await?;
             if !is_still_ours {
                 self.batch_client.delete_upload(shipment.name, file).await?;
                 return Ok(None);
