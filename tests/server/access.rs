@@ -7,6 +7,22 @@ use super::site::{Site, each, send, serve};
 use crate::support::{FAULTY, Fleet, Proxy, Servers, http, job, until};
 
 #[tokio::test]
+async fn no_route_hides_a_batch_or_job_that_has_its_name() {
+    let site = Site::new("").await;
+    let document = site.get("/openapi.json").await.expect(200);
+    let paths = document["paths"].as_object().unwrap();
+
+    // Users choose these names, so any word in their place could be one.
+    for (parent, name) in [("/v1/batches/", "{batch}"), ("/v1/batches/{batch}/jobs/", "{id}")] {
+        let below: Vec<_> = paths.keys().filter_map(|path| path.strip_prefix(parent)).collect();
+        assert!(!below.is_empty());
+        for rest in below {
+            assert!(rest.starts_with(name), "{parent}{rest} hides a {name} of that name");
+        }
+    }
+}
+
+#[tokio::test]
 async fn every_route_but_the_health_checks_needs_a_token_of_the_right_role() {
     let site = Site::new("").await;
     let submit = site.token_for("submit").await;

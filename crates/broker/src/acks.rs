@@ -85,14 +85,14 @@ async fn settle(
 }
 
 /// Errors are ignored: they mean that the channel is gone, and the broker has taken everything back.
-async fn send(channel: &Channel, plan: Plan) {
+async fn send(channel: &Channel, frames: Frames) {
     // These go first, because the frame for `through` would acknowledge them.
     let back = BasicNackOptions { multiple: false, requeue: true };
-    join_all(plan.requeue.into_iter().map(|tag| channel.basic_nack(tag, back))).await;
+    join_all(frames.requeue.into_iter().map(|tag| channel.basic_nack(tag, back))).await;
 
     let ack = |tag, multiple| channel.basic_ack(tag, BasicAckOptions { multiple });
-    let prefix = plan.through.map(|tag| ack(tag, true));
-    let singles = plan.singles.into_iter().map(|tag| ack(tag, false));
+    let prefix = frames.through.map(|tag| ack(tag, true));
+    let singles = frames.singles.into_iter().map(|tag| ack(tag, false));
     join_all(prefix.into_iter().chain(singles)).await;
 }
 
@@ -104,7 +104,7 @@ struct Ledger {
 }
 
 #[derive(Debug, Default, PartialEq)]
-struct Plan {
+struct Frames {
     requeue: Vec<u64>,
     /// One frame acknowledges this tag and every open one before it.
     through: Option<u64>,
@@ -112,22 +112,22 @@ struct Plan {
 }
 
 impl Ledger {
-    fn plan(&mut self, group: impl Iterator<Item = Settlement>) -> Plan {
-        let mut plan = Plan::default();
+    fn plan(&mut self, group: impl Iterator<Item = Settlement>) -> Frames {
+        let mut frames = Frames::default();
         for Settlement { tag, acked } in group {
             self.beyond.insert(tag);
             if acked {
-                plan.singles.push(tag);
+                frames.singles.push(tag);
             } else {
-                plan.requeue.push(tag);
+                frames.requeue.push(tag);
             }
         }
         while self.beyond.remove(&(self.prefix + 1)) {
             self.prefix += 1;
         }
-        plan.through = plan.singles.iter().copied().filter(|tag| *tag <= self.prefix).max();
-        plan.singles.retain(|tag| *tag > self.prefix);
-        plan
+        frames.through = frames.singles.iter().copied().filter(|tag| *tag <= self.prefix).max();
+        frames.singles.retain(|tag| *tag > self.prefix);
+        frames
     }
 }
 
@@ -143,10 +143,10 @@ mod tests {
         };
         assert_eq!(
             plan(&[(2, true), (1, true), (5, true), (4, false)]),
-            Plan { requeue: vec![4], through: Some(2), singles: vec![5] }
+            Frames { requeue: vec![4], through: Some(2), singles: vec![5] }
         );
         // Naming 4 or 5 again would close the channel.
-        assert_eq!(plan(&[(3, true)]), Plan { through: Some(3), ..Plan::default() });
-        assert_eq!(plan(&[(7, true), (6, true)]), Plan { through: Some(7), ..Plan::default() });
+        assert_eq!(plan(&[(3, true)]), Frames { through: Some(3), ..Frames::default() });
+        assert_eq!(plan(&[(7, true), (6, true)]), Frames { through: Some(7), ..Frames::default() });
     }
 }

@@ -36,7 +36,8 @@ pub struct Definition {
     pub own_words: String,
     /// Set where the user chose it, and not the judge.
     pub severity: Option<Severity>,
-    /// The usual check whose material and reply this one has, and which the local judge can answer.
+    /// Which of [`Check::USUAL`] has the same material and reply as this check. The local judge
+    /// answers only those three, so it skips a check with no shape.
     pub shape: Option<Check>,
     /// Whether it runs on a job when no checks are named.
     pub by_default: fn(&Job) -> bool,

@@ -16,6 +16,7 @@ pub mod rubric;
 mod scored;
 mod segments;
 mod user_defined;
+mod violations;
 mod windowing;
 mod wording;
 

@@ -60,7 +60,7 @@ pub(crate) fn plan_ratings<'a>(
     if !searched.is_empty() {
         plan = plan.with_follow_up(move |answers| second_look(subject, searched, answers));
     }
-    Ok(plan.begin(&[(Source::Evidence, most_windows)]))
+    Ok(plan.into_plan(&[(Source::Evidence, most_windows)]))
 }
 
 /// Rates the segments for which the search found no support against every window.

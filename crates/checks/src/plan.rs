@@ -70,8 +70,8 @@ impl<'a, R: Request + 'a> RequestPlan<'a, R> {
         Self { follow_up: Some(Box::new(more)), ..self }
     }
 
-    /// Takes the number of windows that each input is read in.
-    pub fn begin(self, windows: &[(Source, usize)]) -> Box<dyn CheckPlan + 'a> {
+    /// Finishes the plan. `windows` says in how many parts each input is read, for the report.
+    pub fn into_plan(self, windows: &[(Source, usize)]) -> Box<dyn CheckPlan + 'a> {
         let windows = windows.iter().copied().filter(|(_, windows)| *windows > 1).collect();
         Box::new(Self { windows, ..self })
     }

@@ -27,7 +27,7 @@ impl<'a> Rewrite<'a> {
         if self.material().len() > room {
             return Err(NoRoom);
         }
-        Ok(RequestPlan::new(vec![self], conclude).begin(&[]))
+        Ok(RequestPlan::new(vec![self], conclude).into_plan(&[]))
     }
 }
 

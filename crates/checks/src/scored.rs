@@ -127,7 +127,7 @@ impl<'a> Scoring<'a> {
     }
 
     /// `conclude` makes the check's own report of the findings.
-    pub fn begin(
+    pub fn into_plan(
         self,
         conclude: impl Fn(Vec<Verified>) -> Conclusion + Send + Sync + 'a,
     ) -> Box<dyn CheckPlan + 'a> {
@@ -142,7 +142,7 @@ impl<'a> Scoring<'a> {
             let risk = of_findings.fold(risk, f64::max);
             Conclusion { risk: Some(risk), caveat, at_best, ..conclusion }
         };
-        RequestPlan::new(vec![self], with_risk).begin(&[])
+        RequestPlan::new(vec![self], with_risk).into_plan(&[])
     }
 
     fn verify(&self, finding: ScoredFinding) -> Result<Verified, Flaw> {

@@ -2,17 +2,13 @@
 
 use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
-use serde_json::json;
-use veriqueue_model::{Check, Finding, Severity, Source, Span};
-use veriqueue_text::{Passage, QuoteFinder, SpanCursor, windows};
+use veriqueue_model::{Check, Severity};
+use veriqueue_text::SpanCursor;
 
-use crate::definition::{Definition, PlanResult, Subject};
-use crate::material::{Material, shown_evidence};
-use crate::plan::{CheckPlan, Conclusion, Request, RequestPlan};
-use crate::reply::{not_found, parse};
-use crate::windowing::{Passages, closest_evidence, list_windows, share, sources, total_bytes};
+use crate::definition::Definition;
+use crate::plan::CheckPlan;
+use crate::violations::{FindingTemplate, Violation};
 use crate::wording::wording;
-use crate::{Flaw, FlawKind};
 
 /// One search is linear in the text, but may read all the rest of it, so searches are few.
 const MOST_MATCHES: usize = 50;
@@ -28,21 +24,6 @@ pub struct OwnCheck {
     severity: Option<Severity>,
 }
 
-/// A passage at fault, and why.
-#[derive(Clone)]
-struct Violation {
-    span: Span,
-    explanation: String,
-}
-
-/// What all the findings of one check have in common.
-#[derive(Clone, Copy)]
-struct FindingTemplate {
-    check: Check,
-    kind: &'static str,
-    severity: Severity,
-}
-
 impl OwnCheck {
     /// The error is to be appended to the name of the table.
     pub(crate) fn definition(&self, check: Check) -> Result<Definition, String> {
@@ -51,9 +32,7 @@ impl OwnCheck {
             (Some(rule), None) if rule.trim().is_empty() => return Err(".rule is blank".into()),
             (Some(rule), None) => {
                 let template = FindingTemplate { check, kind: "rule", severity };
-                let plain = Definition::new(check, Some(wording!("rule")), move |subject, room| {
-                    begin_rule(template, subject, room)
-                });
+                let plain = template.definition(wording!("rule"));
                 Definition { own_words: format!("The rule: {rule}\n"), ..plain }
             }
             (None, Some(pattern)) => {
@@ -99,86 +78,5 @@ fn begin_pattern<'a>(
         let explanation = "The text matches the check's pattern.".into();
         violations.push(Violation { span: spans.span(found.range()), explanation });
     }
-    RequestPlan::<RuleRequest>::new(Vec::new(), move |_| template.conclude(violations.clone()))
-        .begin(&[])
-}
-
-fn begin_rule(template: FindingTemplate, subject: Subject<'_>, room: usize) -> PlanResult<'_> {
-    let room = Material::about(subject).room_left(room)?;
-    let sources = sources(subject.job);
-    let text_room = share(room, subject.text.len(), total_bytes(&sources));
-    let evidence = list_windows(&sources, room - text_room)?;
-    let texts = windows(Passage::whole(0, subject.text), text_room);
-    let pairs = texts.iter().zip(closest_evidence(&texts, &evidence));
-    let requests = pairs.map(|(&text, evidence)| RuleRequest { subject, text, evidence }).collect();
-    let plan = RequestPlan::new(requests, move |answers: Vec<Vec<Violation>>| {
-        template.conclude(answers.concat())
-    });
-    Ok(plan.begin(&[(Source::Text, texts.len()), (Source::Evidence, evidence.len())]))
-}
-
-/// Asks about one window of the text.
-struct RuleRequest<'a> {
-    subject: Subject<'a>,
-    text: Passage<'a>,
-    evidence: Passages<'a>,
-}
-
-#[derive(Deserialize)]
-struct RuleJson {
-    violations: Vec<Listed>,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    excerpt: String,
-    explanation: String,
-}
-
-impl Request for RuleRequest<'_> {
-    type Answer = Vec<Violation>;
-
-    fn material(&self) -> String {
-        let evidence = Some(shown_evidence(self.subject.job, &self.evidence));
-        Material { evidence, text: Some(self.text.text), ..Material::about(self.subject) }.to_json()
-    }
-
-    fn read(&self, json: &str) -> Result<Vec<Violation>, Flaw> {
-        let mut finder = QuoteFinder::new([self.text]);
-        let mut violations = Vec::new();
-        let mut errors = Vec::new();
-        let reply: RuleJson = parse(json)?;
-        for (at, Listed { excerpt, explanation }) in reply.violations.into_iter().enumerate() {
-            match finder.find(&excerpt) {
-                Some(found) => violations.push(Violation { span: found.span, explanation }),
-                None => errors.push(not_found(&format!("/violations/{at}"), &excerpt, "`text`")),
-            }
-        }
-        Flaw::unless_empty(FlawKind::Quote, errors)?;
-        Ok(violations)
-    }
-}
-
-impl FindingTemplate {
-    fn conclude(self, mut violations: Vec<Violation>) -> Conclusion {
-        // Windows overlap, so two may report one place.
-        violations.sort_by_key(|Violation { span, .. }| (span.start, span.end));
-        violations.dedup_by_key(|Violation { span, .. }| (span.start, span.end));
-        let listed = violations.iter().map(|Violation { span, explanation }| {
-            json!({"excerpt": span.text, "explanation": explanation})
-        });
-        let result = json!({"violations": Vec::from_iter(listed)});
-        let Self { check, kind, severity } = self;
-        let finding = |Violation { span, explanation }| Finding {
-            check,
-            judge: None,
-            kind: kind.into(),
-            severity,
-            risk: None,
-            explanation,
-            span,
-            against: None,
-        };
-        Conclusion::new(violations.into_iter().map(finding).collect(), result)
-    }
+    template.plan_for_known(violations)
 }

@@ -13,12 +13,14 @@ pub struct Adapter {
     /// What `--from` calls it.
     pub name: &'static str,
     /// What each member of its rows, requests, replies and messages holds, by normalised name.
+    /// These names count in every format, and not only in this one.
     pub members: &'static [(&'static str, Holds)],
     /// Names that other formats use otherwise, and so count only with `--from`.
     pub members_if_chosen: &'static [(&'static str, Holds)],
     /// Its documents that hold many rows.
     pub pages: &'static [PageLayout],
-    /// Rewrites one of its messages as plain ones, each with a `role` and a `content`.
+    /// Rewrites one of its messages as plain ones, each with a `role` and a `content`. A tool's
+    /// result is `{"role": "tool", "name": …, "content": …}`, and goes before the answer that used it.
     pub messages: fn(&Value) -> Option<Vec<Value>>,
     /// Reads one of its blocks of content. One that holds no words and no source gives no part.
     pub block: fn(&Value) -> Option<Vec<Part>>,
@@ -57,7 +59,8 @@ impl Adapter {
     };
 }
 
-/// What a member holds. The value must also have that shape, unless the variant says "surely".
+/// What a member holds. A member whose value has another shape is left unread, unless the variant
+/// says "surely", in which case it is taken whatever its shape.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holds {
     /// Surely the answer, as a string or as a model's reply.

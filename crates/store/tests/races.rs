@@ -10,7 +10,7 @@ use veriqueue_model::{
     CallRecord, CallResult, Check, Decision, Job, Report, State, Tokens, Verdict,
 };
 use veriqueue_store::{
-    Admission, Arrival, Call, Claim, Ending, ErasureSubject, Lease, ReplyTo, Ruling, Store,
+    Admission, Arrival, CallToAudit, Claim, Ending, ErasureSubject, Lease, ReplyTo, Ruling, Store,
     StoreError, Write,
 };
 use veriqueue_testkit::TestDatabase;
@@ -40,7 +40,7 @@ impl Fixture {
 
     /// Commits a call that quotes the text, and a pass. Says whether that ended the job.
     async fn finish(&self, claim: &Claim) -> bool {
-        let call = Write::Call(Box::new(Call::new(claim, call_record(), None)));
+        let call = Write::Call(Box::new(CallToAudit::new(claim, call_record(), None)));
         let ending = Ending::new(&claim.run, &claim.job, pass(&claim.job), false);
         let ending = Write::End(Box::new(ending));
         let events = self.store.commit(&[&call, &ending], Duration::ZERO).await.unwrap();

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use veriqueue_model::Priority;
-use veriqueue_store::Run;
+use veriqueue_store::RunRow;
 
 pub struct Slots {
     pub concurrency: usize,
@@ -59,17 +59,17 @@ impl Slots {
     ///
     /// Interactive jobs are kept out only for a job that has already seen a worker die while it had all
     /// the room. So the crash of one can count against a suspect once, which is not enough to kill it.
-    pub async fn room_for(&self, run: &Run) -> Room<'_> {
+    pub async fn room_for(&self, run: &RunRow) -> Room<'_> {
         let (room, share) = match run.crashes {
-            ..Run::CRASHES_TO_SUSPECT if run.priority == Priority::Interactive => {
+            ..RunRow::CRASHES_TO_SUSPECT if run.priority == Priority::Interactive => {
                 (&self.interactive_room, 1)
             }
-            ..Run::CRASHES_TO_SUSPECT => (&self.room, 1),
-            Run::CRASHES_TO_SUSPECT => (&self.room, self.total.isqrt()),
+            ..RunRow::CRASHES_TO_SUSPECT => (&self.room, 1),
+            RunRow::CRASHES_TO_SUSPECT => (&self.room, self.total.isqrt()),
             _ => (&self.room, self.total),
         };
         let share = room.acquire_many(share as u32).await.expect("the slots are never closed");
-        let has_crashed_alone = run.crashes > Run::CRASHES_TO_SUSPECT + 1;
+        let has_crashed_alone = run.crashes > RunRow::CRASHES_TO_SUSPECT + 1;
         let interactive_room = if has_crashed_alone {
             self.interactive_room.acquire_many(self.total as u32).await.ok()
         } else {

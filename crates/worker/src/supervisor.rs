@@ -15,7 +15,7 @@ use veriqueue_model::{CacheKey, CallRecord, Priority};
 use veriqueue_pipeline::{
     Delay, JudgeClient, PlannedCall, ReplyOrigin, RunContext, RunEvent, Supervisor,
 };
-use veriqueue_store::{Call, Claim, Grant, Reservation, Run, Store, Write};
+use veriqueue_store::{CallToAudit, Claim, Grant, Reservation, RunRow, Store, Write};
 
 use crate::budget::BudgetRequest;
 use crate::group::{ByPriority, Grouper};
@@ -34,7 +34,7 @@ pub struct CallServices {
     pub recalls: ByPriority<Grouper<(String, CacheKey), Option<String>>>,
     pub writes: Arc<ByPriority<Grouper<Write, bool>>>,
     /// Says of a run whether its claim still holds.
-    pub confirmations: ByPriority<Grouper<Run, bool>>,
+    pub confirmations: ByPriority<Grouper<RunRow, bool>>,
     pub budgets: Grouper<BudgetRequest, Grant>,
     pub rate_limit: RateLimit,
     pub slots: Arc<Slots>,
@@ -47,7 +47,7 @@ pub async fn recall_group(store: Store, keys: Vec<(String, CacheKey)>) -> Vec<Op
     replies.unwrap_or_else(|_| vec![None; keys.len()])
 }
 
-pub async fn confirm_group(store: Store, runs: Vec<Run>) -> Vec<bool> {
+pub async fn confirm_group(store: Store, runs: Vec<RunRow>) -> Vec<bool> {
     let held = with_retries("confirm claims", || store.still_held(&runs)).await;
     held.unwrap_or_else(|_| vec![false; runs.len()])
 }
@@ -215,8 +215,8 @@ impl<'a> FleetSupervisor<'a> {
             _ => None,
         };
         let call = match origin {
-            ReplyOrigin::Batch { call, .. } => Call::deferred(self.claim, record, call),
-            _ => Call::new(self.claim, record, reservation),
+            ReplyOrigin::Batch { call, .. } => CallToAudit::deferred(self.claim, record, call),
+            _ => CallToAudit::new(self.claim, record, reservation),
         };
         self.writes().tell(Write::Call(Box::new(call))).await;
         self.state().asked.retain(|asked| Some(*asked) != reservation);

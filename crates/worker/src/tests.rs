@@ -12,7 +12,7 @@ use veriqueue_broker::{Body, Death, Envelope, Queue};
 use veriqueue_input::Reader;
 use veriqueue_metrics::Metrics;
 use veriqueue_model::{Priority, Reason};
-use veriqueue_store::{Claim, Run, Store};
+use veriqueue_store::{Claim, RunRow, Store};
 use veriqueue_testkit::TestDatabase;
 
 use crate::claims::{ClaimOutcome, ClaimRequest, Claims};
@@ -135,7 +135,7 @@ async fn a_job_that_the_database_refuses_does_not_hold_up_its_group() {
 async fn a_suspect_waits_until_it_is_alone_and_then_keeps_bulk_jobs_out() {
     let usual = Fixture::new().await.new_job("a").await.run;
     let mut suspect = usual.clone();
-    suspect.crashes = Run::CRASHES_TO_SUSPECT + 1;
+    suspect.crashes = RunRow::CRASHES_TO_SUSPECT + 1;
     let slots = Slots::new(8, 2);
 
     let usual_room = slots.room_for(&usual).await;

@@ -58,8 +58,9 @@ fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     let scoring = Scoring { subject, shape: Check::GROUNDING, citing: Some(citing.collect()) };
     let mut segments: Vec<_> = groups.into_values().flatten().collect();
     segments.sort_by_key(|segment| segment.index);
-    scoring
-        .begin(move |findings| report(subject, &markers, conclude(by_finding(&segments, findings))))
+    scoring.into_plan(move |findings| {
+        report(subject, &markers, conclude(by_finding(&segments, findings)))
+    })
 }
 
 /// The segments that cite anything, grouped by the positions of the sources that they cite.

@@ -143,11 +143,11 @@ fn begin(subject: Subject<'_>, room: usize) -> PlanResult<'_> {
     }
     let requests = groups.into_iter().map(|passages| Contradiction { subject, passages }).collect();
     Ok(RequestPlan::new(requests, move |answers| conclude(subject, answers))
-        .begin(&[(Source::Text, windows.len())]))
+        .into_plan(&[(Source::Text, windows.len())]))
 }
 
 fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
-    Scoring::new(subject, Check::CONTRADICTION).begin(move |findings| {
+    Scoring::new(subject, Check::CONTRADICTION).into_plan(move |findings| {
         let conflicts: Vec<_> = findings.into_iter().filter_map(Conflict::scored).collect();
         let score = 1.0 / (1.0 + conflicts.len() as f64);
         let summary = format!("Pairs of statements in conflict: {}.", conflicts.len());

@@ -189,7 +189,7 @@ fn begin(subject: Subject<'_>, room: usize) -> PlanResult<'_> {
         (Source::History, history_windows),
         (Source::Evidence, evidence.len()),
     ];
-    Ok(RequestPlan::new(requests, conclude).begin(&counts))
+    Ok(RequestPlan::new(requests, conclude).into_plan(&counts))
 }
 
 /// The history without the system prompts and tools' results that the evidence shows better.
@@ -210,9 +210,9 @@ fn spoken_turns(job: &Job) -> Vec<LabelledPassage<'_>> {
 
 fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     if !subject.job.history().iter().any(Turn::is_assistant) {
-        return RequestPlan::<Drift>::new(Vec::new(), conclude).begin(&[]);
+        return RequestPlan::<Drift>::new(Vec::new(), conclude).into_plan(&[]);
     }
-    Scoring::new(subject, Check::DRIFT).begin(|findings| {
+    Scoring::new(subject, Check::DRIFT).into_plan(|findings| {
         let shifts: Vec<_> = findings.into_iter().filter_map(Shift::scored).collect();
         let assessment =
             format!("Statements in conflict with an earlier answer: {}.", shifts.len());

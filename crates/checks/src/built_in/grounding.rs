@@ -31,5 +31,5 @@ fn begin(subject: Subject<'_>, room: usize) -> PlanResult<'_> {
 fn begin_scored(subject: Subject<'_>) -> Box<dyn CheckPlan + '_> {
     let segments = segments(subject.text, usize::MAX);
     Scoring::new(subject, Check::GROUNDING)
-        .begin(move |findings| conclude(by_finding(&segments, findings)))
+        .into_plan(move |findings| conclude(by_finding(&segments, findings)))
 }

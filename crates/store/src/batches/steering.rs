@@ -42,7 +42,8 @@ pub struct Resumption<'a> {
     pub budget_usd: Option<f64>,
     /// From now on, its calls are normal ones.
     pub no_batch_api: bool,
-    /// For a button on a page that may be out of date. A cancelled batch is not brought back.
+    /// Refuses a batch that was cancelled, or that would only pause again because its budget is
+    /// spent or its judge has no price. The console sets it, since its page may be out of date.
     pub only_if_it_can_go_on: bool,
 }
 

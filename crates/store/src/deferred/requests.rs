@@ -7,7 +7,7 @@ use veriqueue_model::{CacheKey, Deferral, Returned};
 
 use crate::columns::column;
 use crate::connect::{Connection, wake};
-use crate::{JobNo, Result, Run, Store, Wakeup};
+use crate::{JobNo, Result, RunRow, Store, Wakeup};
 
 const WITHDRAWN_AT_ONCE: usize = 1000;
 
@@ -88,7 +88,7 @@ pub(crate) async fn settle(tx: &mut Connection, jobs: &[JobNo]) -> Result<()> {
 
 impl Store {
     /// What has come back for a run's deferred calls.
-    pub async fn returned(&self, run: &Run) -> Result<Vec<Returned>> {
+    pub async fn returned(&self, run: &RunRow) -> Result<Vec<Returned>> {
         let query = sqlx::query(
             "SELECT call, cache_key, attempt, params, status, answer, judge, \"check\",
                     (1000 * extract(epoch FROM answered_at - created_at))::bigint AS latency_ms,

@@ -79,7 +79,7 @@ const LEFT: &str = concat!(
          FROM ",
     todays_reservations!(),
     " AND call NOT IN (SELECT unnest($2::uuid[]))
-     ) AS standing WHERE judge = $1"
+     ) AS reserved WHERE judge = $1"
 );
 
 /// Locks the cap, and says how many of the calls fit under it, and what the rest are to do. The caller

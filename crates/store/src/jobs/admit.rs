@@ -20,7 +20,7 @@ use crate::columns::{column, expiry, label, source};
 use crate::connect::{Connection, wake};
 use crate::events::callbacks::add_callbacks;
 use crate::jobs::claim::RunOptions;
-use crate::{Claim, JobNo, Lease, ReplyTo, Result, Run, Store, Wakeup};
+use crate::{Claim, JobNo, Lease, ReplyTo, Result, RunRow, Store, Wakeup};
 
 /// A message, row or request, as it came and as it was read.
 #[derive(Debug, Clone)]
@@ -138,7 +138,8 @@ impl Inserted {
             return Admission::Queued(self.job);
         };
         let traceparent = arrival.traceparent.clone();
-        let run = Run::first(self.job, self.revision, Some(lease.token), job.priority, traceparent);
+        let run =
+            RunRow::first(self.job, self.revision, Some(lease.token), job.priority, traceparent);
         Admission::Claimed(Box::new(Claim::first(run, job.clone(), self.options)))
     }
 }

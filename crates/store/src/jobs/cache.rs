@@ -6,11 +6,11 @@ use veriqueue_model::{CacheKey, CallRecord};
 use crate::columns::column;
 use crate::connect::like_patterns;
 use crate::jobs::calls::calls_of;
-use crate::{Result, Run, Store};
+use crate::{Result, RunRow, Store};
 
 impl Store {
     /// The valid replies that a run had before it was handed back.
-    pub async fn earlier_replies(&self, run: &Run) -> Result<Vec<CallRecord>> {
+    pub async fn earlier_replies(&self, run: &RunRow) -> Result<Vec<CallRecord>> {
         let calls = calls_of(&mut *self.pool.acquire().await?, run.job).await?;
         let own = calls.into_iter().filter(|call| call.revision == run.revision);
         Ok(own.map(|call| call.record).filter(|record| record.cache_key.is_some()).collect())

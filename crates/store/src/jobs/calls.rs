@@ -16,7 +16,7 @@ use crate::{Claim, JobNo, Result};
 
 /// A call that is to be audited.
 #[derive(Debug)]
-pub struct Call {
+pub struct CallToAudit {
     pub(crate) job: JobNo,
     pub(crate) token: Option<i64>,
     revision: i32,
@@ -26,7 +26,7 @@ pub struct Call {
     pub(crate) record: CallRecord,
 }
 
-impl Call {
+impl CallToAudit {
     /// The true cost takes the place of the reservation in the same transaction.
     pub fn new(claim: &Claim, record: CallRecord, reservation: Option<Uuid>) -> Self {
         Self {
@@ -80,7 +80,7 @@ const ADD: &str = r#"
 /// A reply is kept only for an `unfinished` job, so a late one cannot bring erased text back.
 pub(crate) async fn add_calls(
     tx: &mut Connection,
-    calls: &[&Call],
+    calls: &[&CallToAudit],
     unfinished: impl Fn(JobNo) -> bool,
 ) -> Result<()> {
     if calls.is_empty() {

@@ -29,7 +29,7 @@ impl Lease {
 
 /// A row of `runs`: the stored state of an unfinished job, with all that is needed to end it.
 #[derive(Debug, Clone, sqlx::FromRow)]
-pub struct Run {
+pub struct RunRow {
     pub job: JobNo,
     /// The fencing token of the claim on it, if a worker holds it.
     pub(crate) token: Option<i64>,
@@ -45,7 +45,7 @@ pub struct Run {
     pub kills: i32,
 }
 
-impl Run {
+impl RunRow {
     /// After this many of its workers have died, a job is a suspect, and waits for room to run in.
     pub const CRASHES_TO_SUSPECT: i32 = 2;
 
@@ -84,7 +84,7 @@ pub struct RunOptions {
 /// A job that a worker holds.
 #[derive(Debug, Clone)]
 pub struct Claim {
-    pub run: Run,
+    pub run: RunRow,
     pub job: Arc<Job>,
     pub options: RunOptions,
     /// Whether a worker has had the run before, so that it may have replies already.
@@ -108,7 +108,7 @@ impl Claim {
     }
 
     /// The claim on a job that has just been admitted.
-    pub(crate) fn first(run: Run, job: Arc<Job>, options: RunOptions) -> Self {
+    pub(crate) fn first(run: RunRow, job: Arc<Job>, options: RunOptions) -> Self {
         Self {
             run,
             job,
@@ -130,7 +130,7 @@ impl Claim {
 #[derive(sqlx::FromRow)]
 struct ClaimRow {
     #[sqlx(flatten)]
-    run: Run,
+    run: RunRow,
     #[sqlx(flatten)]
     options: RunOptions,
     #[sqlx(flatten)]
@@ -218,7 +218,7 @@ impl Store {
     }
 
     /// Says of each run whether its claim holds: not if it was erased, cancelled or taken over.
-    pub async fn still_held(&self, runs: &[Run]) -> Result<Vec<bool>> {
+    pub async fn still_held(&self, runs: &[RunRow]) -> Result<Vec<bool>> {
         let query = sqlx::query_as("SELECT job, token FROM runs WHERE job = ANY ($1)");
         let rows = query.bind(column(runs, |run| run.job)).fetch_all(&self.pool).await?;
         let held: HashSet<(JobNo, Option<i64>)> = rows.into_iter().collect();
@@ -226,7 +226,7 @@ impl Store {
     }
 
     /// Notes that a suspect has begun to run. If it is `alone`, its worker's death would be its doing.
-    pub async fn mark_suspect(&self, run: &Run, alone: bool) -> Result<()> {
+    pub async fn mark_suspect(&self, run: &RunRow, alone: bool) -> Result<()> {
         let query = sqlx::query("UPDATE runs SET alone = $3 WHERE job = $1 AND token = $2");
         query.bind(run.job).bind(run.token).bind(alone).execute(&self.pool).await?;
         Ok(())

@@ -11,15 +11,15 @@ use crate::connect::{Connection, wake};
 use crate::deferred::requests::{add_requests, settle};
 use crate::jobs::calls::add_calls;
 use crate::jobs::ending::{end_runs, end_unfinished};
-use crate::{Call, Ending, JobNo, Outgoing, Result, Run, Store, Wakeup};
+use crate::{CallToAudit, Ending, JobNo, Outgoing, Result, RunRow, Store, Wakeup};
 
 /// One thing for a worker to write.
 #[derive(Debug)]
 pub enum Write {
-    Call(Box<Call>),
+    Call(Box<CallToAudit>),
     /// What a run that is still going has found.
-    Keep(Run, Box<Progress>),
-    Defer(Run, Box<Deferral>),
+    Keep(RunRow, Box<Progress>),
+    Defer(RunRow, Box<Deferral>),
     End(Box<Ending>),
     Release(Release),
 }
@@ -27,7 +27,7 @@ pub enum Write {
 /// Hands a run back unfinished.
 #[derive(Debug)]
 pub struct Release {
-    pub run: Run,
+    pub run: RunRow,
     pub reason: ReleaseReason,
     pub progress: Box<Progress>,
 }

@@ -12,7 +12,7 @@ use crate::columns::{column, label, stored_progress};
 use crate::connect::{Connection, wake};
 use crate::jobs::claim::StoredJob;
 use crate::letters::keeping::{NewLetter, Original, add_letters};
-use crate::{JobNo, Outgoing, Result, Run, Wakeup};
+use crate::{JobNo, Outgoing, Result, RunRow, Wakeup};
 
 /// A run's outcome, ready to be written.
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub struct Ending {
 
 impl Ending {
     /// `sampled` sends a text that may be served to the review queue all the same.
-    pub fn new(run: &Run, job: &Job, report: Report, sampled: bool) -> Self {
+    pub fn new(run: &RunRow, job: &Job, report: Report, sampled: bool) -> Self {
         let report = Report { revision: run.revision, ..report };
         let review = match report.state {
             State::Done if report.verdict >= Verdict::Review => Some("flagged"),
@@ -144,7 +144,7 @@ fn found(report: &Report) -> String {
 #[derive(sqlx::FromRow)]
 struct Unfinished {
     #[sqlx(flatten)]
-    run: Run,
+    run: RunRow,
     #[sqlx(flatten)]
     stored: StoredJob,
     progress: Option<String>,

@@ -157,6 +157,6 @@ pub enum HoldReason<'a> {
     Paused(&'a str),
     /// What its settings lack, which `status` then tells.
     Lacking(&'a str),
-    /// Enough of the jobs are already waiting for their judge's lane, or for money.
+    /// Enough of the jobs are already waiting for their judge, or for money.
     Crowded,
 }

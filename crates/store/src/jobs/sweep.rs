@@ -4,7 +4,7 @@ use veriqueue_model::verdict::Fate;
 use veriqueue_model::{Failure, Report};
 
 use crate::jobs::ending::end_unfinished;
-use crate::{JobNo, Result, Run, Store};
+use crate::{JobNo, Result, RunRow, Store};
 
 /// A job's body is read to end it, so few are ended at a time.
 const ENDED_AT_ONCE: i64 = 200;
@@ -58,7 +58,7 @@ const FOLD_TALLIES: &str = "
 impl Store {
     /// Takes back the jobs of workers whose lease has run out, and returns how many.
     pub async fn rescue(&self) -> Result<u64> {
-        let query = sqlx::query(RESCUE).bind(Run::CRASHES_TO_SUSPECT);
+        let query = sqlx::query(RESCUE).bind(RunRow::CRASHES_TO_SUSPECT);
         Ok(query.execute(&self.pool).await?.rows_affected())
     }
 

@@ -11,7 +11,7 @@ use crate::events::callbacks::answer_with_last_event;
 use crate::events::outbox::announce;
 use crate::jobs::ending::{Ending, end_runs};
 use crate::letters::keeping::{NewLetter, Original, add_letters};
-use crate::{JobNo, Result, Run, Wakeup};
+use crate::{JobNo, Result, RunRow, Wakeup};
 
 pub(super) async fn admit(connection: &mut Connection, arrival: &Arrival) -> Result<Admission> {
     connection.begin().await?;
@@ -102,7 +102,7 @@ async fn end_as_dead(
     failure: &Failure,
 ) -> Result<Admission> {
     let report = Report::dead(job, failure.clone());
-    let run = Run::first(row.job, row.revision, None, job.priority, arrival.traceparent.clone());
+    let run = RunRow::first(row.job, row.revision, None, job.priority, arrival.traceparent.clone());
     let ending = Ending::new(&run, job, report, false).keeping(arrival.letter, original(arrival));
     end_runs(tx, &[&ending], None).await?;
     Ok(Admission::Dead(row.job, failure.clone()))
