@@ -30,7 +30,7 @@ use crate::classifier::{AssessError, Classifier};
 
 /// Changes when the judge would answer differently, so that no stale reply is used again. It is a
 /// hash of what the checks make of the labelled sets, and a test says what it should be.
-pub const VERSION: &str = "08c7f8e2";
+pub const VERSION: &str = "fe2b9b22";
 
 pub fn assess(
     check: Check,
