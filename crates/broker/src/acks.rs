@@ -16,7 +16,7 @@ const MOST_AT_ONCE: usize = 4096;
 /// the queue's log, so the first receipt waits this long for the rest of its group.
 const GATHERING_TIME: Duration = Duration::from_millis(2);
 /// With a smaller prefetch the groups are small, and the wait would only leave slots empty.
-const LEAST_PREFETCH_TO_GATHER: usize = 128;
+const LEAST_PREFETCH_TO_GATHER: usize = 256;
 
 /// The duty to settle one message. Dropped unsettled, it hands the message back to its queue.
 pub struct Receipt {

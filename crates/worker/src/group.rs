@@ -11,16 +11,18 @@ use veriqueue_model::Priority;
 const MOST_IN_A_GROUP: usize = 256;
 const MOST_BYTES_IN_A_GROUP: usize = 8 << 20;
 
-const INTERVAL_FOR_EACH_SLOT: Duration = Duration::from_micros(80);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(40);
+const SLOTS_FOR_LONGEST_INTERVAL: f64 = 500.0;
 
 /// The least time from the start of one group to the start of the next, unless that one is full.
 ///
 /// Much of what a group costs the servers is the same for any size, so bulk jobs wait a little for
-/// company. A waiting job fills a slot, so a worker with few slots waits less.
+/// company. A waiting job fills a slot. A worker with few slots usually has a quick judge, and would
+/// lose much of its rate, so the interval falls steeply with their number.
 pub fn group_interval(priority: Priority, concurrency: usize) -> Duration {
+    let share = (concurrency as f64 / SLOTS_FOR_LONGEST_INTERVAL).min(1.0);
     match priority {
-        Priority::Bulk => (INTERVAL_FOR_EACH_SLOT * concurrency as u32).min(LONGEST_INTERVAL),
+        Priority::Bulk => LONGEST_INTERVAL.mul_f64(share * share),
         Priority::Interactive => Duration::ZERO,
     }
 }
