@@ -4,16 +4,14 @@ If BENCH_BASELINE names another build of veriqueue, the two take turns.
 """
 
 import os
-import statistics
-import time
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import psutil
-from rig import Figures, Rig, family_cpu_seconds, fresh_rig, peak_mib, wait_until
+from rig import Figures, fresh_rig, medians, peak_mib, steady_figures
+from speed import CONCURRENCY
 
-CONCURRENCY = 512
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "5"))
 
 
@@ -32,52 +30,29 @@ LOADS = [
 ]
 
 
-def server_at(url: str) -> psutil.Process:
-    """The process on this machine that listens at the URL's port."""
+def server_at(url: str) -> int:
+    """The id of the process on this machine that listens at the URL's port."""
     port = urlsplit(url).port
     for socket in psutil.net_connections("tcp"):
-        if socket.status == psutil.CONN_LISTEN and socket.laddr and socket.laddr.port == port:
-            return psutil.Process(socket.pid)
+        is_at_port = socket.laddr and socket.laddr.port == port
+        if socket.status == psutil.CONN_LISTEN and is_at_port and socket.pid:
+            return socket.pid
     raise LookupError(f"no process listens at port {port}")
 
 
-def meters_at(rig: Rig, events: float, parts: dict[str, psutil.Process]) -> dict[str, float]:
-    """Waits for this many events, and reads the clock and each part's CPU time."""
-    wait_until(lambda: rig.depth() >= events)
-    meters = {"jobs": float(rig.depth()), "seconds": time.monotonic()}
-    return meters | {name: family_cpu_seconds(process) for name, process in parts.items()}
-
-
 def one_round(binary: str, load: Load) -> Figures:
-    """Leaves out the first fifth of the jobs and the last tenth, when the worker is not full."""
     with fresh_rig(binary) as rig:
         rig.judge(delay_ms=load.judge_ms)
-        if load.is_submitted:
-            rig.veriqueue("submit", rig.corpus(load.jobs))
-        else:
-            rig.publish(load.jobs)
+        rig.queue_up(load.jobs, load.is_submitted)
         worker = rig.worker(CONCURRENCY)
         parts = {
-            "worker_ms": psutil.Process(worker.pid),
-            "postgres_ms": server_at(rig.env["DATABASE_URL"]),
-            "rabbitmq_ms": server_at(rig.env["AMQP_URL"]),
+            "worker_ms": [worker.pid],
+            "postgres_ms": [server_at(rig.env["DATABASE_URL"])],
+            "rabbitmq_ms": [server_at(rig.env["AMQP_URL"])],
         }
-        first = meters_at(rig, load.jobs * 0.2, parts)
-        last = meters_at(rig, load.jobs * 0.9, parts)
-        jobs = last["jobs"] - first["jobs"]
-        costs = {name: 1000 * (last[name] - first[name]) / jobs for name in parts}
-        return {
-            **costs,
-            "sum_ms": sum(costs.values()),
-            "jobs_a_second": jobs / (last["seconds"] - first["seconds"]),
-            "worker_mib": peak_mib(worker),
-        }
-
-
-def medians(rounds: list[Figures]) -> Figures:
-    middle = {name: statistics.median(figures[name] for figures in rounds) for name in rounds[0]}
-    rounded = {name: round(figure, 3) for name, figure in middle.items()}
-    return {**rounded, "sums": [round(figures["sum_ms"], 3) for figures in rounds]}
+        figures = steady_figures(rig, load.jobs, parts)
+        total = round(sum(figures[name] for name in parts), 3)
+        return {**figures, "sum_ms": total, "worker_mib": peak_mib(worker)}
 
 
 def of_a_job() -> Iterator[Figures]:
@@ -89,4 +64,5 @@ def of_a_job() -> Iterator[Figures]:
             for binary in binaries:
                 rounds[binary].append(one_round(binary, load))
         for binary in binaries:
-            yield {"binary": binary, "load": load.name, **medians(rounds[binary])}
+            sums = [figures["sum_ms"] for figures in rounds[binary]]
+            yield {"binary": binary, "load": load.name, **medians(rounds[binary]), "sums": sums}

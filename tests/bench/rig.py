@@ -4,6 +4,7 @@ import json
 import os
 import random
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
@@ -145,10 +146,40 @@ class Rig:
             self.channel.basic_publish("", "veriqueue.jobs", json.dumps(job), PERSISTENT)
         wait_until(lambda: self.depth("veriqueue.jobs") == count)
 
+    def queue_up(self, count: int, is_submitted: bool) -> None:
+        if is_submitted:
+            self.veriqueue("submit", self.corpus(count))
+        else:
+            self.publish(count)
+
     def corpus(self, count: int) -> str:
         with (self.folder / "corpus.jsonl").open("w") as file:
             file.writelines(json.dumps(job) + "\n" for job in texts(count))
         return file.name
+
+
+def steady_figures(rig: Rig, count: int, parts: dict[str, list[int]]) -> Figures:
+    """The rate of events, and the CPU milliseconds a job of each part, which is a list of pids.
+
+    It leaves out the first fifth of the jobs and the last tenth, when the workers are not full.
+    """
+
+    def meters_at(events: float) -> dict[str, float]:
+        wait_until(lambda: rig.depth() >= events)
+        meters = {"jobs": float(rig.depth()), "seconds": time.monotonic()}
+        for name, pids in parts.items():
+            meters[name] = sum(family_cpu_seconds(psutil.Process(pid)) for pid in pids)
+        return meters
+
+    first = meters_at(count * 0.2)
+    last = meters_at(count * 0.9)
+    jobs = last["jobs"] - first["jobs"]
+    costs = {name: round(1000 * (last[name] - first[name]) / jobs, 3) for name in parts}
+    return {"jobs_a_second": round(jobs / (last["seconds"] - first["seconds"])), **costs}
+
+
+def medians(rounds: list[Figures]) -> Figures:
+    return {name: statistics.median(figures[name] for figures in rounds) for name in rounds[0]}
 
 
 def end(process: subprocess.Popen[str]) -> None:

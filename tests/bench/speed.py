@@ -1,14 +1,12 @@
 """Jobs a second and CPU a job, for veriqueue and for Celery, with a judge that answers at once."""
 
-import statistics
 import subprocess
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import celery_worker
 import psycopg
-from rig import Figures, Rig, cpu_seconds, fresh_rig, texts, wait_until
+from rig import Figures, Rig, fresh_rig, medians, steady_figures, texts, wait_until
 
 # Pool, concurrency, processes. Two processes let the pools that share one lock use both cores.
 CELERY_POOLS = [
@@ -26,15 +24,7 @@ ROUNDS = 3
 
 
 def measure(rig: Rig, workers: list[subprocess.Popen[str]], count: int) -> Figures:
-    """Counts events in the downstream queue, leaving out the first fifth and the last tenth."""
-
-    def mark(events: float) -> tuple[int, float, float]:
-        wait_until(lambda: rig.depth() >= events)
-        return rig.depth(), time.monotonic(), cpu_seconds(workers)
-
-    first, last = mark(count * 0.2), mark(count * 0.9)
-    jobs, seconds, cpu = (after - before for before, after in zip(first, last, strict=True))
-    return {"jobs_a_second": round(jobs / seconds), "cpu_ms_a_job": round(1000 * cpu / jobs, 3)}
+    return steady_figures(rig, count, {"cpu_ms_a_job": [worker.pid for worker in workers]})
 
 
 def celery(pool: str, concurrency: int, processes: int, count: int) -> Figures:
@@ -61,16 +51,12 @@ def celery(pool: str, concurrency: int, processes: int, count: int) -> Figures:
 def veriqueue(submitted: bool, count: int = 60_000) -> Figures:
     with fresh_rig() as rig:
         rig.judge()
-        if submitted:
-            rig.veriqueue("submit", rig.corpus(count))
-        else:
-            rig.publish(count)
+        rig.queue_up(count, submitted)
         return measure(rig, [rig.worker(CONCURRENCY)], count)
 
 
 def summary(rounds: list[Figures]) -> Figures:
-    medians = {name: statistics.median(figures[name] for figures in rounds) for name in rounds[0]}
-    return {**medians, "rounds": [figures["jobs_a_second"] for figures in rounds]}
+    return {**medians(rounds), "rounds": [figures["jobs_a_second"] for figures in rounds]}
 
 
 def beside_celery() -> Iterator[Figures]:
