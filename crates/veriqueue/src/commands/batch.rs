@@ -152,15 +152,13 @@ async fn seal(
     total: Option<u32>,
 ) -> anyhow::Result<()> {
     let is_unknown = total.is_none() && store.batch(name).await.is_err();
-    if is_unknown {
-        // Unlike the server, this command can see that the batch's jobs may still be in a queue.
-        if !waiting_messages(settings).await.is_empty() {
-            return Ok(store.seal_published_batch(name, total).await?);
-        }
+    // Unlike the server, this command can see whether the batch's jobs may still be in a queue.
+    if is_unknown && waiting_messages(settings).await.is_empty() {
         // A worker may have taken the first message, and not have stored it yet.
         tokio::time::sleep(Duration::from_secs(1)).await;
+        return Ok(batches::seal(store, name, total).await?);
     }
-    Ok(veriqueue_ops::batches::seal(store, name, total).await?)
+    Ok(store.seal_published_batch(name, total).await?)
 }
 
 async fn diff(store: &Store, a: &str, b: &str, listing: Listing) -> anyhow::Result<ExitCode> {
