@@ -32,10 +32,10 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<ToolCall>,
     /// The call ended in an error, so it did not do what it was asked to.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
     /// The same call was made again later, and succeeded.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replaced: bool,
     /// For a source from a conversation, how many turns of `history` came before it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,8 +88,4 @@ impl std::fmt::Display for ToolCall {
             whole => write!(f, "{}({whole})", self.name),
         }
     }
-}
-
-pub(crate) fn is_false(flag: &bool) -> bool {
-    !flag
 }
